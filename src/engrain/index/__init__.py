@@ -1,0 +1,1 @@
+"""The postings and vectors of a scope, cached in memory."""

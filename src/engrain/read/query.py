@@ -1,0 +1,47 @@
+"""What a search is asked, and what it answers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engrain.records import Kind, Level
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Query:
+    text: str
+    now: datetime
+    """Anchors expressions like "last week"."""
+    vector: NDArray[np.int8] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Filters:
+    """Which records may be hits. A record that is filtered out still counts as its neighbours' context."""
+
+    present: datetime
+    """What has expired by then is left out."""
+    levels: frozenset[Level] | None = None
+    """By default, every level but wiki pages."""
+    kinds: frozenset[Kind] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    """`since` and `until` both include their moment."""
+    as_of: datetime | None = None
+    """Takes what was valid at that moment, superseded or not, in place of what is current."""
+    min_importance: float | None = None
+    seqs: Collection[int] | None = None
+    """Only these, if given."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Match:
+    seq: int
+    score: float
+    """The calibrated chance that it is relevant."""
+    why: dict[str, float]
+    passages: tuple[int, ...] = (0,)
+    """The numbers of its passages that matter, best first."""

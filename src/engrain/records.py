@@ -1,0 +1,110 @@
+"""The one record type, and what searching returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Level(StrEnum):
+    MESSAGE = "message"
+    EPISODE = "episode"
+    FACT = "fact"
+    THEME = "theme"
+    PASSAGE = "passage"
+    PAGE = "page"
+
+
+class Kind(StrEnum):
+    FACT = "fact"
+    PREFERENCE = "preference"
+    GOAL = "goal"
+    CONSTRAINT = "constraint"
+    INSTRUCTION = "instruction"
+    EVENT = "event"
+    TASK = "task"
+    PROCEDURE = "procedure"
+    OBSERVATION = "observation"
+    BELIEF = "belief"
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    DISPUTED = "disputed"
+    ARCHIVED = "archived"
+    QUARANTINED = "quarantined"
+
+
+CURRENT = frozenset({Status.ACTIVE, Status.DISPUTED})
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Record:
+    """A message, a fact, or something derived from them."""
+
+    id: str
+    scope: str
+    text: str
+    level: Level
+    kind: Kind
+    status: Status = Status.ACTIVE
+    at: datetime
+    """When it was said."""
+    recorded_at: datetime
+    """When it was stored."""
+    occurred: tuple[date, date] | None = None
+    """The first and last day of what it tells of."""
+    valid_from: datetime
+    valid_to: datetime | None = None
+    """The first moment at which it no longer held."""
+    superseded_by: str | None = None
+    sources: tuple[str, ...] = ()
+    """The ids of the records it stands on."""
+    role: str | None = None
+    name: str | None = None
+    """The speaker's name."""
+    session: str | None = None
+    ref: str | None = None
+    """The caller's own id for a message."""
+    topic: str | None = None
+    importance: float = 0.5
+    confidence: float = 1.0
+    pinned: bool = False
+    expires: datetime | None = None
+    uses: int = 0
+    last_used: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Hit:
+    """A record that answers a query."""
+
+    record: Record
+    score: float
+    """How likely it is to be relevant, from 0 to 1. Scores compare between queries."""
+    why: Mapping[str, float] = field(hash=False)
+    """Each signal's share of the rank. The keys may change between releases."""
+    outdated: bool = False
+    """Whether something it states has since changed."""
+    refs: tuple[str, ...] = ()
+    """The caller's own ids of the messages it stands on, most relevant first."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Context:
+    """A block of recalled lines for a prompt. Its text is empty when nothing is relevant."""
+
+    text: str = ""
+    hits: tuple[Hit, ...] = ()
+    tokens: int = 0
+    density: float = 0.0
+    """The share of the tokens expected to be evidence: each line's tokens, weighted by its score."""
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)

@@ -1,0 +1,196 @@
+"""What Engrain needs from a database. Provisional: it may change between releases.
+
+A store keeps rows and answers look-ups; it knows nothing of ranking or of language. Users' words reach it only
+inside a `Row`. Everything it is asked to find by is a *key*: a 64-bit keyed hash made by `Store.key`.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from engrain.records import Level, Record, Status
+
+NO_VECTORS = 0
+
+
+class Support(NamedTuple):
+    """One record that another stands on, and the span of its text that does the supporting, if only a part does."""
+
+    seq: int
+    id: str
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Row:
+    """A record as it is stored."""
+
+    record: Record
+    seq: int = 0
+    """Its number in the scope, in order of arrival. `Writer.insert` gives it."""
+    lineage: str
+    """Shared by all versions of the record."""
+    session_key: int = 0
+    supports: list[Support] = field(default_factory=list)
+    whole_text: str | None = None
+    """The text with its forgotten spans, while it has any. Spans always count from this."""
+    terms: bytes | None = None
+    """What the index reads in place of the text. Not loaded with a row; set it when the text changes."""
+
+
+class IndexRow(NamedTuple):
+    """What the index keeps of a record. Times are microseconds since 1970; days are `date.toordinal()`."""
+
+    seq: int
+    level: str
+    kind: str
+    status: str
+    role: str | None
+    session: int
+    """Equal for the messages of one session, else 0."""
+    at: int
+    at_offset: int
+    """Seconds east of UTC, where it was said."""
+    occurred_from: int | None
+    occurred_to: int | None
+    valid_from: int
+    valid_to: int | None
+    expires: int | None
+    importance: float
+    terms: bytes
+    vectors: bytes | None
+    """One int8 vector for each passage, end to end, scaled to fill the range; `None` while they are pending."""
+
+
+class Version(NamedTuple):
+    """How far a scope has come. An index with another epoch or space must be built anew."""
+
+    epoch: int
+    counter: int
+    space: int
+
+
+class Space(NamedTuple):
+    """The embedder that the store's vectors come from."""
+
+    name: str
+    dimensions: int
+    key: int
+
+
+class Turn(NamedTuple):
+    """A message's place in its session. It outlives the message, as its tombstone."""
+
+    session: int
+    position: int
+    key: int
+    """The caller's id, or without one the speaker and the text."""
+    detail: int | None
+    """With an id, the speaker and the text; without one, the time, if the caller gave it."""
+    seq: int | None
+    """`None` once the message is erased."""
+
+
+class Reader(Protocol):
+    """One scope, as of one moment."""
+
+    def version(self) -> Version: ...
+
+    def index_rows(self, since: int) -> Iterator[IndexRow]:
+        """The rows written after that value of the counter, in order of `seq`."""
+
+    def removed(self, since: int) -> list[int]:
+        """The seqs erased after that value of the counter."""
+
+    def rows(self, seqs: Collection[int]) -> list[Row]:
+        """Those that exist, in order of `seq`."""
+
+    def row(self, id: str) -> Row | None: ...
+
+    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]: ...
+
+    def find(self, keys: Collection[int]) -> dict[int, list[int]]:
+        """The seqs filed under each key that has any, in order."""
+
+    def dependents(self, seqs: Collection[int]) -> list[int]:
+        """The seqs of the rows that stand directly on any of these."""
+
+    def latest_message(self, first: datetime, last: datetime) -> Row | None: ...
+
+    def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]: ...
+
+    def session_turns(self, session: int, start: int = 0) -> list[Turn]: ...
+
+    def session_length(self, session: int) -> int: ...
+
+    def without_vectors(self, after: int, limit: int) -> list[int]:
+        """The seqs of rows that have no vectors in the store's space, in order."""
+
+    def count_without_vectors(self) -> int: ...
+
+    def counts(self) -> list[tuple[str, str, str, int]]:
+        """How many records there are of each level, kind and status."""
+
+
+class Writer(Reader, Protocol):
+    """One scope, locked against other writers. Everything is committed together, or nothing is."""
+
+    def insert(self, rows: Sequence[Row]) -> None:
+        """Stores the rows and gives each its `seq`."""
+
+    def update(self, row: Row) -> None:
+        """Stores the row as it now is. New `terms` drop its vectors."""
+
+    def delete(self, seqs: Collection[int]) -> None:
+        """Overwrites and removes the rows, their keys and their supports. Their turns become tombstones."""
+
+    def file(self, keys: Collection[tuple[int, int]]) -> None:
+        """Files each (key, seq) for `find`."""
+
+    def unfile(self, keys: Collection[tuple[int, int]]) -> None: ...
+
+    def put_turns(self, turns: Sequence[Turn]) -> None:
+        """Stores the turns, over any at the same positions."""
+
+    def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None: ...
+
+    def clear(self) -> None:
+        """Removes the scope and everything in it."""
+
+
+class Store(Protocol):
+    """Safe across threads and processes. Every failure is a `StoreError`."""
+
+    @property
+    def location(self) -> str:
+        """Where it is, for messages. Never holds a password."""
+
+    def key(self, *parts: str) -> int: ...
+
+    def read(self, scope: str) -> AbstractContextManager[Reader]: ...
+
+    def write(self, scope: str) -> AbstractContextManager[Writer]: ...
+
+    def scopes(self) -> list[str]: ...
+
+    def space(self) -> Space | None: ...
+
+    def set_space(self, space: Space, *, replace: bool) -> Space:
+        """Records the embedder, unless one is recorded and `replace` is false. Returns what is recorded."""
+
+    def scrub(self) -> None:
+        """Clears what erased rows left in logs, if anything. Raises `ErasureIncomplete` if it cannot."""
+
+    def compact(self) -> None:
+        """Gives unused space back."""
+
+    def size(self) -> int:
+        """In bytes."""
+
+    def check(self) -> list[str]:
+        """What is wrong with it, if anything."""
+
+    def close(self) -> None: ...

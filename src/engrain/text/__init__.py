@@ -1,0 +1,1 @@
+"""What Engrain knows about text: terms, dates, passages and tokens."""

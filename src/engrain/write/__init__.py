@@ -1,0 +1,1 @@
+"""From messages and facts to committed records."""
