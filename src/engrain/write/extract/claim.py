@@ -1,0 +1,62 @@
+"""What one stretch of a message states."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any, Self
+
+from engrain.records import Kind
+
+
+class Mood(StrEnum):
+    """When a claim holds. Only one about the present can retire another."""
+
+    PRESENT = "present"
+    PAST = "past"
+    TEMPORARY = "temporary"
+    PLANNED = "planned"
+    HEDGED = "hedged"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Claim:
+    """A statement, as a span of the speaker's own wording and what was understood of it."""
+
+    start: int
+    end: int
+    kind: Kind = Kind.FACT
+    subject: str = ""
+    relation: str = ""
+    topic: str | None = None
+    """A readable key, such as "user/residence"."""
+    value: str = ""
+    confidence: float = 0.9
+    negated: bool = False
+    """It ends or denies something."""
+    failure: bool = False
+    """It records that an action failed or broke something."""
+    lasting: bool = False
+    """It must never fade: allergies, birthdays, kin."""
+    entities: tuple[tuple[str, str], ...] = ()
+    """Each a name and its type."""
+    edges: tuple[tuple[str, str, str], ...] = ()
+    """Each a subject's name, an edge type and an object's name."""
+    mood: Mood = Mood.PRESENT
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) != default}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        known = {name: _frozen(data[name]) for name, _ in _DEFAULTS if name in data}
+        known["kind"] = Kind(data.get("kind", Kind.FACT))
+        known["mood"] = Mood(data.get("mood", Mood.PRESENT))
+        return cls(**known)
+
+
+_DEFAULTS = tuple((field.name, field.default) for field in fields(Claim))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
