@@ -5,6 +5,7 @@ EngrainError
 ├── NotFound                also a LookupError
 ├── MissingExtra            also an ImportError
 ├── ModelError
+│   ├── ModelUnavailable
 │   └── EmbedderMismatch
 └── StoreError
     ├── StoreBusy
@@ -30,6 +31,10 @@ class MissingExtra(EngrainError, ImportError):
 
 class ModelError(EngrainError):
     """A model could not be loaded, or failed to answer."""
+
+
+class ModelUnavailable(ModelError):
+    """The model as a whole cannot be had now (no download, no server, a bad key), whatever the input."""
 
 
 class EmbedderMismatch(ModelError):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from engrain.errors import ModelError
+from engrain.errors import ModelUnavailable
 
 
 def model_folder(model: str, files: Sequence[str]) -> Path:
@@ -13,7 +13,9 @@ def model_folder(model: str, files: Sequence[str]) -> Path:
     if local.is_dir():
         return local
     if model.count("/") != 1 or model.startswith((".", "/", "~")):
-        raise ModelError(f"There is no folder {model}. Give a model's folder, or a hub name like owner/model.")
+        raise ModelUnavailable(
+            f"There is no folder {model}. Give a model's folder, or a hub name like owner/model."
+        )
     return _cached(model, files) or _download(model, files)
 
 
@@ -41,7 +43,7 @@ def _download(repository: str, files: Sequence[str]) -> Path:
         paths = [Path(hf_hub_download(repository, name, cache_dir=_cache_root())) for name in files]
     except Exception as error:  # The client raises its own, its transport's and the system's errors.
         reason = str(error).strip().split("\n")[0]
-        raise ModelError(
+        raise ModelUnavailable(
             f"Could not download {repository} from huggingface.co ({reason}). "
             'Check the network, or copy its files to a folder and use "onnx:FOLDER".'
         ) from error
