@@ -1,0 +1,104 @@
+"""Keeps the indexes of the scopes in use, within a memory budget."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+
+from engrain.index.scope import ScopeIndex
+from engrain.store.protocol import Reader, Store, Version
+
+_ROWS_AT_ONCE = 4096
+# What an empty index takes in Python objects, so that very many small scopes are evicted too.
+_OVERHEAD_BYTES = 16_384
+
+
+@dataclass(slots=True)
+class _Entry:
+    index: ScopeIndex = field(default_factory=ScopeIndex)
+    version: Version | None = None
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    users: int = 0
+    nbytes: int = 0
+
+
+class IndexCache:
+    """Safe across threads. The scope used last is kept even if it alone exceeds the budget."""
+
+    def __init__(self, store: Store, *, budget_bytes: int) -> None:
+        self._store = store
+        self._budget = budget_bytes
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+        self._nbytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._nbytes
+
+    @contextmanager
+    def open(self, scope: str) -> Iterator[ScopeIndex]:
+        """The scope's index, caught up with the store. Other threads wait for it, so open one at a time."""
+        with self._lock:
+            entry = self._entries.get(scope) or self._entries.setdefault(scope, _Entry())
+            self._entries.move_to_end(scope)
+            entry.users += 1
+        try:
+            with entry.lock:
+                with self._store.read(scope) as reader:
+                    changed = _catch_up(entry, reader)
+                if changed:
+                    self._account(scope, entry)
+                yield entry.index
+        finally:
+            with self._lock:
+                entry.users -= 1
+                self._evict()
+
+    def drop(self, scope: str) -> None:
+        with self._lock:
+            if entry := self._entries.pop(scope, None):
+                self._nbytes -= entry.nbytes
+
+    def _account(self, scope: str, entry: _Entry) -> None:
+        nbytes = entry.index.nbytes + _OVERHEAD_BYTES
+        with self._lock:
+            if self._entries.get(scope) is entry:
+                self._nbytes += nbytes - entry.nbytes
+                entry.nbytes = nbytes
+
+    def _evict(self) -> None:
+        while self._nbytes > self._budget:
+            older = islice(self._entries.items(), len(self._entries) - 1)
+            idle = next((scope for scope, entry in older if not entry.users), None)
+            if idle is None:
+                return
+            self._nbytes -= self._entries.pop(idle).nbytes
+
+
+def _catch_up(entry: _Entry, reader: Reader) -> bool:
+    """Returns whether anything had changed."""
+    had, version = entry.version, reader.version()
+    if had == version:
+        return False
+    # Should this be interrupted, the next caller starts afresh rather than from half a change.
+    entry.version = None
+    if had is not None and _can_continue(entry.index, had, version):
+        since = had.counter
+        entry.index.remove(reader.removed(since))
+    else:
+        since, entry.index = 0, ScopeIndex()
+    rows = iter(reader.index_rows(since))
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        entry.index.put(batch)
+    entry.version = version
+    return True
+
+
+def _can_continue(index: ScopeIndex, had: Version, version: Version) -> bool:
+    # The first vectors of a store name its space, and arrive as changed rows.
+    same_space = had.space == version.space or index.vectors is None
+    mostly_dropped = 2 * index.dropped > index.passages.size
+    return had.epoch == version.epoch and had.counter <= version.counter and same_space and not mostly_dropped

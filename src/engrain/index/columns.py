@@ -1,0 +1,64 @@
+"""Arrays that grow, and small helpers for them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Table:
+    """Columns of equal length, each an attribute. A subclass names them, with their types, in `COLUMNS`."""
+
+    COLUMNS: tuple[tuple[str, Any], ...] = ()
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._capacity = 0
+        self._buffers = {name: np.zeros(0, dtype) for name, dtype in self.COLUMNS}
+        self._expose()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(buffer.nbytes for buffer in self._buffers.values())
+
+    def grow(self, count: int) -> slice:
+        """Adds rows of zeros, and says where they are."""
+        start, self.size = self.size, self.size + count
+        if self.size > self._capacity:
+            self._capacity = self.size + self.size // 16 + 8
+            for name in self._buffers:
+                self._reallocate(name)
+        self._expose()
+        return slice(start, self.size)
+
+    def _reallocate(self, name: str) -> None:
+        delattr(self, name)
+        shape = (self._capacity, *self._buffers[name].shape[1:])
+        try:
+            # In place, a large matrix is never held twice.
+            self._buffers[name].resize(shape)
+        except ValueError:  # Someone still holds a view of it.
+            old = self._buffers[name]
+            self._buffers[name] = np.zeros(shape, old.dtype)
+            self._buffers[name][: len(old)] = old
+
+    def _expose(self) -> None:
+        for name, buffer in self._buffers.items():
+            setattr(self, name, buffer[: self.size])
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The numbers of all the ranges, end to end."""
+    ends = lengths.cumsum()
+    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + lengths).repeat(lengths)
+
+
+def run_starts(ordered: NDArray[Any]) -> Mask:
+    """Where a value differs from the one before it."""
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts

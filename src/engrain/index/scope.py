@@ -1,0 +1,173 @@
+"""Everything that search reads about one scope, kept in step with the store row by row."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from itertools import compress
+
+import numpy as np
+
+from engrain.errors import StoreError
+from engrain.index.columns import Ints, ranges
+from engrain.index.postings import Postings
+from engrain.index.sittings import Sittings
+from engrain.index.speakers import Speakers
+from engrain.index.tables import ERASED, KINDS, LEVELS, NEVER, ROLES, STATUSES, Passages, Records
+from engrain.index.vectors import Vectors
+from engrain.records import CURRENT, Level, Status
+from engrain.store.protocol import IndexRow
+from engrain.text import analysis
+
+_DAY = 86_400
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
+_IS_CURRENT = np.array([False, *(status in CURRENT for status in Status)])
+_IS_VISIBLE = _IS_CURRENT | (np.arange(len(_IS_CURRENT)) == STATUSES[Status.SUPERSEDED])
+
+
+class ScopeIndex:
+    """Not safe across threads by itself: `IndexCache.open` lends it to one at a time."""
+
+    def __init__(self) -> None:
+        self.records = Records()
+        self.passages = Passages()
+        self.postings = Postings()
+        self.speakers = Speakers()
+        self.vectors: Vectors | None = None
+        self.visible = 0
+        """How many passages search may read."""
+        self.visible_terms = 0
+        self.dropped = 0
+        """How many passages were erased or rewritten, and only take up room."""
+        self.first_expiry = NEVER
+        self._sittings = Sittings(self.records)
+        self.records.grow(1)
+        self.records.seq[0] = -1
+        self.passages.grow(1)
+
+    @property
+    def nbytes(self) -> int:
+        parts = (self.records, self.passages, self.postings, self.speakers, self._sittings, self.vectors)
+        return sum(part.nbytes for part in parts if part is not None)
+
+    def locate(self, seqs: Collection[int]) -> Ints:
+        """The rows in `records` of those that it holds."""
+        wanted = np.fromiter(seqs, np.int64, len(seqs))
+        rows = self.records.seq.searchsorted(wanted)
+        return rows[self.records.seq.take(rows, mode="clip") == wanted]
+
+    def passages_of(self, records: Ints) -> Ints:
+        return ranges(self.records.first[records], self.records.parts[records])
+
+    def put(self, rows: Sequence[IndexRow]) -> None:
+        """Takes rows in order of `seq`: new versions of those it holds, and rows later than all of them."""
+        last = int(self.records.seq[-1])
+        known = [row.seq for row in rows if row.seq <= last]
+        slots = self.locate(known)
+        if len(slots) != len(known):
+            raise StoreError("The store gave rows out of order. Run `engrain doctor`.")
+        if known:
+            self._withdraw(slots)
+        added = self.records.grow(len(rows) - len(known))
+        new = np.arange(added.start, added.stop)
+        slots = np.concatenate([slots, new])
+        self._describe(slots, rows)
+        self._read_terms(slots, [row.terms for row in rows])
+        self._read_vectors(slots, [row.vectors for row in rows])
+        self._sittings.extend(new)
+        self._admit(slots)
+
+    def remove(self, seqs: Collection[int]) -> None:
+        slots = self.locate(set(seqs))
+        if len(slots):
+            self._withdraw(slots)
+            self.dropped += int(self.records.parts[slots].sum())
+            self.records.status[slots] = ERASED
+            self.records.parts[slots] = self.records.digest[slots] = 0
+            self._sittings.relink(self.records.session[slots])
+
+    def _describe(self, slots: Ints, rows: Sequence[IndexRow]) -> None:
+        records = self.records
+        given = dict(zip(IndexRow._fields, zip(*rows, strict=True), strict=True))
+        for name in ("seq", "session", "at", "valid_from", "importance"):
+            getattr(records, name)[slots] = given[name]
+        for name, codes in (("level", LEVELS), ("kind", KINDS), ("status", STATUSES), ("role", ROLES)):
+            getattr(records, name)[slots] = [codes.get(value, 0) for value in given[name]]
+        for name, absent in (
+            ("valid_to", NEVER),
+            ("expires", NEVER),
+            ("occurred_from", 0),
+            ("occurred_to", 0),
+        ):
+            getattr(records, name)[slots] = [absent if value is None else value for value in given[name]]
+        records.day[slots] = (records.at[slots] // 1_000_000 + given["at_offset"]) // _DAY + _EPOCH_DAY
+        records.speaker[slots] = [
+            self.speakers.number(row.role, analysis.speaker_terms(row.terms)) for row in rows
+        ]
+        self.first_expiry = min(self.first_expiry, int(records.expires[slots].min()))
+
+    def _read_terms(self, slots: Ints, analyses: list[bytes]) -> None:
+        """Gives new passages to the records whose text is new or has changed."""
+        records, passages = self.records, self.passages
+        digests = np.array([hash(blob) | 1 for blob in analyses])
+        changed = digests != records.digest[slots]
+        slots = slots[changed]
+        if not len(slots):
+            return
+        if any(blob[0] != analysis.VERSION for blob in analyses):
+            raise StoreError("The store was written by another version of Engrain. Upgrade Engrain.")
+        self.dropped += int(records.parts[slots].sum())
+        bodies = [analysis.body(blob) for blob in compress(analyses, changed.tolist())]
+        numbers = np.frombuffer(b"".join(bodies), "<u4").astype(np.int64)
+        is_term = numbers >= analysis.FIRST_TERM
+        openings = (~is_term).nonzero()[0]
+        bounds = openings.searchsorted(np.cumsum([0, *map(len, bodies)]) // 4)
+        parts = bounds[1:] - bounds[:-1]
+        lengths = np.append(openings[1:], len(numbers)) - openings - 1
+
+        added = passages.grow(len(openings))
+        if self.vectors is not None:
+            self.vectors.grow(len(openings))
+        records.digest[slots] = digests[changed]
+        records.first[slots], records.parts[slots] = added.start + bounds[:-1], parts
+        passages.record[added] = slots.repeat(parts)
+        passages.traits[added] = numbers[openings]
+        passages.length[added] = lengths
+        firsts = self.postings.add(numbers[is_term], np.arange(added.start, added.stop).repeat(lengths))
+        passages.novel[added] = np.bincount(firsts - added.start, minlength=len(openings))
+
+    def _read_vectors(self, slots: Ints, vectors: list[bytes | None]) -> None:
+        blobs = [blob for blob in vectors if blob]
+        if not blobs:
+            return
+        slots = slots[[bool(blob) for blob in vectors]]
+        sizes, parts = np.array([len(blob) for blob in blobs]), self.records.parts[slots]
+        if self.vectors is None:
+            self.vectors = Vectors(int(sizes[0] // parts[0]))
+            self.vectors.grow(self.passages.size)
+        if (sizes != parts * self.vectors.dimensions).any():
+            raise StoreError("The store's vectors differ in size. Run `engrain reembed`.")
+        matrix = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, self.vectors.dimensions)
+        self.vectors.put(self.passages_of(slots), matrix)
+
+    def _admit(self, slots: Ints) -> None:
+        """Lets search see the records, as far as their status allows."""
+        slots = slots[_IS_VISIBLE[self.records.status[slots]]]
+        passages = self.passages_of(slots)
+        usual = _IS_CURRENT[self.records.status[slots]] & (self.records.level[slots] != LEVELS[Level.PAGE])
+        self.passages.visible[passages] = True
+        self.passages.usual[passages] = usual.repeat(self.records.parts[slots])
+        self._tally(passages, 1)
+
+    def _withdraw(self, slots: Ints) -> None:
+        passages = self.passages_of(slots)
+        self._tally(passages[self.passages.visible[passages]], -1)
+        self.passages.visible[passages] = self.passages.usual[passages] = False
+        if self.vectors is not None:
+            self.vectors.clear(passages)
+
+    def _tally(self, passages: Ints, sign: int) -> None:
+        self.visible += sign * len(passages)
+        self.visible_terms += sign * int(self.passages.length[passages].sum())
+        if self.vectors is not None:
+            passages = passages[self.vectors.scale[passages] > 0]
+            speakers = self.records.speaker[self.passages.record[passages]]
+            self.speakers.tally(speakers, self.vectors.units(passages), sign)

@@ -1,0 +1,113 @@
+"""Reduces a record's text to what the index needs, so that loading an index never reads text.
+
+The result is a run of little-endian 32-bit numbers:
+
+    VERSION + 256 * n,  n terms of the speaker's name,  then for each passage: its traits, its terms
+
+Every term is at least `FIRST_TERM` and nothing else is, so many results can be joined and cut up at once.
+"""
+
+import re
+import struct
+import zlib
+from enum import IntFlag, auto
+from functools import lru_cache
+
+from engrain.text import vocabulary
+from engrain.text.passages import passages
+from engrain.text.terms import token_terms, tokens
+
+VERSION = 1
+"""Raise it, and analyse stored records anew in a migration, whenever a text would give other numbers."""
+FIRST_TERM = 1 << 16
+
+_NAME_TERMS = 8
+_CACHED_LENGTH = 32
+_MID_SENTENCE_CAPITAL = re.compile(r" [A-Z][A-Za-z](?<=[a-z,] ..)")
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Trait(IntFlag):
+    """What a passage is like, whatever it is about."""
+
+    QUESTION = auto()
+    ENDS_IN_QUESTION = auto()
+    FIRST_PERSON = auto()
+    SECOND_PERSON = auto()
+    NEGATION = auto()
+    PAST = auto()
+    NUMBER = auto()
+    TIME = auto()
+    STANCE = auto()
+    NAME = auto()
+    OPENS_IN_FIRST_PERSON = auto()
+
+
+_WORD_TRAITS = {
+    Trait.FIRST_PERSON: vocabulary.FIRST_PERSON,
+    Trait.SECOND_PERSON: vocabulary.SECOND_PERSON,
+    Trait.NEGATION: vocabulary.NEGATIONS,
+    Trait.PAST: vocabulary.PAST,
+    Trait.NUMBER: vocabulary.NUMBERS,
+    Trait.TIME: vocabulary.TIMES,
+    Trait.STANCE: vocabulary.STANCES,
+}
+_pack = struct.Struct("<I").pack
+
+
+def analyse(text: str, speaker: str | None) -> bytes:
+    return _header(speaker or "") + b"".join(_passage(text[start:end]) for start, end in passages(text))
+
+
+def term_hash(term: str) -> int:
+    number = zlib.crc32(term.encode())
+    return number if number >= FIRST_TERM else number + FIRST_TERM
+
+
+def speaker_terms(analysis: bytes) -> bytes:
+    return analysis[4 : 4 + 4 * analysis[1]]
+
+
+def body(analysis: bytes) -> bytes:
+    """The passages' traits and terms."""
+    return analysis[4 + 4 * analysis[1] :]
+
+
+@lru_cache(maxsize=256)
+def _header(speaker: str) -> bytes:
+    # A name may be a stop word ("Will"); such a speaker still needs telling from the others.
+    found = [term for token in tokens(speaker) for term in token_terms(token)] or speaker.split()
+    hashes = [term_hash(term) for term in found[:_NAME_TERMS]]
+    return b"".join(map(_pack, [VERSION + 256 * len(hashes), *hashes]))
+
+
+def _passage(text: str) -> bytes:
+    found = tokens(text)
+    read = [_cached_token(token) if len(token) <= _CACHED_LENGTH else _token(token) for token in found]
+    traits = 0
+    for _, token_traits in read:
+        traits |= token_traits
+    if _MID_SENTENCE_CAPITAL.search(text):
+        traits |= Trait.NAME.value
+    if any(token_traits & Trait.FIRST_PERSON.value for _, token_traits in read[:3]):
+        traits |= Trait.OPENS_IN_FIRST_PERSON.value
+    asked = max(map(text.rfind, _QUESTION_MARKS))
+    if asked >= 0:
+        traits |= Trait.QUESTION.value | (Trait.ENDS_IN_QUESTION.value if len(text) - asked <= 4 else 0)
+    return _pack(traits) + b"".join([hashes for hashes, _ in read])
+
+
+def _token(token: str) -> tuple[bytes, int]:
+    word = token.casefold()
+    root = word.partition("'")[0]
+    traits = sum(trait.value for trait, listed in _WORD_TRAITS.items() if root in listed)
+    if word.endswith("n't"):
+        traits |= Trait.NEGATION.value
+    if word[0].isdigit():
+        traits |= Trait.NUMBER.value
+    if word in vocabulary.BASE_FORMS or (len(word) > 4 and word.endswith("ed")):
+        traits |= Trait.PAST.value
+    return b"".join(_pack(term_hash(term)) for term in token_terms(token)), traits
+
+
+_cached_token = lru_cache(maxsize=1 << 15)(_token)
