@@ -22,7 +22,10 @@ from engrain.text.dates.rules import Parts
 REACH = 120  # characters on either side that can bear on an expression
 
 _CUE = r"\b(?:(?P<future>FUTURE)|STATE \w+ed|(?P<past>PAST|\w{2,20}ed)|(?P<present>PRESENT))\b"
-_CLAUSE_BREAK = r"[,;:()—]| (?:and|but|so|because|though) "
+_CLAUSE_BREAK = (
+    r"[,;:()—]| (?:and|but|because|though|that) |(?<!\bdid)(?<!\bdo)(?<!\bam)(?<!\bare) (?=i\s|we\s)"
+)
+_HABIT = r"\b(?:every|each) (?:WEEKDAY(?:, ?|TO| or ))+$"
 _PART = (
     r"\b(?:the )?(?:(?P<third>THIRD)(?: of |[- ])"
     r"|(?P<nth>first|1st|second|2nd|third|3rd|fourth|4th|last|final) "
@@ -50,8 +53,9 @@ def tense(text: str, start: int, end: int, *, query: bool) -> int:
     clauses = compiled(_CLAUSE_BREAK)
     own = _cues(clauses.split(before)[-1])[::-1] + _cues(clauses.split(after)[0])
     cues = own or _cues(before)[::-1] + _cues(after)
-    if query:
+    if query and not text.startswith("this", start):
         # "What is the book I read on Monday?": a question's present tense says little about the event.
+        cues = _cues(before + after) if set(cues) == {"present"} else cues
         return FUTURE if "future" in cues and "past" not in cues else PAST
     for cue in cues:
         if cue != "present":
@@ -72,6 +76,10 @@ def misleads(text: str, written: str, match: re.Match[str], parts: Parts) -> boo
         return True
     if before in ("version", "port") or (before == "other" and "weekday" in parts):
         return True
+    if "weekday" in parts and (after in ("every", "each") or _ends_habit(text, match.start())):
+        return True
+    if parts.get("mark") == "." and len(match[0]) < len("01.12.2023") and before not in ("on", "since"):
+        return True  # more likely a version
     if after in words.MEASURES and match[0][-1].isdigit() and not (after == "of" and len(parts) > 1):
         return True
     for group in ("month", "weekday"):
@@ -84,6 +92,10 @@ def misleads(text: str, written: str, match: re.Match[str], parts: Parts) -> boo
                 ordinal or " of " in match[0] or (timely and ends) or (before == "on" and "day" in parts)
             )
     return False
+
+
+def _ends_habit(text: str, at: int) -> bool:
+    return bool(compiled(_HABIT).search(text, max(0, at - REACH), at))
 
 
 def stands_alone(text: str, start: int, end: int, parts: Parts) -> bool:

@@ -17,13 +17,14 @@ def _pieces() -> dict[str, str]:
     return {
         # Not inside a word, path, price, handle, attribute, call, decimal or file name.
         "START": r"\b(?<![/\\$€£#@])(?<!\w\.)(?<!\d[,:])",
-        "END": r"(?![\w(%]|[.,:]\d{2,3}\b|\.\d|/\w|\.(?:com|org|py|js|txt|md|csv|log|json|pdf)\b)",
+        "END": r"(?![\w%]|\(\)|[.,:]\d{2,3}\b|\.\d|/\w|\.(?:com|org|py|js|txt|md|csv|log|json|pdf)\b)",
         "MONTH": _either(words.MONTHS),
         "WEEKDAY": _either(words.WEEKDAYS),
         "SEASON": _either(words.SEASONS),
         "HOLIDAY": _either(words.HOLIDAYS).replace("s", "'?s").replace("t ", r"t\.? "),
         "NAMED": _either(words.NAMED_DAYS),
         "UNIT": _either(words.UNITS),
+        "MEASURE": _either(words.MEASURES - {"of"}),
         "STEP": _either(words.STEPS),
         "THIRD": _either(words.THIRDS),
         "COUNT": rf"\d{{1,5}}|(?:a )?(?:{_either(words.AMOUNTS)})(?: of)?|(?:\w{{3,5}}ty[- ])?(?:{number})",
@@ -33,7 +34,7 @@ def _pieces() -> dict[str, str]:
         "FUTURE": words.FUTURE_CUES,
         "PRESENT": words.PRESENT_CUES,
         "STATE": words.STATE_MARKERS,
-        "PAST": _either(words.PAST_VERBS),
+        "PAST": f"{_either(words.PAST_VERBS)}|(?:i|we) (?:{words.PAST_AFTER_PRONOUN})",
     }
 
 

@@ -65,9 +65,9 @@ def _counted(parts: Parts, today: date, tense: int) -> Days:
         raise ValueError('"I read it in three days" is a duration')
     least, most = amount(parts["count"])
     least = number(parts["least"]) if "least" in parts else least
-    if "half" in parts or "halved" in parts:
+    if parts.keys() & {"half", "more", "halved"}:
         unit, length = {"year": ("month", 12), "month": ("week", 4)}.get(unit, (unit, 1))
-        least = most = (most * length if "half" in parts else 0) + length // 2
+        least = most = (0 if "halved" in parts else most * length) + length // 2
     sign = PAST if "ago" in parts else FUTURE
     ends = period(today, unit, sign * least) + period(today, unit, sign * most)
     return min(ends), max(ends)
@@ -130,7 +130,7 @@ def _month(parts: Parts, today: date, tense: int) -> Days:
 
 def _season(parts: Parts, today: date, tense: int) -> Days:
     month = words.SEASONS[parts["season"]]
-    if month == 12 and "year" in parts:
+    if month == 12 and "year" in parts and "across" not in parts:
         month = 0  # a winter belongs to the year that holds most of it
     elif month == 12 and _step(parts) == 0 and today.month < 3:
         tense = PAST
@@ -159,7 +159,9 @@ def _year_first(parts: Parts, today: date, tense: int) -> Days:
 
 def _year_last(parts: Parts, today: date, tense: int) -> Days:
     month, day = sorted((int(parts["a"]), int(parts["b"])))
-    if day <= 12 and day != month:
+    if parts.get("mark") == "." and day <= 12:
+        day, month = int(parts["a"]), int(parts["b"])  # the countries that write dots put the day first
+    elif day <= 12 and day != month:
         raise ValueError("day and month could be either way round")
     return _yearly(lambda year: single(date(year, month, day)), parts, today, tense)
 
@@ -174,7 +176,9 @@ _QUARTERS = frozenset(["q1", "q2", "q3", "q4"])
 
 _IN_YEAR = r"(?:(?:, ?| of | in | |-)(?P<year>YEAR))"
 _ON_WEEKDAY = r"(?:(?:STEP )?WEEKDAY\.?,? )?"
-_COUNTED = r"(?:(?P<least>COUNT)(?: or | to |-))?(?P<halved>half )?(?P<count>COUNT)(?P<half> and a half)? ?"
+_COUNTED = (
+    r"(?:(?P<least>COUNT)(?: or | to |(?<=\d)-))?(?P<halved>half )?(?P<count>COUNT)(?P<half> and a half)? ?"
+)
 # "The last week of the trip" and "my last year at school" are not counted from today.
 _FREE = r"(?<!\bthe\s)(?<!\bmy\s)(?<!\bour\s)(?<!\bhis\s)(?<!\btheir\s)(?<!\byour\s)(?<!\bits\s)"
 _PERIOD = r"(?P<unit>weekend|wknd|week|wk|month|quarter|year|yr)"
@@ -191,7 +195,12 @@ def _rule(
 # Where matches overlap, the earliest wins, then the longest, then the first listed.
 RULES = (
     _rule(_NAMED, rf"(?:the (?=day|night)|{_FREE}|(?!last))(?P<name>NAMED)", _named_day),
-    _rule(_UNITS, rf"{_COUNTED}(?P<unit>UNIT)(?: or so)? (?:(?P<ago>ago|back(?! to))|from now)", _counted),
+    _rule(
+        _UNITS,
+        rf"{_COUNTED}(?P<unit>UNIT)(?: or so|(?P<more> and a half))? "
+        r"(?:(?P<ago>ago|back(?! to))|from now)",
+        _counted,
+    ),
     _rule(
         _UNITS,
         rf"(?P<ahead>in) (?:about |around |just |like |exactly |another )?{_COUNTED}"
@@ -201,7 +210,10 @@ RULES = (
     _rule(_UNITS, rf"(?:(?P<side>earlier|later) )?{_FREE}(?P<step>STEP) {_PERIOD}(?! of\b)", _stepped),
     _rule(_UNITS, rf"(?:the )?{_PERIOD} (?P<twice>before(?= last)|after(?= next)) (?:last|next)", _stepped),
     _rule(
-        _UNITS, r"(?:over|on|at|during|for) the (?:(?P<step>past|coming) )?(?P<unit>weekend)(?! of)", _stepped
+        _UNITS,
+        r"(?:(?:over|on|at|during|for) the |the (?=past|coming))(?:(?P<step>past|coming) )?"
+        r"(?P<unit>weekend)(?! of)",
+        _stepped,
     ),
     _rule(_UNITS, rf"(?<=\bof\s)the {_PERIOD}(?<!weekend){_NO_NOUN}", _stepped, bare=True, vague=True),
     _rule(
@@ -224,10 +236,16 @@ RULES = (
         _WEEKDAYS, r"(?P<week>last|this|next) week,? (?:on )?(?P<weekday>\w{3,6}day(?<!yesterday))", _weekday
     ),
     _rule(_WEEKDAYS, rf"{_FREE}(?P<step>STEP) (?P<weekday>WEEKDAY)(?! of\b)", _weekday),
-    _rule(_WEEKDAYS, r"(?P<weekday>WEEKDAY)(?! of\b)", _weekday, bare=True),
+    _rule(
+        _WEEKDAYS,
+        r"(?P<weekday>WEEKDAY)(?! of\b|[:*]| COUNT UNIT ago|TO\w+ (?:every|each))",
+        _weekday,
+        bare=True,
+    ),
     _rule(
         _MONTHS,
-        rf"{_ON_WEEKDAY}(?P<month>MONTH)\.? (?:the )?(?P<day>DAY)(?:TO(?P<until>DAY))?{_IN_YEAR}?(?! ?[ap]m\b)",
+        rf"{_ON_WEEKDAY}(?P<month>MONTH)\.? (?:the )?(?P<day>DAY)(?:TO(?P<until>DAY)(?! MEASURE\b))?"
+        rf"{_IN_YEAR}?(?! ?[ap]m\b)",
         _day_of_month,
     ),
     _rule(
@@ -240,6 +258,7 @@ RULES = (
     _rule(_MONTHS, rf"{_FREE}(?P<step>STEP) (?P<month>MONTH)", _month),
     _rule(_MONTHS, r"(?:the month of )?(?P<month>MONTH)(?!'s)", _month, bare=True),
     _rule(_SEASONS, rf"(?:the )?(?P<season>SEASON){_IN_YEAR}", _season),
+    _rule(_SEASONS, rf"(?:the )?(?P<season>winter){_IN_YEAR}(?P<across> ?[-–/] ?(?:\d\d){{1,2}})", _season),
     _rule(_SEASONS, rf"{_FREE}(?P<step>STEP) (?P<season>SEASON)", _season),
     _rule(_SEASONS, r"(?:the )?(?P<season>SEASON)(?! of\b|'s)", _season, bare=True, vague=True),
     _rule(_QUARTERS, rf"q(?P<quarter>[1-4]){_IN_YEAR}?", _quarter, bare=True),
@@ -247,15 +266,20 @@ RULES = (
     _rule(_HOLIDAYS, rf"(?:{_FREE}(?P<step>STEP) )?(?P<name>HOLIDAY){_IN_YEAR}?", _holiday, bare=True),
     _rule(
         _NUMERIC,
-        r"(?<![a-z\d]-)(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?:t\d\d:\d\dz?)?(?!-\w)",
+        r"(?<![a-z\d]-)(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)"
+        r"(?:t\d\d:\d\dz?)?(?!-\w)",
         _year_first,
     ),
     _rule(
         _NUMERIC,
-        r"(?<!\w-)(?P<a>\d\d?)([-/.])(?P<b>\d\d?)\2(?P<year>(?:19|20)\d\d|(?<=/)\d\d)(?!-\w)",
+        r"(?<!\w-)(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>(?:19|20)\d\d)(?!-\w)",
         _year_last,
     ),
-    _rule(_NUMERIC, r"(?<=\bon\s)(?!24/7)(?P<a>\d\d?)/(?P<b>\d\d?)(?<!\b\d/\d)", _year_last),
+    _rule(
+        _NUMERIC,
+        r"(?:(?<=\bon\s)|(?<=\bdue\s))(?P<a>\d\d?)/(?P<b>\d\d?)(?:/(?P<year>\d\d))?(?<!24/7)(?<!\s\d/\d)",
+        _year_last,
+    ),
     _rule(
         _NUMERIC,
         r"(?:(?<=\bon\s)|(?<=\bby\s)|(?=the \w+ of))the (?P<day>\d\d?)(?:st|nd|rd|th)"

@@ -10,6 +10,9 @@ from engrain.text.dates.patterns import compiled
 from engrain.text.dates.periods import FUTURE, PAST, Days
 from engrain.text.dates.rules import NUMERIC, RULES, Parts, Rule
 
+# Characters of sentences with a word of time that are read in one text; it bounds the cost of hostile input.
+MAX_READ = 50_000
+
 _CUES = frozenset(cue.encode() for rule in RULES for cue in rule.cues) - {NUMERIC.encode()}
 _SPACED = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _NUMERIC = r"\d(?:\d{3}|[/.-]\d|st|nd|rd|th)|'\d\d"
@@ -46,10 +49,14 @@ def scan(text: str, today: date, *, query: bool) -> Iterator[Expression]:
         return
     if "`" in text or "://" in text:
         lowered = compiled(_QUOTED_CODE).sub(lambda code: "\0" * len(code[0]), lowered)
+    budget = MAX_READ
     for sentence in compiled(_SENTENCE).finditer(lowered):
         cues, offset = _cues_in(sentence[0]), sentence.start()
         if not cues:
             continue
+        budget -= len(sentence[0])
+        if budget < 0:
+            return
         written = text[offset : sentence.end()]
         found = _matches(sentence[0], written, cues)
         if found and not _is_machine_text(written):
@@ -87,10 +94,10 @@ def _matches(text: str, written: str, cues: set[str]) -> list[_Found]:
     return kept
 
 
-def _resolve(text: str, found: list[_Found], today: date, query: bool) -> Iterator[Expression]:
-    done = 0
+def _resolve(text: str, found: list[_Found], today: date, query: bool) -> list[Expression]:
+    resolved: list[Expression] = []
     for this, following in zip(found, [*found[1:], None], strict=True):
-        if this.start < done:
+        if resolved and this.start < resolved[-1].end:
             continue
         expression = None
         if following and _joined(text, this, following, query):
@@ -99,8 +106,11 @@ def _resolve(text: str, found: list[_Found], today: date, query: bool) -> Iterat
         with suppress(*_NO_DATE):
             expression = expression or _single(text, this, today, query)
         if expression:
-            done = expression.end
-            yield expression
+            # "The Friday before 8 May" takes in the "Friday" that was read just before it.
+            while resolved and expression.start < resolved[-1].end:
+                resolved.pop()
+            resolved.append(expression)
+    return resolved
 
 
 def _read(text: str, found: _Found, today: date, tense: int) -> tuple[int, Days]:

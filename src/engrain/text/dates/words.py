@@ -100,11 +100,13 @@ PREPOSITIONS = _set(
 FIRM_PREPOSITIONS = _set("in during since until till til year circa")
 GIVEN_NAMES = _set("april may june august jan mar jun summer autumn")
 # After these, an expression tells of a habit or of an unknown day.
-NOT_AFTER = _set("every each any per a an that following black cyber good usa version v port")
+NOT_AFTER = _set(
+    "every each any per a an that following my our your happy good black cyber easter palm ash maundy"
+)
 # Before these, a number is an amount.
 MEASURES = _set(
     "tokens bytes bits bit words characters chars lines rows steps ms seconds minutes hours days miles "
-    "meters metres km kg mb gb kb px pixels dollars euros pounds usd eur people users items calories "
+    "meters metres km kg mb gb kb px pixels dollars euros pounds usd eur items calories "
     "times percent iterations epochs dimensions samples records files pieces points feet ft years of x"
 )
 
@@ -112,14 +114,21 @@ FUTURE_CUES = (
     r"will|won'?t|shall|\w+'ll|gonna|going to|plan(?:s|ning)?|(?:scheduled|planned|booked|set) for|due"
     r"|upcoming|let'?s|looking forward|can'?t wait|hop(?:e|ing) to|wants? to|needs? to|ha(?:ve|s) to"
     r"|should|remind me|see you|coming up|about to|thinking (?:of|about)|(?:'ve|have|has) got"
+    r"|(?:am i|are we|i'?m|i am|we'?re|we are|what's|what is|who's|who is) (?!\w*thing)\w{2,20}ing"
+    r"|do (?:i|we) have"
 )
-PRESENT_CUES = r"am|is|are|im|i'm|\w+'re|it's|have an?|starts?|begins?|leaves?|opens?"
+PRESENT_CUES = (
+    r"am|is|are|im|i'm|\w+'re|it's|have an?|starts|begins|leaves|opens|ends|arrives|expires"
+    r"|(?:(?<=\bi\s)|(?<=\bwe\s))(?:have|get|start|begin|move|turn|fly|leave|go|sit|take|open|close|meet)"
+)
 PAST_VERBS = _set(
     "was were wasn't weren't did didn't didnt had hadn't been went got saw took made came met bought gave "
     "ran left began broke brought built caught chose drank drove ate fell felt flew forgot found grew "
     "heard held kept knew lost paid rode said sang sat sold sent slept spent spoke stood stole swam "
-    "taught told thought threw woke wore won wrote drew fought quit born done gone seen became back"
+    "taught told thought threw woke wore won wrote drew fought quit born done gone seen became"
 )
+# These look the same in the present, which people seldom use them in after "I" or "we".
+PAST_AFTER_PRONOUN = "read|put|hit|hurt|cut|set|let"
 NOT_PAST = _set("need feed speed seed indeed weed breed proceed succeed exceed hundred shed embed based")
 # After these, a word in -ed describes a state and says nothing of the past.
 STATE_MARKERS = r"am|is|are|im|i'm|\w+'re|it's|be|being|get|getting|so|very|really|super|a|an|the|my"
