@@ -1,1 +1,55 @@
-"""Long-term memory for AI agents, in one file, with no API key."""
+"""Long-term memory for AI agents, in one file, with no API key.
+
+The names here are the public API. The modules behind them may change.
+"""
+
+from engrain.async_memory import AsyncMemory
+from engrain.errors import (
+    EmbedderMismatch,
+    EngrainError,
+    ErasureIncomplete,
+    InvalidInput,
+    MissingExtra,
+    ModelError,
+    ModelUnavailable,
+    NotFound,
+    StoreBusy,
+    StoreError,
+)
+from engrain.events import Event
+from engrain.memory import Memory
+from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
+from engrain.records import Context, Hit, Kind, Level, Record, Status
+from engrain.reports import Ingested, Retained, Stats, Tended
+from engrain.settings import Settings
+
+__all__ = [
+    "AsyncMemory",
+    "ChatModel",
+    "Context",
+    "Embedder",
+    "EmbedderMismatch",
+    "EngrainError",
+    "ErasureIncomplete",
+    "Event",
+    "Hit",
+    "Ingested",
+    "InvalidInput",
+    "Kind",
+    "Level",
+    "Memory",
+    "MissingExtra",
+    "ModelError",
+    "ModelUnavailable",
+    "NotFound",
+    "Record",
+    "Reply",
+    "Reranker",
+    "Retained",
+    "Settings",
+    "Stats",
+    "Status",
+    "StoreBusy",
+    "StoreError",
+    "Tended",
+]

@@ -8,11 +8,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from engrain.records import Level, Record, Status
-
-NO_VECTORS = 0
 
 
 class Support(NamedTuple):
@@ -35,6 +33,12 @@ class Row:
     """Shared by all versions of the record."""
     session_key: int = 0
     supports: list[Support] = field(default_factory=list)
+    derived: bool = False
+    """Whether Engrain made it from its supports, so that it falls with them. What a caller stored does not."""
+    outdated_at: datetime | None = None
+    """For a message, when the first of its facts stopped holding."""
+    detail: dict[str, Any] = field(default_factory=dict)
+    """The write path's own notes on it, as JSON. They are erased with it."""
     whole_text: str | None = None
     """The text with its forgotten spans, while it has any. Spans always count from this."""
     terms: bytes | None = None
@@ -99,7 +103,7 @@ class Reader(Protocol):
 
     def version(self) -> Version: ...
 
-    def index_rows(self, since: int) -> Iterator[IndexRow]:
+    def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
         """The rows written after that value of the counter, in order of `seq`."""
 
     def removed(self, since: int) -> list[int]:
@@ -112,8 +116,8 @@ class Reader(Protocol):
 
     def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]: ...
 
-    def find(self, keys: Collection[int]) -> dict[int, list[int]]:
-        """The seqs filed under each key that has any, in order."""
+    def find(self, key: int, *, newest: int | None = None) -> list[int]:
+        """The seqs filed under the key, in order; with `newest`, only that many from the end."""
 
     def dependents(self, seqs: Collection[int]) -> list[int]:
         """The seqs of the rows that stand directly on any of these."""
@@ -126,10 +130,8 @@ class Reader(Protocol):
 
     def session_length(self, session: int) -> int: ...
 
-    def without_vectors(self, after: int, limit: int) -> list[int]:
+    def without_vectors(self) -> list[int]:
         """The seqs of rows that have no vectors in the store's space, in order."""
-
-    def count_without_vectors(self) -> int: ...
 
     def counts(self) -> list[tuple[str, str, str, int]]:
         """How many records there are of each level, kind and status."""
@@ -150,7 +152,8 @@ class Writer(Reader, Protocol):
     def file(self, keys: Collection[tuple[int, int]]) -> None:
         """Files each (key, seq) for `find`."""
 
-    def unfile(self, keys: Collection[tuple[int, int]]) -> None: ...
+    def unfile(self, seq: int) -> None:
+        """Takes the row from under all its keys."""
 
     def put_turns(self, turns: Sequence[Turn]) -> None:
         """Stores the turns, over any at the same positions."""
@@ -170,7 +173,8 @@ class Store(Protocol):
 
     def key(self, *parts: str) -> int: ...
 
-    def read(self, scope: str) -> AbstractContextManager[Reader]: ...
+    def read(self, scope: str, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
+        """Without `snapshot`, each look-up sees the latest commit, which saves two round trips."""
 
     def write(self, scope: str) -> AbstractContextManager[Writer]: ...
 

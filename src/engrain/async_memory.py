@@ -1,0 +1,104 @@
+"""`Memory` for asyncio programs: the same code, on worker threads."""
+
+import functools
+from collections.abc import AsyncIterator, Callable, Coroutine
+from itertools import islice
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from engrain.events import Event
+from engrain.memory import Memory
+from engrain.records import Record
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+async def _in_thread(call: Callable[[], _T]) -> _T:
+    import asyncio  # Slow to import, and already there in any program that gets this far.
+
+    return await asyncio.to_thread(call)
+
+
+def _threaded(
+    method: Callable[Concatenate[Memory, _P], _T],
+) -> "Callable[Concatenate[AsyncMemory, _P], Coroutine[Any, Any, _T]]":
+    async def run(self: "AsyncMemory", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return await _in_thread(lambda: method(self.sync, *args, **kwargs))
+
+    functools.update_wrapper(run, method)
+    return run
+
+
+def _opening(open: Callable[_P, Memory]) -> "Callable[Concatenate[AsyncMemory, _P], None]":
+    def start(self: "AsyncMemory", /, *args: _P.args, **kwargs: _P.kwargs) -> None:
+        self.sync = open(*args, **kwargs)
+
+    functools.update_wrapper(start, Memory.__init__)
+    return start
+
+
+class AsyncMemory:
+    """Takes the arguments of `Memory`. A call that is cancelled still runs to its end, so a write is never torn."""
+
+    sync: Memory
+    """The same memory, for code that is not async."""
+
+    __init__ = _opening(Memory)
+    retain = _threaded(Memory.retain)
+    remember = _threaded(Memory.remember)
+    recall = _threaded(Memory.recall)
+    context = _threaded(Memory.context)
+    get = _threaded(Memory.get)
+    history = _threaded(Memory.history)
+    update = _threaded(Memory.update)
+    forget = _threaded(Memory.forget)
+    restore = _threaded(Memory.restore)
+    erase = _threaded(Memory.erase)
+    erase_scope = _threaded(Memory.erase_scope)
+    ingest = _threaded(Memory.ingest)
+    tend = _threaded(Memory.tend)
+    reembed = _threaded(Memory.reembed)
+    stats = _threaded(Memory.stats)
+    check = _threaded(Memory.check)
+    scopes = _threaded(Memory.scopes)
+    close = _threaded(Memory.close)
+
+    @property
+    def scope(self) -> str:
+        return self.sync.scope
+
+    async def records(self, *, level: str | None = None, status: str | None = "active") -> AsyncIterator[Record]:
+        """`Memory.records`, for `async for`."""
+        records = self.sync.records(level=level, status=status)
+        while page := await _in_thread(lambda: list(islice(records, 500))):
+            for record in page:
+                yield record
+
+    def on(self, event: str, handler: Callable[[Event], object]) -> Callable[[], None]:
+        """`Memory.on`. A plain handler runs on the worker thread; an async one on the loop that subscribed it."""
+        import asyncio
+        import inspect
+
+        if not inspect.iscoroutinefunction(handler):
+            return self.sync.on(event, handler)
+        loop = asyncio.get_running_loop()
+
+        def schedule(event: Event) -> None:
+            # Taking the result lets a failure of the handler reach the log.
+            asyncio.run_coroutine_threadsafe(handler(event), loop).add_done_callback(lambda done: done.result())
+
+        return self.sync.on(event, schedule)
+
+    def scoped(self, name: str) -> Self:
+        view = object.__new__(type(self))
+        view.sync = self.sync.scoped(name)
+        return view
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def __repr__(self) -> str:
+        return f"Async{self.sync!r}"

@@ -1,0 +1,62 @@
+"""Tells handlers what has happened, after it is committed."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engrain.records import Record
+
+logger = logging.getLogger("engrain")
+
+
+class EventName(StrEnum):
+    ADDED = "added"
+    SUPERSEDED = "superseded"
+    ARCHIVED = "archived"
+    ERASED = "erased"
+    RECALLED = "recalled"
+    TENDED = "tended"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Event:
+    name: EventName
+    scope: str
+    records: tuple[Record, ...]
+
+
+Handler = Callable[[Event], object]
+
+
+class Events:
+    """Handlers by scope, so that none hears of another scope's records."""
+
+    def __init__(self) -> None:
+        self._handlers: dict[tuple[str, EventName], dict[object, Handler]] = {}
+        self._changing = threading.Lock()
+
+    def subscribe(self, scope: str, name: EventName, handler: Handler) -> Callable[[], None]:
+        ticket = object()
+        with self._changing:
+            self._handlers.setdefault((scope, name), {})[ticket] = handler
+
+        def unsubscribe() -> None:
+            with self._changing:
+                self._handlers[scope, name].pop(ticket, None)
+
+        return unsubscribe
+
+    def emit(self, scope: str, name: EventName, records: Iterable[Record] = ()) -> None:
+        with self._changing:
+            handlers = list(self._handlers.get((scope, name), {}).values())
+        if not handlers:
+            return
+        event = Event(name=name, scope=scope, records=tuple(records))
+        for handler in handlers:
+            try:
+                handler(event)
+            except Exception:
+                # The change is committed; raising now would tell the caller that it was not.
+                logger.exception("A handler of %r failed.", name.value)

@@ -1,0 +1,77 @@
+"""Keeps the embedder in use and the store's vectors in one space."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engrain.errors import EmbedderMismatch, MissingExtra, ModelError
+from engrain.index.vectors import quantise
+from engrain.models.protocols import Embedder
+from engrain.store.protocol import Space, Store
+
+logger = logging.getLogger("engrain")
+
+
+class Vectoriser:
+    def __init__(self, embedder: Embedder, store: Store) -> None:
+        self._embedder = embedder
+        self._store = store
+        self._space: Space | None = None
+        self._last_warning = ""
+
+    @property
+    def name(self) -> str:
+        return self._embedder.name
+
+    def check(self) -> None:
+        """Refuses a store of another embedder, as far as can be told without loading the model."""
+        recorded = self._store.space()
+        if recorded and recorded.name != self.name:
+            raise self._mismatch(recorded, getattr(self._embedder, "dimensions", None))
+
+    def passages(self, texts: Sequence[str]) -> NDArray[np.int8]:
+        return quantise(np.asarray(self._embedder.embed(texts), np.float32))
+
+    def query(self, text: str) -> NDArray[np.int8] | None:
+        """The query's vector. If the model fails, says so and lets the search go on by words."""
+        embed_query = getattr(self._embedder, "embed_query", None)
+        try:
+            vectors = [embed_query(text)] if embed_query else self._embedder.embed([text])
+        except (ModelError, MissingExtra) as error:
+            self.warn(f"{error} Searching by words alone.")
+            return None
+        vector: NDArray[np.int8] = quantise(np.asarray(vectors, np.float32))[0]
+        return vector
+
+    def space(self, dimensions: int) -> Space:
+        return Space(self.name, dimensions, self._store.key("space", self.name, str(dimensions)))
+
+    def confirm(self, dimensions: int, stored_key: int) -> Space:
+        """Our space, if it is the store's. Another process may have moved the store since we opened it."""
+        if self._space is None or (self._space.dimensions, self._space.key) != (dimensions, stored_key):
+            ours = self.space(dimensions)
+            recorded = self._store.space() or self._store.set_space(ours, replace=False)
+            if recorded != ours:
+                raise self._mismatch(recorded, dimensions)
+            self._space = ours
+        return self._space
+
+    def confirm_reading(self, dimensions: int, stored_key: int) -> None:
+        """Like `confirm`, but a store that has no vectors yet is left undecided."""
+        if stored_key:
+            self.confirm(dimensions, stored_key)
+
+    def warn(self, message: str) -> None:
+        if message != self._last_warning:
+            self._last_warning = message
+            logger.warning("%s", message)
+
+    def _mismatch(self, recorded: Space, dimensions: int | None) -> EmbedderMismatch:
+        ours = f"{self.name} ({dimensions} dimensions)" if dimensions else self.name
+        return EmbedderMismatch(
+            f"The vectors in {self._store.location} were made by {recorded.name} ({recorded.dimensions} dimensions), "
+            f"but this embedder is {ours}. Open it with the first, or move it to the second with `engrain reembed` "
+            '(in Python: open with embedder="none" and call reembed). Nothing was lost.'
+        )

@@ -1,0 +1,144 @@
+"""Checks what callers pass in, and states the limits."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from enum import StrEnum
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from engrain.errors import InvalidInput
+
+When = datetime | date | str
+
+MAX_TEXT = 1_000_000
+MAX_NAME = 1_000
+MAX_METADATA = 65_536
+MAX_METADATA_DEPTH = 32
+
+_YEARS = range(100, 9900)  # Clear of the ends of the calendar, where date arithmetic overflows.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_BARE_DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
+_Choice = TypeVar("_Choice", bound=StrEnum)
+
+
+def storable(text: str) -> str:
+    """The text with U+FFFD for each NUL and lone surrogate, which databases and encoders refuse."""
+    if not _UNSTORABLE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
+
+def text(value: object, what: str, *, limit: int = MAX_TEXT) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(f"{what} must be text, not {type(value).__name__}.")
+    if len(value) > limit:
+        raise InvalidInput(f"{what} has {len(value):,} characters; the limit is {limit:,}. Shorten or split it.")
+    return storable(value).strip()
+
+
+def statement(value: object, what: str, *, limit: int = MAX_TEXT) -> str:
+    if not (cleaned := text(value, what, limit=limit)):
+        raise InvalidInput(f"{what} is empty. Give some text.")
+    return cleaned
+
+
+def label(value: object, what: str) -> str | None:
+    """An optional id or name. Whole numbers are taken as their digits."""
+    if value is None:
+        return None
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return str(value)
+    return text(value, what, limit=MAX_NAME) or None
+
+
+def scope(value: object) -> str:
+    """Scopes are matched exactly, so one that would need cleaning is refused."""
+    statement(value, "The scope", limit=MAX_NAME)
+    if _UNSTORABLE.search(name := str(value)):
+        raise InvalidInput(f"The scope {name!r} holds NUL or a lone surrogate. Choose another name.")
+    return name
+
+
+def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:
+    """A time with a fixed offset. A bare date is the start of that day, or its end."""
+    parsed = value
+    try:
+        if isinstance(value, str):
+            spelled = value.strip().upper()
+            parsed = (date if _BARE_DATE.fullmatch(spelled) else datetime).fromisoformat(spelled)
+        if isinstance(parsed, date) and not isinstance(parsed, datetime):
+            parsed = datetime.combine(parsed, time.max if end_of_day else time.min)
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, datetime) or parsed.year not in _YEARS:
+        raise InvalidInput(
+            f"{what} is not a time: {repr(value)[:60]}. Give a datetime, a date, "
+            "or ISO text like 2025-06-12 or 2025-06-12T09:30:00+02:00."
+        )
+    if isinstance(parsed.tzinfo, timezone):
+        return parsed
+    offset = parsed.utcoffset()
+    return parsed.replace(tzinfo=timezone((zone.utcoffset(parsed) if offset is None else offset) or timedelta()))
+
+
+def fraction(value: object, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InvalidInput(f"{what} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def switch(value: object, what: str) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInput(f"{what} must be True or False, not {value!r}.")
+    return value
+
+
+def count(value: object, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InvalidInput(f"{what} must be a whole number, 0 or more, not {value!r}.")
+    return int(value)
+
+
+def choice(value: object, options: type[_Choice], what: str) -> _Choice:
+    if not isinstance(value, str) or value not in list(options):
+        raise InvalidInput(f"{what} must be one of {', '.join(options)}; not {value!r}.")
+    return options(value)
+
+
+def choices(values: object, options: type[_Choice], what: str) -> frozenset[_Choice]:
+    return frozenset(choice(value, options, what) for value in several(values))
+
+
+def several(values: object) -> list[object]:
+    """One value or a collection of them, as a list."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
+    """A copy of the mapping as JSON would give it back."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise InvalidInput(f"{what} must be a mapping, not {type(value).__name__}.")
+    try:
+        plain: dict[str, Any] = _plain(value, MAX_METADATA_DEPTH)
+        size = len(json.dumps(plain, ensure_ascii=False, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"{what} must hold only what JSON can: {error}.") from error
+    if size > MAX_METADATA:
+        raise InvalidInput(f"{what} takes {size:,} characters as JSON; the limit is {MAX_METADATA:,}. Trim it.")
+    return plain
+
+
+def _plain(value: object, depth: int) -> Any:
+    if depth < 0:
+        raise ValueError(f"it nests deeper than {MAX_METADATA_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {storable(str(name)): _plain(item, depth - 1) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth - 1) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    return storable(value) if isinstance(value, str) else value

@@ -1,0 +1,280 @@
+"""The front door: wires the parts together and hands over."""
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Self, Unpack
+
+from engrain import inputs
+from engrain.errors import InvalidInput
+from engrain.events import EventName, Handler
+from engrain.index.cache import IndexCache
+from engrain.index.space import Vectoriser
+from engrain.inputs import When
+from engrain.models.protocols import ChatModel, Embedder, Reranker
+from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
+from engrain.read import context as packing
+from engrain.read.recall import find
+from engrain.read.request import Options, request
+from engrain.records import CURRENT, Context, Hit, Level, Record, Status
+from engrain.reports import Ingested, Progress, Retained, Stats, Tended
+from engrain.runtime import Runtime
+from engrain.settings import Settings, default_database
+from engrain.store import open_store
+from engrain.store.protocol import Store
+from engrain.text.tokens import estimate_tokens
+from engrain.write import remember, removal, vectors
+from engrain.write.change import existing
+from engrain.write.messages import read_messages
+from engrain.write.retain import Transcript
+from engrain.write.versions import versions
+
+_PAGE = 500
+
+
+class Memory:
+    """Long-term memory for one scope of a store. Safe across threads and processes.
+
+    `path` is a file, ":memory:", a postgresql:// address or a store of your own; by default `ENGRAIN_DB`, else a
+    file in the user's data folder. Models are "provider:model" strings or your own objects; `embedder="none"`
+    needs no model at all. `clock` returns the present, for tests and replays.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | Store | None = None,
+        *,
+        scope: str = "default",
+        embedder: str | Embedder = "default",
+        llm: str | ChatModel | None = None,
+        reranker: str | Reranker | None = None,
+        settings: Settings | Mapping[str, Any] | None = None,
+        clock: Callable[[], When] | None = None,
+    ) -> None:
+        self._scope = inputs.scope(scope)
+        settings = settings if isinstance(settings, Settings) else Settings.from_mapping(settings or {})
+        zone, timeout = settings.zone(), settings.model_timeout
+        model = resolve_embedder(embedder, timeout=timeout)
+        chat, cross_encoder = resolve_llm(llm, timeout=timeout), resolve_reranker(reranker, timeout=timeout)
+        path = default_database() if path is None else path
+        self._owns_store = isinstance(path, str | os.PathLike)
+        store = open_store(path, busy_timeout=settings.busy_timeout)
+        self._runtime = Runtime(
+            store=store,
+            settings=settings,
+            clock=clock or (lambda: datetime.now(zone)),
+            indexes=IndexCache(store, budget_bytes=settings.index_megabytes * 2**20),
+            vectoriser=Vectoriser(model, store) if model else None,
+            llm=chat,
+            reranker=cross_encoder,
+        )
+        try:
+            if self._runtime.vectoriser:
+                self._runtime.vectoriser.check()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def scope(self) -> str:
+        return self._scope
+
+    def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
+        """Stores what is new of a conversation: all of it, or on an error none.
+
+        A message is `{"role", "content"}` with optional `id`, `name`, `session`, `at` and `metadata`. With
+        `embed=False` the text is searchable at once and `tend()` adds the vectors.
+        """
+        read = read_messages(messages, inputs.label(session, "session"), self._runtime.settings.zone())
+        return Transcript(self._runtime, self._scope).store(read, embed=embed)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: str | None = None,
+        topic: str | None = None,
+        at: When | None = None,
+        importance: float | None = None,
+        confidence: float | None = None,
+        expires: When | None = None,
+        pinned: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Stores one fact. One that is already there is returned instead, with the options given applied."""
+        fields = remember.checked_fields(
+            self._runtime, text=inputs.statement(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
+            confidence=confidence, expires=expires, pinned=pinned, metadata=metadata,
+        )  # fmt: skip
+        return remember.remember(self._runtime, self._scope, fields)
+
+    def recall(self, query: str, *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
+        """The records that best answer the query, best first."""
+        limit = inputs.count(limit, "limit")
+        hits = [found.hit for found in find(self._runtime, request(self._runtime, self._scope, query, options), limit)]
+        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
+        return hits
+
+    def context(self, prompt: str, *, max_tokens: int = 1000, **options: Unpack[Options]) -> Context:
+        """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options."""
+        max_tokens = inputs.count(max_tokens, "max_tokens")
+        asked = request(self._runtime, self._scope, prompt, options)
+        candidates = find(self._runtime, asked, packing.candidates_for(max_tokens))
+        count = self._runtime.settings.count_tokens or estimate_tokens
+        context = packing.pack(asked.query.text, candidates, max_tokens, count)
+        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
+        return context
+
+    def get(self, id: str) -> Record | None:
+        """The record, whatever its status; `None` if this scope has none of that id."""
+        with self._runtime.store.read(self._scope) as reader:
+            row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
+        return row.record if row else None
+
+    def records(self, *, level: str | None = None, status: str | None = "active") -> Iterator[Record]:
+        """Every record of that level and status, in order of arrival. `status=None` gives all."""
+        return self._pages(
+            None if level is None else inputs.choice(level, Level, "level"),
+            None if status is None else inputs.choice(status, Status, "status"),
+        )
+
+    def history(self, id: str) -> list[Record]:
+        """All versions of the record, oldest first."""
+        with self._runtime.store.read(self._scope) as reader:
+            rows = versions(self._runtime.store, reader, existing(reader, id, self._scope))
+        return sorted((row.record for row in rows), key=lambda record: record.at)
+
+    def update(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        kind: str | None = None,
+        topic: str | None = None,
+        at: When | None = None,
+        importance: float | None = None,
+        confidence: float | None = None,
+        expires: When | None = None,
+        pinned: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Returns a new version that supersedes the record. What is not given is kept."""
+        fields = remember.checked_fields(
+            self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
+            expires=expires, pinned=pinned, metadata=metadata,
+        )  # fmt: skip
+        return remember.update(self._runtime, self._scope, id, fields)
+
+    def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
+        """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
+        return removal.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
+
+    def restore(self, id: str) -> Record:
+        """Undoes an archiving, a quarantine or a supersession."""
+        return removal.restore(self._runtime, self._scope, id)
+
+    def erase(self, id: str) -> list[Record]:
+        """Removes the record for good, with all that was derived from it, and returns what went."""
+        return removal.erase(self._runtime, self._scope, id)
+
+    def erase_scope(self) -> int:
+        """Removes the whole scope for good, and returns how many records it had."""
+        return removal.erase_scope(self._runtime, self._scope)
+
+    def ingest(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        session: str | None = None,
+        embed: bool = True,
+        progress: Progress | None = None,
+    ) -> Ingested:
+        """Imports a file of messages; "-" is standard input. What cannot be read is reported, not raised."""
+        from engrain.sources.ingest import ingest
+
+        session = inputs.label(session, "session")
+        return ingest(self._runtime, self._scope, path, session=session, embed=embed, progress=progress)
+
+    def tend(self, *, progress: Progress | None = None) -> Tended:
+        """Does the upkeep that is due. Safe to interrupt."""
+        self._runtime.store.scrub()
+        report = vectors.fill_vectors(self._runtime, self._scope, progress=progress)
+        self._runtime.events.emit(self._scope, EventName.TENDED)
+        return report
+
+    def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
+        """Moves every scope of the store to that embedder. If interrupted, call it again."""
+        model = resolve_embedder(embedder, timeout=self._runtime.settings.model_timeout)
+        if model is None:
+            raise InvalidInput('Name the embedder to move to, such as "default".')
+        return vectors.reembed(self._runtime, Vectoriser(model, self._runtime.store), progress=progress)
+
+    def stats(self) -> Stats:
+        store = self._runtime.store
+        with store.read(self._scope) as reader:
+            counts, pending = reader.counts(), len(reader.without_vectors())
+        statuses, levels, kinds = Counter[str](), Counter[str](), Counter[str]()
+        for level, kind, status, count in sorted(counts):
+            statuses[status] += count
+            if status in CURRENT:
+                levels[level] += count
+                kinds[kind] += count
+        space = store.space()
+        return Stats(
+            scope=self._scope,
+            records=statuses.total(),
+            statuses=dict(statuses),
+            levels=dict(levels),
+            kinds=dict(kinds),
+            pending_vectors=pending,
+            embedder=space.name if space else None,
+            dimensions=space.dimensions if space else None,
+            store_bytes=store.size(),
+        )
+
+    def check(self) -> list[str]:
+        """Checks the integrity of the whole store, and lists what is wrong."""
+        return self._runtime.store.check()
+
+    def on(self, event: str, handler: Handler) -> Callable[[], None]:
+        """Calls `handler` with each such `Event` of this scope, after its commit. Returns what unsubscribes."""
+        if not callable(handler):
+            raise InvalidInput("The handler must be a function that takes one Event.")
+        return self._runtime.events.subscribe(self._scope, inputs.choice(event, EventName, "The event"), handler)
+
+    def scoped(self, name: str) -> Self:
+        """Another scope of the same store, with the same models. Closing it leaves the store open."""
+        view = copy.copy(self)
+        view._scope, view._owns_store = inputs.scope(name), False
+        return view
+
+    def scopes(self, prefix: str = "") -> list[str]:
+        """The scopes that exist. A prefix matches whole segments: "ana" finds "ana/work", not "anabel"."""
+        prefix = inputs.text(prefix, "The prefix", limit=inputs.MAX_NAME).rstrip("/")
+        return [name for name in self._runtime.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
+
+    def close(self) -> None:
+        if self._owns_store:
+            self._runtime.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
+
+    def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
+        after = 0
+        while True:
+            # No transaction stays open while the caller works, so it may write as it reads.
+            with self._runtime.store.read(self._scope) as reader:
+                rows = reader.page(after, _PAGE, level=level, status=status)
+            yield from (row.record for row in rows)
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1].seq

@@ -1,0 +1,56 @@
+"""What the calls that change or inspect a store report."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from engrain.records import Record
+
+Progress = Callable[[str, int, int | None], object]
+"""Hears the name of a stage, how much of it is done, and how much there is if that is known."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Retained:
+    added: int
+    skipped: int
+    """Messages that were already there, were once erased, or had nothing to keep."""
+    messages: tuple[Record, ...] = ()
+    """Those added."""
+    facts: tuple[Record, ...] = ()
+    problems: tuple[str, ...] = ()
+    """What failed after the messages were stored. `tend()` tries again."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Ingested:
+    added: int
+    skipped: int
+    facts: int = 0
+    unreadable: int = 0
+    """Lines or entries that were left out."""
+    problems: tuple[str, ...] = ()
+    """The first of those, each with its file and line, and any failure of a model."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Tended:
+    embedded: int = 0
+    pending_vectors: int = 0
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stats:
+    scope: str
+    records: int
+    """Of every status."""
+    statuses: Mapping[str, int]
+    levels: Mapping[str, int]
+    kinds: Mapping[str, int]
+    """`levels` and `kinds` count current records."""
+    pending_vectors: int
+    embedder: str | None
+    """The one that made the store's vectors."""
+    dimensions: int | None
+    store_bytes: int
+    """Of all scopes."""

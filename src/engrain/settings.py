@@ -1,0 +1,143 @@
+"""The settings, and how they are read from `ENGRAIN_*` variables and a TOML file."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any, Self
+
+from engrain.errors import InvalidInput
+
+# `Memory` takes these as arguments; the command line reads them from the same file and variables.
+OPENING_OPTIONS = ("db", "scope", "embedder", "llm", "reranker")
+
+_SWITCHES = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "on": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "off": False,
+}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Settings:
+    timezone: str = "UTC"
+    """The IANA zone in which times without an offset are read."""
+    busy_timeout: float = 30.0
+    """Seconds to wait for another writer."""
+    model_timeout: float = 60.0
+    """Seconds to wait for one answer of a remote model."""
+    index_megabytes: int = 1024
+    """The memory that the indexes of all scopes may take together."""
+    count_tokens: Callable[[str], int] | None = None
+    """Your model's own token counter, in place of the estimate."""
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            _check_type(setting.name, getattr(self, setting.name), setting.default)
+        self.zone()
+
+    def zone(self) -> tzinfo:
+        if self.timezone == "UTC":
+            return UTC
+        from zoneinfo import ZoneInfo
+
+        try:
+            return ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise InvalidInput(f"Unknown timezone {self.timezone!r}. Use a name like Europe/Lisbon.") from None
+
+    @classmethod
+    def load(cls) -> Self:
+        """The settings of the configuration file and the environment, as the command line reads them."""
+        return cls.from_mapping({name: value for name, value in configured().items() if name not in OPENING_OPTIONS})
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, Any]) -> Self:
+        known = [setting.name for setting in fields(cls)]
+        for name in values:
+            if name not in known:
+                raise InvalidInput(f"Unknown setting {name!r}. The settings are: {', '.join(known)}.")
+        return cls(**values)
+
+
+def config_path() -> Path:
+    if chosen := os.environ.get("ENGRAIN_CONFIG"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_config_path("engrain", appauthor=False) / "config.toml"
+
+
+def default_database() -> str:
+    if chosen := os.environ.get("ENGRAIN_DB"):
+        return chosen
+    import platformdirs
+
+    return str(platformdirs.user_data_path("engrain", appauthor=False) / "memory.db")
+
+
+def configured() -> dict[str, Any]:
+    """The file's values with the environment's over them, opening options included."""
+    defaults: dict[str, object] = dict.fromkeys(OPENING_OPTIONS, "")
+    defaults |= {setting.name: setting.default for setting in fields(Settings) if setting.name != "count_tokens"}
+    path = config_path()
+    values = _read_file(path) if path.exists() or os.environ.get("ENGRAIN_CONFIG") else {}
+    for name, value in values.items():
+        if name not in defaults:
+            raise InvalidInput(f"{path}: unknown setting {name!r}. The settings are: {', '.join(defaults)}.")
+        _check_type(name, value, defaults[name])
+    for name, default in defaults.items():
+        if text := os.environ.get(variable := f"ENGRAIN_{name.upper()}"):
+            values[name] = _from_text(variable, text, default)
+    return values
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        data = path.read_bytes()
+        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check ENGRAIN_CONFIG.") from error
+    except ValueError as error:
+        raise InvalidInput(f'{path} is not TOML ({error}). Write lines like timezone = "Europe/Lisbon".') from error
+
+
+def _from_text(variable: str, text: str, default: object) -> object:
+    try:
+        if isinstance(default, bool):
+            return _SWITCHES[text.strip().lower()]
+        if isinstance(default, int | float):
+            return type(default)(text)
+    except (KeyError, ValueError):
+        raise InvalidInput(f"{variable} must be {_expected(default)}, not {text!r}.") from None
+    return text
+
+
+def _check_type(name: str, value: Any, default: object) -> None:
+    if default is None:
+        fits = value is None or callable(value)
+    elif isinstance(default, bool | str):
+        fits = isinstance(value, type(default))
+    else:
+        fits = type(value) in (int, type(default)) and math.isfinite(value) and value >= 0
+    if not fits:
+        raise InvalidInput(f"The setting {name} must be {_expected(default)}, not {value!r}.")
+
+
+def _expected(default: object) -> str:
+    names = {
+        bool: "true or false",
+        int: "a whole number, 0 or more",
+        float: "a number, 0 or more",
+        str: "text",
+    }
+    return names.get(type(default), "a function")

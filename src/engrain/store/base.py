@@ -1,0 +1,85 @@
+"""What the SQLite and PostgreSQL stores do alike."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from hashlib import blake2b
+from typing import Any
+
+from engrain.store.protocol import Space
+
+Execute = Callable[[str, Sequence[object]], list[Any]]
+
+_CHECKS = {
+    "records have lost their text": """SELECT COUNT(*) FROM records r WHERE NOT EXISTS
+        (SELECT 1 FROM contents c WHERE c.scope = r.scope AND c.id = r.body AND substr(c.data, 1, 1) = ?)""",
+    "records belong to no scope": """SELECT COUNT(*) FROM records r WHERE NOT EXISTS
+        (SELECT 1 FROM scopes s WHERE s.scope = r.scope AND s.last_seq >= r.seq AND s.counter >= r.changed)""",
+    "sources name a missing record": """SELECT COUNT(*) FROM supports s WHERE NOT EXISTS
+        (SELECT 1 FROM records r WHERE r.scope = s.scope AND r.seq = s.source)""",
+    "keys name a missing record": """SELECT COUNT(*) FROM keys k WHERE NOT EXISTS
+        (SELECT 1 FROM records r WHERE r.scope = k.scope AND r.seq = k.seq)""",
+}
+
+
+class SqlStore(ABC):
+    _hasher: blake2b
+
+    @abstractmethod
+    def _statements(self, *, write: bool) -> AbstractContextManager[Execute]:
+        """A transaction outside any scope. Writing ones run one at a time."""
+
+    def key(self, *parts: str) -> int:
+        hasher = self._hasher.copy()
+        # No UTF-8 text holds this byte, so parts cannot run into each other.
+        hasher.update(b"\xff".join([part.encode() for part in parts]))
+        return int.from_bytes(hasher.digest(), signed=True)
+
+    def scopes(self) -> list[str]:
+        with self._statements(write=False) as execute:
+            found = execute("SELECT c.data FROM scopes s JOIN contents c ON c.scope = s.scope AND c.id = s.name", ())
+        return sorted(name.decode() for (name,) in found)
+
+    def space(self) -> Space | None:
+        with self._statements(write=False) as execute:
+            return _read_space(execute)
+
+    def set_space(self, space: Space, *, replace: bool) -> Space:
+        with self._statements(write=True) as execute:
+            if not replace and (recorded := _read_space(execute)):
+                return recorded
+            set_meta(execute, "embedder", json.dumps(space))
+            set_meta(execute, "space", str(space.key))
+        return space
+
+    def check(self) -> list[str]:
+        with self._statements(write=False) as execute:
+            counts = {fault: execute(sql, (b"{",) * sql.count("?"))[0][0] for fault, sql in _CHECKS.items()}
+        return [f"{count} {fault}" for fault, count in counts.items() if count]
+
+    def _load_hash_key(self) -> None:
+        with self._statements(write=False) as execute:
+            self._hasher = blake2b(key=bytes.fromhex(get_meta(execute, "hash_key") or ""), digest_size=8)
+
+
+def create_hash_key(execute: Execute) -> None:
+    execute("INSERT INTO meta VALUES ('hash_key', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))
+
+
+def get_meta(execute: Execute, name: str) -> str | None:
+    found = execute("SELECT value FROM meta WHERE name = ?", (name,))
+    return str(found[0][0]) if found else None
+
+
+def set_meta(execute: Execute, name: str, value: str) -> None:
+    execute(
+        "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+        (name, value),
+    )
+
+
+def _read_space(execute: Execute) -> Space | None:
+    recorded = get_meta(execute, "embedder")
+    return Space(*json.loads(recorded)) if recorded else None

@@ -1,0 +1,115 @@
+"""Turns a row into column values and back."""
+
+import json
+from datetime import UTC, date, datetime, timedelta, timezone
+from functools import lru_cache
+from typing import Any
+
+from engrain.records import Kind, Level, Record, Status
+from engrain.store.protocol import Row, Support
+
+COLUMNS = (
+    "level", "kind", "status", "role", "session", "at", "at_offset", "recorded_at", "occurred_from", "occurred_to",
+    "valid_from", "valid_to", "expires", "importance", "confidence", "pinned", "lineage", "superseded_by",
+    "derived", "outdated_at",
+)  # fmt: skip
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_BODY_FIELDS = ("text", "name", "session", "ref", "topic", "metadata")
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_LEVELS = {level.value: level for level in Level}
+_KINDS = {kind.value: kind for kind in Kind}
+_STATUSES = {status.value: status for status in Status}
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def columns(row: Row) -> tuple[object, ...]:
+    """The values of `COLUMNS`."""
+    record = row.record
+    first, last = record.occurred or (None, None)
+    return (
+        record.level.value,
+        record.kind.value,
+        record.status.value,
+        record.role,
+        row.session_key,
+        microseconds(record.at),
+        int((record.at.utcoffset() or timedelta()).total_seconds()),
+        microseconds(record.recorded_at),
+        first and first.toordinal(),
+        last and last.toordinal(),
+        microseconds(record.valid_from),
+        record.valid_to and microseconds(record.valid_to),
+        record.expires and microseconds(record.expires),
+        record.importance,
+        record.confidence,
+        int(record.pinned),
+        None if row.lineage == record.id else row.lineage,
+        record.superseded_by,
+        int(row.derived),
+        row.outdated_at and microseconds(row.outdated_at),
+    )
+
+
+def body(row: Row) -> bytes:
+    """Everything in the row that a user wrote."""
+    fields = {name: value for name in _BODY_FIELDS if (value := getattr(row.record, name))}
+    if row.whole_text is not None:
+        fields["whole_text"] = row.whole_text
+    if row.detail:
+        fields["detail"] = row.detail
+    return _to_json(fields).encode()
+
+
+def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
+    """Reads `seq, id, body, uses, last_used` followed by `COLUMNS`."""
+    (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,
+     valid_from, valid_to, expires, importance, confidence, pinned, lineage, superseded_by, derived,
+     outdated_at) = values  # fmt: skip
+    fields = json.loads(data.decode())
+    whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
+    epoch = _epoch_in(offset)
+    said = epoch + at * _MICROSECOND
+    record = Record(
+        id=id,
+        scope=scope,
+        text=fields.pop("text", ""),
+        level=_LEVELS[level],
+        kind=_KINDS[kind],
+        status=_STATUSES[status],
+        role=role,
+        at=said,
+        recorded_at=_EPOCH + recorded_at * _MICROSECOND,
+        occurred=None if first is None else (date.fromordinal(first), date.fromordinal(last)),
+        valid_from=said if valid_from == at else epoch + valid_from * _MICROSECOND,
+        valid_to=None if valid_to is None else epoch + valid_to * _MICROSECOND,
+        expires=None if expires is None else epoch + expires * _MICROSECOND,
+        superseded_by=superseded_by,
+        sources=tuple(dict.fromkeys(support.id for support in supports)) if supports else (),
+        importance=importance,
+        confidence=confidence,
+        pinned=bool(pinned),
+        uses=uses,
+        last_used=None if last_used is None else _EPOCH + last_used * _MICROSECOND,
+        **fields,
+    )
+    return Row(
+        record=record,
+        seq=seq,
+        lineage=lineage or id,
+        session_key=session,
+        supports=supports,
+        derived=bool(derived),
+        outdated_at=None if outdated_at is None else epoch + outdated_at * _MICROSECOND,
+        detail=detail,
+        whole_text=whole_text,
+    )
+
+
+@lru_cache(maxsize=128)
+def _epoch_in(offset: int) -> datetime:
+    return _EPOCH.astimezone(timezone(timedelta(seconds=offset))) if offset else _EPOCH

@@ -1,0 +1,43 @@
+"""The keys under which records are filed and found."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from engrain.records import Record
+from engrain.store.protocol import Store
+
+
+def lineage(store: Store, first_id: str) -> int:
+    return store.key("lineage", first_id)
+
+
+def wording(store: Store, record: Record) -> int:
+    """Equal for facts that differ only in case, spacing or a final full stop.
+
+    "I ran today" said on two days tells of two things, so the days count too.
+    """
+    return store.key("wording", record.name or "", folded(record.text).rstrip(". "), str(record.occurred))
+
+
+def topic(store: Store, name: str) -> int:
+    return store.key("topic", folded(name))
+
+
+def metadata(store: Store, name: str, value: object) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return store.key("metadata", name, json.dumps(value, sort_keys=True))
+
+
+def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
+    """A list is found by the whole of it and by each of its items."""
+    for name, value in values.items():
+        yield metadata(store, name, value)
+        if isinstance(value, list):
+            yield from (metadata(store, name, item) for item in value)
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -1,0 +1,135 @@
+"""Look-ups in one scope, in SQL that SQLite and PostgreSQL share."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, ClassVar
+
+from engrain.records import Level, Status
+from engrain.store import encoding
+from engrain.store.protocol import IndexRow, Row, Support, Turn, Version
+
+NO_VECTORS = 0
+SPACE_KEY = "COALESCE((SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space'), 0)"
+
+_ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{name}" for name in encoding.COLUMNS)}
+    FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body WHERE r.scope = ?"""
+# A turn whose record is gone is its tombstone.
+_TURNS = """SELECT t.session, t.position, t.key, t.detail,
+    (SELECT r.seq FROM records r WHERE r.scope = t.scope AND r.seq = t.seq) FROM turns t WHERE t.scope = ?"""
+# Two ranges, because neither database would use the index for <>.
+_WITHOUT_VECTORS = f"""SELECT seq FROM records WHERE scope = ? AND space < {SPACE_KEY}
+    UNION ALL SELECT seq FROM records WHERE scope = ? AND space > {SPACE_KEY}"""
+
+
+class SqlReader(ABC):
+    AMONG: ClassVar[str]
+    """Follows a column to test it against the one parameter that `_list` makes."""
+    VECTORS: ClassVar[str]
+    """Selects the vectors of the record `r`."""
+
+    def __init__(self, scope: str, scope_key: int) -> None:
+        self._name = scope
+        self._scope = scope_key
+
+    @abstractmethod
+    def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]: ...
+
+    @abstractmethod
+    def _stream(self, sql: str, parameters: Sequence[object]) -> Iterable[Any]:
+        """Like `_execute`, without holding the whole result."""
+
+    @abstractmethod
+    def _list(self, values: Collection[int]) -> object: ...
+
+    def version(self) -> Version:
+        ((epoch, counter, space),) = self._execute(
+            f"SELECT s.epoch, s.counter, {SPACE_KEY} FROM (SELECT 1) one LEFT JOIN scopes s ON s.scope = ?",
+            (self._scope,),
+        )
+        return Version(epoch or 0, counter or 0, space)
+
+    def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
+        # A first load walks the table in order; a catch-up must start from the change index instead.
+        recent = "AND r.seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)" if since else ""
+        found = self._stream(
+            f"""SELECT r.seq, r.level, r.kind, r.status, r.role, r.session, r.at, r.at_offset, r.occurred_from,
+                r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
+                CASE WHEN r.space = {SPACE_KEY} THEN {self.VECTORS} END
+            FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
+            WHERE r.scope = ? AND r.derived = {int(derived)} {recent} ORDER BY r.seq""",
+            (self._scope, self._scope, since) if since else (self._scope,),
+        )
+        return map(IndexRow._make, found)
+
+    def removed(self, since: int) -> list[int]:
+        return self._column("SELECT seq FROM removals WHERE scope = ? AND changed > ?", since)
+
+    def rows(self, seqs: Collection[int]) -> list[Row]:
+        return self._rows(f"AND r.seq {self.AMONG} ORDER BY r.seq", self._list(seqs)) if seqs else []
+
+    def row(self, id: str) -> Row | None:
+        return next(iter(self._rows("AND r.id = ?", id)), None)
+
+    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
+        wanted = {name: value.value for name, value in (("level", level), ("status", status)) if value}
+        tests = "".join(f"AND r.{name} = ? " for name in wanted)
+        return self._rows(f"{tests}AND r.seq > ? ORDER BY r.seq LIMIT ?", *wanted.values(), after, limit)
+
+    def find(self, key: int, *, newest: int | None = None) -> list[int]:
+        sql = "SELECT seq FROM keys WHERE scope = ? AND key = ? ORDER BY seq"
+        return self._column(sql, key) if newest is None else self._column(f"{sql} DESC LIMIT ?", key, newest)[::-1]
+
+    def dependents(self, seqs: Collection[int]) -> list[int]:
+        sql = f"SELECT seq FROM supports WHERE scope = ? AND source {self.AMONG}"
+        return sorted(set(self._column(sql, self._list(seqs))))
+
+    def latest_message(self, first: datetime, last: datetime) -> Row | None:
+        found = self._column(
+            """SELECT seq FROM records WHERE scope = ? AND level = 'message' AND at BETWEEN ? AND ?
+            ORDER BY at DESC, seq DESC LIMIT 1""",
+            encoding.microseconds(first),
+            encoding.microseconds(last),
+        )
+        return next(iter(self.rows(found)), None)
+
+    def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]:
+        # Left to itself, SQLite reads the whole session rather than look up each key.
+        within, extra = ("", ()) if session is None else ("AND t.session + 0 = ?", (session,))
+        sql = f"{_TURNS} AND t.key {self.AMONG} {within}"
+        return [Turn._make(turn) for turn in self._execute(sql, (self._scope, self._list(keys), *extra))]
+
+    def session_turns(self, session: int, start: int = 0) -> list[Turn]:
+        sql = f"{_TURNS} AND t.session = ? AND t.position >= ? ORDER BY t.position"
+        return [Turn._make(turn) for turn in self._execute(sql, (self._scope, session, start))]
+
+    def session_length(self, session: int) -> int:
+        (last,) = self._column("SELECT MAX(position) FROM turns WHERE scope = ? AND session = ?", session)
+        return 0 if last is None else int(last) + 1
+
+    def without_vectors(self) -> list[int]:
+        return sorted(self._column(_WITHOUT_VECTORS, self._scope))
+
+    def counts(self) -> list[tuple[str, str, str, int]]:
+        sql = "SELECT level, kind, status, COUNT(*) FROM records WHERE scope = ? GROUP BY level, kind, status"
+        return self._execute(sql, (self._scope,))
+
+    def _column(self, sql: str, *parameters: object) -> list[Any]:
+        """The one column of a statement whose first parameter is the scope."""
+        return [value for (value,) in self._execute(sql, (self._scope, *parameters))]
+
+    def _rows(self, conditions: str, *parameters: object) -> list[Row]:
+        found = self._execute(f"{_ROWS} {conditions}", (self._scope, *parameters))
+        supports = self._supports([values[0] for values in found if values[5] != Level.MESSAGE])
+        return [encoding.decode(self._name, values, supports.get(values[0], [])) for values in found]
+
+    def _supports(self, seqs: Collection[int]) -> dict[int, list[Support]]:
+        supports = defaultdict(list)
+        if seqs:
+            sql = f"""SELECT s.seq, s.source, r.id, s.span_start, s.span_end
+                FROM supports s JOIN records r ON r.scope = s.scope AND r.seq = s.source
+                WHERE s.scope = ? AND s.seq {self.AMONG} ORDER BY s.seq, s.place"""
+            for seq, *support in self._execute(sql, (self._scope, self._list(seqs))):
+                supports[seq].append(Support(*support))
+        return supports

@@ -1,0 +1,76 @@
+"""The tables, as numbered migrations that both databases run.
+
+Users' words are in `contents` alone, so that erasing has one place to clear. `scope` is always the key of the
+scope's name. Times are microseconds since 1970, and days are ordinals.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from engrain.errors import StoreError
+from engrain.store.base import Execute
+
+# Each step is committed together with its number. A released step never changes: add another.
+MIGRATIONS: Sequence[Sequence[str]] = [
+    [
+        "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL){clustered}",
+        "CREATE TABLE contents ({contents_columns})",
+        """CREATE TABLE scopes (
+            scope BIGINT PRIMARY KEY, name BIGINT NOT NULL,
+            epoch BIGINT NOT NULL, counter BIGINT NOT NULL, last_seq BIGINT NOT NULL
+        ){clustered}""",
+        """CREATE TABLE records (
+            scope BIGINT NOT NULL, seq BIGINT NOT NULL, id TEXT NOT NULL, changed BIGINT NOT NULL,
+            body BIGINT NOT NULL, terms BIGINT NOT NULL, vectors BIGINT, space BIGINT,
+            uses BIGINT NOT NULL DEFAULT 0, last_used BIGINT,
+            level TEXT NOT NULL, kind TEXT NOT NULL, status TEXT NOT NULL, role TEXT, session BIGINT NOT NULL,
+            at BIGINT NOT NULL, at_offset INTEGER NOT NULL, recorded_at BIGINT NOT NULL,
+            occurred_from INTEGER, occurred_to INTEGER, valid_from BIGINT NOT NULL, valid_to BIGINT,
+            expires BIGINT, importance DOUBLE PRECISION NOT NULL, confidence DOUBLE PRECISION NOT NULL,
+            pinned INTEGER NOT NULL, lineage TEXT, superseded_by TEXT, derived INTEGER NOT NULL, outdated_at BIGINT,
+            PRIMARY KEY (scope, seq)
+        ){clustered}""",
+        "CREATE UNIQUE INDEX records_by_id ON records (scope, id)",
+        "CREATE INDEX records_by_change ON records (scope, changed)",
+        "CREATE INDEX records_by_space ON records (scope, space) WHERE space IS NOT NULL",
+        "CREATE INDEX messages_by_time ON records (scope, at) WHERE level = 'message'",
+        """CREATE TABLE removals (
+            scope BIGINT NOT NULL, changed BIGINT NOT NULL, seq BIGINT NOT NULL,
+            PRIMARY KEY (scope, changed, seq)
+        ){clustered}""",
+        """CREATE TABLE supports (
+            scope BIGINT NOT NULL, seq BIGINT NOT NULL, place INTEGER NOT NULL, source BIGINT NOT NULL,
+            span_start INTEGER, span_end INTEGER,
+            PRIMARY KEY (scope, seq, place)
+        ){clustered}""",
+        "CREATE INDEX supports_by_source ON supports (scope, source)",
+        """CREATE TABLE keys (
+            scope BIGINT NOT NULL, key BIGINT NOT NULL, seq BIGINT NOT NULL,
+            PRIMARY KEY (scope, key, seq)
+        ){clustered}""",
+        "CREATE INDEX keys_by_record ON keys (scope, seq)",
+        """CREATE TABLE turns (
+            scope BIGINT NOT NULL, session BIGINT NOT NULL, position BIGINT NOT NULL,
+            key BIGINT NOT NULL, detail BIGINT, seq BIGINT NOT NULL,
+            PRIMARY KEY (scope, session, position)
+        ){clustered}""",
+        "CREATE INDEX turns_by_key ON turns (scope, key, session)",
+        "{vectors_table}",
+    ],
+]
+
+
+def needs_migration(version: int, location: str) -> bool:
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"{location} has format {version}, but this Engrain reads up to format {len(MIGRATIONS)}. "
+            "Upgrade Engrain; the store was not changed."
+        )
+    return version < len(MIGRATIONS)
+
+
+def migrate_one_step(version: int, execute: Execute, dialect: Mapping[str, str]) -> int:
+    """Runs the step after `version` inside the caller's transaction, and returns the new version."""
+    for statement in MIGRATIONS[version]:
+        if sql := statement.format_map(dialect):
+            execute(sql, ())
+    return version + 1

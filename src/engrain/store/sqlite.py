@@ -1,0 +1,191 @@
+"""The store in one SQLite file.
+
+Deleting a row is not enough to erase it, even with `secure_delete`: copies stay behind wherever SQLite once
+moved it between pages. So `contents` is only ever appended to, which moves nothing, and an erased entry is
+overwritten in place with zeros.
+"""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
+from engrain.store import schema
+from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
+from engrain.store.protocol import Reader, Space, Writer
+from engrain.store.sqlite_connections import Connections
+from engrain.store.writing import SqlWriter
+
+APPLICATION_ID = int.from_bytes(b"Engr")
+
+_OLDEST_SQLITE = (3, 35)
+_DIALECT = {
+    "clustered": " WITHOUT ROWID",
+    "contents_columns": "id INTEGER PRIMARY KEY, scope BIGINT NOT NULL, data BLOB NOT NULL",
+    "vectors_table": "",
+}
+
+
+class SqliteStore(SqlStore):
+    def __init__(self, location: str, *, busy_timeout: float = 30) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(f"Engrain needs SQLite 3.35, but this Python has {sqlite3.sqlite_version}. Use a newer.")
+        self._connections = Connections(location, busy_timeout)
+        try:
+            self._prepare()
+            self._load_hash_key()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def location(self) -> str:
+        return self._connections.location
+
+    @contextmanager
+    def read(self, scope: str, *, snapshot: bool = True) -> Iterator[Reader]:
+        with self._connections.reader() as connection:
+            if snapshot:
+                connection.execute("BEGIN")
+            yield _Scope(connection, scope, self.key("scope", scope))
+
+    @contextmanager
+    def write(self, scope: str) -> Iterator[Writer]:
+        with self._writing() as connection:
+            yield _Scope(connection, scope, self.key("scope", scope))
+
+    def scrub(self) -> None:
+        with self._statements(write=False) as execute:
+            erasure = get_meta(execute, "unscrubbed")
+        if erasure is None:
+            return
+        try:
+            self._empty_log()
+            with self._statements(write=True) as execute:
+                execute("DELETE FROM meta WHERE name = 'unscrubbed' AND value = ?", (erasure,))
+        except StoreError as error:
+            raise ErasureIncomplete(
+                f"The records are gone from every result, but {self.location}-wal may still hold their bytes. "
+                f"{error} Then `engrain tend` finishes the erasure."
+            ) from error
+
+    def compact(self) -> None:
+        with self._connections.writer() as connection:
+            self._connections.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
+            connection.execute("DELETE FROM contents WHERE length(data) > 0 AND data = zeroblob(length(data))")
+            connection.commit()
+            # Deleting moved rows between pages. Rebuilding the file leaves no stray copies of them.
+            connection.execute("PRAGMA temp_store = FILE")
+            try:
+                self._connections.patiently(lambda: connection.execute("VACUUM"))
+            finally:
+                connection.execute("PRAGMA temp_store = MEMORY")
+        self._empty_log()
+
+    def size(self) -> int:
+        with self._statements(write=False) as execute:
+            return int(execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", ())[0][0])
+
+    def check(self) -> list[str]:
+        with self._statements(write=False) as execute:
+            faults = [fault for (fault,) in execute("PRAGMA integrity_check(10)", ()) if fault != "ok"]
+            if get_meta(execute, "unscrubbed"):
+                faults.append("an erasure is unfinished: run `engrain tend`")
+        return faults + super().check()
+
+    def close(self) -> None:
+        self._connections.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connections.writer() as connection:
+            self._connections.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _statements(self, *, write: bool) -> Iterator[Execute]:
+        with self._writing() if write else self._connections.reader() as connection:
+            if not write:
+                connection.execute("BEGIN")
+            yield lambda sql, parameters: connection.execute(sql, parameters).fetchall()
+
+    def _prepare(self) -> None:
+        with self._statements(write=False) as execute:
+            pending = schema.needs_migration(self._format(execute), self.location)
+            journal = execute("PRAGMA journal_mode", ())[0][0]
+        if journal not in ("wal", "memory"):
+            with self._connections.writer() as connection:
+                self._connections.patiently(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
+        while pending:
+            with self._statements(write=True) as execute:
+                # Read again under the lock: another process may have taken this step meanwhile.
+                version = self._format(execute)
+                if pending := schema.needs_migration(version, self.location):
+                    version = schema.migrate_one_step(version, execute, _DIALECT)
+                    create_hash_key(execute)
+                    execute(f"PRAGMA application_id = {APPLICATION_ID}", ())
+                    execute(f"PRAGMA user_version = {version}", ())
+
+    def _format(self, execute: Execute) -> int:
+        ((application, version, tables),) = execute(
+            """SELECT application_id, user_version, (SELECT COUNT(*) FROM sqlite_master)
+            FROM pragma_application_id, pragma_user_version""",
+            (),
+        )
+        if application != APPLICATION_ID and (application or version or tables):
+            raise StoreError(
+                f"{self.location} is another program's database, not an Engrain store. "
+                "Choose another path; the file was not changed."
+            )
+        return int(version)
+
+    def _empty_log(self) -> None:
+        with self._connections.writer() as connection:
+
+            def checkpoint() -> None:
+                # While a reader is open, this answers "busy" rather than raising.
+                if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                    raise StoreBusy("Another program keeps reading the store: close it.")
+
+            self._connections.patiently(checkpoint)
+
+
+class _Scope(SqlWriter):
+    AMONG = "IN (SELECT value FROM json_each(?))"
+    VECTORS = "(SELECT v.data FROM contents v WHERE v.id = r.vectors)"
+
+    def __init__(self, connection: sqlite3.Connection, scope: str, scope_key: int) -> None:
+        super().__init__(scope, scope_key)
+        self._connection = connection
+
+    def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def _stream(self, sql: str, parameters: Sequence[object]) -> Iterable[Any]:
+        return self._connection.execute(sql, parameters)
+
+    def _execute_many(self, sql: str, parameters: Iterable[Sequence[object]]) -> None:
+        self._connection.executemany(sql, parameters)
+
+    def _list(self, values: Collection[int]) -> object:
+        return f"[{','.join(map(str, values))}]"
+
+    def _next_content_id(self) -> int:
+        return int(self._execute("SELECT COALESCE(MAX(id), 0) + 1 FROM contents")[0][0])
+
+    def _shred(self, content_ids: Collection[int]) -> None:
+        sql = f"UPDATE contents SET data = zeroblob(length(data)) WHERE id {self.AMONG}"
+        self._execute(sql, (self._list(content_ids),))
+
+    def _store_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> Sequence[int | None]:
+        return self._stash(list(vectors.values()))
+
+    def _shred_vectors(self, seqs: Collection[int]) -> None:
+        sql = f"SELECT vectors FROM records WHERE scope = ? AND seq {self.AMONG} AND vectors IS NOT NULL"
+        self._shred(self._column(sql, self._list(seqs)))
+
+    def _note_erasure(self) -> None:
+        set_meta(self._execute, "unscrubbed", os.urandom(8).hex())

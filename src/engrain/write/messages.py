@@ -1,0 +1,117 @@
+"""Reads messages in the shapes that chat APIs give them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from engrain import inputs
+from engrain.errors import InvalidInput
+from engrain.text.block import without_blocks
+
+_ROLES = {
+    "user": "user", "human": "user",
+    "assistant": "assistant", "ai": "assistant", "model": "assistant", "bot": "assistant",
+    "tool": "tool", "function": "tool",
+    "system": None, "developer": None,
+}  # fmt: skip
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_SIGNS_OF_NO_TEXT = ("tool_calls", "function_call", "refusal", "audio")
+# Seconds since 1970 from 1973 on; a thousand times as much is milliseconds. Less is more likely a year or a date.
+_EPOCH_SECONDS = (1e8, 1e11)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Message:
+    role: str
+    text: str
+    name: str | None = None
+    ref: str | None = None
+    session: str | None = None
+    at: datetime | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def read_messages(messages: object, session: str | None, zone: tzinfo) -> list[Message | None]:
+    """One entry for each message: `None` where it has nothing to keep. One bad message refuses them all."""
+    if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
+        messages = [messages]
+    if not isinstance(messages, Iterable) or isinstance(messages, bytes):
+        raise InvalidInput('messages must be a list like [{"role": "user", "content": "…"}].')
+    read = []
+    for number, message in enumerate(messages, 1):
+        try:
+            read.append(read_message(message, session, zone))
+        except InvalidInput as error:
+            raise InvalidInput(f"Message {number}: {error} Nothing was stored.") from None
+    return read
+
+
+def read_message(message: object, session: str | None, zone: tzinfo) -> Message | None:
+    given = {"content": message} if isinstance(message, str) else _as_mapping(message)
+    if given is None:
+        raise InvalidInput(f'Expected {{"role": …, "content": …}}, not {type(message).__name__}.')
+    role = _role(given)
+    if role is None:
+        return None
+    if given.get("content") is None:
+        if role != "user" and ("content" in given or any(given.get(sign) for sign in _SIGNS_OF_NO_TEXT)):
+            return None
+        raise InvalidInput('It has no "content". Put its text there.')
+    text = without_blocks(inputs.text(_text_of(given["content"]), '"content"'))
+    if not text:
+        return None
+    return Message(
+        role=role,
+        text=text,
+        name=inputs.label(given.get("name"), '"name"'),
+        ref=inputs.label(given.get("id"), '"id"'),
+        session=inputs.label(given.get("session"), '"session"') or session,
+        at=_time(given.get("at"), zone),
+        metadata=inputs.metadata(given.get("metadata"), '"metadata"'),
+    )
+
+
+def _as_mapping(value: Any) -> Mapping[str, Any] | None:
+    if isinstance(value, Mapping):
+        return value
+    return value.model_dump() if hasattr(value, "model_dump") else None
+
+
+def _role(given: Mapping[str, Any]) -> str | None:
+    role, kind = given.get("role"), given.get("type")
+    if role is None and isinstance(kind, str) and kind != "message":
+        # LangChain names the role here; OpenAI's Responses API names tool calls and reasoning.
+        return _ROLES.get(kind)
+    spelled = "user" if role is None else str(role).strip().lower()
+    if spelled not in _ROLES:
+        raise InvalidInput(f'"role" must be user, assistant, tool or system, not {role!r}. A person\'s goes in "name".')
+    return _ROLES[spelled]
+
+
+def _text_of(content: object) -> object:
+    """The text parts of the content. Images, reasoning, tool calls and their results are not speech."""
+    if isinstance(content, Mapping) and "type" in content:
+        content = [content]
+    if not isinstance(content, list | tuple):
+        return content
+    texts = []
+    for part in content:
+        fields = {"text": part} if isinstance(part, str) else _as_mapping(part)
+        if fields is None:
+            raise InvalidInput(f'A part of "content" must be text or a mapping, not {type(part).__name__}.')
+        if fields.get("type", "text") in _TEXT_PARTS:
+            texts.append(inputs.text(fields.get("text"), 'The "text" of a part'))
+    return "\n\n".join(filter(None, texts))
+
+
+def _time(value: object, zone: tzinfo) -> datetime | None:
+    if value is None or value == "":
+        return None
+    if isinstance(value, int | float):
+        earliest, latest = _EPOCH_SECONDS
+        for seconds in (value, value // 1000):
+            if earliest <= seconds < latest:
+                value = datetime.fromtimestamp(seconds, UTC).astimezone(zone)
+                break
+    return inputs.moment(value, '"at"', zone)

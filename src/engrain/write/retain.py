@@ -1,0 +1,94 @@
+"""Stores the new messages of a conversation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from engrain.records import Kind, Level, Record
+from engrain.reports import Retained
+from engrain.runtime import Runtime
+from engrain.store.protocol import Row
+from engrain.text.dates import occurred
+from engrain.write import sessions
+from engrain.write.change import Change, changing, new_id
+from engrain.write.messages import Message
+from engrain.write.sessions import Placed, Session
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import supersede, versions
+
+
+class Transcript:
+    """One caller's run of messages. A long one may be stored in batches, and still aligns as a whole."""
+
+    def __init__(self, runtime: Runtime, scope: str) -> None:
+        self._runtime = runtime
+        self._scope = scope
+        self._sessions: dict[str | None, Session] = {}
+
+    def store(self, messages: Sequence[Message | None], *, embed: bool) -> Retained:
+        """Commits the batch in one transaction; vectors follow."""
+        batches = defaultdict(list)
+        for message in filter(None, messages):
+            batches[message.session].append(Placed(message, sessions.mark_of(self._runtime.store, message)))
+        if not batches:
+            return Retained(added=0, skipped=len(messages))
+        with changing(self._runtime, self._scope) as change:
+            rows = [row for name, batch in batches.items() for row in self._add(change, name, batch)]
+        problems = fill_vectors(self._runtime, self._scope, change.rewritten).problems if embed else ()
+        return Retained(
+            added=len(rows),
+            skipped=len(messages) - len(rows),
+            messages=tuple(row.record for row in rows),
+            problems=problems,
+        )
+
+    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> list[Row]:
+        if name not in self._sessions:
+            found = sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
+            self._sessions[name] = found
+        session = self._sessions[name]
+        length = change.writer.session_length(session.key)
+        sessions.find_repeats(change, session, batch, length)
+        new = [placed for placed in batch if placed.is_new]
+        rows = [_row(change, session, placed.message, placed.message.at or change.now) for placed in new]
+        change.add(rows)
+        for placed, row in zip(new, rows, strict=True):
+            placed.seq = row.seq
+        _replace_earlier_versions(change, session, new, rows, length)
+        sessions.record_turns(change, session, batch, length)
+        return rows
+
+
+def _row(change: Change, session: Session, message: Message, at: datetime) -> Row:
+    record = Record(
+        id=new_id(),
+        scope=change.scope,
+        text=message.text,
+        level=Level.MESSAGE,
+        kind=Kind.OBSERVATION,
+        at=at,
+        recorded_at=change.now,
+        occurred=occurred(message.text, at),
+        valid_from=at,
+        role=message.role,
+        name=message.name,
+        session=session.name,
+        ref=message.ref,
+        metadata=message.metadata,
+    )
+    return Row(record=record, lineage=record.id, session_key=session.key)
+
+
+def _replace_earlier_versions(
+    change: Change, session: Session, new: Sequence[Placed], rows: Sequence[Row], length: int
+) -> None:
+    """The same id with other text is a new version of the message."""
+    ids = {placed.mark.key for placed in new if placed.message.ref is not None}
+    known = {turn.key: turn.seq for turn in change.writer.turns(ids, session.key)} if ids and length else {}
+    for placed, row in zip(new, rows, strict=True):
+        if placed.mark.key not in ids:
+            continue
+        if earlier := known.get(placed.mark.key):
+            (first,) = change.writer.rows([earlier])
+            supersede(change, versions(change.store, change.writer, first)[-1], row)
+        known[placed.mark.key] = row.seq

@@ -1,0 +1,109 @@
+"""Gives vectors to records that have none. The text is always committed first, so a failure loses nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engrain.errors import MissingExtra, ModelError, ModelUnavailable
+from engrain.index.space import Vectoriser
+from engrain.reports import Progress, Tended
+from engrain.runtime import Runtime
+from engrain.store.protocol import Row
+from engrain.text.passages import passages
+
+# Enough for batches of like length to form, and little enough to lose to an interruption.
+_BATCH_ROWS = 512
+# After this many texts fail one by one, with none succeeding, the model is taken to be down.
+_FAILURES_IN_A_ROW = 8
+
+
+def fill_vectors(
+    runtime: Runtime, scope: str, seqs: Sequence[int] | None = None, *, progress: Progress | None = None
+) -> Tended:
+    """Embeds those rows, or all that lack vectors."""
+    vectoriser = runtime.vectoriser
+    if vectoriser is None:
+        return Tended()
+    if seqs is None:
+        with runtime.store.read(scope) as reader:
+            seqs = reader.without_vectors()
+    seqs = sorted(set(seqs))
+    attempt = _Attempt(vectoriser)
+    embedded = 0
+    for start in range(0, len(seqs), _BATCH_ROWS):
+        with runtime.store.read(scope) as reader:
+            rows, space_key = reader.rows(seqs[start : start + _BATCH_ROWS]), reader.version().space
+        if vectors := attempt.embed(rows):
+            embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors)
+        if progress:
+            progress("Embedding", min(start + _BATCH_ROWS, len(seqs)), len(seqs))
+        if attempt.given_up:
+            break
+    if attempt.error is None:
+        return Tended(embedded=embedded)
+    vectoriser.warn(problem := f"{attempt.error} The text is stored and found by its words; `tend` adds the vectors.")
+    return Tended(embedded=embedded, pending_vectors=len(seqs) - embedded, problems=(problem,))
+
+
+def reembed(runtime: Runtime, vectoriser: Vectoriser, *, progress: Progress | None = None) -> Tended:
+    """Moves every scope to another embedder. Old vectors stop counting at once, and are replaced one by one."""
+    dimensions = vectoriser.passages(["The model must work before the store is moved to it."]).shape[1]
+    runtime.store.set_space(vectoriser.space(dimensions), replace=True)
+    runtime.vectoriser = vectoriser
+    reports = [fill_vectors(runtime, scope, progress=progress) for scope in runtime.store.scopes()]
+    if any(report.embedded for report in reports):
+        runtime.store.compact()
+    return Tended(
+        embedded=sum(report.embedded for report in reports),
+        pending_vectors=sum(report.pending_vectors for report in reports),
+        problems=tuple(dict.fromkeys(problem for report in reports for problem in report.problems)),
+    )
+
+
+class _Attempt:
+    """Halves a batch that fails, so that one bad text costs no other its vector."""
+
+    def __init__(self, vectoriser: Vectoriser) -> None:
+        self._vectoriser = vectoriser
+        self._failures = 0
+        self.error: Exception | None = None
+
+    @property
+    def given_up(self) -> bool:
+        return self._failures >= _FAILURES_IN_A_ROW
+
+    def embed(self, rows: Sequence[Row]) -> dict[int, np.ndarray]:
+        if not rows or self.given_up:
+            return {}
+        texts = [[row.record.text[start:end] for start, end in passages(row.record.text)] for row in rows]
+        try:
+            vectors = self._vectoriser.passages([text for pieces in texts for text in pieces])
+        except (ModelUnavailable, MissingExtra) as error:
+            self.error, self._failures = error, _FAILURES_IN_A_ROW
+            return {}
+        except ModelError as error:
+            if len(rows) > 1:
+                return self.embed(rows[: len(rows) // 2]) | self.embed(rows[len(rows) // 2 :])
+            self.error = error
+            self._failures += 1
+            return {}
+        self._failures = 0
+        ends = np.cumsum([len(pieces) for pieces in texts]).tolist()
+        return {row.seq: vectors[end - len(pieces) : end] for row, pieces, end in zip(rows, texts, ends, strict=True)}
+
+
+def _store(
+    runtime: Runtime,
+    scope: str,
+    vectoriser: Vectoriser,
+    space_key: int,
+    rows: Sequence[Row],
+    vectors: dict[int, np.ndarray],
+) -> int:
+    space = vectoriser.confirm(next(iter(vectors.values())).shape[1], space_key)
+    embedded = {row.seq: (row.record.id, row.record.text) for row in rows}
+    with runtime.store.write(scope) as writer:
+        # While the model ran, a row may have been erased, whole or in part.
+        unchanged = [row.seq for row in writer.rows(vectors) if (row.record.id, row.record.text) == embedded[row.seq]]
+        writer.put_vectors(space, {seq: vectors[seq].tobytes() for seq in unchanged})
+    return len(unchanged)
