@@ -17,7 +17,7 @@ _T = TypeVar("_T")
 _THINKING = re.compile(r"\A(?:\s*<(think|thinking)>.*?(?:</\1>|\Z))+", re.DOTALL | re.IGNORECASE)
 # Some chat templates put the opening tag in the prompt, so the reply has only the closing one.
 _THINKING_END = re.compile(r"^</think>[ \t]*$", re.MULTILINE)
-_OBJECT_START = re.compile(r'\{\s*["}]')
+_OBJECT_START = re.compile(r'\{\s*(?:\}|"[^"\n]{0,200}(?:"\s*:|"?\Z))')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"?|[{}]', re.DOTALL)
 
 
@@ -46,9 +46,7 @@ class Chat:
         """The answer, without the model's thinking. `partial` accepts one that `max_tokens` cut short."""
         return self._ask(system, prompt, None, max_tokens, str, partial=partial)
 
-    def json(
-        self, system: str, prompt: str, schema: Mapping[str, Any], max_tokens: int = 2048
-    ) -> dict[str, Any]:
+    def json(self, system: str, prompt: str, schema: Mapping[str, Any], max_tokens: int = 2048) -> dict[str, Any]:
         """The JSON object in the answer that fits `schema`."""
         # Not every model or server honours a schema passed beside the prompt.
         system = f"{system}\n\nReply with one JSON object that fits this schema:\n{json.dumps(dict(schema))}"
@@ -101,12 +99,15 @@ def _answer(reply: Reply, max_tokens: int, *, partial: bool) -> str:
 def _find_object(answer: str, schema: Mapping[str, Any]) -> dict[str, Any]:
     import fastjsonschema
 
-    validate = fastjsonschema.compile(dict(schema), use_default=False)
+    objects = list(_outer_objects(answer))
+    keys = [json.dumps(key) for key in schema.get("properties", ())]
+    attempts = [text for text in objects if any(key in text for key in keys)] or objects
     problem = "holds no JSON object"
-    # The last one wins: a model shows an example or a draft first, and its answer after.
-    for candidate in reversed(list(_outer_objects(answer))):
+    if attempts:
+        validate = fastjsonschema.compile(dict(schema), use_default=False)
         try:
-            found: dict[str, Any] = json.loads(candidate, strict=False, parse_constant=_not_a_number)
+            # Only the last counts: an example or a draft must not stand in for a broken answer.
+            found: dict[str, Any] = json.loads(attempts[-1], strict=False, parse_constant=_not_a_number)
             validate(found)
         except fastjsonschema.JsonSchemaValueException as error:
             problem = f"does not fit the schema ({error.message})"

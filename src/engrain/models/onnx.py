@@ -1,121 +1,128 @@
-"""Runs a transformer encoder on ONNX Runtime."""
+"""The embedder and the reranker that run on this machine, each loaded on first use."""
 
-import os
-import threading
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.errors import ModelError
-from engrain.models.hub import model_folder
+from engrain.errors import ModelUnavailable
+from engrain.models.custom import reported
+from engrain.models.encoder import Encoder, read_settings
+from engrain.models.hub import (
+    DEFAULT_EMBEDDER,
+    DEFAULT_RERANKER,
+    MULTILINGUAL_EMBEDDER,
+    TOKENIZER,
+    locate,
+    model_files,
+)
+from engrain.models.lazy import Lazy
+from engrain.models.protocols import DEFAULT_TIMEOUT
 
-DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+_TEXT_TOKENS = 256
+_PAIR_TOKENS = 512
+_QUERY_TOKENS = 128
 
-_HUB_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_WEIGHT_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_MAX_TOKENS = 256
-# Larger batches fall out of the processor's cache and run slower.
-_BATCH_TOKENS = 768
+# A copy of one of these models makes the same vectors wherever it lies, so it goes by the same name.
+_KNOWN_FINGERPRINTS = {
+    "09eed18d394f8e01ae870337": DEFAULT_EMBEDDER,
+    "486147632e31695ed7f39600": MULTILINGUAL_EMBEDDER,
+}
 
 
-class Encoder:
-    """A model's weights and tokenizer. Safe across threads."""
-
-    def __init__(self, folder: Path) -> None:
-        weights = next((folder / name for name in _WEIGHT_FILES if (folder / name).is_file()), None)
-        if weights is None or not (folder / "tokenizer.json").is_file():
-            raise ModelError(f"{folder} needs tokenizer.json and one of: {', '.join(_WEIGHT_FILES)}.")
-        try:
-            self._session = _open_session(weights)
-            self._tokenizer = _open_tokenizer(folder / "tokenizer.json")
-        except Exception as error:  # Neither library has a root error class.
-            raise ModelError(f"Could not load the model in {folder} ({error}). Fetch it again.") from error
-        self._inputs = [entry.name for entry in self._session.get_inputs()]
-
-    def tokenize(self, text: str) -> list[int]:
-        """The text's token ids between the model's opening and closing marks, cut to what the model reads."""
-        ids: list[int] = self._tokenizer.encode(text).ids
-        return ids if len(ids) <= _MAX_TOKENS else ids[: _MAX_TOKENS - 1] + ids[-1:]
-
-    def run(self, sequences: Sequence[list[int]]) -> Iterator[tuple[int, NDArray[np.float32]]]:
-        """Yields each sequence's position and its tokens' vectors, batching those of like length."""
-        for batch in _batches(sequences):
-            ids = np.zeros((len(batch), len(sequences[batch[-1]])), np.int64)
-            mask, types = np.zeros_like(ids), np.zeros_like(ids)
-            for row, position in enumerate(batch):
-                length = len(sequences[position])
-                ids[row, :length], mask[row, :length] = sequences[position], 1
-            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-            for row, position in enumerate(batch):
-                yield position, output[row, : len(sequences[position])]
+class _Pooling(NamedTuple):
+    first_token: bool
+    max_tokens: int
 
 
 class OnnxEmbedder:
-    """A mean-pooled sentence embedder, loaded on first use."""
+    """A sentence embedder from a folder or a hub repository."""
 
-    def __init__(self, model: str = DEFAULT_EMBEDDER) -> None:
-        self.name = f"onnx:{model}"
-        self._model = model
-        self._encoder: Encoder | None = None
-        self._loading = threading.Lock()
+    def __init__(self, model: str = DEFAULT_EMBEDDER, *, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._source = locate(model)
+        self._timeout = timeout
+        self._loaded = Lazy(self._load)
+
+    @cached_property
+    def name(self) -> str:
+        """A folder is named by its content, since its path says nothing about its vectors."""
+        if isinstance(self._source, str):
+            return f"onnx:{self._source}"
+        with reported(f"Reading {self._source}"):
+            fingerprint = _fingerprint(*model_files(self._source, self._timeout))
+        return f"onnx:{_KNOWN_FINGERPRINTS.get(fingerprint, fingerprint)}"
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        encoder = self._encoder or self._load()
-        runs = encoder.run([encoder.tokenize(text) for text in texts])
-        sums = {position: tokens.sum(axis=0) for position, tokens in runs}
+        if not texts:
+            return np.empty((0, 0), np.float32)
+        with reported(f"The embedder {self._source}"):
+            encoder, pooling = self._loaded.get()
+            sequences = [encoder.tokenize(text) for text in texts]
+            sums = {}
+            for position, output in encoder.run(sequences):
+                if output.ndim != 2:
+                    raise ModelUnavailable(f"{self._source} gives no token vectors. Name an embedding model.")
+                sums[position] = output[: 1 if pooling.first_token else len(sequences[position].ids)].sum(axis=0)
         vectors = np.array([sums[position] for position in range(len(texts))], np.float32)
         vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
         return vectors
 
-    def _load(self) -> Encoder:
-        with self._loading:
-            if self._encoder is None:
-                self._encoder = Encoder(model_folder(self._model, _HUB_FILES))
-            return self._encoder
+    def _load(self) -> tuple[Encoder, _Pooling]:
+        folder, weights = model_files(self._source, self._timeout)
+        pooling = _pooling(folder)
+        return Encoder(folder, weights, pooling.max_tokens), pooling
 
 
-def _batches(sequences: Sequence[list[int]]) -> Iterator[list[int]]:
-    batch: list[int] = []
-    for position in sorted(range(len(sequences)), key=lambda position: len(sequences[position])):
-        if batch and (len(batch) + 1) * len(sequences[position]) > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(position)
-    if batch:
-        yield batch
+class OnnxReranker:
+    """A cross-encoder from a folder or a hub repository."""
+
+    def __init__(self, model: str = DEFAULT_RERANKER, *, timeout: float = DEFAULT_TIMEOUT) -> None:
+        source = self._source = locate(model)
+        self._encoder = Lazy(lambda: Encoder(*model_files(source, timeout), _PAIR_TOKENS))
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        if not texts:
+            return []
+        with reported(f"The reranker {self._source}"):
+            encoder = self._encoder.get()
+            # A pair is cut at its end, so a long query would leave no room for the text.
+            while len(encoder.tokenize(query).ids) > _QUERY_TOKENS:
+                query = query[: len(query) * 3 // 4]
+            scores = [0.0] * len(texts)
+            for position, logits in encoder.run([encoder.tokenize(query, text) for text in texts]):
+                if logits.size != 1:
+                    raise ModelUnavailable(f"{self._source} gives no single score. Name a cross-encoder.")
+                scores[position] = logits.item()
+        return scores
 
 
-def _open_session(weights: Path) -> Any:
-    # Official builds report usage to their maker unless told otherwise before they are imported.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+def _pooling(folder: Path) -> _Pooling:
+    """What the model's sentence-transformers settings ask for; without them, the mean of the tokens."""
+    settings = read_settings(folder / "1_Pooling/config.json")
+    modes = [key for key, chosen in settings.items() if key.startswith("pooling_mode_") and chosen]
+    mode = "+".join(modes).removeprefix("pooling_mode_") or settings.get("pooling_mode", "mean")
+    steps = {module["type"].rpartition(".")[2] for module in read_settings(folder / "modules.json")}
+    if mode not in ("mean", "mean_tokens", "cls", "cls_token") or steps - {
+        "Transformer",
+        "Pooling",
+        "Normalize",
+    }:
+        raise ModelUnavailable(
+            f'The model in {folder} needs more than mean or CLS pooling. Use "sentence-transformers:MODEL".'
+        )
+    max_tokens = read_settings(folder / "sentence_bert_config.json").get("max_seq_length")
+    return _Pooling(mode.startswith("cls"), max_tokens or _TEXT_TOKENS)
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = _threads()
-    # Spinning threads would take the cores from the search that follows, and from the host program.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
-
-def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, 8)
-
-
-def _open_tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer: Any = Tokenizer.from_file(str(path))
-    # Version 1 encodes through a compiled tokenizer; sentence-transformers still requires version 0.
-    if hasattr(tokenizer, "compile"):
-        tokenizer.padding = tokenizer.truncation = None
-        return tokenizer.compile()
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+def _fingerprint(folder: Path, weights: Path) -> str:
+    digest = hashlib.blake2b(repr(tuple(_pooling(folder))).encode(), digest_size=12)
+    # A large graph keeps its weights in a second file.
+    beside = [weights.with_name(weights.name + ending) for ending in ("_data", ".data")]
+    for path in (folder / TOKENIZER, weights, *filter(Path.is_file, beside)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "blake2b").digest())
+    return digest.hexdigest()

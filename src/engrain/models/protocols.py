@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
+DEFAULT_TIMEOUT = 60.0
+
 
 class Embedder(Protocol):
     """Turns texts into vectors.

@@ -1,51 +1,87 @@
 """Turns a "provider:model" string, or the caller's own object, into a model. Nothing is loaded here."""
 
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from engrain.errors import InvalidInput
+from engrain.models.anthropic import AnthropicChatModel
 from engrain.models.custom import CustomChatModel, CustomEmbedder, CustomReranker
-from engrain.models.onnx import OnnxEmbedder
-from engrain.models.protocols import ChatModel, Embedder, Reranker
+from engrain.models.hub import DEFAULT_EMBEDDER, DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER, as_folder
+from engrain.models.ollama import OllamaChatModel, OllamaEmbedder
+from engrain.models.onnx import OnnxEmbedder, OnnxReranker
+from engrain.models.openai import OpenAIChatModel, OpenAIEmbedder
+from engrain.models.protocols import DEFAULT_TIMEOUT, ChatModel, Embedder, Reranker
+from engrain.models.transformers import TransformersEmbedder
+from engrain.models.voyage import VoyageEmbedder
 
-DEFAULT_TIMEOUT = 60.0
+_Model = TypeVar("_Model")
+
+_EMBEDDERS: Mapping[str, Callable[..., Embedder]] = {
+    "onnx": OnnxEmbedder,
+    "sentence-transformers": TransformersEmbedder,
+    "openai": OpenAIEmbedder,
+    "ollama": OllamaEmbedder,
+    "voyage": VoyageEmbedder,
+}
+_RERANKERS: Mapping[str, Callable[..., Reranker]] = {"onnx": OnnxReranker}
+_CHAT_MODELS: Mapping[str, Callable[..., ChatModel]] = {
+    "openai": OpenAIChatModel,
+    "anthropic": AnthropicChatModel,
+    "ollama": OllamaChatModel,
+}
+_NAMED_EMBEDDERS = {"default": f"onnx:{DEFAULT_EMBEDDER}", "multilingual": f"onnx:{MULTILINGUAL_EMBEDDER}"}
+_NAMED_RERANKERS = {"default": f"onnx:{DEFAULT_RERANKER}"}
 
 
 def resolve_embedder(
     spec: str | os.PathLike[str] | Embedder | Callable[..., Any], *, timeout: float = DEFAULT_TIMEOUT
 ) -> Embedder | None:
     """The embedder that `spec` names; None for "none". `timeout` is in seconds, for each request."""
-    if not isinstance(spec, str | os.PathLike):
-        return CustomEmbedder(spec)
-    spec = os.fspath(spec)
-    if spec == "none":
-        return None
-    if spec == "default":
-        return OnnxEmbedder()
-    if spec.startswith("onnx:") or Path(spec).is_dir():
-        return OnnxEmbedder(spec.removeprefix("onnx:"))
-    raise InvalidInput(f"Unknown embedder {spec!r}.")
+    if isinstance(spec, str | os.PathLike):
+        return _from_spec("embedder", spec, _EMBEDDERS, _NAMED_EMBEDDERS, timeout)
+    return CustomEmbedder(spec)
 
 
 def resolve_reranker(
     spec: str | os.PathLike[str] | Reranker | Callable[..., Any] | None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> Reranker | None:
     """The reranker that `spec` names; None for None or "none"."""
-    if spec is None or spec == "none":
-        return None
     if isinstance(spec, str | os.PathLike):
-        raise InvalidInput(f"Unknown reranker {spec!r}.")
-    return CustomReranker(spec)
+        return _from_spec("reranker", spec, _RERANKERS, _NAMED_RERANKERS, timeout)
+    return None if spec is None else CustomReranker(spec)
 
 
 def resolve_llm(
     spec: str | ChatModel | Callable[..., Any] | None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> ChatModel | None:
     """The chat model that `spec` names; None for None or "none"."""
-    if spec is None or spec == "none":
-        return None
     if isinstance(spec, str):
-        raise InvalidInput(f"Unknown llm {spec!r}.")
-    return CustomChatModel(spec)
+        return _from_spec("llm", spec, _CHAT_MODELS, {}, timeout)
+    return None if spec is None else CustomChatModel(spec)
+
+
+def _from_spec(
+    role: str,
+    spec: str | os.PathLike[str],
+    providers: Mapping[str, Callable[..., _Model]],
+    named: Mapping[str, str],
+    timeout: float,
+) -> _Model | None:
+    if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise InvalidInput(f"A model's timeout must be a number of seconds above 0, not {timeout!r}.")
+    text = spec.strip() if isinstance(spec, str) else f"onnx:{Path(spec).absolute()}"
+    if text == "none":
+        return None
+    provider, _, target = named.get(text, text).partition(":")
+    if provider in providers and target:
+        return providers[provider](target, timeout=timeout)
+    if "onnx" in providers and as_folder(text):
+        return providers["onnx"](text, timeout=timeout)
+    choices = ", ".join(f'"{choice}"' for choice in (*named, "none", *(f"{name}:MODEL" for name in providers)))
+    folder = "a folder that exists, " if "onnx" in providers else ""
+    # The rest of a URL may hold a password.
+    shown = "".join(text.partition("://")[:2])
+    raise InvalidInput(f"Unknown {role} {shown!r}. Use {choices}, {folder}or your own object.")

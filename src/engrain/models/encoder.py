@@ -1,0 +1,123 @@
+"""Runs a transformer encoder on ONNX Runtime."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engrain.errors import ModelUnavailable
+from engrain.models.bert import bert_graph
+from engrain.models.hub import CHECKPOINT, TOKENIZER
+
+# Larger batches fall out of the processor's cache and run slower.
+_BATCH_TOKENS = 768
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    types: list[int]
+
+
+class Encoder:
+    """A model's weights and tokenizer. Safe across threads."""
+
+    def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
+        config = read_settings(folder / "config.json")
+        try:
+            # The session reads these weights in place, so they must live as long as it does.
+            self._session, self._weights = _open_session(weights, config)
+            self._tokenizer = _open_tokenizer(folder / TOKENIZER)
+        except Exception as error:  # Neither library has a root error class.
+            raise ModelUnavailable(
+                f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
+            ) from error
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._max_tokens = min(max_tokens, config.get("max_position_embeddings", max_tokens))
+
+    def tokenize(self, *texts: str) -> Tokens:
+        """A text or a pair of texts between the model's own marks, cut to what the model reads."""
+        # Tokenizers refuse the lone surrogates that a broken emoji leaves behind.
+        texts = tuple(text.encode(errors="replace").decode() for text in texts)
+        if len(texts) == 1 or hasattr(self._tokenizer, "no_padding"):
+            encoding = self._tokenizer.encode(*texts)
+        else:
+            encoding = self._tokenizer.encode(texts)
+        return Tokens(self._cut(encoding.ids), self._cut(encoding.type_ids))
+
+    def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Yields each sequence's position and output, padding included, batching those of like length."""
+        lengths = [len(tokens.ids) for tokens in sequences]
+        for batch in _batches(lengths):
+            ids, types, mask = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
+            for row, position in enumerate(batch):
+                ids[row, : lengths[position]], types[row, : lengths[position]] = sequences[position]
+                mask[row, : lengths[position]] = 1
+            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+            yield from zip(batch, output, strict=True)
+
+    def _cut(self, values: list[int]) -> list[int]:
+        return values if len(values) <= self._max_tokens else values[: self._max_tokens - 1] + values[-1:]
+
+
+def read_settings(path: Path) -> Any:
+    """One of a model's JSON files; empty if the model has none."""
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise ModelUnavailable(f"Could not read {path} ({error}). Fetch it again.") from error
+
+
+def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[position] > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(position)
+    if batch:
+        yield batch
+
+
+def _open_session(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
+    # Official builds report usage to their maker unless told otherwise before they are imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = _threads()
+    # Spinning threads would take the cores from the search that follows, and from the host program.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    model: str | bytes = str(weights)
+    values = []
+    if weights.name == CHECKPOINT:
+        model, arrays = bert_graph(weights, config)
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
+        options.add_external_initializers(list(arrays), values)
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"]), values
+
+
+def _threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 8)
+
+
+def _open_tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_file(str(path))
+    # Version 1 encodes through a compiled tokenizer; sentence-transformers still requires version 0.
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding = tokenizer.truncation = None
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
