@@ -1,0 +1,56 @@
+"""The `engrain` command. Each verb parses, calls `Memory` and prints."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from engrain.cli.group import Verbs
+from engrain.cli.verb import shared_options
+
+# Each verb's module and command. A module is imported only when one of its verbs runs.
+VERBS = {
+    "ingest": "write:ingest",
+    "retain": "write:retain",
+    "remember": "write:remember",
+    "recall": "read:recall",
+    "context": "read:context",
+    "get": "read:get",
+    "records": "read:records",
+    "history": "read:history",
+    "update": "write:update",
+    "forget": "write:forget",
+    "restore": "write:restore",
+    "erase": "write:erase",
+    "erase-scope": "write:erase_scope",
+    "scopes": "read:scopes",
+    "stats": "read:stats",
+    "tend": "upkeep:tend",
+    "reembed": "upkeep:reembed",
+    "doctor": "doctor:doctor",
+    "eval": "eval:eval_command",
+}
+
+
+@click.group(
+    "engrain",
+    cls=Verbs,
+    verbs=VERBS,
+    params=shared_options(),
+    subcommand_metavar="VERB [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="engrain", message="engrain %(version)s")
+@click.pass_context
+def command(ctx: click.Context, /, **shared: Any) -> None:
+    """Long-term memory for AI agents, in one file, with no API key."""
+    # Options typed before the verb are the defaults of those typed after it.
+    given = {name: value for name, value in shared.items() if value not in (None, False)}
+    ctx.default_map = {str(ctx.invoked_subcommand): given}
+
+
+def main() -> None:
+    if not sys.stderr or not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    command(prog_name="engrain", windows_expand_args=False)

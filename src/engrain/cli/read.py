@@ -1,0 +1,96 @@
+"""The verbs that change nothing."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from engrain.cli import arguments, terminal, views
+from engrain.cli.verb import Run, verb
+from engrain.errors import NotFound
+from engrain.records import Kind, Level, Status
+
+_LEVEL = click.Choice([level.value for level in Level])
+_KIND = click.Choice([kind.value for kind in Kind])
+
+_filters = arguments.together(
+    click.option("--now", metavar="TIME", help='The present, from which "last week" is counted.'),
+    click.option("--as-of", metavar="TIME", help="What was valid then."),
+    click.option("--since", metavar="TIME", help="Only what was said from then on."),
+    click.option("--until", metavar="TIME", help="Only what was said by then."),
+    click.option("--level", "levels", type=_LEVEL, multiple=True, help="Only this level. Repeatable."),
+    click.option("--kind", "kinds", type=_KIND, multiple=True, help="Only this kind. Repeatable."),
+    arguments.pairs_option("--where", "Only records with this metadata. Repeatable."),
+    click.option("--min-score", type=float, metavar="0..1", help="Leave out weaker hits."),
+    click.option("--min-importance", type=float, metavar="0..1", help="Leave out less important records."),
+    click.option("--also", metavar="SCOPE", multiple=True, help="Search this scope too. Repeatable."),
+)
+
+
+@verb
+@click.argument("query", nargs=-1)
+@click.option("-n", "--limit", type=int, default=10, show_default=True, help="The most hits to print.")
+@click.option("--explain", is_flag=True, help="Show each signal's share of the rank.")
+@_filters
+def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filters: Any) -> None:
+    """Find the records that best answer a query."""
+    asked = arguments.text(query)
+    hits = run.open(models=True).recall(asked, limit=limit, **_given(filters))
+    run.show(hits, partial(views.hits, explain=explain), empty="Nothing found.")
+
+
+@verb
+@click.argument("prompt", nargs=-1)
+@click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget of the block.")
+@_filters
+def context(run: Run, prompt: tuple[str, ...], max_tokens: int, **filters: Any) -> None:
+    """Print a block of what is relevant to a prompt, or nothing."""
+    asked = arguments.text(prompt)
+    run.show(run.open(models=True).context(asked, max_tokens=max_tokens, **_given(filters)), views.context)
+
+
+@verb
+@click.argument("id")
+def get(run: Run, id: str) -> None:
+    """Show one record in full."""
+    memory = run.open()
+    record = memory.get(id)
+    if record is None:
+        raise NotFound(f"The scope {memory.scope!r} has no record {id!r}. Check the id and --scope.")
+    run.show(record, views.record)
+
+
+@verb
+@click.option("--level", type=_LEVEL, help="Only this level.")
+@click.option(
+    "--status", type=click.Choice([*(status.value for status in Status), "all"]), default="active", show_default=True
+)
+def records(run: Run, level: str | None, status: str) -> None:
+    """List the records, in order of arrival."""
+    found = run.open().records(level=level, status=None if status == "all" else status)
+    run.show(found, views.records, empty="No records.")
+
+
+@verb
+@click.argument("id")
+def history(run: Run, id: str) -> None:
+    """List a record's versions, oldest first."""
+    run.show(run.open().history(id), views.records)
+
+
+@verb
+@click.argument("prefix", default="")
+def scopes(run: Run, prefix: str) -> None:
+    """List the scopes, or those under a prefix."""
+    run.show(run.open().scopes(prefix), lambda names: map(terminal.one_line, names), empty="No scopes.")
+
+
+@verb
+def stats(run: Run) -> None:
+    """Count the scope's records."""
+    run.show(run.open().stats(), views.stats)
+
+
+def _given(filters: dict[str, Any]) -> dict[str, Any]:
+    # Click gives () for a repeatable option left out, which to `Memory` would mean "none of them".
+    return {name: value for name, value in filters.items() if value != ()}

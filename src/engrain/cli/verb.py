@@ -1,0 +1,102 @@
+"""What every verb shares: the options that name a store, opening it, and printing a result."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from engrain.cli import terminal
+from engrain.errors import StoreError
+from engrain.memory import Memory
+from engrain.settings import OPENING_OPTIONS, Settings, configured, default_database
+
+_T = TypeVar("_T")
+
+_IN_MEMORY = ":memory:"
+
+
+def shared_options() -> list[click.Parameter]:
+    return [
+        click.Option(["--db"], metavar="PATH", help="The store: a file or a postgresql:// address."),
+        click.Option(["--scope"], metavar="NAME", help="Whose memory, such as ana or ana/work."),
+        click.Option(["--embedder"], metavar="MODEL", help="default, multilingual, none, a folder or PROVIDER:MODEL."),
+        click.Option(["--llm"], metavar="MODEL", help="A language model, as PROVIDER:MODEL."),
+        click.Option(["--reranker"], metavar="MODEL", help="default, none, a folder or onnx:MODEL."),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document."),
+    ]
+
+
+class Run:
+    """One run of a verb."""
+
+    def __init__(self, given: Mapping[str, str | None], *, as_json: bool) -> None:
+        self._given = {name: value for name, value in given.items() if value is not None}
+        self._as_json = as_json
+
+    @functools.cached_property
+    def options(self) -> dict[str, Any]:
+        """`Memory`'s opening options: the command line's, else the environment's, the file's or the defaults."""
+        defaults = {"db": None, "scope": "default", "embedder": "default", "llm": None, "reranker": None}
+        values = configured()
+        options = {name: self._given.get(name, values.get(name) or defaults[name]) for name in OPENING_OPTIONS}
+        return options if options["db"] is not None else options | {"db": default_database()}
+
+    def store_is_missing(self, *, allowed: bool = True) -> bool:
+        """Whether the store's file has yet to be made. One named by --db is taken for a slip, and refused."""
+        db = self.options["db"]
+        if db in ("", _IN_MEMORY) or "://" in db or Path(db).expanduser().exists():
+            return False
+        if "db" in self._given or not allowed:
+            raise StoreError(f"There is no store at {db}. Check the path; ingest, retain and remember create one.")
+        return True
+
+    def open(self, *, models: bool = False, create: bool = False) -> Memory:
+        """The memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
+        absent = not create and self.store_is_missing()
+        chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
+        memory = Memory(
+            _IN_MEMORY if absent else self.options["db"],
+            scope=self.options["scope"],
+            settings=Settings.load(),
+            **(chosen if models and not absent else {"embedder": "none"}),
+        )
+        return click.get_current_context().with_resource(memory)
+
+    def show(self, result: _T, lines: Callable[[_T], Iterable[str]], *, empty: str | None = None) -> None:
+        """Prints the result as JSON or as its `lines`. `empty` goes to standard error if there are none."""
+        for problem in getattr(result, "problems", ()):
+            terminal.warn(problem)
+        if self._as_json:
+            _print_json(result)
+            return
+        for line in lines(result):
+            terminal.out(line)
+            empty = None
+        if empty:
+            terminal.note(empty)
+
+
+def verb(function: Callable[..., None]) -> click.Command:
+    """Makes a command, with the shared options, of a function that takes a `Run` and its own options."""
+
+    @functools.wraps(function)
+    def call(*, as_json: bool, **options: Any) -> None:
+        given = {name: options.pop(name) for name in OPENING_OPTIONS}
+        function(Run(given, as_json=as_json), **options)
+
+    command = click.command(function.__name__.replace("_", "-"))(call)
+    command.params.extend(shared_options())
+    return command
+
+
+def _print_json(result: object) -> None:
+    if not isinstance(result, Iterator):
+        terminal.out(terminal.as_json(result))
+        return
+    # An iterator may hold more than fits in memory.
+    terminal.out("[", newline=False)
+    for number, item in enumerate(result):
+        terminal.out((",\n" if number else "") + terminal.as_json(item), newline=False)
+    terminal.out("]")

@@ -1,0 +1,136 @@
+"""Results as lines for people to read. Every stored text passes through `inert` or `one_line` here."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from datetime import date, datetime
+
+from click import style
+
+from engrain.cli.terminal import inert, one_line, width
+from engrain.records import Context, Hit, Level, Record, Status
+from engrain.reports import Ingested, Retained, Stats, Tended
+
+_INDENT = "    "
+_PREVIEW_LINES = 4
+_WIDEST = 110
+_BAR = 24
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def hits(found: Iterable[Hit], *, explain: bool = False) -> Iterator[str]:
+    for number, hit in enumerate(found):
+        if number:
+            yield ""
+        score = style(f"{hit.score:.2f}", fg="green", bold=True)
+        yield f"{score}  {_heading(hit.record, outdated=hit.outdated)}"
+        yield from _body(hit.record.text, "      ")
+        if explain:
+            yield from _signals(hit.why)
+
+
+def records(found: Iterable[Record]) -> Iterator[str]:
+    for record in found:
+        yield _heading(record)
+        yield from _body(record.text, _INDENT)
+
+
+def changed(what: str, found: Iterable[Record]) -> Iterator[str]:
+    for record in found:
+        yield f"{what} {style(record.id, bold=True)}"
+        yield from _body(record.text, _INDENT)
+
+
+def record(shown: Record) -> Iterator[str]:
+    """Every field that has a value, then the whole text."""
+    yield from table({field.name: getattr(shown, field.name) for field in fields(shown) if field.name != "text"})
+    yield ""
+    yield textwrap.indent(inert(shown.text), _INDENT)
+
+
+def context(packed: Context) -> list[str]:
+    return [inert(packed.text)] if packed else []
+
+
+def stored(report: Retained | Ingested) -> Iterator[str]:
+    facts = report.facts if isinstance(report.facts, int) else len(report.facts)
+    parts = [f"Added {counted(report.added, 'message')}" + (f" and {counted(facts, 'fact')}" if facts else "")]
+    if report.skipped:
+        parts.append(f"skipped {report.skipped:,}")
+    if isinstance(report, Ingested) and report.unreadable:
+        parts.append(f"could not read {report.unreadable:,}")
+    yield f"{'; '.join(parts)}."
+
+
+def tended(report: Tended) -> Iterable[str]:
+    counts = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "problems"}
+    done = {name: count for name, count in counts.items() if count}
+    return table(done) if done or report.problems else ["Nothing was due."]
+
+
+def stats(counts: Stats) -> Iterator[str]:
+    rows = {field.name: getattr(counts, field.name) for field in fields(counts)}
+    for name in ("statuses", "levels", "kinds"):
+        rows[name] = ", ".join(f"{count:,} {label}" for label, count in rows[name].items())
+    rows["store_size"] = f"{rows.pop('store_bytes') / 1e6:,.2f} MB"
+    return table(rows)
+
+
+def table(rows: Mapping[str, object]) -> Iterator[str]:
+    """Names and values in two columns, leaving out what is empty."""
+    shown = {name.replace("_", " "): cell for name, value in rows.items() if (cell := one_line(_cell(value)))}
+    column = max(map(len, shown), default=0)
+    for name, cell in shown.items():
+        yield f"{style(name.ljust(column), dim=True)}  {cell}"
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case datetime():
+            return value.isoformat(" ", "seconds")
+        case (date() as first, date() as last):
+            return str(first) if first == last else f"{first} to {last}"
+        case tuple():
+            return ", ".join(map(_cell, value))
+        case Mapping():
+            return json.dumps(dict(value), ensure_ascii=False) if value else ""
+    return str(value)
+
+
+def _heading(record: Record, *, outdated: bool = False) -> str:
+    what = (record.name or record.role) if record.level is Level.MESSAGE else record.kind
+    parts = [f"{record.at:%Y-%m-%d %H:%M}", style(one_line(what or record.level), fg="cyan")]
+    if record.topic:
+        parts.append(f"({one_line(record.topic)})")
+    if record.status is not Status.ACTIVE or outdated:
+        parts.append(style("outdated" if record.status is Status.ACTIVE else record.status, fg="yellow"))
+    return "  ".join([*parts, style(record.id, dim=True)])
+
+
+def _body(text: str, indent: str) -> list[str]:
+    """On a terminal, the first few lines; elsewhere, all of it on one."""
+    columns = width()
+    if columns is None:
+        return [indent + one_line(text)]
+    columns = max(20, min(columns, _WIDEST))
+    start = one_line(text)[: 2 * columns * _PREVIEW_LINES]
+    return textwrap.wrap(start, columns, initial_indent=indent, subsequent_indent=indent, max_lines=_PREVIEW_LINES)
+
+
+def _signals(why: Mapping[str, float]) -> Iterator[str]:
+    column = max(map(len, why), default=0)
+    total = sum(map(abs, why.values())) or 1
+    for name, share in sorted(why.items(), key=lambda signal: -signal[1]):
+        if round(share, 2):
+            bar = ("+" if share > 0 else "-") * round(_BAR * abs(share) / total)
+            yield style(f"        {name.ljust(column)}  {share:+.2f}  {bar}".rstrip(), dim=True)
