@@ -6,7 +6,6 @@ import re
 import time
 import weakref
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
@@ -182,6 +181,8 @@ def _retry_delay(error: Exception, attempt: int) -> float | None:
 
 
 def _asked_delay(headers: Mapping[str, str]) -> float:
+    from email.utils import parsedate_to_datetime  # Slow to import, and seldom needed.
+
     for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(header, "")):
             return float(headers[header]) * unit
