@@ -1,0 +1,1 @@
+"""Measures recall on a gold set, beside plain baselines."""
