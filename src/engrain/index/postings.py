@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.index.columns import Ints, Mask, ranges, run_starts
+from engrain.index.columns import Ints, ranges, run_starts
 
 # A posting is one sortable number: 32 bits of term, 28 of passage and 3 of count.
 _COUNT_BITS = 3
@@ -37,7 +37,7 @@ class Postings:
         return sum(segment.nbytes for segment in self._segments)
 
     def add(self, terms: Ints, passages: Ints) -> Ints:
-        """Takes each use of a term in new passages. Returns, for each term never seen before, its first passage."""
+        """Takes each use of a term in new passages. Returns the first passage of each term new to it."""
         if not len(terms):
             return passages
         uses = (terms.astype(np.int64) << _TERM_SHIFT) | (passages << _COUNT_BITS)
@@ -45,29 +45,33 @@ class Postings:
         starts = run_starts(uses).nonzero()[0]
         segment = uses[starts] | np.minimum(np.append(starts[1:], len(uses)) - starts, _MOST_COUNTED)
         firsts = segment[run_starts(segment >> _TERM_SHIFT)]
-        firsts = firsts[~self.holds(firsts >> _TERM_SHIFT)]
+        firsts = firsts[self.count(firsts >> _TERM_SHIFT) == 0]
         while self._segments and len(self._segments[-1]) < max(_SEGMENT_RATIO * len(segment), _TINY_SEGMENT):
             segment = np.concatenate([self._segments.pop(), segment])
             segment.sort(kind="stable")
         self._segments.append(segment)
         return (firsts & _BELOW_TERM) >> _COUNT_BITS
 
-    def holds(self, terms: Ints) -> Mask:
-        held = np.zeros(len(terms), bool)
-        for segment in self._segments:
-            held |= (
-                segment.take(segment.searchsorted(terms << _TERM_SHIFT), mode="clip") >> _TERM_SHIFT == terms
-            )
-        return held
+    def count(self, terms: Ints) -> Ints:
+        """In how many passages each term stands, erased ones among them."""
+        return sum((lengths for _, lengths in self._stretches(terms)), np.zeros(len(terms), np.int64))
 
-    def find(self, terms: Ints) -> Found:
-        lowest, places = terms << _TERM_SHIFT, np.arange(len(terms))
-        highest = lowest | _BELOW_TERM
-        which, postings = [places[:0]], [lowest[:0]]
-        for segment in self._segments:
-            starts = segment.searchsorted(lowest)
-            lengths = segment.searchsorted(highest) - starts
+    def find(self, terms: Ints, most: Ints) -> Found:
+        """Leaves out each term that has more postings than its entry in `most`."""
+        stretches = self._stretches(terms)
+        wanted = sum(lengths for _, lengths in stretches) <= most
+        places = np.arange(len(terms))
+        which, postings = [places[:0]], [terms[:0]]
+        for segment, (starts, lengths) in zip(self._segments, stretches, strict=True):
+            lengths *= wanted
             which.append(places.repeat(lengths))
-            postings.append(segment[ranges(starts, lengths)])
+            postings.append(segment.take(ranges(starts, lengths)))
         found = np.concatenate(postings)
         return Found(np.concatenate(which), (found & _BELOW_TERM) >> _COUNT_BITS, found & _MOST_COUNTED)
+
+    def _stretches(self, terms: Ints) -> list[tuple[Ints, Ints]]:
+        """For each segment, where each term's postings start and how many there are."""
+        lowest = terms << _TERM_SHIFT
+        highest = lowest | _BELOW_TERM
+        bounds = ((segment.searchsorted(lowest), segment.searchsorted(highest)) for segment in self._segments)
+        return [(starts, ends - starts) for starts, ends in bounds]

@@ -99,9 +99,7 @@ class ScopeIndex:
         ):
             getattr(records, name)[slots] = [absent if value is None else value for value in given[name]]
         records.day[slots] = (records.at[slots] // 1_000_000 + given["at_offset"]) // _DAY + _EPOCH_DAY
-        records.speaker[slots] = [
-            self.speakers.number(row.role, analysis.speaker_terms(row.terms)) for row in rows
-        ]
+        records.speaker[slots] = [self.speakers.number(row.role, analysis.speaker_terms(row.terms)) for row in rows]
         self.first_expiry = min(self.first_expiry, int(records.expires[slots].min()))
 
     def _read_terms(self, slots: Ints, analyses: list[bytes]) -> None:

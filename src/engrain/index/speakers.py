@@ -32,6 +32,10 @@ class Speakers:
                 self._named.setdefault(term, []).append(number)
         return number
 
+    @property
+    def nameless(self) -> list[int]:
+        return [number for (_, name_terms), number in self._numbers.items() if not name_terms]
+
     def named(self, term: int) -> list[int]:
         """The speakers with that term in their name."""
         return self._named.get(term, [])

@@ -21,10 +21,7 @@ class Records(Table):
     """In order of `seq`. Times are microseconds since 1970, and days are ordinals."""
 
     COLUMNS = (
-        *(
-            (name, np.int64)
-            for name in ("seq", "digest", "session", "at", "valid_from", "valid_to", "expires")
-        ),
+        *((name, np.int64) for name in ("seq", "digest", "session", "at", "valid_from", "valid_to", "expires")),
         *((name, np.int32) for name in ("day", "occurred_from", "occurred_to", "speaker", "first", "parts")),
         *((name, np.int32) for name in ("before", "after", "sitting")),
         *((name, np.int8) for name in ("level", "kind", "status", "role")),

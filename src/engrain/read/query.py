@@ -16,6 +16,8 @@ class Query:
     now: datetime
     """Anchors expressions like "last week"."""
     vector: NDArray[np.int8] | None = None
+    multilingual: bool = False
+    """Whether the embedder is known to read more than English. If not, other scripts lean on exact matches."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -45,3 +47,5 @@ class Match:
     why: dict[str, float]
     passages: tuple[int, ...] = (0,)
     """The numbers of its passages that matter, best first."""
+    answerable: bool = True
+    """Whether the scope seems to hold anything on the query at all. The same for all matches of a search."""

@@ -24,8 +24,7 @@ _IGNORED = (
     "\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]"
 )
 _PLAIN_LETTERS = str.maketrans(
-    {"’": "'", "ʼ": "'", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
-    | dict(zip("øØłŁđĐıħĦ", "oOlLdDihH", strict=True))
+    {"’": "'", "ʼ": "'", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"} | dict(zip("øØłŁđĐıħĦ", "oOlLdDihH", strict=True))
 )
 
 

@@ -33,9 +33,7 @@ _IRREGULAR = """
     write wrote written, favorite favourite favourites, color colour colours, tire tyre tyres,
     center centre centres, theater theatre theatres, neighbor neighbour neighbours, flavor flavour flavours
 """
-BASE_FORMS = {
-    form: forms[0] for entry in _IRREGULAR.split(",") for forms in [entry.split()] for form in forms[1:]
-}
+BASE_FORMS = {form: forms[0] for entry in _IRREGULAR.split(",") for forms in [entry.split()] for form in forms[1:]}
 
 FIRST_PERSON = _words("i me my mine myself we our ours ourselves im ive")
 SECOND_PERSON = _words("you your yours yourself yourselves u ur")

@@ -1,0 +1,141 @@
+"""Picks the few hundred passages that are worth ranking, with the passages around each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints, Mask, run_starts
+from engrain.index.scope import ScopeIndex
+from engrain.index.tables import NOBODY, ROLES, Records
+from engrain.read.intent import Intent
+from engrain.read.keywords import Keywords
+from engrain.read.meaning import Meaning
+
+REACH = 3
+"""How many messages on each side make a window."""
+
+_SEEDS = 120
+_POOL_RATIO = 4
+_SEEDS_WITH_NEIGHBOURS = 24
+_PASSAGES_OF_A_RECORD = 4
+# A first, rough score only has to bring the right passages among the seeds.
+_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 0.8, 0.3, 0.55
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Candidates:
+    """The seeds, best first by the rough score, and then their neighbours."""
+
+    passages: Ints
+    records: Ints
+    windows: Ints
+    """A column of passages for each, with itself in row `REACH`. `NOBODY` stands for what is missing or hidden."""
+    other_speaker: Mask
+    """The query names speakers, and this is somebody else's."""
+    lent: Mask
+    """It matches in no way itself."""
+
+
+def gather(
+    index: ScopeIndex, intent: Intent, keywords: Keywords, meaning: Meaning | None, allowed: Mask, limit: int
+) -> Candidates | None:
+    rough = keywords.exact + _RELATED * np.minimum(keywords.related, 0.5)
+    if intent.days is not None:
+        dated = on_days(index.records, slice(None), intent.days).take(index.passages.record)
+        rough += np.float32(_DATE) * dated
+        if intent.only_time and (dated & allowed).any():
+            allowed = allowed & dated
+    if meaning is None:
+        matching = allowed & (rough > 0)
+    else:
+        rough += _NEARNESS * meaning.nearness
+        matching = allowed & ((meaning.vectors.scale > 0) | (rough > 0))
+    seeds = _seeds(index, intent, rough, matching, max(_SEEDS, limit))
+    if not len(seeds):
+        return None
+
+    neighbours = _windows(index, seeds[:_SEEDS_WITH_NEIGHBOURS], 2).ravel()
+    fresh = allowed.copy()
+    fresh[seeds] = False
+    neighbours = np.sort(neighbours[fresh.take(neighbours)])
+    passages = np.concatenate([seeds, neighbours[run_starts(neighbours)]])
+    records = index.passages.record.take(passages).astype(np.intp)
+    return Candidates(
+        passages=passages,
+        records=records,
+        windows=_windows(index, passages, REACH),
+        other_speaker=_other_speaker(index, intent, records),
+        lent=~matching.take(passages),
+    )
+
+
+def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask:
+    """Whether each record was said on those days, or tells of them."""
+    first, last = days
+    said = records.day[rows]
+    told = (records.occurred_from[rows] <= last) & (records.occurred_to[rows] >= first)
+    return told | ((first <= said) & (said <= last))
+
+
+def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, count: int) -> Ints:
+    """The best passages, of at least `count` records if there are so many."""
+    scores = np.where(matching, rough, np.float32(-np.inf))
+    size = _POOL_RATIO * count
+    while True:
+        pool = _best(scores, size)
+        records = index.passages.record.take(pool)
+        unwanted = _other_speaker(index, intent, records)
+        if "assistant" not in intent.cues:
+            unwanted |= index.records.role.take(records) == ROLES["assistant"]
+        adjusted = scores.take(pool)
+        adjusted -= np.abs(adjusted) * unwanted * np.float32(1 - _WRONG_SPEAKER)
+        order = np.lexsort((-records, -index.records.at.take(records), -adjusted))
+        places = _places_in_record(records.take(order))
+        firsts = (places == 0).nonzero()[0]
+        if len(firsts) >= count or len(pool) < size:
+            end = firsts[count] if len(firsts) > count else len(order)
+            return pool.take(order[:end][places[:end] < _PASSAGES_OF_A_RECORD])
+        size *= _POOL_RATIO
+
+
+def _best(scores: Floats, count: int) -> Ints:
+    """The rows of the highest finite scores: `count` of them, and any that tie with the last."""
+    # The best of a sample gives a bar that the best of all must reach, without sorting them all.
+    sample = scores[:: 1 + len(scores) // (64 * count)]
+    bar = np.partition(sample, -count)[-count] if len(sample) > 8 * count else -np.inf
+    rows = (scores >= bar if bar > -np.inf else scores > bar).nonzero()[0]
+    if len(rows) <= count:
+        return rows
+    kept = scores.take(rows)
+    return rows[kept >= np.partition(kept, -count)[-count]]
+
+
+def _places_in_record(records: Ints) -> Ints:
+    """For each entry, how many earlier ones have the same record."""
+    order = records.argsort(kind="stable")
+    steps = np.arange(len(records))
+    places = np.empty_like(steps)
+    places[order] = steps - np.maximum.accumulate(steps * run_starts(records.take(order)))
+    return places
+
+
+def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
+    others = np.zeros(len(index.speakers), bool)
+    if intent.speakers:
+        others[:] = True
+        others[[*intent.speakers, *index.speakers.nameless]] = False
+    return others.take(index.records.speaker.take(records))
+
+
+def _windows(index: ScopeIndex, passages: Ints, reach: int) -> Ints:
+    """Each passage, between the last passages of the messages before it and the first of those after."""
+    records = index.records
+    around = np.empty((2 * reach + 1, len(passages)), np.intp)
+    around[reach] = index.passages.record.take(passages)
+    for step in range(reach):
+        around[reach - step - 1] = records.before.take(around[reach - step])
+        around[reach + step + 1] = records.after.take(around[reach + step])
+    windows = records.first.take(around).astype(np.intp)
+    windows[:reach] += np.maximum(records.parts.take(around[:reach]) - 1, 0)
+    windows[reach] = passages
+    return np.where(index.passages.visible.take(windows), windows, NOBODY)

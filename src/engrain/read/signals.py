@@ -1,0 +1,218 @@
+"""The evidence for each candidate. A signal's name begins with its group, which is a key of `Hit.why`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints, Mask
+from engrain.index.scope import ScopeIndex
+from engrain.index.tables import NOBODY, ROLES
+from engrain.read.candidates import REACH, Candidates, gather
+from engrain.read.eligible import eligible
+from engrain.read.intent import Intent, understand
+from engrain.read.keywords import Keywords, match_keywords
+from engrain.read.meaning import Meaning, centred, measure_meaning
+from engrain.read.query import Filters, Query
+from engrain.text.analysis import Trait
+
+Signals = dict[str, Floats | Mask]
+
+_FEEDBACK = 5
+# How far an English embedder is believed about a script that it cannot read.
+_FOREIGN_TRUST = 0.15
+_FADE = np.array([0.6, 0.8, 0.9, 1, 0.9, 0.8, 0.6], np.float32)[:, None]
+_TRAIT_NAMES = [f"style.{name.lower()}" for name in Trait.__members__]
+_TRAIT_BITS = np.array([trait.value for trait in Trait], np.int16)[:, None]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Evidence:
+    """All that the ranker is told. A signal or a condition that is absent is 0."""
+
+    intent: Intent
+    candidates: Candidates
+    signals: Signals
+    """A value for each candidate."""
+    conditions: dict[str, float]
+    """What holds of the query as a whole. The signals' weights depend on it."""
+
+
+def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Evidence | None:
+    """`None` when nothing matches in any way."""
+    intent = understand(query, index.speakers)
+    keywords = match_keywords(index, intent)
+    meaning = measure_meaning(index, query, keywords)
+    candidates = gather(index, intent, keywords, meaning, eligible(index, filters), limit)
+    if candidates is None:
+        return None
+    trust = 0.0 if meaning is None else _FOREIGN_TRUST if intent.foreign and not query.multilingual else 1.0
+
+    signals = _style(index, intent, candidates) | _keywords(index, keywords, candidates)
+    if meaning is not None:
+        signals |= _meaning(index, meaning, candidates, trust)
+    if intent.days is not None:
+        signals |= _time(index, intent.days, candidates.records)
+    signals |= _surroundings(index, candidates, signals)
+    conditions = _conditions(index, intent, keywords, signals, trust)
+    if meaning is not None:
+        conditions |= {"mean": trust * meaning.mean, "spread": trust * meaning.spread}
+    return Evidence(intent=intent, candidates=candidates, signals=signals, conditions=conditions)
+
+
+def _conditions(
+    index: ScopeIndex, intent: Intent, keywords: Keywords, signals: Signals, trust: float
+) -> dict[str, float]:
+    return dict.fromkeys(intent.cues, 1.0) | {
+        "always": 1.0,
+        "no_vectors": 1 - trust,
+        "names_speaker": float(bool(intent.speakers)),
+        "dated": float(intent.days is not None),
+        "covered": float(signals["keyword.cover"].max()),
+        "unknown": float(keywords.weights @ (keywords.counts == 0)),
+        "rarity": float(keywords.weights @ keywords.rarity),
+        "terse": 1 / max(len(keywords.weights), 1),
+        "small_scope": 30 / (30 + index.visible),
+    }
+
+
+def _keywords(index: ScopeIndex, keywords: Keywords, candidates: Candidates) -> Signals:
+    """How much of the query is found in the passage, its record, its window and its sitting."""
+    weights, windows = keywords.weights, candidates.windows
+    owners = index.passages.record.take(keywords.passage)
+    sittings = index.records.sitting
+    found = _best_matches(keywords, keywords.passage, windows, index.passages.size)
+    own = found[:, REACH]
+    in_record = _best_matches(keywords, owners, candidates.records, index.records.size)
+    in_sitting = _best_matches(keywords, sittings.take(owners), sittings.take(candidates.records), len(sittings))
+    each = (weights @ found.reshape(len(weights), windows.size)).reshape(windows.shape)
+    faded = found * _FADE
+    near, wide = faded[:, REACH - 1 : REACH + 2].max(axis=1), faded.max(axis=1)
+    exact = keywords.exact.take(candidates.passages)
+    cover = weights @ (own == 1)
+    return {
+        "keyword.bm25": exact,
+        "keyword.share_of_best": exact / (exact.max() + 0.05),
+        "keyword.cover": cover,
+        "keyword.whole": cover * cover,
+        "keyword.soft": each[REACH],
+        "keyword.soft_share_of_best": each[REACH] / (each[REACH].max() + 0.05),
+        "keyword.related": np.minimum(keywords.related.take(candidates.passages), 0.5),
+        "keyword.rarest": (own * weights[:, None]).max(axis=0, initial=0) / weights.max(initial=1e-6),
+        "keyword.record": weights @ in_record,
+        "context.words_before": each[REACH - 1],
+        "context.words_two_before": each[REACH - 2],
+        "context.words_after": each[REACH + 1],
+        "context.words_two_after": each[REACH + 2],
+        "context.words_near": weights @ near,
+        "context.words_wide": weights @ wide,
+        "context.words_sitting": weights @ in_sitting,
+    }
+
+
+def _best_matches(keywords: Keywords, matched: Ints, wanted: Ints, size: int) -> Floats:
+    """Each term's strongest match in each wanted group. `matched` has the group of every match."""
+    slots = np.zeros(size, np.int32)
+    slots[wanted.ravel()] = np.arange(1, wanted.size + 1)
+    slot = slots.take(matched)
+    inside = slot.nonzero()[0]
+    best = np.zeros((len(keywords.weights), wanted.size + 1), np.float32)
+    cells = keywords.term.take(inside) * best.shape[1] + slot.take(inside)
+    np.maximum.at(best.reshape(-1), cells, keywords.strength.take(inside))
+    return best.take(slots.take(wanted), axis=1)
+
+
+def _meaning(index: ScopeIndex, meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
+    present = candidates.windows != NOBODY
+    nearness = meaning.nearness.take(candidates.windows) * np.float32(trust)
+    own = nearness[REACH]
+    rows, asked = centred(index, meaning, candidates.passages, index.records.speaker.take(candidates.records))
+    cosines = np.where(meaning.vectors.scale.take(candidates.passages) > 0, trust * (rows @ asked), own)
+    # Each of the best is left out of its own feedback.
+    echoes = rows[:_FEEDBACK] @ rows.T
+    np.fill_diagonal(echoes, 0)
+    return {
+        "meaning.near": own,
+        "meaning.standard": own * (0.1 / meaning.spread),
+        "meaning.centred": cosines,
+        "meaning.share_of_best": np.maximum(cosines, 0) ** 2 / (max(cosines.max(), 0) ** 2 + 0.02),
+        "meaning.feedback": echoes.sum(axis=0) * (trust / _FEEDBACK),
+        "context.meaning_before": nearness[REACH - 1],
+        "context.meaning_after": nearness[REACH + 1],
+        "context.meaning_best": (nearness * _FADE).max(axis=0),
+        "context.meaning_mean": nearness.sum(axis=0) / present.sum(axis=0, dtype=np.float32),
+    }
+
+
+def _time(index: ScopeIndex, days: tuple[int, int], rows: Ints) -> Signals:
+    first, last = days
+    said, start, end = (
+        column.take(rows) for column in (index.records.day, index.records.occurred_from, index.records.occurred_to)
+    )
+    late, early = np.maximum(said - last, 0), np.maximum(first - said, 0)
+    shared = np.maximum(np.minimum(end, last) - np.maximum(start, first) + 1, 0)
+    return {
+        "time.said_then": late + early == 0,
+        "time.said_soon_after": np.exp(late / -4) * (early == 0),
+        "time.said_near": np.exp((late + early) / -10),
+        "time.occurred_then": np.sqrt(shared / (end - start + 1)),
+    }
+
+
+def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals:
+    """Who said it and how, and whether that is the kind of answer that the query wants."""
+    passages, rows, records = candidates.passages, candidates.records, index.records
+    traits = index.passages.traits.take(passages) & _TRAIT_BITS != 0
+    signals: Signals = dict(zip(_TRAIT_NAMES, traits, strict=True))
+    length = index.passages.length.take(passages).astype(np.float32)
+    novel = index.passages.novel.take(passages).astype(np.float32)
+    # At first every word is new, and novelty would only favour what is older.
+    novel *= passages / (passages + np.float32(50))
+    assistant = records.role.take(rows) == ROLES["assistant"]
+    dated = records.occurred_to.take(rows) > 0
+    signals |= {
+        "style.length": np.log1p(length) / 3,
+        "style.brief": 2 / (2 + length),
+        "style.novel": np.log1p(novel) / 2,
+        "style.dated": dated,
+        "style.later_passage": passages != records.first.take(rows),
+        "speaker.other": candidates.other_speaker,
+        "speaker.assistant_asked_for" if "assistant" in intent.cues else "speaker.assistant": assistant,
+    }
+    if "when" in intent.cues:
+        signals |= {"time.tells_when": dated, "time.has_time_word": signals["style.time"]}
+    if "amount" in intent.cues:
+        signals["style.tells_amount"] = signals["style.number"]
+    if "name" in intent.cues:
+        signals["style.tells_name"] = signals["style.name"]
+    return signals
+
+
+def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -> Signals:
+    """Whether it answers a question that matches, and how its sitting matches as a whole."""
+    before, after = candidates.windows[REACH - 1], candidates.windows[REACH + 1]
+    asked = index.passages.traits.take(before) & Trait.QUESTION.value != 0
+    alone = before + after == NOBODY
+    match = signals["keyword.soft"] + signals.get("meaning.near", 0)
+    sittings = index.records.sitting.take(candidates.records)
+    slots = np.empty(index.records.size, np.intp)
+    slots[sittings] = np.arange(len(sittings))
+    sitting = slots.take(sittings)
+    best = np.zeros(len(sittings), np.float32)
+    np.maximum.at(best, sitting, match)
+    share = np.maximum(match, 0) / (best.max() + 0.05)
+    speakers = index.records.speaker.take(index.passages.record.take(candidates.windows[REACH - 1 : REACH + 1]))
+    replies = (speakers[0] != speakers[1]) & (before != NOBODY)
+    prompt = signals["context.words_before"] + signals.get("context.meaning_before", 0)
+    return {
+        "context.answers": asked * prompt,
+        "context.replies_to": replies * prompt,
+        "context.sitting_best": best.take(sitting),
+        "context.sitting_mass": np.log1p(np.bincount(sitting, share**4).take(sitting)),
+        "style.follows_question": asked,
+        "style.replies": replies,
+        "style.opens_sitting": (before == NOBODY) & ~alone,
+        # A note has no neighbours to speak for it, so its own match must count for theirs.
+        "style.alone": alone,
+        "keyword.alone": alone * signals["keyword.soft"],
+        "meaning.alone": alone * signals.get("meaning.near", 0.0),
+    }

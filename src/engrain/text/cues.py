@@ -1,0 +1,49 @@
+"""The English by which a query shows what kind of answer it wants."""
+
+import re
+
+from engrain.text.terms import terms
+
+# Each is searched for in the query's words, in lower case and joined by single spaces.
+CUES = {
+    name: re.compile(pattern)
+    for name, pattern in {
+        "when": r"^when\b|\bwhen (?:did|was|were|is|will|do)\b|\b(?:what|which) (?:day|date|month|year|time)\b"
+        r"|\bhow long\b|\bhow many (?:days|weeks|months|years)\b",
+        "amount": r"\bhow (?:many|much|long|old|often|far)\b|\b(?:total|number|amount|price|cost)\b",
+        "name": r"^(?:who|where)\b|\b(?:name|names|named|called|which)\b",
+        "advice": r"\b(?:recommend(?:ations?)?|suggest(?:ions?)?|advice|advise|tips?|ideas?|options)\b"
+        r"|\b(?:should|can|could|shall) (?:i|we)\b|\b(?:i|we) (?:should|could|can)\b|\bhow (?:do|would) (?:i|we)\b"
+        r"|\bwould you\b|\b(?:help|find) (?:me|us)\b|\b(?:best|good|great)\b.* (?:to|for|in)\b"
+        r"|^(?:i|we) (?:need|want)\b|\blooking (?:for|to)\b|^(?:plan|pick|choose)\b",
+        "own": r"\b(?:i|me|my|mine|we|our|us)\b",
+        "possessive": r"\b(?:my|mine|our)\b|\b(?:did|have|had|was|were|am) (?:i|we)\b|\bw\w+ do (?:i|we)\b",
+        "past": r"\b(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
+        "assistant": r"\byou(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|\bdid you\b"
+        r"|\byour (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
+        r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)\b",
+        "general": r"^(?:explain|define|describe|translate|convert|calculate|compute|solve|write|compare|spell)\b"
+        r"|\bdifference between\b|^(?:what(?:'s| is) an?|how (?:does|do|is|are) (?!i\b|we\b|my\b))",
+    }.items()
+}
+
+FRAMING = frozenset(
+    terms("""
+    say tell talk speak discuss mention chat conversation remind remember recall happen go going know think
+    kind type sort thing anything something everything please recommend recommendation suggest suggestion
+    advice tip idea help good best great way many total need want get like would also use recent recently
+    """)
+)
+"""Terms that frame a question, whatever it is about."""
+
+SMALL_TALK = frozenset(
+    terms("""
+    hi hello hey hiya howdy yo sup greetings morning afternoon evening night goodnight day today bye goodbye
+    farewell later soon see care take thanks thank thx ty cheers appreciate welcome please sorry ok okay k
+    alright right sure yes yeah yep yup nope nah fine cool nice good great awesome perfect excellent wonderful
+    lovely brilliant amazing sounds works makes sense got understood noted agreed exactly fair enough lol haha
+    hehe wow oh ah hmm um uh well hope lot really mind never worries problem go going ahead continue carry
+    keep proceed done now wait second moment help helpful let test testing
+    """)
+)
+"""A prompt of these terms alone asks for nothing."""

@@ -1,0 +1,1 @@
+"""What tools/fit_ranker.py is made of."""

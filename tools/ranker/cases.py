@@ -1,0 +1,106 @@
+"""The cases that the ranker is fitted on: three public sets, and the project's own examples set among them."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from engrain.text.terms import terms, words
+from ranker.corpus import Case, Message, VectorCache, make_cases, read_lines
+
+FOLDS = 5
+EXAMPLES = Path(__file__).parent.parent / "data"
+
+
+def fitting_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
+    yield from assistant_chats(gold, cache)
+    yield from other_cases(gold, cache)
+
+
+def assistant_chats(gold: Path, cache: VectorCache) -> Iterator[Case]:
+    rng = random.Random(0)
+    notes = [(pair["note"], pair["question"]) for pair in read_lines(EXAMPLES / "notes.jsonl")]
+    for number, history in enumerate(read_lines(gold / "longmemeval.jsonl.xz")):
+        messages, _ = _plant(history["messages"], rng.sample(notes, 30), "fact", rng)
+        yield from make_cases("longmemeval", number % FOLDS, messages, history["questions"], cache)
+
+
+def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
+    rng = random.Random(0)
+    for history in read_lines(gold / "musique.jsonl.xz"):
+        for number, case in enumerate(make_cases("musique", 0, history["messages"], history["questions"], cache)):
+            case.fold = number % FOLDS
+            yield case
+    advice, notes, unrelated = (
+        list(read_lines(EXAMPLES / f"{name}.jsonl")) for name in ("advice", "notes", "unrelated")
+    )
+    topics = sorted({pair["topic"] for pair in advice})
+    for number, history in enumerate(read_lines(gold / "realtalk.jsonl.xz")):
+        fold, chat = number % FOLDS, history["messages"]
+        own_notes = [(pair["note"], pair["question"]) for pair in notes[fold::FOLDS]]
+        nothing = [{"query": line["query"], "evidence": []} for line in unrelated[fold::FOLDS]]
+        # Notes stand among the messages here too, or being a note would look like being the answer.
+        mixed, note_questions = _plant(chat, own_notes, "fact", rng)
+        yield from make_cases("realtalk", fold, mixed, history["questions"], cache)
+        yield from make_cases("notes", fold, mixed, note_questions, cache)
+        yield from make_cases("lookups", fold, chat, _lookups(chat, rng), cache)
+        yield from make_cases("unrelated", fold, chat, nothing, cache)
+        for turn, pairs in enumerate(_rounds(advice, topics)):
+            if turn % FOLDS == fold:
+                yield from make_cases("advice", fold, *_plant(chat, pairs, "mixed", rng), cache)
+                yield from _small_scopes(fold, pairs + own_notes, nothing, cache, rng)
+        yield from _small_scopes(fold, own_notes, nothing, cache, rng)
+
+
+def _rounds(advice: list[Message], topics: list[str]) -> Iterator[list[tuple[str, str]]]:
+    """Sets of pairs with one to a topic, so that each request has one right answer."""
+    by_topic = [[pair for pair in advice if pair["topic"] == topic] for topic in topics]
+    for turn in range(max(map(len, by_topic))):
+        yield [(pairs[turn]["preference"], pairs[turn]["request"]) for pairs in by_topic if turn < len(pairs)]
+
+
+def _plant(
+    chat: list[Message], pairs: list[tuple[str, str]], form: str, rng: random.Random
+) -> tuple[list[Message], list[Message]]:
+    """Puts statements at random places: as facts, or also as turns of the chat and as sessions of their own."""
+    messages, questions = list(chat), []
+    for number, (statement, query) in enumerate(pairs):
+        place = rng.randrange(len(messages)) if messages else 0
+        beside = messages[place] if messages else {}
+        planted = {"id": f"planted {number}", "content": statement, "at": beside.get("at")}
+        turn = {key: beside.get(key) for key in ("role", "name", "session")}
+        alone = {"role": "user", "session": planted["id"]}
+        messages.insert(place, planted | (rng.choice([{}, turn, turn, turn, alone]) if form == "mixed" else {}))
+        questions.append({"query": query, "evidence": [planted["id"]]})
+    return messages, questions
+
+
+def _lookups(chat: list[Message], rng: random.Random, count: int = 20) -> list[Message]:
+    """A rare word or two, as typed into a search box. Every message that holds them is an answer."""
+    held = [set(terms(message["content"])) for message in chat]
+    counts = Counter(term for found in held for term in found)
+    questions = []
+    for message in rng.sample(chat, len(chat)):
+        rare = [word for word in words(message["content"]) if len(word) > 3 and terms(word)]
+        rare = [word for word in rare if counts[terms(word)[0]] <= 3]
+        if rare and len(questions) < count:
+            query = " ".join(rng.sample(rare, min(len(rare), rng.choice([1, 2]))))
+            evidence = [other["id"] for other, found in zip(chat, held, strict=True) if found >= set(terms(query))]
+            questions.append({"query": query, "evidence": evidence})
+    return questions
+
+
+def _small_scopes(
+    fold: int, pairs: list[tuple[str, str]], nothing: list[Message], cache: VectorCache, rng: random.Random
+) -> Iterator[Case]:
+    """A memory in its first days, where the scope's own statistics say little."""
+    for size in (1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6, 10, 20):
+        shuffled = rng.sample(pairs, len(pairs))
+        messages, questions = _plant([], shuffled[:size], "fact", rng)
+        form = rng.choice(["facts", "one session", "many sessions"])
+        if form != "facts":
+            for message in messages:
+                message |= {"role": "user", "session": "first" if form == "one session" else message["id"]}
+        unanswered = [{"query": query, "evidence": []} for _, query in shuffled[size : size + 2]]
+        yield from make_cases("small", fold, messages, questions[:6], cache)
+        yield from make_cases("small unrelated", fold, messages, unanswered + rng.sample(nothing, 2), cache)

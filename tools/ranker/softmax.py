@@ -1,0 +1,95 @@
+"""Fits the signals' weights, by a softmax loss over each query's candidates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ranker.samples import Sample
+
+CONDITIONS = (
+    "always",
+    "no_vectors",
+    "advice",
+    "own",
+    "names_speaker",
+    "dated",
+    "when",
+    "assistant",
+    "covered",
+    "terse",
+    "small_scope",
+)
+SOURCE_WEIGHTS = {
+    "realtalk": 1.0,
+    "longmemeval": 1.0,
+    "musique": 1.0,
+    "advice": 0.7,
+    "notes": 0.4,
+    "lookups": 0.3,
+    "small": 0.4,
+}
+WITHOUT_VECTORS = 0.5
+# Weights that hold always are free to grow; those that hold under a condition must earn more.
+PENALTY, CONDITIONAL_PENALTY = 0.15, 1.5
+
+
+class Batch:
+    """Samples as padded arrays: queries by candidates by signals."""
+
+    def __init__(self, samples: Sequence[Sample], signals: Sequence[str]) -> None:
+        width = max(len(sample.relevant) for sample in samples)
+        places = {name: place for place, name in enumerate(signals)}
+        self.values = np.zeros((len(samples), len(signals), width), np.float32)
+        self.padding = np.full((len(samples), width), -1e4, np.float32)
+        self.conditions = np.array(
+            [[sample.evidence.conditions.get(name, 0) for name in CONDITIONS] for sample in samples], np.float32
+        )
+        answers = []
+        for number, sample in enumerate(samples):
+            count = len(sample.relevant)
+            self.padding[number, :count] = 0
+            for name, values in sample.evidence.signals.items():
+                if name in places:
+                    self.values[number, places[name], :count] = values
+            records = sample.evidence.candidates.records
+            share = SOURCE_WEIGHTS[sample.source] * (1 if sample.with_vectors else WITHOUT_VECTORS) / sample.answers
+            for record in set(records[sample.relevant].tolist()):
+                answers.append((number, share, np.pad(records == record, (0, width - count))))
+        self.query, self.share, self.answer = (np.array(column) for column in zip(*answers, strict=True))
+        self.query_share = np.bincount(self.query, self.share, len(samples)).astype(np.float32)
+
+    def loss(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """A record is found if any of its passages is, so their chances are summed."""
+        scores = ((self.conditions @ weights.astype(np.float32))[:, None] @ self.values)[:, 0] + self.padding
+        chances = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))
+        chances /= chances.sum(axis=1, keepdims=True)
+        own = chances[self.query] * self.answer
+        found = own.sum(axis=1)
+        slopes = chances * self.query_share[:, None]
+        firsts = np.flatnonzero(np.diff(self.query, prepend=-1))
+        slopes -= np.add.reduceat(own * (self.share / found)[:, None], firsts).astype(np.float32)
+        gradient = self.conditions.T @ (self.values @ slopes[:, :, None])[:, :, 0]
+        return float(-self.share @ np.log(found)), gradient.astype(np.float64)
+
+
+def signal_names(samples: Sequence[Sample]) -> list[str]:
+    return sorted({name for sample in samples for name in sample.evidence.signals})
+
+
+def fit(samples: Sequence[Sample], signals: Sequence[str], steps: int = 150) -> np.ndarray:
+    """The weights, as conditions by signals."""
+    usable = sorted((sample for sample in samples if sample.relevant.any()), key=lambda sample: len(sample.relevant))
+    batches = [Batch(usable[start : start + 256], signals) for start in range(0, len(usable), 256)]
+    penalties = np.array([PENALTY if name in ("always", "no_vectors") else CONDITIONAL_PENALTY for name in CONDITIONS])[
+        :, None
+    ]
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(len(CONDITIONS), -1)
+        losses, gradients = zip(*(batch.loss(weights) for batch in batches), strict=True)
+        return sum(losses) + (penalties * weights**2).sum() / 2, (sum(gradients) + penalties * weights).ravel()
+
+    start = np.zeros(len(CONDITIONS) * len(signals))
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps})
+    return result.x.reshape(len(CONDITIONS), -1)
