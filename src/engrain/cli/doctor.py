@@ -22,7 +22,7 @@ State = Literal["ok", "pending", "failed"]
 _COLOURS = {"ok": "green", "pending": "yellow", "failed": "red"}
 _PROBE = "Does the model work?"
 # Whatever in an address may hold a password: the user's part, and the query.
-_SECRET = re.compile(r"(?<=://).*(?=@)|(?<=\?).+")
+_SECRET = re.compile(r"(?<=://)(?:[^/?]*|[^=]*)(?=@)|(?<=\?).+")
 
 
 @dataclass(frozen=True, slots=True)

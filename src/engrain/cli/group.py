@@ -1,7 +1,6 @@
 """Finds verbs by name, and turns every failure into one line and an exit status."""
 
 import importlib
-import importlib.util
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -27,11 +26,11 @@ class Verbs(click.Group):
         self._verbs = verbs
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in self._verbs if self.get_command(ctx, name)]
+        return list(self._verbs)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module, _, attribute = self._verbs.get(cmd_name.replace("_", "-"), "").partition(":")
-        if not module or not importlib.util.find_spec(f"{__package__}.{module}"):
+        if not module:
             return None
         command: click.Command = getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
         return command
@@ -44,7 +43,8 @@ class Verbs(click.Group):
         from difflib import get_close_matches
 
         close = get_close_matches(args[0], self._verbs, n=1)
-        ctx.fail(f"There is no verb {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise click.UsageError(f"There is no verb {args[0]!r}.{hint}", ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _failures_reported():

@@ -121,7 +121,7 @@ def _bars() -> "rich.progress.Progress":
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True),
         transient=True,

@@ -20,9 +20,11 @@ def tend(run: Run) -> None:
 @verb
 @click.argument("model", required=False)
 def reembed(run: Run, model: str | None) -> None:
-    """Move every scope to another embedder: MODEL, or the configured one. If interrupted, run it again."""
-    run.store_is_missing(allowed=False)
-    memory = run.open()
+    """Move every scope to another embedder.
+
+    That is MODEL, or else the configured one. If interrupted, run it again.
+    """
+    memory = run.open(expected=True)
     with terminal.progress_bar() as progress:
         report = memory.reembed(run.options["embedder"] if model is None else model, progress=progress)
     if model not in (None, run.options["embedder"]):

@@ -43,18 +43,18 @@ class Run:
         options = {name: self._given.get(name, values.get(name) or defaults[name]) for name in OPENING_OPTIONS}
         return options if options["db"] is not None else options | {"db": default_database()}
 
-    def store_is_missing(self, *, allowed: bool = True) -> bool:
-        """Whether the store's file has yet to be made. One named by --db is taken for a slip, and refused."""
+    def store_is_missing(self, *, expected: bool | None = None) -> bool:
+        """Whether the store's file is absent. That is an error if it is `expected`, as one named by --db is."""
         db = self.options["db"]
         if db in ("", _IN_MEMORY) or "://" in db or Path(db).expanduser().exists():
             return False
-        if "db" in self._given or not allowed:
+        if "db" in self._given if expected is None else expected:
             raise StoreError(f"There is no store at {db}. Check the path; ingest, retain and remember create one.")
         return True
 
-    def open(self, *, models: bool = False, create: bool = False) -> Memory:
+    def open(self, *, models: bool = False, create: bool = False, expected: bool | None = None) -> Memory:
         """The memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
-        absent = not create and self.store_is_missing()
+        absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         memory = Memory(
             _IN_MEMORY if absent else self.options["db"],

@@ -56,13 +56,16 @@ def context(packed: Context) -> list[str]:
     return [inert(packed.text)] if packed else []
 
 
-def stored(report: Retained | Ingested) -> Iterator[str]:
+def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[str]:
     facts = report.facts if isinstance(report.facts, int) else len(report.facts)
-    parts = [f"Added {counted(report.added, 'message')}" + (f" and {counted(facts, 'fact')}" if facts else "")]
+    added = counted(report.added, "message") + (f" and {counted(facts, 'fact')}" if facts else "")
+    parts = [f"{'Would add' if dry_run else 'Added'} {added}"]
     if report.skipped:
         parts.append(f"skipped {report.skipped:,}")
     if isinstance(report, Ingested) and report.unreadable:
         parts.append(f"could not read {report.unreadable:,}")
+    if isinstance(report, Ingested) and report.other_files:
+        parts.append(f"passed over {counted(report.other_files, 'file')} of no known format")
     yield f"{'; '.join(parts)}."
 
 

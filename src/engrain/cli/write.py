@@ -30,14 +30,16 @@ _fact = arguments.together(
 @verb
 @click.argument("path", required=False, type=click.Path(exists=True, allow_dash=True))
 @_conversation
-def ingest(run: Run, path: str | None, session: str | None, embed: bool) -> None:
-    """Import a file of messages, or standard input."""
+@click.option("--since", metavar="TIME", help="Leave out what was said before then.")
+@click.option("--dry-run", is_flag=True, help="Count what would be added, and store nothing.")
+def ingest(run: Run, path: str | None, dry_run: bool, **options: Any) -> None:
+    """Import a file, folder or archive of chats, or standard input."""
     if path in (None, "-"):
         arguments.require_input(asked=path == "-")
-    memory = run.open(models=True, create=True)
+    memory = run.open(expected=False) if dry_run else run.open(models=True, create=True)
     with terminal.progress_bar() as progress:
-        report = memory.ingest(path or "-", session=session, embed=embed, progress=progress)
-    run.show(report, views.stored)
+        report = memory.ingest(path or "-", dry_run=dry_run, progress=progress, **options)
+    run.show(report, partial(views.stored, dry_run=dry_run))
     if report.unreadable:
         raise click.exceptions.Exit(INCOMPLETE)
 
