@@ -18,14 +18,14 @@ from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_rerank
 from engrain.read import context as packing
 from engrain.read.recall import find
 from engrain.read.request import Options, request
-from engrain.records import CURRENT, Context, Hit, Level, Record, Status
+from engrain.records import CURRENT, Conflict, Context, Hit, Level, Record, Status
 from engrain.reports import Ingested, Progress, Retained, Stats, Tended
 from engrain.runtime import Runtime
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
 from engrain.store.protocol import Store
 from engrain.text.tokens import estimate_tokens
-from engrain.write import remember, removal, vectors
+from engrain.write import conflicts, erasure, forgetting, remember, updating, vectors
 from engrain.write.change import existing
 from engrain.write.messages import read_messages
 from engrain.write.retain import Transcript
@@ -102,13 +102,23 @@ class Memory:
         expires: When | None = None,
         pinned: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
+        triple: tuple[str, str, str] | None = None,
+        entities: Iterable[str] | Mapping[str, str] | None = None,
+        resistance: float | None = None,
+        supports: str | Iterable[str] | None = None,
+        contradicts: str | Iterable[str] | None = None,
     ) -> Record:
-        """Stores one fact. One that is already there is returned instead, with the options given applied."""
+        """Stores one fact. One that is already there is reinforced instead, with the options given applied.
+
+        A later fact on the same `topic` supersedes it. `triple` is (subject, predicate, value); `entities` are
+        names, or names with their types. `supports` and `contradicts` name facts that this is evidence on.
+        """
         fields = remember.checked_fields(
             self._runtime, text=inputs.statement(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
-            confidence=confidence, expires=expires, pinned=pinned, metadata=metadata,
+            confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
         )  # fmt: skip
-        return remember.remember(self._runtime, self._scope, fields)
+        claim = remember.read_claim(fields["text"], triple, entities)
+        return remember.remember(self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts)
 
     def recall(self, query: str, *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """The records that best answer the query, best first."""
@@ -165,23 +175,38 @@ class Memory:
             self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
             expires=expires, pinned=pinned, metadata=metadata,
         )  # fmt: skip
-        return remember.update(self._runtime, self._scope, id, fields)
+        return updating.update(self._runtime, self._scope, id, fields)
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
         """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
-        return removal.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
+        return forgetting.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
         """Undoes an archiving, a quarantine or a supersession."""
-        return removal.restore(self._runtime, self._scope, id)
+        return forgetting.restore(self._runtime, self._scope, id)
 
     def erase(self, id: str) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went."""
-        return removal.erase(self._runtime, self._scope, id)
+        return erasure.erase(self._runtime, self._scope, id)
 
     def erase_scope(self) -> int:
         """Removes the whole scope for good, and returns how many records it had."""
-        return removal.erase_scope(self._runtime, self._scope)
+        return erasure.erase_scope(self._runtime, self._scope)
+
+    def conflicts(self) -> list[Conflict]:
+        """The pairs of facts that are in dispute."""
+        return conflicts.conflicts(self._runtime, self._scope)
+
+    def resolve(
+        self, conflict: Conflict | str, strategy: str | None = None, *, keep: str | None = None, at: When | None = None
+    ) -> list[Record]:
+        """Settles a conflict and returns what is current afterwards.
+
+        The strategy is "newest" (the default), "most_confident", "keep_both", "merge" or "split" (the periods,
+        `at` a moment if you know it). Or `keep` the record of your choice, by id.
+        """
+        moment = self._runtime.optional_moment(at, "at")
+        return conflicts.resolve(self._runtime, self._scope, conflict, strategy, keep, moment)
 
     def ingest(
         self,
@@ -189,13 +214,23 @@ class Memory:
         *,
         session: str | None = None,
         embed: bool = True,
+        since: When | None = None,
+        dry_run: bool = False,
         progress: Progress | None = None,
     ) -> Ingested:
-        """Imports a file of messages; "-" is standard input. What cannot be read is reported, not raised."""
+        """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported."""
         from engrain.sources.ingest import ingest
 
-        session = inputs.label(session, "session")
-        return ingest(self._runtime, self._scope, path, session=session, embed=embed, progress=progress)
+        return ingest(
+            self._runtime,
+            self._scope,
+            path,
+            session=inputs.label(session, "session"),
+            embed=embed,
+            since=self._runtime.optional_moment(since, "since"),
+            dry_run=inputs.switch(dry_run, "dry_run"),
+            progress=progress,
+        )
 
     def tend(self, *, progress: Progress | None = None) -> Tended:
         """Does the upkeep that is due. Safe to interrupt."""

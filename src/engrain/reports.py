@@ -1,7 +1,7 @@
 """What the calls that change or inspect a store report."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engrain.records import Record
 
@@ -30,6 +30,10 @@ class Ingested:
     """Lines or entries that were left out."""
     problems: tuple[str, ...] = ()
     """The first of those, each with its file and line, and any failure of a model."""
+    formats: Mapping[str, int] = field(default_factory=dict)
+    """How many files of each format were read."""
+    other_files: int = 0
+    """Files in a folder or archive that are of no known format."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

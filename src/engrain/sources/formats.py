@@ -1,0 +1,61 @@
+"""Tells a file's format by its content. A new format is one module, and one entry in a table here."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
+
+from engrain.sources import messages_json
+from engrain.sources.files import File
+from engrain.sources.items import Item, Reading, Unreadable, mapping, sequence
+from engrain.sources.json_entries import Entries, entries
+
+_SAMPLE_ENTRIES = 200
+_JSON_START = re.compile(r'^\s*(\{\s*(["\'}]|//|\w+:)|\[\s*([\[\]{]|//))', re.MULTILINE)
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.|$)", re.IGNORECASE)
+
+
+class JsonFormat(Protocol):
+    NAME: str
+
+    def recognises(self, value: dict[str, Any]) -> bool:
+        """Whether one entry shows that the file is of this format."""
+
+    def read(self, entries: Callable[[], Entries]) -> Iterator[Item]: ...
+
+
+_JSON_FORMATS: tuple[JsonFormat, ...] = ()
+
+
+def recognise(file: File) -> Reading | None:
+    return next(filter(None, (attempt(file) for attempt in _ATTEMPTS)), None)
+
+
+def _json(file: File) -> Reading | None:
+    if not _JSON_START.search(file.head[:4096]):
+        return None
+
+    def stream() -> Entries:
+        return entries(file.text())
+
+    is_message = messages_json.recognises if file.chosen else messages_json.surely_recognises
+    messages, faults, values = 0, [], 0
+    for entry in islice(stream(), _SAMPLE_ENTRIES):
+        if isinstance(entry, Unreadable):
+            faults.append(entry)
+            continue
+        values += 1
+        value = mapping(next(iter(sequence(entry.value)), entry.value))
+        if known := next((one for one in _JSON_FORMATS if one.recognises(value)), None):
+            return Reading(known.NAME, partial(known.read, stream))
+        if (messages := messages + is_message(value)) == 10:
+            break
+    if messages:
+        return Reading(messages_json.NAME, partial(messages_json.read, stream))
+    if faults and not values and _JSON_START.match(file.head) and (file.chosen or _JSON_NAME.search(file.name)):
+        return Reading("JSON", lambda: iter(faults[:1]))
+    return None
+
+
+_ATTEMPTS: tuple[Callable[[File], Reading | None], ...] = (_json,)

@@ -1,0 +1,54 @@
+"""What a reader finds in a file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Conversation:
+    """One of several in a file. Its sessions are kept apart from the others', whatever they are called."""
+
+    name: str | None = None
+
+
+class Said(NamedTuple):
+    place: str
+    """Where in the file, such as "line 12"."""
+    fields: dict[str, Any]
+    """A message as `retain` takes it, not yet checked, and with its time as the file spells it."""
+    conversation: Conversation | None = None
+
+
+class Unreadable(NamedTuple):
+    place: str
+    reason: str
+
+
+Item = Said | Unreadable
+
+
+class Reading(NamedTuple):
+    """A file whose format is known."""
+
+    format: str
+    items: Callable[[], Iterator[Item]]
+    """Starts from the top at each call, so that a later line can settle an earlier one."""
+
+
+def mapping(value: object) -> dict[str, Any]:
+    """Other programs' files may hold anything where an object is expected."""
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def origin(source: str, **details: object) -> dict[str, str]:
+    """The metadata that says where a message came from."""
+    return {"source": source} | {name: string(value)[:1000] for name, value in details.items() if string(value)}
