@@ -6,7 +6,7 @@ from support.fakes import HashEmbedder
 
 from engrain import Memory
 
-pytest_plugins = ["support.postgres"]
+pytest_plugins = ["support.llama", "support.postgres"]
 
 
 class Clock:

@@ -19,13 +19,14 @@ from engrain.errors import (
 from engrain.events import Event
 from engrain.memory import Memory
 from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
-from engrain.records import Context, Hit, Kind, Level, Record, Status
+from engrain.records import Conflict, Context, Hit, Kind, Level, Record, Status
 from engrain.reports import Ingested, Retained, Stats, Tended
 from engrain.settings import Settings
 
 __all__ = [
     "AsyncMemory",
     "ChatModel",
+    "Conflict",
     "Context",
     "Embedder",
     "EmbedderMismatch",

@@ -55,6 +55,8 @@ class AsyncMemory:
     restore = _threaded(Memory.restore)
     erase = _threaded(Memory.erase)
     erase_scope = _threaded(Memory.erase_scope)
+    conflicts = _threaded(Memory.conflicts)
+    resolve = _threaded(Memory.resolve)
     ingest = _threaded(Memory.ingest)
     tend = _threaded(Memory.tend)
     reembed = _threaded(Memory.reembed)

@@ -44,6 +44,10 @@ def statement(value: object, what: str, *, limit: int = MAX_TEXT) -> str:
     return cleaned
 
 
+def name(value: object, what: str) -> str:
+    return statement(value, what, limit=MAX_NAME)
+
+
 def label(value: object, what: str) -> str | None:
     """An optional id or name. Whole numbers are taken as their digits."""
     if value is None:
@@ -55,10 +59,10 @@ def label(value: object, what: str) -> str | None:
 
 def scope(value: object) -> str:
     """Scopes are matched exactly, so one that would need cleaning is refused."""
-    statement(value, "The scope", limit=MAX_NAME)
-    if _UNSTORABLE.search(name := str(value)):
-        raise InvalidInput(f"The scope {name!r} holds NUL or a lone surrogate. Choose another name.")
-    return name
+    name(value, "The scope")
+    if _UNSTORABLE.search(str(value)):
+        raise InvalidInput(f"The scope {value!r} holds NUL or a lone surrogate. Choose another name.")
+    return str(value)
 
 
 def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:

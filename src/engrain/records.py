@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 
 class Level(StrEnum):
@@ -14,6 +14,8 @@ class Level(StrEnum):
     THEME = "theme"
     PASSAGE = "passage"
     PAGE = "page"
+    LINK = "link"
+    """An edge between two records, or an alias. Links are never recalled."""
 
 
 class Kind(StrEnum):
@@ -69,6 +71,18 @@ class Record:
     ref: str | None = None
     """The caller's own id for a message."""
     topic: str | None = None
+    """What a fact is about, such as "user/residence"."""
+    subject: str | None = None
+    value: str | None = None
+    entities: tuple[str, ...] = ()
+    supporting: tuple[str, ...] = ()
+    """The ids of other facts that agree with it."""
+    contradicting: tuple[str, ...] = ()
+    """The ids of facts that it is in dispute with, or that are evidence against each other with it."""
+    resistance: float | None = None
+    """For a belief, how much contrary evidence it takes to revise it, from 0 to 1."""
+    compatibility: float = 0.0
+    """How it sat with the beliefs held when it arrived, from -1 (against) to 1 (in agreement)."""
     importance: float = 0.5
     confidence: float = 1.0
     pinned: bool = False
@@ -91,6 +105,17 @@ class Hit:
     """Whether something it states has since changed."""
     refs: tuple[str, ...] = ()
     """The caller's own ids of the messages it stands on, most relevant first."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Conflict:
+    """Two facts that may not both be true."""
+
+    id: str
+    kind: Literal["factual", "preference", "temporal"]
+    topic: str | None
+    records: tuple[Record, Record]
+    """In the order they were said."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

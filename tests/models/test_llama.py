@@ -1,7 +1,6 @@
 """Both chat protocols against a real server. The model is tiny, so little is asked of its answers."""
 
 import pytest
-from support.llama import llama_url  # noqa: F401
 
 from engrain.errors import ModelError
 from engrain.models.chat import Chat
@@ -16,7 +15,7 @@ CITY = {
 
 
 @pytest.fixture(params=["openai", "anthropic"])
-def model(request, llama_url):  # noqa: F811
+def model(request, llama_url):
     return resolve_llm(f"{request.param}:smollm@{llama_url}/v1", timeout=120)
 
 

@@ -14,6 +14,8 @@ _ROWS_AT_ONCE = 4096
 # What an empty index takes in Python objects, so that very many small scopes are evicted too.
 _OVERHEAD_BYTES = 16_384
 
+_Key = tuple[str, bool]
+
 
 @dataclass(slots=True)
 class _Entry:
@@ -30,7 +32,7 @@ class IndexCache:
     def __init__(self, store: Store, *, budget_bytes: int) -> None:
         self._store = store
         self._budget = budget_bytes
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
         self._lock = threading.Lock()
         self._nbytes = 0
 
@@ -39,18 +41,23 @@ class IndexCache:
         return self._nbytes
 
     @contextmanager
-    def open(self, scope: str) -> Iterator[ScopeIndex]:
-        """The scope's index, caught up with the store. Other threads wait for it, so open one at a time."""
+    def open(self, scope: str, *, derived: bool = False) -> Iterator[ScopeIndex]:
+        """The scope's index, caught up with the store. Other threads wait for it, so open one at a time.
+
+        What Engrain derived has an index of its own, so that it neither counts a message's words twice nor takes
+        memory until it is asked for.
+        """
+        key = (scope, derived)
         with self._lock:
-            entry = self._entries.get(scope) or self._entries.setdefault(scope, _Entry())
-            self._entries.move_to_end(scope)
+            entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
+            self._entries.move_to_end(key)
             entry.users += 1
         try:
             with entry.lock:
                 with self._store.read(scope) as reader:
-                    changed = _catch_up(entry, reader)
+                    changed = _catch_up(entry, reader, derived)
                 if changed:
-                    self._account(scope, entry)
+                    self._account(key, entry)
                 yield entry.index
         finally:
             with self._lock:
@@ -59,26 +66,27 @@ class IndexCache:
 
     def drop(self, scope: str) -> None:
         with self._lock:
-            if entry := self._entries.pop(scope, None):
-                self._nbytes -= entry.nbytes
+            for derived in (False, True):
+                if entry := self._entries.pop((scope, derived), None):
+                    self._nbytes -= entry.nbytes
 
-    def _account(self, scope: str, entry: _Entry) -> None:
+    def _account(self, key: _Key, entry: _Entry) -> None:
         nbytes = entry.index.nbytes + _OVERHEAD_BYTES
         with self._lock:
-            if self._entries.get(scope) is entry:
+            if self._entries.get(key) is entry:
                 self._nbytes += nbytes - entry.nbytes
                 entry.nbytes = nbytes
 
     def _evict(self) -> None:
         while self._nbytes > self._budget:
             older = islice(self._entries.items(), len(self._entries) - 1)
-            idle = next((scope for scope, entry in older if not entry.users), None)
+            idle = next((key for key, entry in older if not entry.users), None)
             if idle is None:
                 return
             self._nbytes -= self._entries.pop(idle).nbytes
 
 
-def _catch_up(entry: _Entry, reader: Reader) -> bool:
+def _catch_up(entry: _Entry, reader: Reader, derived: bool) -> bool:
     """Returns whether anything had changed."""
     had, version = entry.version, reader.version()
     if had == version:
@@ -90,10 +98,10 @@ def _catch_up(entry: _Entry, reader: Reader) -> bool:
         entry.index.remove(reader.removed(since))
     else:
         since, entry.index = 0, ScopeIndex()
-    rows = iter(reader.index_rows(since))
+    rows = iter(reader.index_rows(since, derived=derived))
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         entry.index.put(batch)
-    entry.version = version
+    entry.version, entry.index.space = version, version.space
     return True
 
 

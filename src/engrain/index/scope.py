@@ -32,6 +32,8 @@ class ScopeIndex:
         self.postings = Postings()
         self.speakers = Speakers()
         self.vectors: Vectors | None = None
+        self.space = 0
+        """The key of the space that the store's vectors are in."""
         self.visible = 0
         """How many passages search may read."""
         self.visible_terms = 0

@@ -16,7 +16,19 @@ COLUMNS = (
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_BODY_FIELDS = ("text", "name", "session", "ref", "topic", "metadata")
+_BODY_TUPLES = ("entities", "supporting", "contradicting")
+_BODY_FIELDS = (
+    "text",
+    "name",
+    "session",
+    "ref",
+    "topic",
+    "subject",
+    "value",
+    "compatibility",
+    "metadata",
+    *_BODY_TUPLES,
+)
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LEVELS = {level.value: level for level in Level}
 _KINDS = {kind.value: kind for kind in Kind}
@@ -58,6 +70,8 @@ def columns(row: Row) -> tuple[object, ...]:
 def body(row: Row) -> bytes:
     """Everything in the row that a user wrote."""
     fields = {name: value for name in _BODY_FIELDS if (value := getattr(row.record, name))}
+    if row.record.resistance is not None:
+        fields["resistance"] = row.record.resistance
     if row.whole_text is not None:
         fields["whole_text"] = row.whole_text
     if row.detail:
@@ -72,6 +86,8 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
      outdated_at) = values  # fmt: skip
     fields = json.loads(data.decode())
     whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
+    for name in fields.keys() & _BODY_TUPLES:
+        fields[name] = tuple(fields[name])
     epoch = _epoch_in(offset)
     said = epoch + at * _MICROSECOND
     record = Record(

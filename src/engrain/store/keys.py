@@ -18,11 +18,20 @@ def wording(store: Store, record: Record) -> int:
 
     "I ran today" said on two days tells of two things, so the days count too.
     """
-    return store.key("wording", record.name or "", folded(record.text).rstrip(". "), str(record.occurred))
+    return store.key("wording", record.name or "", plain(record.text), str(record.occurred))
 
 
 def topic(store: Store, name: str) -> int:
     return store.key("topic", folded(name))
+
+
+def claim(store: Store, name: str, *, current: bool) -> int:
+    """Facts that no longer hold are kept apart, so that they never crowd out those that do."""
+    return store.key("claim" if current else "past claim", name)
+
+
+def entity(store: Store, name: str) -> int:
+    return store.key("entity", folded(name))
 
 
 def metadata(store: Store, name: str, value: object) -> int:
@@ -37,6 +46,10 @@ def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
         yield metadata(store, name, value)
         if isinstance(value, list):
             yield from (metadata(store, name, item) for item in value)
+
+
+def plain(text: str) -> str:
+    return folded(text).rstrip(". ")
 
 
 def folded(text: str) -> str:

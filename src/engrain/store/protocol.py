@@ -41,6 +41,8 @@ class Row:
     """The write path's own notes on it, as JSON. They are erased with it."""
     whole_text: str | None = None
     """The text with its forgotten spans, while it has any. Spans always count from this."""
+    parsed: Any = None
+    """Where the write path keeps what it has read from `detail`. Not stored."""
     terms: bytes | None = None
     """What the index reads in place of the text. Not loaded with a row; set it when the text changes."""
 
@@ -114,15 +116,22 @@ class Reader(Protocol):
 
     def row(self, id: str) -> Row | None: ...
 
-    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]: ...
+    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
+        """The next rows in order of `seq`. Links come only when their level is asked for."""
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         """The seqs filed under the key, in order; with `newest`, only that many from the end."""
+
+    def find_any(self, keys: Collection[int]) -> list[tuple[int, int]]:
+        """Every (key, seq) filed under any of the keys."""
 
     def dependents(self, seqs: Collection[int]) -> list[int]:
         """The seqs of the rows that stand directly on any of these."""
 
     def latest_message(self, first: datetime, last: datetime) -> Row | None: ...
+
+    def messages_before(self, message: Row, count: int) -> list[int]:
+        """The seqs of the messages of its session that were said in the hour before it, the latest first."""
 
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]: ...
 
@@ -135,6 +144,9 @@ class Reader(Protocol):
 
     def counts(self) -> list[tuple[str, str, str, int]]:
         """How many records there are of each level, kind and status."""
+
+    def tallies(self) -> dict[str, int]:
+        """The scope's named numbers."""
 
 
 class Writer(Reader, Protocol):
@@ -159,6 +171,9 @@ class Writer(Reader, Protocol):
         """Stores the turns, over any at the same positions."""
 
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None: ...
+
+    def add_tallies(self, amounts: Mapping[str, int]) -> None:
+        """Adds to the scope's named numbers. The names are Engrain's own, never a user's words."""
 
     def clear(self) -> None:
         """Removes the scope and everything in it."""

@@ -11,6 +11,7 @@ from engrain.store import encoding
 from engrain.store.protocol import IndexRow, Row, Support, Turn, Version
 
 NO_VECTORS = 0
+_HOUR = 3_600_000_000
 SPACE_KEY = "COALESCE((SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space'), 0)"
 
 _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{name}" for name in encoding.COLUMNS)}
@@ -58,7 +59,7 @@ class SqlReader(ABC):
                 r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
                 CASE WHEN r.space = {SPACE_KEY} THEN {self.VECTORS} END
             FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
-            WHERE r.scope = ? AND r.derived = {int(derived)} {recent} ORDER BY r.seq""",
+            WHERE r.scope = ? AND r.derived = {int(derived)} AND r.level <> 'link' {recent} ORDER BY r.seq""",
             (self._scope, self._scope, since) if since else (self._scope,),
         )
         return map(IndexRow._make, found)
@@ -74,12 +75,16 @@ class SqlReader(ABC):
 
     def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
         wanted = {name: value.value for name, value in (("level", level), ("status", status)) if value}
-        tests = "".join(f"AND r.{name} = ? " for name in wanted)
+        tests = "".join(f"AND r.{name} = ? " for name in wanted) + ("" if level else "AND r.level <> 'link' ")
         return self._rows(f"{tests}AND r.seq > ? ORDER BY r.seq LIMIT ?", *wanted.values(), after, limit)
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         sql = "SELECT seq FROM keys WHERE scope = ? AND key = ? ORDER BY seq"
         return self._column(sql, key) if newest is None else self._column(f"{sql} DESC LIMIT ?", key, newest)[::-1]
+
+    def find_any(self, keys: Collection[int]) -> list[tuple[int, int]]:
+        sql = f"SELECT key, seq FROM keys WHERE scope = ? AND key {self.AMONG} ORDER BY key, seq"
+        return self._execute(sql, (self._scope, self._list(keys))) if keys else []
 
     def dependents(self, seqs: Collection[int]) -> list[int]:
         sql = f"SELECT seq FROM supports WHERE scope = ? AND source {self.AMONG}"
@@ -93,6 +98,14 @@ class SqlReader(ABC):
             encoding.microseconds(last),
         )
         return next(iter(self.rows(found)), None)
+
+    def messages_before(self, message: Row, count: int) -> list[int]:
+        at = encoding.microseconds(message.record.at)
+        return self._column(
+            """SELECT seq FROM records WHERE scope = ? AND level = 'message' AND at >= ? AND (at, seq) < (?, ?)
+            AND session = ? ORDER BY at DESC, seq DESC LIMIT ?""",
+            *(at - _HOUR, at, message.seq, message.session_key, count),
+        )
 
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]:
         # Left to itself, SQLite reads the whole session rather than look up each key.
@@ -114,6 +127,9 @@ class SqlReader(ABC):
     def counts(self) -> list[tuple[str, str, str, int]]:
         sql = "SELECT level, kind, status, COUNT(*) FROM records WHERE scope = ? GROUP BY level, kind, status"
         return self._execute(sql, (self._scope,))
+
+    def tallies(self) -> dict[str, int]:
+        return dict(self._execute("SELECT name, value FROM tallies WHERE scope = ?", (self._scope,)))
 
     def _column(self, sql: str, *parameters: object) -> list[Any]:
         """The one column of a statement whose first parameter is the scope."""

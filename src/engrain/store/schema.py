@@ -32,7 +32,7 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         "CREATE UNIQUE INDEX records_by_id ON records (scope, id)",
         "CREATE INDEX records_by_change ON records (scope, changed)",
         "CREATE INDEX records_by_space ON records (scope, space) WHERE space IS NOT NULL",
-        "CREATE INDEX messages_by_time ON records (scope, at) WHERE level = 'message'",
+        "CREATE INDEX messages_by_time ON records (scope, at, seq) WHERE level = 'message'",
         """CREATE TABLE removals (
             scope BIGINT NOT NULL, changed BIGINT NOT NULL, seq BIGINT NOT NULL,
             PRIMARY KEY (scope, changed, seq)
@@ -54,6 +54,10 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             PRIMARY KEY (scope, session, position)
         ){clustered}""",
         "CREATE INDEX turns_by_key ON turns (scope, key, session)",
+        """CREATE TABLE tallies (
+            scope BIGINT NOT NULL, name TEXT NOT NULL, value BIGINT NOT NULL,
+            PRIMARY KEY (scope, name)
+        ){clustered}""",
         "{vectors_table}",
     ],
 ]

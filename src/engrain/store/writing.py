@@ -4,6 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Row, Space, Turn
 from engrain.store.reading import NO_VECTORS, SqlReader
@@ -50,7 +51,8 @@ class SqlWriter(SqlReader):
         for seq, (row, body, term) in enumerate(zip(rows, bodies, terms, strict=True), last - len(rows) + 1):
             row.seq, row.terms, record = seq, None, row.record
             last_used = record.last_used and encoding.microseconds(record.last_used)
-            head = (self._scope, seq, record.id, change, body, term, NO_VECTORS, record.uses, last_used)
+            space = None if record.level is Level.LINK else NO_VECTORS
+            head = (self._scope, seq, record.id, change, body, term, space, record.uses, last_used)
             values.append(head + encoding.columns(row))
         self._execute_many(_INSERT, values)
         self._insert_supports(rows)
@@ -91,7 +93,7 @@ class SqlWriter(SqlReader):
     def clear(self) -> None:
         self._shred_records(self._column("SELECT seq FROM records WHERE scope = ?"))
         self._shred(self._column("SELECT name FROM scopes WHERE scope = ?"))
-        for table in ("records", "keys", "supports", "turns", "removals", "scopes"):
+        for table in ("records", "keys", "supports", "turns", "removals", "tallies", "scopes"):
             self._execute(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._change = 0
 
@@ -120,6 +122,13 @@ class SqlWriter(SqlReader):
         self._execute_many(
             "UPDATE records SET changed = ?, vectors = ?, space = ? WHERE scope = ? AND seq = ?",
             [(change, content, space.key, self._scope, seq) for seq, content in stored],
+        )
+
+    def add_tallies(self, amounts: Mapping[str, int]) -> None:
+        self._execute_many(
+            """INSERT INTO tallies VALUES (?, ?, ?)
+            ON CONFLICT (scope, name) DO UPDATE SET value = tallies.value + excluded.value""",
+            [(self._scope, name, amount) for name, amount in amounts.items()],
         )
 
     def _advance(self) -> int:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,13 +13,16 @@ from engrain.errors import NotFound
 from engrain.events import EventName
 from engrain.records import Level, Record
 from engrain.runtime import Runtime
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Writer
 from engrain.text.analysis import analyse
+from engrain.write.filing import keys_of
 
 
 class Change:
-    """Keeps a row's terms and keys in step with it, and gathers the events to send once it is committed."""
+    """Keeps a row's terms and keys in step with it, and gathers the events to send once it is committed.
+
+    Read rows through it, not through `writer`: it holds one object for each, so no step undoes another's work.
+    """
 
     def __init__(self, runtime: Runtime, scope: str, writer: Writer) -> None:
         self.store = runtime.store
@@ -27,46 +30,73 @@ class Change:
         self.scope = scope
         self.writer = writer
         self.now = runtime.now()
-        self.events: defaultdict[EventName, list[Record]] = defaultdict(list)
         self.rewritten: list[int] = []
         """The seqs of rows whose text is new, and so need vectors."""
+        self._held: dict[int, Row] = {}
+        self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
+
+    def rows(self, seqs: Collection[int]) -> list[Row]:
+        """Those that exist, in order of `seq`."""
+        for row in self.writer.rows([seq for seq in seqs if seq not in self._held]):
+            self._held[row.seq] = row
+        return [self._held[seq] for seq in sorted(set(seqs)) if seq in self._held]
+
+    def by_id(self, ids: Iterable[str]) -> list[Row]:
+        """Those that exist, in the order given."""
+        return [self.held(row) for id in ids if (row := self.writer.row(id))]
+
+    def existing(self, id: object) -> Row:
+        return self.held(existing(self.writer, id, self.scope))
+
+    def find(self, key: int, *, newest: int | None = None) -> list[Row]:
+        return self.rows(self.writer.find(key, newest=newest))
+
+    def dependents(self, row: Row) -> list[Row]:
+        return self.rows(self.writer.dependents([row.seq]))
+
+    def sources(self, row: Row) -> list[Row]:
+        return self.rows([support.seq for support in row.supports])
+
+    def held(self, row: Row) -> Row:
+        """This transaction's own object for a row that was read through `writer`."""
+        return self._held.setdefault(row.seq, row)
 
     def add(self, rows: Sequence[Row]) -> None:
         for row in rows:
             row.terms = row.terms or analyse(row.record.text, row.record.name)
+            if len(row.supports) != len(row.record.sources):
+                revise(row)
         self.writer.insert(rows)
-        self.writer.file([(key, row.seq) for row in rows for key in self._keys(row)])
-        self.rewritten += [row.seq for row in rows]
+        self.writer.file([(key, row.seq) for row in rows for key in keys_of(self.store, row)])
+        self._held.update((row.seq, row) for row in rows)
+        self.rewritten += [row.seq for row in rows if row.record.level is not Level.LINK]
         self.tell(EventName.ADDED, *rows)
 
     def save(self, row: Row, **fields: Any) -> None:
-        """Stores the row, with these fields of its record replaced."""
+        """Stores the row, with these fields of its record replaced. One not yet added is only revised."""
         before = row.record
-        row.record = replace(before, sources=tuple(dict.fromkeys(support.id for support in row.supports)), **fields)
-        if row.record.text != before.text:
+        revise(row, **fields)
+        if not row.seq:
+            return
+        if (row.record.text, row.record.name) != (before.text, before.name):
             row.terms = analyse(row.record.text, row.record.name)
             self.rewritten.append(row.seq)
         self.writer.update(row)
         self.writer.unfile(row.seq)
-        self.writer.file([(key, row.seq) for key in self._keys(row)])
+        self.writer.file([(key, row.seq) for key in keys_of(self.store, row)])
 
     def delete(self, rows: Sequence[Row]) -> None:
         self.writer.delete([row.seq for row in rows])
+        for row in rows:
+            self._held.pop(row.seq, None)
         self.tell(EventName.ERASED, *rows)
 
     def tell(self, event: EventName, *rows: Row) -> None:
-        if rows:
-            self.events[event] += [row.record for row in rows]
+        self._events[event].update((row.record.id, row) for row in rows)
 
-    def _keys(self, row: Row) -> Iterator[int]:
-        record = row.record
-        if row.lineage != record.id:
-            yield keys.lineage(self.store, row.lineage)
-        if record.level is Level.FACT:
-            yield keys.wording(self.store, record)
-        if record.topic:
-            yield keys.topic(self.store, record.topic)
-        yield from keys.of_metadata(self.store, record.metadata)
+    def told(self, event: EventName) -> list[Record]:
+        """The records of that event so far, as they now are."""
+        return [row.record for row in self._events[event].values()]
 
 
 @contextmanager
@@ -75,8 +105,14 @@ def changing(runtime: Runtime, scope: str) -> Iterator[Change]:
     with runtime.store.write(scope) as writer:
         change = Change(runtime, scope, writer)
         yield change
-    for name, records in change.events.items():
-        runtime.events.emit(scope, name, records)
+    for name in EventName:
+        if records := change.told(name):
+            runtime.events.emit(scope, name, records)
+
+
+def revise(row: Row, **fields: Any) -> None:
+    sources = tuple(dict.fromkeys(support.id for support in row.supports))
+    row.record = replace(row.record, sources=sources, **fields)
 
 
 def new_id() -> str:

@@ -1,8 +1,7 @@
-"""Stores a fact that the caller states, and new versions of records."""
+"""Stores a fact that the caller states."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, time
 from typing import Any
 
 from engrain import inputs
@@ -11,10 +10,15 @@ from engrain.records import CURRENT, Kind, Level, Record
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
-from engrain.text.dates import Days, occurred
-from engrain.write.change import changing, existing, new_id
+from engrain.write import beliefs, disputes, facts
+from engrain.write.change import Change, changing
+from engrain.write.extract import Claim, claim_of, claim_of_triple
+from engrain.write.filing import claim_in
+from engrain.write.reconcile import Reconciler
+from engrain.write.updating import new_copy
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import supersede
+
+_MOST_ENTITIES = 100
 
 
 def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
@@ -22,68 +26,93 @@ def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
     checks: Mapping[str, Any] = {
         "text": inputs.statement,
         "kind": lambda value, what: inputs.choice(value, Kind, what),
-        "topic": lambda value, what: inputs.statement(value, what, limit=inputs.MAX_NAME),
+        "topic": inputs.name,
         "at": runtime.moment,
         "expires": lambda value, what: runtime.moment(value, what, end_of_day=True),
         "importance": inputs.fraction,
         "confidence": inputs.fraction,
+        "resistance": inputs.fraction,
         "pinned": inputs.switch,
         "metadata": inputs.metadata,
     }
     return {name: checks[name](value, name) for name, value in given.items() if value is not None}
 
 
-def remember(runtime: Runtime, scope: str, fields: dict[str, Any]) -> Record:
+def read_claim(text: str, triple: object, entities: object) -> Claim:
+    if triple is None:
+        claim = claim_of(text, speaker="user")
+    else:
+        parts = inputs.several(triple)
+        if len(parts) != 3:
+            raise InvalidInput('triple must be (subject, predicate, value), such as ("Ana", "works_at", "Halden").')
+        claim = claim_of_triple(text, *(inputs.name(part, "A part of the triple") for part in parts))
+    if entities is None:
+        return claim
+    typed = entities.items() if isinstance(entities, Mapping) else ((name, None) for name in inputs.several(entities))
+    known = dict(claim.entities)
+    for name, kind in typed:
+        name = inputs.name(name, "An entity's name")
+        known[name] = known.get(name, "concept") if kind is None else inputs.name(kind, "An entity's type")
+    if len(known) > _MOST_ENTITIES:
+        raise InvalidInput(f"A fact may name {_MOST_ENTITIES} entities, not {len(known)}. Split it.")
+    return replace(claim, entities=tuple(known.items()))
+
+
+def remember(
+    runtime: Runtime,
+    scope: str,
+    claim: Claim,
+    fields: dict[str, Any],
+    *,
+    supports: object = None,
+    contradicts: object = None,
+) -> Record:
+    if "resistance" in fields and fields.setdefault("kind", Kind.BELIEF) is not Kind.BELIEF:
+        raise InvalidInput('Only a belief has a resistance. Pass kind="belief", or leave it out.')
     with changing(runtime, scope) as change:
-        at = fields.pop("at", change.now)
-        days = occurred(fields["text"], at)
-        record = Record(
-            id=new_id(),
-            scope=scope,
-            level=Level.FACT,
-            at=at,
-            recorded_at=change.now,
-            occurred=days,
-            valid_from=valid_from(at, days),
-            kind=fields.get("kind", Kind.FACT),
-            **{name: value for name, value in fields.items() if name != "kind"},
-        )
-        twins = change.writer.rows(change.writer.find(keys.wording(change.store, record)))
-        row = next((twin for twin in twins if twin.record.status in CURRENT), None)
-        if row is None:
-            change.add([row := Row(record=record, lineage=record.id)])
-        else:
-            del fields["text"]
-            change.save(row, **fields | {"metadata": {**row.record.metadata, **record.metadata}})
+        backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
+        row = state(change, claim, fields)
+        _weigh_in(change, row, backed, opposed)
     fill_vectors(runtime, scope, change.rewritten)
     return row.record
 
 
-def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Record:
-    if not fields:
-        raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
-    with changing(runtime, scope) as change:
-        old = existing(change.writer, id, scope)
-        before = old.record
-        if before.status not in CURRENT:
-            successor = f"update its successor {before.superseded_by}, or " if before.superseded_by else ""
-            raise InvalidInput(f"{id} is {before.status}: {successor}restore it first.")
-        reworded = fields.get("text", before.text) != before.text
-        if reworded or "at" in fields:
-            at = fields.setdefault("at", change.now if before.level is Level.FACT else before.at)
-            days = occurred(fields.get("text", before.text), at)
-            fields |= {
-                "occurred": days,
-                "valid_from": valid_from(at, days) if before.level is Level.FACT else at,
-            }
-        record = replace(before, id=new_id(), recorded_at=change.now, **fields)
-        new = Row(record=record, lineage=old.lineage, session_key=old.session_key)
-        change.add([new])
-        supersede(change, old, new)
-    fill_vectors(runtime, scope, change.rewritten)
-    return new.record
+def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
+    """Places the fact, and returns the row that holds it."""
+    fact = facts.given(change.scope, claim, change.now, fields)
+    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+        if twin.derived and twin.record.status in CURRENT:
+            # The caller now vouches for it, so it must outlive the message it came from.
+            new_copy(change, twin, {}, derived=False)
+    reconciler = Reconciler(change)
+    row = reconciler.place(fact)
+    reconciler.finish()
+    chosen = {name: value for name, value in fields.items() if name not in ("text", "at")}
+    if row is not fact:
+        row.detail |= {name: fact.detail[name] for name in fact.detail.keys() & {"exact"}}
+        if set(claim.entities) - set(claim_in(row).entities) or set(claim.edges) - set(claim_in(row).edges):
+            facts.set_claim(row, claim)
+            chosen["entities"] = fact.record.entities
+        change.save(row, **chosen | {"metadata": {**row.record.metadata, **fact.record.metadata}})
+    if row.record.kind is Kind.BELIEF and row.record.resistance is None:
+        change.save(row, resistance=beliefs.DEFAULT_RESISTANCE)
+    return row
 
 
-def valid_from(at: datetime, days: Days | None) -> datetime:
-    """A fact holds from when it occurred, if that is known, else from when it was said."""
-    return datetime.combine(days[0], time.min, at.tzinfo) if days and 100 <= days[0].year < 9900 else at
+def _facts_named(change: Change, ids: object) -> list[Row]:
+    rows = [] if ids is None else [change.existing(id) for id in inputs.several(ids)]
+    for row in rows:
+        if row.record.level is not Level.FACT:
+            raise InvalidInput(f"{row.record.id} is a {row.record.level}. Evidence is for or against a fact.")
+    return rows
+
+
+def _weigh_in(change: Change, row: Row, backed: Sequence[Row], opposed: Sequence[Row]) -> None:
+    for other in backed:
+        if other is not row and row.record.id not in other.record.supporting:
+            beliefs.support(change, other, row)
+    for other in opposed:
+        if other.record.kind is Kind.BELIEF and other is not row:
+            beliefs.contradict(change, other, row)
+        elif other is not row:
+            disputes.dispute(change, other, row)

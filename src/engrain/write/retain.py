@@ -3,18 +3,27 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from engrain.records import Kind, Level, Record
 from engrain.reports import Retained
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
-from engrain.write import sessions
+from engrain.write import sessions, statements
 from engrain.write.change import Change, changing, new_id
 from engrain.write.messages import Message
 from engrain.write.sessions import Placed, Session
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import supersede, versions
+
+
+class _Arrival(NamedTuple):
+    """What one batch brought to one session."""
+
+    stated: list[tuple[Row, list[Row]]]
+    """Each new message with its facts."""
+    replaced: list[Row]
 
 
 class Transcript:
@@ -33,16 +42,22 @@ class Transcript:
         if not batches:
             return Retained(added=0, skipped=len(messages))
         with changing(self._runtime, self._scope) as change:
-            rows = [row for name, batch in batches.items() for row in self._add(change, name, batch)]
+            arrivals = [self._add(change, name, batch) for name, batch in batches.items()]
+            stated = [pair for arrival in arrivals for pair in arrival.stated]
+            facts = statements.record_facts(change, stated)
+            for arrival in arrivals:
+                for replaced in arrival.replaced:
+                    statements.retire_facts_of(change, replaced)
         problems = fill_vectors(self._runtime, self._scope, change.rewritten).problems if embed else ()
         return Retained(
-            added=len(rows),
-            skipped=len(messages) - len(rows),
-            messages=tuple(row.record for row in rows),
+            added=len(stated),
+            skipped=len(messages) - len(stated),
+            messages=tuple(row.record for row, _ in stated),
+            facts=tuple(row.record for row in facts),
             problems=problems,
         )
 
-    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> list[Row]:
+    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> _Arrival:
         if name not in self._sessions:
             found = sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
             self._sessions[name] = found
@@ -51,12 +66,13 @@ class Transcript:
         sessions.find_repeats(change, session, batch, length)
         new = [placed for placed in batch if placed.is_new]
         rows = [_row(change, session, placed.message, placed.message.at or change.now) for placed in new]
+        stated = [(row, statements.facts_of(row)) for row in rows]
         change.add(rows)
         for placed, row in zip(new, rows, strict=True):
             placed.seq = row.seq
-        _replace_earlier_versions(change, session, new, rows, length)
+        replaced = _replace_earlier_versions(change, session, new, rows, length)
         sessions.record_turns(change, session, batch, length)
-        return rows
+        return _Arrival(stated, replaced)
 
 
 def _row(change: Change, session: Session, message: Message, at: datetime) -> Row:
@@ -81,14 +97,16 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
 
 def _replace_earlier_versions(
     change: Change, session: Session, new: Sequence[Placed], rows: Sequence[Row], length: int
-) -> None:
-    """The same id with other text is a new version of the message."""
+) -> list[Row]:
+    """The same id with other text is a new version of the message. Returns the versions replaced."""
     ids = {placed.mark.key for placed in new if placed.message.ref is not None}
     known = {turn.key: turn.seq for turn in change.writer.turns(ids, session.key)} if ids and length else {}
+    replaced = []
     for placed, row in zip(new, rows, strict=True):
         if placed.mark.key not in ids:
             continue
-        if earlier := known.get(placed.mark.key):
-            (first,) = change.writer.rows([earlier])
-            supersede(change, versions(change.store, change.writer, first)[-1], row)
+        for earlier in change.rows([known.get(placed.mark.key) or 0]):
+            replaced.append(old := change.held(versions(change.store, change.writer, earlier)[-1]))
+            supersede(change, old, row, until=row.record.at)
         known[placed.mark.key] = row.seq
+    return replaced

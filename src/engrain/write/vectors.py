@@ -6,6 +6,7 @@ import numpy as np
 
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable
 from engrain.index.space import Vectoriser
+from engrain.records import Level
 from engrain.reports import Progress, Tended
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
@@ -30,13 +31,17 @@ def fill_vectors(
     seqs = sorted(set(seqs))
     attempt = _Attempt(vectoriser)
     embedded = 0
+    waiting = set(seqs)
     for start in range(0, len(seqs), _BATCH_ROWS):
+        batch = [seq for seq in seqs[start : start + _BATCH_ROWS] if seq in waiting]
         with runtime.store.read(scope) as reader:
-            rows, space_key = reader.rows(seqs[start : start + _BATCH_ROWS]), reader.version().space
-        if vectors := attempt.embed(rows):
+            rows = reader.rows({*batch, *waiting.intersection(reader.dependents(batch))})
+            space_key = reader.version().space
+        waiting.difference_update(batch, (row.seq for row in rows))
+        if vectors := _vectors_of(rows, attempt):
             embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors)
         if progress:
-            progress("Embedding", min(start + _BATCH_ROWS, len(seqs)), len(seqs))
+            progress("Embedding", len(seqs) - len(waiting), len(seqs))
         if attempt.given_up:
             break
     if attempt.error is None:
@@ -90,6 +95,20 @@ class _Attempt:
         self._failures = 0
         ends = np.cumsum([len(pieces) for pieces in texts]).tolist()
         return {row.seq: vectors[end - len(pieces) : end] for row, pieces, end in zip(rows, texts, ends, strict=True)}
+
+
+def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]:
+    """A fact quoted from a message that is at hand takes the vector of its passage, and costs no inference."""
+    whole = {row.seq: row for row in rows if row.record.level is Level.MESSAGE and row.whole_text is None}
+    quoting = {row.seq: row for row in rows if row.derived and row.supports and row.supports[0].seq in whole}
+    quoting = {seq: row for seq, row in quoting.items() if row.record.level is Level.FACT}
+    vectors = attempt.embed([row for row in rows if row.seq not in quoting])
+    for seq, fact in quoting.items():
+        source, _, start, _ = fact.supports[0]
+        if source in vectors:
+            number = sum(end <= (start or 0) for _, end in passages(whole[source].record.text)[:-1])
+            vectors[seq] = vectors[source][[number] * len(passages(fact.record.text))]
+    return vectors
 
 
 def _store(

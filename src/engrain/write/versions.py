@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from engrain.events import EventName
-from engrain.records import CURRENT, Status
+from engrain.records import CURRENT, Level, Status
 from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Store
 from engrain.write.change import Change
@@ -16,16 +16,44 @@ def versions(store: Store, reader: Reader, row: Row) -> list[Row]:
     return sorted([first, *later] if first else later, key=lambda version: version.seq)
 
 
+def copies(change: Change, row: Row) -> list[Row]:
+    """The versions that go when the row does: all of a message, and those of a fact that have its very words."""
+    every = [change.held(version) for version in versions(change.store, change.writer, row)]
+    if row.record.level is Level.MESSAGE:
+        return every
+    origins = {origin(row)}
+    for merged in (*every, *reversed(every)):
+        quoting = {origin(merged), *merged.detail.get("merges", ())}
+        origins |= quoting if origins & quoting else set()
+    return [version for version in every if origin(version) in origins]
+
+
+def origin(row: Row) -> str:
+    return str(row.detail.get("origin", row.record.id))
+
+
 def supersede(change: Change, old: Row, new: Row, *, until: datetime | None = None) -> None:
     """Makes `new` the successor of `old`, which held `until` then: by default, until `new` began to."""
-    if new.lineage != old.lineage:
-        for version in versions(change.store, change.writer, new):
-            version = new if version.seq == new.seq else version
-            version.lineage = old.lineage
-            change.save(version)
+    join_lineages(change, old, new)
     valid_to = max(old.record.valid_from, until or new.record.valid_from)
-    if old.record.status in CURRENT:
-        change.save(old, status=Status.SUPERSEDED, valid_to=valid_to, superseded_by=new.record.id)
+    old.detail["retired_at"] = new.record.at.isoformat()
+    was_current = old.record.status in CURRENT
+    if old.record.status is Status.ARCHIVED:
+        old.detail["was"] = Status.SUPERSEDED
+    status = Status.ARCHIVED if old.record.status is Status.ARCHIVED else Status.SUPERSEDED
+    change.save(old, status=status, valid_to=valid_to, superseded_by=new.record.id)
+    if was_current:
         change.tell(EventName.SUPERSEDED, old)
-    elif old.record.status is Status.SUPERSEDED:
-        change.save(old, valid_to=valid_to, superseded_by=new.record.id)
+
+
+def join_lineages(change: Change, one: Row, other: Row) -> None:
+    if one.lineage == other.lineage:
+        return
+    # The shorter history moves, so that a long one costs nothing to extend.
+    kept, moved = sorted(
+        (one, other), key=lambda row: -len(change.writer.find(keys.lineage(change.store, row.lineage), newest=50))
+    )
+    for version in versions(change.store, change.writer, moved):
+        version = change.held(version)
+        version.lineage = kept.lineage
+        change.save(version)

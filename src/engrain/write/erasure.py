@@ -1,0 +1,108 @@
+"""Erasing: for good, with all that stood only on what is erased."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from engrain.errors import NotFound
+from engrain.events import EventName
+from engrain.records import Level, Record
+from engrain.runtime import Runtime
+from engrain.store.protocol import Row, Support
+from engrain.text.dates import occurred
+from engrain.text.passages import Span
+from engrain.write import disputes, facts, provenance
+from engrain.write.change import Change, changing
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import copies, versions
+
+
+def erase(runtime: Runtime, scope: str, id: str) -> list[Record]:
+    try:
+        with changing(runtime, scope) as change:
+            erase_rows(change, copies(change, change.existing(id)))
+    except NotFound:
+        # The caller may be repeating an erasure that could not finish.
+        runtime.store.scrub()
+        raise
+    runtime.store.scrub()
+    fill_vectors(runtime, scope, change.rewritten)
+    return change.told(EventName.ERASED)
+
+
+def erase_scope(runtime: Runtime, scope: str) -> int:
+    with runtime.store.write(scope) as writer:
+        count = sum(count for *_, count in writer.counts())
+        writer.clear()
+    runtime.indexes.drop(scope)
+    runtime.events.emit(scope, EventName.ERASED)
+    runtime.store.scrub()
+    return count
+
+
+def erase_rows(change: Change, rows: Sequence[Row]) -> None:
+    """Erases the rows, and of each fact among them the spans that state it. Call `Store.scrub` after the commit."""
+    cuts: defaultdict[int, list[Span]] = defaultdict(list)
+    for fact in rows:
+        for message in change.sources(fact) if fact.record.level is Level.FACT else ():
+            if message.record.level is Level.MESSAGE:
+                cuts[message.seq] += provenance.spans_in(message, fact)
+    for row in rows:
+        _remove(change, row)
+    for seq, spans in cuts.items():
+        for message in change.rows([seq]):
+            _cut(change, message, provenance.merged(spans))
+
+
+def _remove(change: Change, row: Row) -> None:
+    if not change.rows([row.seq]):
+        return
+    dependents = change.dependents(row)
+    relatives = [change.held(version) for version in versions(change.store, change.writer, row)]
+    change.delete([row])
+    for dependent in dependents:
+        _withdraw(change, dependent, [support for support in dependent.supports if support.seq == row.seq])
+    disputes.unlink(change, row)
+    for relative in relatives:
+        if relative.record.superseded_by == row.record.id and change.rows([relative.seq]):
+            change.save(relative, superseded_by=row.record.superseded_by)
+
+
+def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
+    """Takes supports from under a row. A fact survives on another; anything else may repeat the lost words."""
+    if not lost or not change.rows([row.seq]):
+        return
+    quoted = row.supports[0] in lost
+    # A source may have been removed a moment ago by the same cascade.
+    alive = {source.seq for source in change.sources(row)}
+    row.supports = [support for support in row.supports if support not in lost and support.seq in alive]
+    if row.derived and not (row.supports and row.record.level is Level.FACT):
+        _remove(change, row)
+        return
+    if row.derived and quoted:
+        provenance.requote(change, row, row.supports[0])
+    change.save(row)
+    provenance.refresh_fact(change, row)
+
+
+def _cut(change: Change, message: Row, spans: Sequence[Span]) -> None:
+    text = provenance.without_spans(facts.said_in(message), spans)
+    if not provenance.has_words(text):
+        _remove(change, message)
+        return
+    for row in change.dependents(message):
+        ours = [support for support in row.supports if support.seq == message.seq]
+        lost = [support for support in ours if provenance.overlaps(provenance.span_of(support, message), spans)]
+        _withdraw(change, row, [] if row.record.level is Level.LINK else lost)
+    for row in change.dependents(message):
+        row.supports = [_shifted(s, spans) if s.seq == message.seq else s for s in row.supports]
+        change.save(row)
+    message.whole_text = None
+    change.save(message, text=text, occurred=occurred(text, message.record.at))
+    provenance.refresh_message(change, message)
+
+
+def _shifted(support: Support, cuts: Sequence[Span]) -> Support:
+    if support.start is None or support.end is None:
+        return support
+    shift = sum(len(provenance.GAP) - (end - start) for start, end in cuts if end <= support.start)
+    return support._replace(start=support.start + shift, end=support.end + shift)

@@ -1,0 +1,39 @@
+"""Which keys a row is filed under."""
+
+from collections.abc import Iterator
+
+from engrain.records import CURRENT, Level, Status
+from engrain.store import keys
+from engrain.store.protocol import Row, Store
+from engrain.write.extract import Claim
+from engrain.write.judge import filed_under
+
+
+def claim_in(row: Row) -> Claim:
+    """What was understood of a fact."""
+    if row.parsed is None:
+        row.parsed = Claim.from_json(row.detail["claim"])
+    claim: Claim = row.parsed
+    return claim
+
+
+def keys_of(store: Store, row: Row) -> Iterator[int]:
+    record = row.record
+    if row.lineage != record.id:
+        yield keys.lineage(store, row.lineage)
+    if record.topic:
+        yield keys.topic(store, record.topic)
+    yield from keys.of_metadata(store, record.metadata)
+    yield from (keys.entity(store, name) for name in record.entities)
+    if record.level is Level.FACT:
+        yield from claim_keys(store, row)
+
+
+def claim_keys(store: Store, fact: Row) -> Iterator[int]:
+    """The keys by which other facts find this one."""
+    record = fact.record
+    yield keys.wording(store, record)
+    current = record.status in CURRENT
+    if current or record.status is Status.SUPERSEDED:
+        names = {*filed_under(claim_in(fact)), *([keys.folded(record.topic)] if record.topic else [])}
+        yield from (keys.claim(store, name, current=current) for name in names)

@@ -1,0 +1,94 @@
+"""Forgetting, which can be undone, and `restore`, which undoes it."""
+
+from collections.abc import Sequence
+
+from engrain.errors import InvalidInput
+from engrain.events import EventName
+from engrain.records import Level, Record, Status
+from engrain.runtime import Runtime
+from engrain.store import keys
+from engrain.store.protocol import Row
+from engrain.write import disputes, provenance
+from engrain.write.change import Change, changing
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import copies
+
+
+def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> list[Record]:
+    if (id is None) == (topic is None):
+        raise InvalidInput("Give either a record's id or a topic to forget.")
+    with changing(runtime, scope) as change:
+        rows = change.find(keys.topic(change.store, topic)) if topic else copies(change, change.existing(id))
+        for row in rows:
+            row.detail["forgotten"] = True
+            change.save(row)
+            provenance.set_archived(change, row, True)
+        _refresh_around(change, rows)
+    fill_vectors(runtime, scope, change.rewritten)
+    return change.told(EventName.ARCHIVED)
+
+
+def restore(runtime: Runtime, scope: str, id: str) -> Record:
+    with changing(runtime, scope) as change:
+        row = change.existing(id)
+        if row.record.status is Status.ARCHIVED:
+            _unarchive(change, row)
+        elif row.record.status is Status.SUPERSEDED:
+            _revive(change, row)
+        elif row.record.status is Status.QUARANTINED:
+            change.save(row, status=Status.ACTIVE)
+            provenance.refresh_sources(change, row)
+    fill_vectors(runtime, scope, change.rewritten)
+    return row.record
+
+
+def _unarchive(change: Change, row: Row) -> None:
+    # One that went only because of its source, or of its facts, comes back by bringing those back.
+    forgotten = copies(change, row) if row.detail.get("forgotten") else []
+    for cause in forgotten:
+        cause.detail.pop("forgotten", None)
+    row.detail.pop("faded", None)
+    change.save(row)
+    _refresh_around(change, forgotten or [row])
+    if row.record.status is Status.ARCHIVED:
+        nearby = _around(change, [row])
+        causes = [other for other in nearby if other.detail.pop("forgotten", None)]
+        _refresh_around(change, causes)
+
+
+def _revive(change: Change, row: Row) -> None:
+    """Makes it current beside its successor."""
+    successors = change.by_id(filter(None, [row.record.superseded_by]))
+    while successors and (later := change.by_id(filter(None, [successors[-1].record.superseded_by]))):
+        successors += later
+    for successor in successors:
+        disputes.let_stand_together(change, row, successor)
+    for note in ("retired_at", "copied"):
+        row.detail.pop(note, None)
+    change.save(row, status=Status.ACTIVE, valid_to=None, superseded_by=None)
+    provenance.refresh_sources(change, row)
+
+
+def _around(change: Change, rows: Sequence[Row]) -> list[Row]:
+    """The rows, their sources, and the facts of the messages among both."""
+    nearby = {other.seq: other for row in rows for other in (row, *change.sources(row))}
+    for message in [row for row in nearby.values() if row.record.level is Level.MESSAGE]:
+        nearby.update((row.seq, row) for row in change.dependents(message) if row.record.level is Level.FACT)
+    return list(nearby.values())
+
+
+def _refresh_around(change: Change, rows: Sequence[Row]) -> None:
+    for row in rows:
+        change.save(row)
+    nearby = _around(change, rows)
+    messages = [row for row in nearby if row.record.level is Level.MESSAGE]
+    for message in messages:
+        provenance.refresh_message(change, message)
+    for row in nearby:
+        if row.record.level is Level.FACT:
+            provenance.refresh_fact(change, row)
+            disputes.refresh(change, row)
+        elif row.record.level is not Level.MESSAGE:
+            provenance.set_archived(change, row, bool(row.detail.get("forgotten")))
+    for message in messages:
+        provenance.refresh_message(change, message)

@@ -1,0 +1,122 @@
+"""Keeps messages and what stands on them in line with each other, when either changes."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from engrain.events import EventName
+from engrain.records import Level, Status
+from engrain.store.protocol import Row, Support
+from engrain.text.dates import occurred
+from engrain.text.passages import Span
+from engrain.write import facts
+from engrain.write.change import Change
+
+GAP = "[…]"
+
+_WORD = re.compile(r"\w")
+
+
+def refresh_sources(change: Change, *rows: Row) -> None:
+    for message in change.rows({support.seq for row in rows for support in row.supports}):
+        if message.record.level is Level.MESSAGE:
+            refresh_message(change, message)
+
+
+def refresh_message(change: Change, message: Row) -> None:
+    """Hides the spans of its forgotten facts, and notes from when its facts hold and when one stopped."""
+    record, whole = message.record, facts.said_in(message)
+    stated = [row for row in change.dependents(message) if row.record.level is Level.FACT]
+    hidden = [span for row in stated if row.detail.get("forgotten") for span in spans_in(message, row)]
+    text = without_spans(whole, hidden)
+    live = [row for row in stated if row.record.status is not Status.ARCHIVED and not row.detail.get("copied")]
+    ended = [row.record.valid_to for row in live if row.record.status is Status.SUPERSEDED and row.record.valid_to]
+    valid_from = min([record.at, *(row.record.valid_from for row in live if row.supports[0].seq == message.seq)])
+    outdated_at = min(ended, default=None)
+    if (text, valid_from, outdated_at) != (record.text, record.valid_from, message.outdated_at):
+        message.whole_text, message.outdated_at = whole if hidden else None, outdated_at
+        days = record.occurred if text == record.text else occurred(text, record.at)
+        change.save(message, text=text, valid_from=valid_from, occurred=days)
+    if text != record.text:
+        drop_summaries(change, message)
+    set_archived(change, message, bool(message.detail.get("forgotten")) or (bool(hidden) and not has_words(text)))
+
+
+def refresh_fact(change: Change, fact: Row) -> None:
+    """A fact that was extracted is archived while none of its spans can be seen, and quotes one that can."""
+    if fact.derived and not fact.detail.get("forgotten"):
+        seen = [support for support in fact.supports if _can_be_seen(change, support)]
+        if seen and seen[0] != fact.supports[0]:
+            requote(change, fact, seen[0])
+        set_archived(change, fact, not seen)
+    else:
+        set_archived(change, fact, bool(fact.detail.get("forgotten")))
+
+
+def requote(change: Change, fact: Row, support: Support) -> None:
+    """Gives the fact the wording of another of its sources."""
+    (message,) = change.rows([support.seq])
+    fact.supports = [support, *(other for other in fact.supports if other != support)]
+    facts.set_claim(fact, claim := facts.claim_at(message, support))
+    change.save(fact, **facts.wording(message, claim))
+    drop_summaries(change, fact)
+
+
+def set_archived(change: Change, row: Row, archived: bool) -> None:
+    if archived and row.record.status is not Status.ARCHIVED:
+        row.detail["was"] = row.record.status
+        change.save(row, status=Status.ARCHIVED)
+        change.tell(EventName.ARCHIVED, row)
+        drop_summaries(change, row)
+    elif not archived and row.record.status is Status.ARCHIVED and not row.detail.get("faded"):
+        change.save(row, status=Status(row.detail.pop("was", Status.ACTIVE)))
+
+
+def drop_summaries(change: Change, row: Row) -> None:
+    """Removes what may repeat the row's words and can be made again: all that stands on it but facts and links."""
+    for summary in change.dependents(row):
+        if summary.derived and summary.record.level not in (Level.FACT, Level.LINK):
+            drop_summaries(change, summary)
+            change.delete([summary])
+
+
+def spans_in(message: Row, row: Row) -> list[Span]:
+    """Where the message states the row."""
+    return [span_of(support, message) for support in row.supports if support.seq == message.seq]
+
+
+def span_of(support: Support, message: Row) -> Span:
+    return support.start or 0, len(facts.said_in(message)) if support.end is None else support.end
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def without_spans(text: str, spans: Sequence[Span]) -> str:
+    for start, end in reversed(merged(spans)):
+        text = f"{text[:start]}{GAP}{text[end:]}"
+    return text
+
+
+def has_words(text: str) -> bool:
+    return bool(_WORD.search(text))
+
+
+def _can_be_seen(change: Change, support: Support) -> bool:
+    (source,) = change.rows([support.seq])
+    if source.detail.get("forgotten"):
+        return False
+    if source.whole_text is None:
+        return True
+    forgotten = [row for row in change.dependents(source) if row.detail.get("forgotten")]
+    return not overlaps(span_of(support, source), [span for row in forgotten for span in spans_in(source, row)])

@@ -1,0 +1,209 @@
+"""Gives a new fact its place among the others, by when each was said and in whatever order they arrive."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from engrain.records import CURRENT, Kind, Status
+from engrain.store import keys
+from engrain.store.protocol import Row
+from engrain.write import beliefs, disputes, facts, provenance
+from engrain.write.change import Change, new_id
+from engrain.write.filing import claim_in
+from engrain.write.judge import Verdict, judge
+from engrain.write.ledger import Ledger, adjacent
+from engrain.write.versions import supersede
+
+Ruling = Callable[[Row, Row], Verdict | None]
+"""A better-informed verdict on an earlier and a later fact, where there is one."""
+
+_RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
+
+Judged = list[tuple[Row, Verdict]]
+
+
+class Reconciler:
+    """Call `finish` before the transaction ends."""
+
+    def __init__(self, change: Change, ruling: Ruling | None = None) -> None:
+        self._change = change
+        self._ledger = Ledger(change)
+        self._ruling = ruling
+
+    def place(self, fact: Row) -> Row:
+        """Returns the row that now holds the fact: itself, or the one it restates."""
+        before, after = self._judged(fact)
+        ender = next((pair for pair in after if pair[1] in _RETIRING), None)
+        until_ended = after[: after.index(ender)] if ender else after
+        agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
+        twin = next((row for row in agreeing if self._absorbs(row, fact)), None)
+        placed = self._restate(twin, fact) if twin else fact
+        if twin is None:
+            self._ledger.add(fact)
+        self._ledger.note_latest(fact, placed)
+
+        others = [pair for pair in (*before, *until_ended) if pair[0] is not placed]
+        others = [pair for pair in others if not disputes.stand_together(placed, pair[0])]
+        if twin:
+            others = [pair for pair in others if pair[1] is not Verdict.SAME]
+        if others or (ender and not twin):
+            self._ledger.write()
+            for other, verdict in others:
+                self._relate(other, placed, verdict)
+            if ender and not twin:
+                self._retire(placed, *ender)
+        return placed
+
+    def finish(self) -> None:
+        self._ledger.write()
+
+    def _judged(self, fact: Row) -> tuple[Judged, Judged]:
+        """The facts it bears on: those that held when it was said, and those said later."""
+        at = fact.record.at
+        before, after = [], []
+        for other in self._ledger.related(fact):
+            if other.record.at > at:
+                after.append((other, self._verdict(fact, other)))
+            elif other.record.status in CURRENT or _retired_after(other, at):
+                before.append((other, self._verdict(other, fact)))
+        return _bearing(before), _bearing(after)
+
+    def _verdict(self, earlier: Row, later: Row) -> Verdict:
+        one, other = earlier.record, later.record
+        if _same_wording(earlier, later):
+            return Verdict.SAME
+        if later.detail.get("exact") and one.topic and keys.folded(one.topic) == keys.folded(other.topic or ""):
+            return Verdict.REPLACES
+        if earlier.detail.get("exact") and later.detail.get("exact"):
+            return Verdict.UNRELATED
+        ruled = self._ruling(earlier, later) if self._ruling else None
+        verdict = ruled or judge(claim_in(earlier), claim_in(later), adjacent=adjacent(earlier, later))
+        if verdict is Verdict.SAME and _other_days(earlier, later):
+            return Verdict.UNRELATED if Kind.EVENT in (one.kind, other.kind) else Verdict.DISPUTES
+        if verdict not in (Verdict.UNRELATED, Verdict.SAME, Verdict.CORRECTS) and _same_message(earlier, later):
+            return Verdict.UNRELATED
+        if verdict in _RETIRING and one.pinned:
+            return Verdict.DISPUTES
+        return verdict
+
+    def _absorbs(self, twin: Row, fact: Row) -> bool:
+        """A message keeps its own words, so its fact may merge into one like it. A caller's words have no other home."""
+        if twin.record.expires is not None and twin.record.expires <= self._change.now:
+            return False
+        if fact.derived:
+            return True
+        other_topic = twin.detail.get("exact") and fact.detail.get("exact") and twin.record.topic != fact.record.topic
+        return not twin.derived and not other_topic and _same_wording(twin, fact)
+
+    def _restate(self, twin: Row, fact: Row) -> Row:
+        change, record, new = self._change, twin.record, fact.record
+        sources = change.rows([support.seq for support in fact.supports])
+        # Another version of a message that it already stands on is no new evidence.
+        edited = {source.lineage for source in sources if source.lineage != source.record.id}
+        repeated = any(support.seq == source.seq for support in twin.supports for source in sources)
+        repeated = repeated or bool(edited and edited & {source.lineage for source in change.sources(twin)})
+        twin.supports += [support for support in fact.supports if support not in twin.supports]
+        if not fact.derived and max(new.at, record.at) > last_said(twin):
+            twin.detail["last_said"] = max(new.at, record.at).isoformat()
+        elif not fact.derived and new.at < record.at:
+            twin.detail.setdefault("last_said", record.at.isoformat())
+        change.save(
+            twin,
+            at=min(record.at, new.at),
+            valid_from=min(record.valid_from, new.valid_from),
+            confidence=record.confidence if repeated else beliefs.reinforced(record.confidence, new.confidence),
+        )
+        for source in sources:
+            if record.kind is Kind.BELIEF:
+                beliefs.note_compatibility(change, source, twin, +1)
+            if record.status is Status.SUPERSEDED:
+                provenance.refresh_message(change, source)
+        return twin
+
+    def _relate(self, other: Row, fact: Row, verdict: Verdict) -> None:
+        change = self._change
+        belief, evidence = (fact, other) if fact.record.kind is Kind.BELIEF else (other, fact)
+        if verdict is Verdict.SAME:
+            if belief.record.kind is Kind.BELIEF:
+                beliefs.support(change, belief, evidence)
+            else:
+                disputes.pair(change, "supporting", other, fact)
+                change.save(other, confidence=beliefs.reinforced(other.record.confidence, fact.record.confidence))
+        elif verdict in _RETIRING:
+            self._retire(other, fact, verdict)
+        elif belief.record.kind is Kind.BELIEF:
+            beliefs.contradict(change, belief, evidence)
+        else:
+            disputes.dispute(change, other, fact)
+
+    def _retire(self, old: Row, new: Row, verdict: Verdict) -> None:
+        change = self._change
+        if old.record.kind is Kind.BELIEF and new.record.kind is not Kind.BELIEF:
+            beliefs.contradict(change, old, new)
+            return
+        revived = self._split_off_later_sayings(old, new.record.at) if verdict is not Verdict.CORRECTS else None
+        if verdict is Verdict.CORRECTS:
+            if new.record.occurred is None:
+                change.save(new, valid_from=min(new.record.valid_from, old.record.valid_from))
+        elif (
+            (days := new.record.occurred) and new.record.valid_from <= old.record.at and old.record.at.date() <= days[1]
+        ):
+            # "This year I moved" cannot have been before they last spoke of the old home.
+            change.save(new, valid_from=new.record.at)
+        supersede(change, old, new, until=old.record.valid_from if verdict is Verdict.CORRECTS else None)
+        disputes.refresh(change, old)
+        provenance.refresh_sources(change, old, new)
+        if revived and self._verdict(new, revived) in _RETIRING:
+            self._retire(new, revived, Verdict.REPLACES)
+
+    def _split_off_later_sayings(self, old: Row, moment: datetime) -> Row | None:
+        """A fact said both before and after its rival held twice. Returns the fact of the second time."""
+        change = self._change
+        times = {source.seq: source.record.at for source in change.sources(old)}
+        later = sorted((s for s in old.supports if times[s.seq] > moment), key=lambda support: times[support.seq])
+        restated = [last_said(old)] if last_said(old) > moment else []
+        if not later and not restated:
+            return None
+        at = min([times[support.seq] for support in later] + restated)
+        record = replace(old.record, id=new_id(), at=at, valid_from=at, supporting=(), contradicting=())
+        detail = {name: value for name, value in old.detail.items() if name not in ("origin", "beside")}
+        again = Row(record=record, lineage=old.lineage, supports=later, derived=old.derived, detail=detail)
+        old.supports = [support for support in old.supports if support not in later]
+        old.detail.pop("last_said", None)
+        if old.derived:
+            for row in (again, old):
+                (message,) = change.rows([row.supports[0].seq])
+                facts.set_claim(row, claim := facts.claim_at(message, row.supports[0]))
+                change.save(row, **facts.wording(message, claim))
+        change.add([again])
+        provenance.refresh_sources(change, again)
+        return again
+
+
+def last_said(row: Row) -> datetime:
+    """When the caller last stated it."""
+    return datetime.fromisoformat(row.detail["last_said"]) if "last_said" in row.detail else row.record.at
+
+
+def _bearing(judged: Sequence[tuple[Row, Verdict]]) -> Judged:
+    return [pair for pair in judged if pair[1] is not Verdict.UNRELATED]
+
+
+def _retired_after(row: Row, moment: datetime) -> bool:
+    return "retired_at" in row.detail and datetime.fromisoformat(row.detail["retired_at"]) > moment
+
+
+def _same_wording(one: Row, other: Row) -> bool:
+    first, second = one.record, other.record
+    if abs(len(first.text) - len(second.text)) > len(first.text) // 2 + 2 or first.name != second.name:
+        return False
+    return first.occurred == second.occurred and keys.plain(first.text) == keys.plain(second.text)
+
+
+def _other_days(one: Row, other: Row) -> bool:
+    first, second = one.record.occurred, other.record.occurred
+    return first is not None and second is not None and (first[1] < second[0] or second[1] < first[0])
+
+
+def _same_message(one: Row, other: Row) -> bool:
+    return bool(one.supports and other.supports) and one.supports[0].seq == other.supports[0].seq
