@@ -158,4 +158,7 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{state}  {check.name.ljust(9)}  {terminal.one_line(check.detail)}"
     yield ""
     file = diagnosis.config_file + ("" if diagnosis.config_file_exists else " (not there)")
-    yield from views.table({"config_file": file} | diagnosis.settings)
+    yield f"Settings in force. Their file is {terminal.one_line(file)}."
+    for name, value in diagnosis.settings.items():
+        if value is not None:
+            yield f"    {name} = {terminal.as_json(value)}"
