@@ -1,6 +1,7 @@
 """The cases that the ranker is fitted on: three public sets, and the project's own examples set among them."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,6 +44,8 @@ def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
         mixed, note_questions = _plant(chat, own_notes, "fact", rng)
         yield from make_cases("realtalk", fold, mixed, history["questions"], cache)
         yield from make_cases("notes", fold, mixed, note_questions, cache)
+        about_speakers = _plant(chat, _in_third_person(own_notes, chat, rng), "fact", rng)
+        yield from make_cases("notes", fold, *about_speakers, cache)
         yield from make_cases("lookups", fold, chat, _lookups(chat, rng), cache)
         yield from make_cases("unrelated", fold, chat, nothing, cache)
         for turn, pairs in enumerate(_rounds(advice, topics)):
@@ -73,6 +76,17 @@ def _plant(
         messages.insert(place, planted | (rng.choice([{}, turn, turn, turn, alone]) if form == "mixed" else {}))
         questions.append({"query": query, "evidence": [planted["id"]]})
     return messages, questions
+
+
+def _in_third_person(pairs: list[tuple[str, str]], chat: list[Message], rng: random.Random) -> list[tuple[str, str]]:
+    """Notes on the chat's speakers, with questions that name them."""
+    retold = []
+    for note, question in pairs:
+        name = rng.choice(chat)["name"]
+        named = re.sub(r"\b(?:I|me)\b", name, re.sub(r"\b[Mm]y\b", f"{name}'s", question))
+        if named != question:
+            retold.append((f"{name}: {note}", named))
+    return retold
 
 
 def _lookups(chat: list[Message], rng: random.Random, count: int = 20) -> list[Message]:

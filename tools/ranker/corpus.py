@@ -15,6 +15,7 @@ import numpy as np
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import quantise
 from engrain.models.onnx import OnnxEmbedder
+from engrain.read.intent import wording_to_embed
 from engrain.read.query import Query
 from engrain.store.protocol import IndexRow
 from engrain.text.analysis import analyse
@@ -114,7 +115,8 @@ def make_cases(
     index = build_index(messages, cache)
     seqs = {message["id"]: seq for seq, message in enumerate(messages, 1)}
     end = max(message.get("at") or "" for message in messages)
-    vectors = cache.embed([question["query"] for question in questions]) if cache else [None] * len(questions)
+    wordings = [wording_to_embed(question["query"], index.speakers) for question in questions]
+    vectors = cache.embed(wordings) if cache else [None] * len(questions)
     return [
         Case(
             source,

@@ -31,7 +31,7 @@ SOURCE_WEIGHTS = {
 }
 WITHOUT_VECTORS = 0.5
 # Weights that hold always are free to grow; those that hold under a condition must earn more.
-PENALTY, CONDITIONAL_PENALTY = 0.15, 1.5
+PENALTY, CONDITIONAL_PENALTY = 0.5, 6.0
 
 
 class Batch:

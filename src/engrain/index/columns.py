@@ -53,8 +53,10 @@ class Table:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The numbers of all the ranges, end to end."""
-    ends = lengths.cumsum()
-    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + lengths).repeat(lengths)
+    ends = lengths.cumsum(dtype=np.int64)
+    numbers: Ints = (starts - ends + lengths).repeat(lengths)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def run_starts(ordered: NDArray[Any]) -> Mask:

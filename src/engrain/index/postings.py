@@ -50,7 +50,7 @@ class Postings:
             segment = np.concatenate([self._segments.pop(), segment])
             segment.sort(kind="stable")
         self._segments.append(segment)
-        return (firsts & _BELOW_TERM) >> _COUNT_BITS
+        return _passages(firsts)
 
     def count(self, terms: Ints) -> Ints:
         """In how many passages each term stands, erased ones among them."""
@@ -67,7 +67,7 @@ class Postings:
             which.append(places.repeat(lengths))
             postings.append(segment.take(ranges(starts, lengths)))
         found = np.concatenate(postings)
-        return Found(np.concatenate(which), (found & _BELOW_TERM) >> _COUNT_BITS, found & _MOST_COUNTED)
+        return Found(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
 
     def _stretches(self, terms: Ints) -> list[tuple[Ints, Ints]]:
         """For each segment, where each term's postings start and how many there are."""
@@ -75,3 +75,7 @@ class Postings:
         highest = lowest | _BELOW_TERM
         bounds = ((segment.searchsorted(lowest), segment.searchsorted(highest)) for segment in self._segments)
         return [(starts, ends - starts) for starts, ends in bounds]
+
+
+def _passages(postings: Ints) -> Ints:
+    return (postings & _BELOW_TERM) >> _COUNT_BITS

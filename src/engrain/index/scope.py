@@ -37,6 +37,8 @@ class ScopeIndex:
         self.visible = 0
         """How many passages search may read."""
         self.visible_terms = 0
+        self.embedded = 0
+        """How many of those passages have a vector."""
         self.dropped = 0
         """How many passages were erased or rewritten, and only take up room."""
         self.first_expiry = NEVER
@@ -54,7 +56,7 @@ class ScopeIndex:
         """The rows in `records` of those that it holds."""
         wanted = np.fromiter(seqs, np.int64, len(seqs))
         rows = self.records.seq.searchsorted(wanted)
-        return rows[self.records.seq.take(rows, mode="clip") == wanted]
+        return rows.compress(self.records.seq.take(rows, mode="clip") == wanted)
 
     def passages_of(self, records: Ints) -> Ints:
         return ranges(self.records.first[records], self.records.parts[records])
@@ -101,7 +103,7 @@ class ScopeIndex:
         ):
             getattr(records, name)[slots] = [absent if value is None else value for value in given[name]]
         records.day[slots] = (records.at[slots] // 1_000_000 + given["at_offset"]) // _DAY + _EPOCH_DAY
-        records.speaker[slots] = [self.speakers.number(row.role, analysis.speaker_terms(row.terms)) for row in rows]
+        records.speaker[slots] = [self.speakers.number(analysis.speaker_terms(row.terms)) for row in rows]
         self.first_expiry = min(self.first_expiry, int(records.expires[slots].min()))
 
     def _read_terms(self, slots: Ints, analyses: list[bytes]) -> None:
@@ -168,6 +170,4 @@ class ScopeIndex:
         self.visible += sign * len(passages)
         self.visible_terms += sign * int(self.passages.length[passages].sum())
         if self.vectors is not None:
-            passages = passages[self.vectors.scale[passages] > 0]
-            speakers = self.records.speaker[self.passages.record[passages]]
-            self.speakers.tally(speakers, self.vectors.units(passages), sign)
+            self.embedded += sign * int(np.count_nonzero(self.vectors.scale[passages]))

@@ -38,15 +38,11 @@ class Vectors(Table):
         self.matrix[passages] = 0
         self.scale[passages] = 0
 
-    def units(self, passages: Ints) -> Floats:
-        rows = self.matrix.take(passages, axis=0).astype(np.float32)
-        rows *= self.scale[passages, None]
-        return rows
-
     def cosines(self, vector: Int8s) -> Floats:
         """The cosine of every row with the vector."""
         dots = np.empty((1, self.size), np.float32)
         numkong.cdist(vector[None], self.matrix, metric="dot", out=dots)
         dots *= self.scale
-        dots /= max(float(numkong.dot(vector, vector)) ** 0.5, 1)
+        floats = vector.astype(np.float32)
+        dots /= max(float(floats @ floats) ** 0.5, 1)
         return dots.reshape(-1)

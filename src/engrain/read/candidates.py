@@ -10,6 +10,7 @@ from engrain.index.tables import NOBODY, ROLES, Records
 from engrain.read.intent import Intent
 from engrain.read.keywords import Keywords
 from engrain.read.meaning import Meaning
+from engrain.text.analysis import Trait
 
 REACH = 3
 """How many messages on each side make a window."""
@@ -18,6 +19,7 @@ _SEEDS = 120
 _POOL_RATIO = 4
 _SEEDS_WITH_NEIGHBOURS = 24
 _PASSAGES_OF_A_RECORD = 4
+_QUESTION = Trait.QUESTION.value
 # A first, rough score only has to bring the right passages among the seeds.
 _RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 0.8, 0.3, 0.55
 
@@ -32,8 +34,6 @@ class Candidates:
     """A column of passages for each, with itself in row `REACH`. `NOBODY` stands for what is missing or hidden."""
     other_speaker: Mask
     """The query names speakers, and this is somebody else's."""
-    lent: Mask
-    """It matches in no way itself."""
 
 
 def gather(
@@ -49,12 +49,17 @@ def gather(
         matching = allowed & (rough > 0)
     else:
         rough += _NEARNESS * meaning.nearness
-        matching = allowed & ((meaning.vectors.scale > 0) | (rough > 0))
+        matching = allowed if meaning.pending is None else allowed & (~meaning.pending | (rough > 0))
     seeds = _seeds(index, intent, rough, matching, max(_SEEDS, limit))
     if not len(seeds):
         return None
 
-    neighbours = _windows(index, seeds[:_SEEDS_WITH_NEIGHBOURS], 2).ravel()
+    # Without vectors, a neighbour that shares no word is a candidate only as the reply to a question.
+    leaders = seeds[:_SEEDS_WITH_NEIGHBOURS]
+    if meaning is None:
+        neighbours = _windows(index, leaders[index.passages.traits.take(leaders) & _QUESTION != 0], 1)[-1]
+    else:
+        neighbours = _windows(index, leaders, 2).ravel()
     fresh = allowed.copy()
     fresh[seeds] = False
     neighbours = np.sort(neighbours[fresh.take(neighbours)])
@@ -65,7 +70,6 @@ def gather(
         records=records,
         windows=_windows(index, passages, REACH),
         other_speaker=_other_speaker(index, intent, records),
-        lent=~matching.take(passages),
     )
 
 
@@ -107,7 +111,7 @@ def _best(scores: Floats, count: int) -> Ints:
     if len(rows) <= count:
         return rows
     kept = scores.take(rows)
-    return rows[kept >= np.partition(kept, -count)[-count]]
+    return rows.compress(kept >= np.partition(kept, -count)[-count])
 
 
 def _places_in_record(records: Ints) -> Ints:
@@ -123,7 +127,7 @@ def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
     others = np.zeros(len(index.speakers), bool)
     if intent.speakers:
         others[:] = True
-        others[[*intent.speakers, *index.speakers.nameless]] = False
+        others[[*intent.speakers, index.speakers.NAMELESS]] = False
     return others.take(index.records.speaker.take(records))
 
 

@@ -1,5 +1,6 @@
 """What a query asks for: its terms, and the speakers, days and kind of answer that it names."""
 
+import re
 from dataclasses import dataclass
 
 from engrain.index.speakers import Speakers
@@ -7,10 +8,13 @@ from engrain.read.query import Query
 from engrain.text.analysis import term_hash
 from engrain.text.cues import CUES, FRAMING, SMALL_TALK
 from engrain.text.dates import expressions
-from engrain.text.terms import terms, token_terms, tokens
+from engrain.text.terms import is_unspaced, terms, token_terms, tokens
 
 # How much a term counts when it says how, when or of whom the query asks, and not what about.
 _FRAMING, _DATE, _SPEAKER = 0.3, 0.2, 0.15
+# In a script without spaces, pairs of characters say more than single ones.
+_CHARACTER = 0.4
+_WORD = re.compile(r"\w+(?:['’]s\b)?")
 _CUE_WORDS = 120
 _LAST_LATIN = "\u024f"
 
@@ -19,6 +23,8 @@ _LAST_LATIN = "\u024f"
 class Intent:
     emphasis: dict[int, float]
     """By the hash of each term, in the query's order."""
+    names: frozenset[int]
+    """The terms that name speakers."""
     speakers: frozenset[int]
     days: tuple[int, int] | None
     cues: frozenset[str]
@@ -39,27 +45,44 @@ def understand(query: Query, speakers: Speakers) -> Intent:
     dating = terms(query.text[time.start : time.end]) if time else []
 
     emphasis: dict[int, float] = {}
-    named: set[int] = set()
+    names: dict[int, list[int]] = {}
     for term in asked:
         number = term_hash(term)
-        named.update(speakers.named(number))
-        if speakers.named(number):
-            emphasis[number] = _SPEAKER
+        if named := speakers.named(number):
+            names[number], emphasis[number] = named, _SPEAKER
+        elif term in dating:
+            emphasis[number] = _DATE
+        elif term in FRAMING:
+            emphasis[number] = _FRAMING
         else:
-            emphasis[number] = _DATE if term in dating else _FRAMING if term in FRAMING else 1.0
+            emphasis[number] = _CHARACTER if len(term) == 1 and is_unspaced(term) else 1.0
 
-    only_time = time is not None and 1.0 not in emphasis.values()
+    only_time = time is not None and max(emphasis.values(), default=0) <= _FRAMING
     # "How are you today?" names a day too, but not to ask about it.
     asks_about_time = only_time and not ({"how", "you"} <= set(wording.split()))
     return Intent(
         emphasis=emphasis,
-        speakers=frozenset(named),
+        names=frozenset(names),
+        speakers=frozenset().union(*names.values()),
         days=(time.days[0].toordinal(), time.days[1].toordinal()) if time else None,
         cues=frozenset(name for name, cue in CUES.items() if cue.search(wording)),
         only_time=asks_about_time,
         small_talk=not asks_about_time and _is_small_talk(wording, list(asked)),
         foreign=not query.text.isascii() and 3 * sum(map(_is_foreign, asked)) >= max(len(asked), 1),
     )
+
+
+def wording_to_embed(text: str, speakers: Speakers) -> str:
+    """The query without the speakers that it names. People seldom say their own name, so it only misleads."""
+
+    def kept(word: re.Match[str]) -> str:
+        found = terms(word[0])
+        return "" if word[0][0].isupper() and found and speakers.named(term_hash(found[0])) else word[0]
+
+    if len(speakers) == 1:
+        return text
+    rest = _WORD.sub(kept, text)
+    return " ".join(rest.split()) if rest != text and terms(rest) else text
 
 
 def _is_small_talk(wording: str, asked: list[str]) -> bool:

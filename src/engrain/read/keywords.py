@@ -21,6 +21,7 @@ _K1, _B = 0.9, 0.5
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Keywords:
+    hashes: Ints
     weights: Floats
     """Each term's share of the query. They sum to 1."""
     counts: Ints
@@ -46,9 +47,8 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     # Each term and each related term is a probe, which `asks` for one of the query's terms.
     probes = np.concatenate([hashes, *(entries[term].related for term in widened)])
     likeness = np.concatenate([np.ones(len(hashes)), *(entries[term].likeness for term in widened)])
-    asks = np.repeat(
-        [*range(len(hashes)), *widened], [1] * len(hashes) + [len(entries[t].related) for t in widened]
-    ).astype(np.intp)
+    sizes = [1] * len(hashes) + [len(entries[term].related) for term in widened]
+    asks = np.array([*range(len(hashes)), *widened], np.intp).repeat(sizes)
     most = np.full(len(probes), min(max(_COMMON_COUNT, int(_COMMON_SHARE * index.visible)), _MOST_RELATED_COUNT))
     most[: len(hashes)] = index.passages.size
     probe, passage, times = index.postings.find(probes, most)
@@ -71,6 +71,7 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     size = index.passages.size
     sums = np.bincount(passage + size * (probe >= len(hashes)), gains, 2 * size).astype(np.float32)
     return Keywords(
+        hashes=hashes,
         weights=weights.astype(np.float32),
         counts=counts[: len(hashes)],
         rarity=rarity,

@@ -78,7 +78,7 @@ def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:
     leaders = (-scores).argsort(kind="stable")[:_LEADERS]
     features = dict(evidence.conditions)
     small = features["small_scope"]
-    for name in ("keyword.soft", "context.words_wide", "meaning.near", "meaning.centred"):
+    for name in ("keyword.soft", "context.words_wide", "meaning.near"):
         if name in evidence.signals:
             values = evidence.signals[name].take(leaders).tolist()
             best = max(values)

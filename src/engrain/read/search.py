@@ -17,6 +17,7 @@ _CLOSE = 0.1
 _PASSAGE_MARGIN = 2.0
 _SURE, _HOPELESS = 4.0, -6.0
 _ON_THE_DAY = 0.5
+_FULL_COVER, _FOREIGN_COVER, _RARE = 0.85, 0.2, 0.4
 _RELATIVE_GROUPS = np.array([[group in ("speaker", "style")] for group in GROUPS])
 
 
@@ -67,6 +68,10 @@ def _plain_verdict(index: ScopeIndex, evidence: Evidence) -> float | None:
         return _SURE if on_days(index.records, evidence.candidates.records, intent.days).any() else _HOPELESS
     if intent.small_talk:
         return _HOPELESS
+    # Exact words are evidence whatever an embedder makes of them.
+    covered, rarity = evidence.conditions["covered"], evidence.conditions["rarity"]
+    if covered >= (_FOREIGN_COVER if intent.foreign else _FULL_COVER) and rarity >= _RARE:
+        return _SURE
     return None
 
 

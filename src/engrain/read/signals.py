@@ -11,13 +11,13 @@ from engrain.read.candidates import REACH, Candidates, gather
 from engrain.read.eligible import eligible
 from engrain.read.intent import Intent, understand
 from engrain.read.keywords import Keywords, match_keywords
-from engrain.read.meaning import Meaning, centred, measure_meaning
+from engrain.read.meaning import Meaning, measure_meaning
 from engrain.read.query import Filters, Query
 from engrain.text.analysis import Trait
 
 Signals = dict[str, Floats | Mask]
 
-_FEEDBACK = 5
+_UNATTRIBUTED = 0.5
 # How far an English embedder is believed about a script that it cannot read.
 _FOREIGN_TRUST = 0.15
 _FADE = np.array([0.6, 0.8, 0.9, 1, 0.9, 0.8, 0.6], np.float32)[:, None]
@@ -47,9 +47,9 @@ def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Ev
         return None
     trust = 0.0 if meaning is None else _FOREIGN_TRUST if intent.foreign and not query.multilingual else 1.0
 
-    signals = _style(index, intent, candidates) | _keywords(index, keywords, candidates)
+    signals = _style(index, intent, candidates) | _keywords(index, intent, keywords, candidates)
     if meaning is not None:
-        signals |= _meaning(index, meaning, candidates, trust)
+        signals |= _meaning(meaning, candidates, trust)
     if intent.days is not None:
         signals |= _time(index, intent.days, candidates.records)
     signals |= _surroundings(index, candidates, signals)
@@ -75,21 +75,24 @@ def _conditions(
     }
 
 
-def _keywords(index: ScopeIndex, keywords: Keywords, candidates: Candidates) -> Signals:
-    """How much of the query is found in the passage, its record, its window and its sitting."""
+def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates: Candidates) -> Signals:
+    """How much of the query is found in the passage and in its window."""
     weights, windows = keywords.weights, candidates.windows
-    owners = index.passages.record.take(keywords.passage)
-    sittings = index.records.sitting
-    found = _best_matches(keywords, keywords.passage, windows, index.passages.size)
+    found = _best_matches(keywords, windows, index.passages.size)
     own = found[:, REACH]
-    in_record = _best_matches(keywords, owners, candidates.records, index.records.size)
-    in_sitting = _best_matches(keywords, sittings.take(owners), sittings.take(candidates.records), len(sittings))
     each = (weights @ found.reshape(len(weights), windows.size)).reshape(windows.shape)
     faded = found * _FADE
     near, wide = faded[:, REACH - 1 : REACH + 2].max(axis=1), faded.max(axis=1)
     exact = keywords.exact.take(candidates.passages)
     cover = weights @ (own == 1)
+    other_speaker = candidates.other_speaker.astype(np.float32)
+    if intent.names:
+        # What has no speaker, such as a fact, is theirs if it names them, and may be if it does not.
+        named = own[[term in intent.names for term in keywords.hashes.tolist()]].any(axis=0)
+        nameless = index.records.speaker.take(candidates.records) == index.speakers.NAMELESS
+        other_speaker[nameless & ~named] = _UNATTRIBUTED
     return {
+        "speaker.other": other_speaker,
         "keyword.bm25": exact,
         "keyword.share_of_best": exact / (exact.max() + 0.05),
         "keyword.cover": cover,
@@ -97,23 +100,18 @@ def _keywords(index: ScopeIndex, keywords: Keywords, candidates: Candidates) -> 
         "keyword.soft": each[REACH],
         "keyword.soft_share_of_best": each[REACH] / (each[REACH].max() + 0.05),
         "keyword.related": np.minimum(keywords.related.take(candidates.passages), 0.5),
-        "keyword.rarest": (own * weights[:, None]).max(axis=0, initial=0) / weights.max(initial=1e-6),
-        "keyword.record": weights @ in_record,
         "context.words_before": each[REACH - 1],
-        "context.words_two_before": each[REACH - 2],
         "context.words_after": each[REACH + 1],
-        "context.words_two_after": each[REACH + 2],
         "context.words_near": weights @ near,
         "context.words_wide": weights @ wide,
-        "context.words_sitting": weights @ in_sitting,
     }
 
 
-def _best_matches(keywords: Keywords, matched: Ints, wanted: Ints, size: int) -> Floats:
-    """Each term's strongest match in each wanted group. `matched` has the group of every match."""
+def _best_matches(keywords: Keywords, wanted: Ints, size: int) -> Floats:
+    """Each term's strongest match in each wanted passage."""
     slots = np.zeros(size, np.int32)
     slots[wanted.ravel()] = np.arange(1, wanted.size + 1)
-    slot = slots.take(matched)
+    slot = slots.take(keywords.passage)
     inside = slot.nonzero()[0]
     best = np.zeros((len(keywords.weights), wanted.size + 1), np.float32)
     cells = keywords.term.take(inside) * best.shape[1] + slot.take(inside)
@@ -121,21 +119,15 @@ def _best_matches(keywords: Keywords, matched: Ints, wanted: Ints, size: int) ->
     return best.take(slots.take(wanted), axis=1)
 
 
-def _meaning(index: ScopeIndex, meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
+def _meaning(meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
     present = candidates.windows != NOBODY
     nearness = meaning.nearness.take(candidates.windows) * np.float32(trust)
     own = nearness[REACH]
-    rows, asked = centred(index, meaning, candidates.passages, index.records.speaker.take(candidates.records))
-    cosines = np.where(meaning.vectors.scale.take(candidates.passages) > 0, trust * (rows @ asked), own)
-    # Each of the best is left out of its own feedback.
-    echoes = rows[:_FEEDBACK] @ rows.T
-    np.fill_diagonal(echoes, 0)
+    squares = np.maximum(own, 0) ** 2
     return {
         "meaning.near": own,
         "meaning.standard": own * (0.1 / meaning.spread),
-        "meaning.centred": cosines,
-        "meaning.share_of_best": np.maximum(cosines, 0) ** 2 / (max(cosines.max(), 0) ** 2 + 0.02),
-        "meaning.feedback": echoes.sum(axis=0) * (trust / _FEEDBACK),
+        "meaning.share_of_best": squares / (squares.max() + 0.02),
         "context.meaning_before": nearness[REACH - 1],
         "context.meaning_after": nearness[REACH + 1],
         "context.meaning_best": (nearness * _FADE).max(axis=0),
@@ -175,7 +167,6 @@ def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals
         "style.novel": np.log1p(novel) / 2,
         "style.dated": dated,
         "style.later_passage": passages != records.first.take(rows),
-        "speaker.other": candidates.other_speaker,
         "speaker.assistant_asked_for" if "assistant" in intent.cues else "speaker.assistant": assistant,
     }
     if "when" in intent.cues:
@@ -200,17 +191,12 @@ def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -
     best = np.zeros(len(sittings), np.float32)
     np.maximum.at(best, sitting, match)
     share = np.maximum(match, 0) / (best.max() + 0.05)
-    speakers = index.records.speaker.take(index.passages.record.take(candidates.windows[REACH - 1 : REACH + 1]))
-    replies = (speakers[0] != speakers[1]) & (before != NOBODY)
     prompt = signals["context.words_before"] + signals.get("context.meaning_before", 0)
     return {
         "context.answers": asked * prompt,
-        "context.replies_to": replies * prompt,
         "context.sitting_best": best.take(sitting),
         "context.sitting_mass": np.log1p(np.bincount(sitting, share**4).take(sitting)),
         "style.follows_question": asked,
-        "style.replies": replies,
-        "style.opens_sitting": (before == NOBODY) & ~alone,
         # A note has no neighbours to speak for it, so its own match must count for theirs.
         "style.alone": alone,
         "keyword.alone": alone * signals["keyword.soft"],

@@ -32,6 +32,7 @@ FRAMING = frozenset(
     say tell talk speak discuss mention chat conversation remind remember recall happen go going know think
     kind type sort thing anything something everything please recommend recommendation suggest suggestion
     advice tip idea help good best great way many total need want get like would also use recent recently
+    的 了 是 在 吗 呢 我 你 什么 哪里 怎么 の は を に が です ます か
     """)
 )
 """Terms that frame a question, whatever it is about."""
@@ -43,7 +44,8 @@ SMALL_TALK = frozenset(
     alright right sure yes yeah yep yup nope nah fine cool nice good great awesome perfect excellent wonderful
     lovely brilliant amazing sounds works makes sense got understood noted agreed exactly fair enough lol haha
     hehe wow oh ah hmm um uh well hope lot really mind never worries problem go going ahead continue carry
-    keep proceed done now wait second moment help helpful let test testing
+    keep proceed done now wait second moment help helpful let
+    你好 谢谢 こんにちは ありがとう 안녕하세요 привет спасибо hola gracias bonjour merci hallo danke ciao
     """)
 )
 """A prompt of these terms alone asks for nothing."""

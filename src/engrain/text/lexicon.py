@@ -40,6 +40,7 @@ _TYPES = ("<u4", "<u4", "<u4", "<u2", "u1", "u1")
 _UNKNOWN = Entry(1.0, np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
+@lru_cache(maxsize=2048)
 def look_up(term_hash: int) -> Entry:
     lexicon = _load()
     place = int(lexicon.hashes.searchsorted(np.uint32(term_hash)))

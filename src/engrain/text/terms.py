@@ -63,6 +63,10 @@ def tokens(text: str) -> list[str]:
 
 def token_terms(token: str) -> tuple[str, ...]:
     """The terms of one of `tokens`. An identifier gives itself and its parts."""
+    return _cached_terms(token) if len(token) <= _LONGEST_WORD else _token_terms(token)
+
+
+def _token_terms(token: str) -> tuple[str, ...]:
     if is_unspaced(token):
         return _characters_and_pairs(token)
     word = token.casefold()
@@ -73,7 +77,9 @@ def token_terms(token: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(stem(part) for part in found if part and part not in STOP_WORDS))
 
 
-@lru_cache(maxsize=1 << 14)
+_cached_terms = lru_cache(maxsize=1 << 14)(_token_terms)
+
+
 def stem(word: str) -> str:
     if not word.isalpha() or len(word) > _LONGEST_WORD:
         return word
