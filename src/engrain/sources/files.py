@@ -22,9 +22,9 @@ from engrain.errors import InvalidInput
 from engrain.sources.decoding import decoded, encoding_of
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 MAX_EXPANSION = 200
 """Times its own size that an archive may expand to. Real chats reach about 20."""

@@ -6,7 +6,17 @@ from functools import partial
 from itertools import islice
 from typing import Any, Protocol
 
-from engrain.sources import messages_json
+from engrain.sources import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    messages_csv,
+    messages_json,
+    messages_text,
+    openclaw_database,
+    pi,
+)
 from engrain.sources.files import File
 from engrain.sources.items import Item, Reading, Unreadable, mapping, sequence
 from engrain.sources.json_entries import Entries, entries
@@ -25,7 +35,7 @@ class JsonFormat(Protocol):
     def read(self, entries: Callable[[], Entries]) -> Iterator[Item]: ...
 
 
-_JSON_FORMATS: tuple[JsonFormat, ...] = ()
+_JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex, pi)
 
 
 def recognise(file: File) -> Reading | None:
@@ -58,4 +68,9 @@ def _json(file: File) -> Reading | None:
     return None
 
 
-_ATTEMPTS: tuple[Callable[[File], Reading | None], ...] = (_json,)
+_ATTEMPTS: tuple[Callable[[File], Reading | None], ...] = (
+    openclaw_database.recognise,
+    _json,
+    messages_csv.recognise,
+    messages_text.recognise,
+)

@@ -131,6 +131,7 @@ class _Scanner:
         self._text = ""
         self._at = 0
         self._by_lines = False
+        self._line_text, self._line_offset = "", 0
         self.line = 1
         self.offset = 0
 
@@ -153,6 +154,8 @@ class _Scanner:
 
     def is_a_line_of_many(self) -> bool:
         """Whether the object here belongs to JSON Lines: it ends with its line, or the next line begins another."""
+        if self._by_lines and 0 < self.offset - self._line_offset < len(self._line_text):
+            return True
         end = self._line_end(_HELD)
         if end is None:
             return False
@@ -172,12 +175,8 @@ class _Scanner:
 
     def value(self, *, within_line: bool = False) -> Any:
         """Reads one value, or raises `_Broken` and stays put."""
-        if within_line and self._line_end(MAX_ENTRY) is None:
-            raise _Broken(_too_long())
         while True:
-            text, start = self._text, self._at
-            if within_line:
-                text, start = text[start : self._line_end(MAX_ENTRY)], 0
+            text, start = self._this_line() if within_line else (self._text, self._at)
             try:
                 value, end = _DECODER.raw_decode(text, start)
             except RecursionError:
@@ -189,7 +188,7 @@ class _Scanner:
                 if unfinished and not within_line and self._read_more():
                     continue
                 cut = error.msg.startswith("Unterminated") or error.pos >= len(text.rstrip())
-                if cut and (not within_line or self._at + len(text) == len(self._text)):
+                if cut and (not within_line or self._at + len(text) - start == len(self._text)):
                     raise _Broken(_CUT_OFF) from None
                 raise _Broken(f"It is not valid JSON: {error.msg.lower().removesuffix(' starting at')}.") from None
             except ValueError:
@@ -213,6 +212,14 @@ class _Scanner:
                 return False
         self.advance(found.end() - self._at)
         return True
+
+    def _this_line(self) -> tuple[str, int]:
+        """The line and the position in it. It is copied once, however many values it holds."""
+        if self.offset - self._line_offset >= len(self._line_text):
+            if (end := self._line_end(MAX_ENTRY)) is None:
+                raise _Broken(_too_long())
+            self._line_text, self._line_offset = self._text[self._at : end], self.offset
+        return self._line_text, self.offset - self._line_offset
 
     def _line_end(self, limit: int) -> int | None:
         while (end := self._text.find("\n", self._at, self._at + limit)) < 0:

@@ -37,10 +37,12 @@ class Times:
     def read(self, value: object) -> datetime | None:
         if value is None or (isinstance(value, str) and value.strip().lower() in _NO_TIME):
             return None
-        moment = value
+        moment = None
         if isinstance(value, str | int | float) and len(text := " ".join(str(value).split())) <= _LONGEST:
-            moment = self._counted(text) or _iso(text) or self._spelled(text) or value
-        return inputs.moment(moment, "Its time", self._zone)
+            moment = self._counted(text) or _iso(text) or self._spelled(text)
+        if not isinstance(moment, datetime):
+            raise InvalidInput(f"The time {repr(value)[:60]} cannot be read. Write it like 2025-06-12T09:30:00+02:00.")
+        return inputs.moment(moment, "The time", self._zone)
 
     def _counted(self, text: str) -> datetime | None:
         if not _NUMBER.fullmatch(text):

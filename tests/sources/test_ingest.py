@@ -1,0 +1,138 @@
+import io
+import json
+
+import pytest
+from support.chats import WRITERS, json_lines, messages, said, texts
+
+from engrain import InvalidInput
+from engrain.sources import ingest
+
+DIALOGUE = ["The café opens at nine.", "yes", "Bring the blue folder.", "yes", "And the keys.", "yes"]
+
+
+def undated(*words, **more):
+    return [{"role": "user", "content": text, **more} for text in words]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(ingest, "BATCH_MESSAGES", 2)
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_a_copy_adds_nothing_and_a_grown_file_just_what_is_new(store, save, write, small_batches):
+    assert store.ingest(save(write(DIALOGUE[:1]), "a")).added == 1
+    assert store.ingest(save(write(DIALOGUE[:4]), "b")).added == 3
+    assert store.ingest(save(write(DIALOGUE[:4]), "c")).added == 0
+    assert store.ingest(save(write(DIALOGUE), "d"), dry_run=True).added == 2
+    assert store.ingest(save(write(DIALOGUE), "d")).added == 2
+    assert texts(store) == DIALOGUE
+    assert len({record.session for record in said(store)}) == 1
+
+
+@pytest.mark.parametrize("form", ["lines", "chatgpt"])
+def test_what_was_erased_does_not_come_back(memory, save, form):
+    path = save(WRITERS[form](DIALOGUE))
+    memory.ingest(path)
+    memory.erase(said(memory)[0].id)
+    assert memory.ingest(path, dry_run=True).added == memory.ingest(path).added == 0
+    assert texts(memory) == DIALOGUE[1:]
+
+
+def test_an_interrupted_import_resumes(memory, save, small_batches):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    path = save(undated(*DIALOGUE))
+    with pytest.raises(KeyboardInterrupt):
+        memory.ingest(path, progress=interrupt)
+    assert texts(memory) == DIALOGUE[:2]
+    assert memory.ingest(path).added == 4
+    assert texts(memory) == DIALOGUE
+    assert memory.tend().embedded == 0
+
+
+def test_text_is_searchable_before_vectors_are_made(memory, save):
+    heard = []
+    path = save(messages(DIALOGUE))
+    memory.ingest(path, embed=False, progress=lambda *step: heard.append(step))
+    assert heard[-1] == ("Reading", path.stat().st_size, path.stat().st_size)
+    assert memory.recall("blue folder")[0].record.text == DIALOGUE[2]
+    memory.ingest(path, progress=lambda *step: heard.append(step))
+    assert heard[-1][0] == "Embedding"
+
+
+def test_a_dry_run_changes_nothing_and_counts_two_copies_once(memory, save, tmp_path):
+    save(messages(DIALOGUE), "chats/a")
+    save(messages(DIALOGUE), "chats/b")
+    save(WRITERS["pi"](DIALOGUE), "chats/c")
+    save(WRITERS["pi"](DIALOGUE), "chats/d")
+    assert memory.ingest(tmp_path / "chats", dry_run=True).added == 12
+    assert memory.scopes() == []
+
+
+def test_since_leaves_earlier_messages_for_a_later_import(memory, save):
+    path = save(messages(DIALOGUE))
+    report = memory.ingest(path, since="2024-03-20T09:04")
+    assert (report.added, report.skipped) == (2, 4)
+    assert memory.ingest(path).added == 4
+    assert memory.ingest(path).added == 0
+
+
+def test_standard_input(store, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json_lines(messages(DIALOGUE)).encode("utf-16"))))
+    store.ingest("-", session="piped")
+    assert [(record.text, record.session) for record in said(store)] == [(text, "piped") for text in DIALOGUE]
+
+
+@pytest.mark.parametrize("names", [({"name": "a"}, {"name": "b"}), ({"name": "a"}, {"name": "a"}), ({}, {})])
+@pytest.mark.parametrize("session", [{"session": "s1"}, {}])
+def test_histories_keep_their_sessions_apart(store, save, names, session):
+    lines = [{"messages": undated(text, id=1, **session), **name} for text, name in zip("xy", names, strict=True)]
+    assert store.ingest(save(lines)).added == 2
+    assert len({record.session for record in said(store)}) == 2
+    assert store.ingest(save("\n".join(json.dumps(line, indent=1) for line in lines))).added == 0
+
+
+def test_two_files_with_one_greeting_and_the_same_ids_are_two_chats(store, save):
+    for words in (["hi", "tea?", "gladly"], ["hi", "rain again", "alas"]):
+        store.ingest(save([{"id": n, "content": text} for n, text in enumerate(words)]))
+    assert texts(store) == ["hi", "tea?", "gladly", "hi", "rain again", "alas"]
+
+
+def test_a_mended_or_trimmed_file_continues_its_chat(store, save):
+    whole = json_lines(undated(*"abcdef"))
+    assert store.ingest(save(whole.replace('"a"}', '"a"'))).added == 5
+    assert store.ingest(save(whole)).added == 1
+    assert store.ingest(save(undated(*"efghijk"))).added == 5
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf \r\n[]", "empty"),
+        (bytes(range(256)) * 8, "not a text file"),
+        ("Once upon a time.\nThe end.", "not recognised"),
+        ('{"version": 3}', "not recognised"),
+        ('{"role": "user", "cont', "line 1: It is cut off"),
+        ("[" * 100_000, "nests too deeply"),
+        (b"PK\3\4 and no more", "damaged"),
+    ],
+    ids=range(8),
+)
+def test_a_file_of_no_use_is_refused_by_name(store, save, content, cause):
+    with pytest.raises(InvalidInput, match=f"odd.bin.*{cause}"):
+        store.ingest(save(content, "odd.bin"))
+    assert store.scopes() == []
+
+
+@pytest.mark.parametrize(("path", "cause"), [("no/such.json", "No such file"), ("", "Give the path"), (3, "not 3")])
+def test_a_bad_path(store, path, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        store.ingest(path)
+
+
+def test_every_fault_is_counted_and_the_first_are_shown(store, save):
+    report = store.ingest(save(json_lines(undated("kept")) + "oops\n" * 80))
+    assert (report.added, report.unreadable, len(report.problems)) == (1, 80, ingest.MAX_PROBLEMS)

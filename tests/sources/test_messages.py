@@ -1,0 +1,141 @@
+import json
+import re
+
+import pytest
+from support.chats import WRITERS, json_lines, messages, said, texts
+
+from engrain import InvalidInput
+from engrain.sources import json_entries
+
+DIALOGUE = ["Zoë’s café – 5 €", "one", "two", "three"]
+
+
+def lines_of(report):
+    return [int(re.search(r"chat, line (\d+)", problem)[1]) for problem in report.problems]
+
+
+@pytest.mark.parametrize("form", ["array", "object", "csv", "text"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", "\n\n"])
+def test_any_editor_s_file_reads_like_a_clean_one(store, save, form, encoding, line_end):
+    text = "\n" + WRITERS[form](DIALOGUE).replace("\r", "")
+    assert store.ingest(save(text.replace("\n", line_end).encode(encoding))).problems == ()
+    assert texts(store) == DIALOGUE
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"ROLE": "Human", "Name": "Ana", "Text": "hello", "Created At": "2024-03-20T09:00Z"},
+        {"from": "Ana", "body": "hello", "date": "20/03/2024", "time": "9:00"},
+        {"author": {"name": "Ana", "role": "user"}, "parts": [{"text": "hello"}], "ts": "1710925200.000"},
+        {"message": {"role": "user", "name": "Ana", "content": "hello"}, "timestamp": 1710925200000},
+        {"type": "human", "data": {"content": "hello", "name": "Ana"}, "at": "March 20, 2024 9:00 AM"},
+    ],
+)
+def test_synonyms_of_keys(store, save, message):
+    store.ingest(save([message]))
+    (record,) = said(store)
+    assert (record.role, record.name, record.text) == ("user", "Ana", "hello")
+    assert record.at.isoformat() == "2024-03-20T09:00:00+00:00"
+
+
+def test_bad_lines_are_reported_and_the_rest_is_kept(store, save):
+    lines = [
+        '{"role": "user", "content": ',
+        '{"content": "one"}',
+        "[INFO] restarted",
+        '{"role": "user"}',
+        '{"content": "never", "at": "soon"}',
+        '{"role": "tool", "content": "output"}',
+        '{"content": "two"}',
+        '{"content": "thr',
+    ]
+    report = store.ingest(save("\n".join(lines)))
+    assert (texts(store), lines_of(report), report.skipped) == (["one", "two"], [1, 3, 4, 5, 8], 1)
+    assert "cut off" in report.problems[-1]
+
+
+@pytest.mark.parametrize(("indent", "line"), [(None, 1), (2, 7)])
+def test_a_broken_item_costs_an_array_no_other(store, save, indent, line):
+    report = store.ingest(save(json.dumps(messages(DIALOGUE), indent=indent).replace('"one"', '"o"ne"')))
+    assert (texts(store), lines_of(report)) == ([DIALOGUE[0], "two", "three"], [line])
+
+
+@pytest.mark.parametrize("form", ["array", "object"])
+def test_a_cut_off_document_gives_what_it_has(store, save, form):
+    report = store.ingest(save(WRITERS[form](DIALOGUE).partition("ree")[0]))
+    assert (texts(store), report.unreadable) == (DIALOGUE[:3], 1)
+
+
+def test_an_overlong_line_is_passed_over(store, save, monkeypatch):
+    monkeypatch.setattr(json_entries, "MAX_ENTRY", 200)
+    report = store.ingest(save(messages(["one", "x" * 500, "two"])))
+    assert (texts(store), lines_of(report)) == (["one", "two"], [2])
+
+
+@pytest.mark.parametrize(
+    ("spelled", "meant"),
+    [
+        ("2024/3/20 21:05", "2024-03-20T21:05:00+00:00"),
+        ("3/20/24, 9:05 PM", "2024-03-20T21:05:00+00:00"),
+        ("01.02.2024", "2024-02-01T00:00:00+00:00"),
+        ("02/02/2024", "2024-02-02T00:00:00+00:00"),
+        ("20-Mar-24", "2024-03-20T00:00:00+00:00"),
+        ("20240320", "2024-03-20T00:00:00+00:00"),
+        ("2024年3月20日", "2024-03-20T00:00:00+00:00"),
+        ("45371.5", "2024-03-20T12:00:00+00:00"),
+        ("Wed, 20 Mar 2024 09:00:00 EST", "2024-03-20T09:00:00-05:00"),
+        ("Wed Mar 20 2024 09:00:00 GMT+0100 (Central European Time)", "2024-03-20T09:00:00+01:00"),
+    ],
+)
+def test_spellings_of_a_time(store, save, spelled, meant):
+    store.ingest(save([{"content": "hello", "at": spelled}]))
+    assert said(store)[0].at.isoformat() == meant
+
+
+@pytest.mark.parametrize("spelled", ["March 2024", "9:30", "2024", "31/02/2024", "2024-03-20 9:00 IST", True, [1]])
+def test_a_time_is_never_made_up(store, save, spelled):
+    with pytest.raises(InvalidInput, match="line 1: The time"):
+        store.ingest(save([{"content": "hello", "at": spelled}]))
+
+
+@pytest.mark.parametrize(("later", "month"), [("13/02/2024", 2), ("02/13/2024", 1)])
+def test_the_rest_of_the_file_settles_day_and_month(store, save, later, month):
+    store.ingest(save([{"content": "a", "at": "01/02/2024"}, {"content": "b", "at": later}]))
+    assert said(store)[0].at.month == month
+
+
+@pytest.mark.parametrize("others", [["2024-02-13"], ["13/02/2024", "02/13/2024"]])
+def test_an_unsettled_date_is_refused_by_name(store, save, others):
+    report = store.ingest(save(json_lines({"content": at, "at": at} for at in ["01/02/2024", *others])))
+    assert texts(store) == others
+    assert "line 1: The date 01/02/2024 is ambiguous" in report.problems[0]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_a_spreadsheet(store, save, delimiter):
+    rows = ["Our chat,,", "", "Speaker, MESSAGE ,Mood", 'Ana,"two\nlines",glad', ",,", "Bot,42,"]
+    assert store.ingest(save("\n".join(rows).replace(",", delimiter))).problems == ()
+    found = [(record.role, record.name, record.text) for record in said(store)]
+    assert found == [("user", "Ana", "two\nlines"), ("assistant", None, "42")]
+
+
+def test_bad_rows_are_reported_and_the_rest_is_kept(store, save):
+    report = store.ingest(save('\nname,text,id\nAna,"stray,1\nBen,one,2\nAna,a, b,3\nBen,two,4\nAna,cut o'))
+    assert (texts(store), lines_of(report)) == (["one", "two"], [3, 5, 7])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Date: today\n\nAna: hi, text\nhttps://a.example\nDr. Ben: yo\nAna: so", "Ana|Dr. Ben|Ana"),
+        ("**User:** hi\n**Assistant:** Steps.\nNote: mind the gap\n", "None|None"),
+        ("20/03/2024, 09:00 - Ana: hi\nPS: bye\n20/03/2024, 09:01 - Ben left\n20/03/2024, 09:02 - Cy: yo", "Ana|Cy"),
+        ("Ana (2024-03-20 09:00): hi\nBen (2024-03-20 09:01): yo", "Ana|Ben"),
+        ("Ana: see\n```\nport: 80\n```\n小明：好\nAna: so", "Ana|小明|Ana"),
+    ],
+)
+def test_who_speaks_in_lines_of_text(store, save, text, expected):
+    store.ingest(save(text))
+    assert "|".join(str(record.name) for record in said(store)) == expected
