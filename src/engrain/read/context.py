@@ -1,133 +1,139 @@
 """Packs hits into a block for a prompt: the most evidence for the tokens."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Integral
+from typing import NamedTuple
 
-from engrain.read.recall import Found
+from engrain.errors import InvalidInput
+from engrain.read import lines
+from engrain.read.found import Found
 from engrain.read.search import anything_relevant
 from engrain.records import Context, Record
 from engrain.text import block
-from engrain.text.passages import Span, passages, sentences
-from engrain.text.terms import terms
+from engrain.text.passages import PASSAGE_BYTES
 
 CountTokens = Callable[[str], int]
 
-# A line must be at least this likely to matter, as a share of the best hit's likelihood.
-_LEAST_SHARE = 0.01
+# The surer the best hit, the less need for long shots: a line's score must reach this share of the best one's odds.
+_LEAST_OF_ODDS = 0.001
+_SUREST = 0.98
+# Among so few candidates even the irrelevant score well, so a line must come near an even share.
+_FEW, _OF_EVEN_SHARE = 20, 0.75
+_ALWAYS_ENOUGH = 0.2
 # Between 0 (take hits in rank order) and 1 (take the most score for each token).
-_THRIFT = 0.6
-_SHORTEST_LINE = 12
-_SPEAKER_LENGTH = 40
+_THRIFT = 0.5
+# A date and a speaker cost about as much as this many characters of text.
+_HEAD_CHARACTERS = 50
+# A long message may show one passage for each so many tokens of the budget.
+_BUDGET_A_PASSAGE = 500
+# After so many lines that did not fit, the block is as good as full.
+_MISSES = 5
+
+# What two lines may differ in and still say the same. Any other word or sign might turn the meaning.
+_FILLERS = frozenset({"a", "an", "the", "oh", "um", "hey", "btw", "fyi", "lol", "haha", "please", "actually", "just"})
+_PAUSES = re.compile(r"[.,;!…]+(?!\S)|[。，！]")
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
+class _Line(NamedTuple):
     found: Found
     text: str
     tokens: int
 
 
 def candidates_for(max_tokens: int) -> int:
-    return max(20, min(max_tokens // 16, 1000))
+    return max(30, min(max_tokens // 25, 1000))
 
 
 def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountTokens) -> Context:
+    """The best hit, trimmed as far as it must be, and then those that are worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    room = max_tokens - count(block.wrap([]))
-    least = _LEAST_SHARE * max(found.hit.score for found in candidates)
-    wanted = frozenset(terms(query))
-    worthy = (found for found in _without_repeats(candidates) if found.hit.score >= least)
-    lines = [line for found in worthy if (line := _fitted(found, wanted, room, count))]
-    chosen = []
-    for line in lines[:1] + sorted(lines[1:], key=lambda line: -line.found.hit.score / line.tokens**_THRIFT):
-        if line.tokens <= room:
-            chosen.append(line)
-            room -= line.tokens
-    # The caller's counter need not add up line by line.
-    while chosen and (tokens := count(text := _block(chosen))) > max_tokens:
-        chosen.pop()
-    if not chosen:
+    worthy = _without_repeats(_without_noise(candidates))
+    packer = _Packer(max_tokens, count)
+    if not (chosen := packer.opening(query, worthy[0])):
         return Context()
-    taken = {id(line) for line in chosen}
+    chosen += packer.filling(worthy[1:], room=max_tokens - count(_block(chosen)))
+    # The caller's counter need not add up line by line.
+    while (tokens := count(text := _block(chosen))) > max_tokens:
+        chosen.pop()
+    taken = {id(line.found) for line in chosen}
     return Context(
         text=text,
-        hits=tuple(line.found.hit for line in lines if id(line) in taken),
+        hits=tuple(found.hit for found in worthy if id(found) in taken),
         tokens=tokens,
         density=min(1.0, sum(line.tokens * line.found.hit.score for line in chosen) / max(tokens, 1)),
     )
 
 
-def _block(lines: Sequence[_Line]) -> str:
+class _Packer:
+    def __init__(self, max_tokens: int, count: CountTokens) -> None:
+        self._max_tokens = max_tokens
+        self._count = count
+        self._most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
+        if not isinstance(count(block.CLOSING), Integral):
+            raise InvalidInput("count_tokens must return a whole number, such as len(tokenizer.encode(text)).")
+
+    def opening(self, query: str, found: Found) -> list[_Line]:
+        for spans in lines.ever_shorter(found.hit.record.text, self._passages(found), query):
+            text = lines.line(found.hit, spans)
+            if self._count(block.wrap([text])) <= self._max_tokens:
+                return [_Line(found, text, self._count(f"{text}\n"))]
+        return []
+
+    def filling(self, candidates: Sequence[Found], room: int) -> list[_Line]:
+        chosen = []
+        misses = 0
+        for found in sorted(candidates, key=self._worth, reverse=True):
+            if line := self._within(found, room):
+                chosen.append(line)
+                room -= line.tokens
+            elif (misses := misses + 1) == _MISSES:
+                break
+        return chosen
+
+    def _worth(self, found: Found) -> float:
+        """Goes by characters, so that only the lines which are tried need cutting and counting."""
+        length = min(len(found.hit.record.text), PASSAGE_BYTES * len(self._passages(found)))
+        return float(found.hit.score / (_HEAD_CHARACTERS + length) ** _THRIFT)
+
+    def _within(self, found: Found, room: int) -> _Line | None:
+        for spans in lines.fewer_passages(found.hit.record.text, self._passages(found)):
+            text = lines.line(found.hit, spans)
+            if (tokens := self._count(f"{text}\n")) <= room:
+                return _Line(found, text, tokens)
+        return None
+
+    def _passages(self, found: Found) -> Sequence[int]:
+        return found.match.passages[: self._most_passages]
+
+
+def _block(chosen: Sequence[_Line]) -> str:
     """In the order they were said, so that a reader sees what came later."""
-    ordered = sorted(lines, key=lambda line: (line.found.row.record.at, line.found.row.seq))
+    ordered = sorted(chosen, key=lambda line: (line.found.hit.record.at, line.found.row.seq))
     return block.wrap(line.text for line in ordered)
 
 
-def _without_repeats(candidates: Sequence[Found]) -> Iterator[Found]:
-    seen = set()
+def _without_noise(candidates: Sequence[Found]) -> list[Found]:
+    best = min(_SUREST, max(found.hit.score for found in candidates))
+    least = _LEAST_OF_ODDS * best / (1 - best)
+    if len(candidates) < _FEW:
+        least = max(least, min(_OF_EVEN_SHARE / len(candidates), _ALWAYS_ENOUGH))
+    return [candidates[0], *(found for found in candidates[1:] if found.hit.score >= least)]
+
+
+def _without_repeats(candidates: Sequence[Found]) -> list[Found]:
+    """The latest of each repeat takes the place of the best, as what lies between them may say otherwise."""
+    latest: dict[Hashable, Found] = {}
     for found in candidates:
-        record = found.hit.record
-        said = (record.name, record.occurred, " ".join(record.text.casefold().split()).rstrip(".! "))
-        if said not in seen:
-            seen.add(said)
-            yield found
+        said = _what_is_said(found.hit.record)
+        if said not in latest or found.hit.record.at > latest[said].hit.record.at:
+            latest[said] = found
+    return list(latest.values())
 
 
-def _fitted(found: Found, wanted: frozenset[str], room: int, count: CountTokens) -> _Line | None:
-    """The record's line: its passages that matter, or less if even they would not fit."""
-    record = found.hit.record
-    head = _head(found)
-    for spans in _ever_shorter(record.text, found.match.passages, wanted):
-        text = block.inert(f"{head} {_excerpt(record.text, spans)}")
-        if (tokens := max(1, count(f"{text}\n"))) <= room:
-            return _Line(found, text, tokens)
-    return None
-
-
-def _head(found: Found) -> str:
-    record = found.hit.record
-    label = " [since changed]" if found.hit.outdated else ""
-    return f"{record.at.date().isoformat()} {_speaker(record)[:_SPEAKER_LENGTH]}{label}:"
-
-
-def _speaker(record: Record) -> str:
-    if record.name and record.role not in (None, "user"):
-        return f"{record.role} {record.name}"
-    return record.name or record.role or record.kind.value
-
-
-def _ever_shorter(text: str, numbers: Sequence[int], wanted: frozenset[str]) -> Iterator[list[Span]]:
-    cuts = passages(text)
-    best = [cuts[number] for number in numbers if number < len(cuts)] or cuts[:1]
-    for size in range(len(best), 0, -1):
-        yield sorted(best[:size])
-    offset, stop = best[0]
-    spans = [(offset + start, offset + end) for start, end in sentences(text[offset:stop])]
-    spans.sort(key=lambda span: -len(wanted.intersection(terms(text[span[0] : span[1]]))))
-    for size in range(len(spans) - 1, 0, -1):
-        yield sorted(spans[:size])
-    for start, end in spans[:1]:
-        while end - start > 2 * _SHORTEST_LINE:
-            start, end = _better_part(text, start, end, wanted)
-            yield [(start, end)]
-
-
-def _better_part(text: str, start: int, end: int, wanted: frozenset[str]) -> Span:
-    """Drops about a quarter of the span, from the end that has less of the query in it."""
-    quarter = (end - start) // 4
-    early = text.rfind(" ", start + 2 * quarter, end - quarter)
-    late = text.find(" ", start + quarter, end - 2 * quarter)
-    parts = [(start, early if early > 0 else end - quarter), (late + 1 if late > 0 else start + quarter, end)]
-    return max(parts, key=lambda span: len(wanted.intersection(terms(text[span[0] : span[1]]))))
-
-
-def _excerpt(text: str, spans: Sequence[Span]) -> str:
-    parts = []
-    position = 0
-    for start, end in spans:
-        if text[position:start].strip():
-            parts.append("…")
-        parts.append(text[start:end])
-        position = end
-    return " ".join([*parts, "…"] if text[position:].strip() else parts)
+def _what_is_said(record: Record) -> Hashable:
+    text = record.text
+    if len(text) <= PASSAGE_BYTES:
+        text = " ".join([word for word in _PAUSES.sub(" ", text.casefold()).split() if word not in _FILLERS])
+    return record.role, record.name, record.occurred, text

@@ -1,0 +1,74 @@
+"""A hit as one line of a context block: its date, its speaker, and as much of its text as matters."""
+
+from collections.abc import Iterator, Sequence
+
+from engrain.records import Hit, Kind, Record
+from engrain.text import block
+from engrain.text.passages import Span, passages, sentences
+from engrain.text.terms import terms
+
+_SPEAKER_LENGTH = 40
+_LABELS = frozenset({"user", "assistant", "tool", "system", "developer", *Kind})
+_SHORTEST_EXCERPT = 12
+
+
+def line(hit: Hit, spans: Sequence[Span]) -> str:
+    record = hit.record
+    label = " [since changed]" if hit.outdated else ""
+    return block.inert(f"{record.at.date()} {_speaker(record)}{label}: {_excerpt(record.text, spans)}")
+
+
+def fewer_passages(text: str, numbers: Sequence[int]) -> Iterator[list[Span]]:
+    """The numbered passages, which come best first; then ever fewer of them."""
+    cuts = passages(text)
+    best = [cuts[number] for number in numbers if number < len(cuts)] or cuts[:1]
+    for size in range(len(best), 0, -1):
+        yield sorted(best[:size])
+
+
+def ever_shorter(text: str, numbers: Sequence[int], query: str) -> Iterator[list[Span]]:
+    """Fewer passages, then fewer sentences of the best, then fewer words: those nearest the query stay."""
+    *more, [(offset, stop)] = fewer_passages(text, numbers)
+    yield from more
+    yield [(offset, stop)]
+    wanted = frozenset(terms(query))
+
+    def shared(span: Span) -> int:
+        return len(wanted.intersection(terms(text[span[0] : span[1]])))
+
+    spans = [(offset + start, offset + end) for start, end in sentences(text[offset:stop])]
+    spans.sort(key=shared, reverse=True)
+    for size in range(len(spans) - 1, 0, -1):
+        yield sorted(spans[:size])
+    for span in spans[:1]:
+        while span[1] - span[0] > 2 * _SHORTEST_EXCERPT:
+            span = max(_without_an_end(text, *span), key=shared)
+            yield [span]
+
+
+def _without_an_end(text: str, start: int, end: int) -> tuple[Span, Span]:
+    """The span less about its last quarter, and less its first; cut at a space where there is one."""
+    quarter = (end - start) // 4
+    early = text.rfind(" ", start + 2 * quarter, end - quarter)
+    late = text.find(" ", start + quarter, end - 2 * quarter)
+    return (start, early if early > 0 else end - quarter), (late + 1 if late > 0 else start + quarter, end)
+
+
+def _speaker(record: Record) -> str:
+    """A name can neither end the line's head early nor pass for a role."""
+    label = record.role or record.kind.value
+    name = block.inert((record.name or "")[:_SPEAKER_LENGTH].replace(":", " "))
+    if not name or name.casefold() == label:
+        return label
+    return name if record.role in (None, "user") and _LABELS.isdisjoint(name.casefold().split()) else f"{label} {name}"
+
+
+def _excerpt(text: str, spans: Sequence[Span]) -> str:
+    parts = []
+    position = 0
+    for start, end in spans:
+        if text[position:start].strip():
+            parts.append("…")
+        parts.append(text[start:end])
+        position = end
+    return " ".join([*parts, "…"] if text[position:].strip() else parts)
