@@ -23,11 +23,17 @@ _FUSION_K = 60
 
 
 def baselines(messages: Sequence[Message], embedder: CachedEmbedder | None, depth: int) -> dict[str, Ranking]:
-    keywords = bm25([f"{message.name or ''} {message.text}" for message in messages], depth)
+    texts = [with_speaker(message) for message in messages]
+    keywords = bm25(texts, depth)
     if embedder is None:
         return {"bm25": keywords}
-    vectors = nearest([message.text for message in messages], embedder, depth)
+    vectors = nearest(texts, embedder, depth)
     return {"bm25": keywords, "vectors": vectors, "fusion": lambda query: fused([keywords(query), vectors(query)])}
+
+
+def with_speaker(message: Message) -> str:
+    """Questions name people, so a fair rival must know who spoke."""
+    return f"{message.name}: {message.text}" if message.name else message.text
 
 
 def bm25(texts: Sequence[str], depth: int) -> Ranking:
