@@ -1,0 +1,144 @@
+"""Recall and the CPU time of a search on LoCoMo, beside LanceDB's hybrid search and mem0.
+
+Each holds all the histories, a scope each, and reads one embedder's vectors from a dictionary.
+Run it in an environment that has peers.txt installed.
+"""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from common import cached_embedder, gold, parser, report, retain
+from numpy.typing import NDArray
+
+from engrain import Embedder, Memory
+from engrain.evaluate.baselines import with_speaker
+from engrain.evaluate.gold import History
+
+Search = Callable[[str, str], list[str | None]]
+"""From a history's name and a query to the ids of the best messages."""
+
+K = 10
+SPEEDUPS = {"lancedb": 5, "mem0": 15}
+
+
+class Vectors:
+    """An embedder that answers from memory the second time."""
+
+    def __init__(self, model: Embedder) -> None:
+        self.name = model.name
+        self._model = model
+        self._known: dict[str, NDArray[np.float32]] = {}
+
+    def embed(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+        if missing := [text for text in texts if text not in self._known]:
+            self._known.update(zip(missing, np.asarray(self._model.embed(missing)), strict=True))
+        return [self._known[text] for text in texts]
+
+
+def with_engrain(histories: Sequence[History], vectors: Vectors, folder: Path, stack: ExitStack) -> Search:
+    memory = stack.enter_context(Memory(folder / "memory.db", embedder=vectors))
+    scopes = {history.name: memory.scoped(history.name) for history in histories}
+    for history in histories:
+        retain(scopes[history.name], history.given)
+    return lambda name, query: [hit.refs[0] if hit.refs else None for hit in scopes[name].recall(query, limit=K)]
+
+
+def with_lancedb(histories: Sequence[History], vectors: Vectors, folder: Path, _: ExitStack) -> Search:
+    import lancedb
+    from lancedb.index import FTS
+
+    database, tables = lancedb.connect(folder), {}
+    for history in histories:
+        texts = [with_speaker(message) for message in history.messages]
+        columns = zip(history.messages, texts, vectors.embed(texts), strict=True)
+        rows = [{"id": message.ref, "text": text, "vector": vector} for message, text, vector in columns]
+        tables[history.name] = database.create_table(history.name, rows)
+        tables[history.name].create_index("text", config=FTS())
+
+    def search(name: str, query: str) -> list[str | None]:
+        found = tables[name].search(query_type="hybrid").vector(vectors.embed([query])[0]).text(query).limit(K)
+        return found.to_arrow()["id"].to_pylist()
+
+    return search
+
+
+class Mem0Embedder:
+    """What mem0's factory makes in place of a provider's client."""
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def embed(self, text: str, _action: str | None = None) -> list[float]:
+        return self.config.model.embed([text])[0].tolist()
+
+
+def with_mem0(histories: Sequence[History], vectors: Vectors, folder: Path, stack: ExitStack) -> Search:
+    os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
+    import mem0
+    from mem0.utils.factory import EmbedderFactory
+
+    # mem0 takes only the names of its own providers, and wants a key for a model that is never called here.
+    EmbedderFactory.provider_to_class["langchain"] = f"{__name__}.Mem0Embedder"
+    store = {"path": str(folder / "qdrant"), "embedding_model_dims": len(vectors.embed(["width"])[0])}
+    memory = mem0.Memory.from_config(
+        {
+            "embedder": {"provider": "langchain", "config": {"model": vectors}},
+            "llm": {"provider": "openai", "config": {"api_key": "unused"}},
+            "vector_store": {"provider": "qdrant", "config": store},
+            "history_db_path": str(folder / "history.db"),
+        }
+    )
+    stack.callback(memory.vector_store.client.close)
+    for history in histories:
+        for message in history.messages:
+            memory.add(with_speaker(message), user_id=history.name, metadata={"ref": message.ref}, infer=False)
+    return lambda name, query: [
+        found["metadata"]["ref"] for found in memory.search(query, top_k=K, filters={"user_id": name})["results"]
+    ]
+
+
+SYSTEMS = {"engrain": with_engrain, "lancedb": with_lancedb, "mem0": with_mem0}
+
+
+def measure(search: Search, history: History) -> tuple[list[float], float]:
+    """Each question's recall, and the CPU seconds of all the searches, over every thread."""
+    search(history.name, "warming up")
+    started = time.process_time()
+    answers = [search(history.name, question.query) for question in history.questions]
+    spent = time.process_time() - started
+    pairs = zip(history.questions, answers, strict=True)
+    return [len(asked.evidence.intersection(refs)) / len(asked.evidence) for asked, refs in pairs], spent
+
+
+def main() -> None:
+    options = parser(__doc__).parse_args()
+    histories = list(gold(options.data, "locomo"))
+    recalls: dict[str, list[float]] = {system: [] for system in SYSTEMS}
+    spent = dict.fromkeys(SYSTEMS, 0.0)
+    with ExitStack() as stack:
+        vectors = Vectors(stack.enter_context(cached_embedder(options.cache)))
+        vectors.embed([question.query for history in histories for question in history.questions])
+        searches = {
+            system: fill(histories, vectors, Path(stack.enter_context(TemporaryDirectory())), stack)
+            for system, fill in SYSTEMS.items()
+        }
+        for history in histories:
+            for system, search in searches.items():
+                shares, cpu_seconds = measure(search, history)
+                recalls[system] += shares
+                spent[system] += cpu_seconds
+    for system, shares in recalls.items():
+        print(f"{system:8} recall@{K} {statistics.fmean(shares):.3f}, {1000 * spent[system] / len(shares):.2f} ms")
+    for peer, speedup in SPEEDUPS.items():
+        report(f"CPU time of {peer} / Engrain", spent[peer] / spent["engrain"], least=speedup)
+
+
+if __name__ == "__main__":
+    main()
