@@ -26,10 +26,17 @@ class Vectoriser:
         return self._embedder.name
 
     def check(self) -> None:
-        """Refuses a store of another embedder, as far as can be told without loading the model."""
+        """Refuses a store of another embedder. The model is loaded only to describe a mismatch."""
         recorded = self._store.space()
         if recorded and recorded.name != self.name:
-            raise self._mismatch(recorded, getattr(self._embedder, "dimensions", None))
+            try:
+                dimensions = self.dimensions()
+            except (ModelError, MissingExtra):
+                dimensions = None
+            raise self._mismatch(recorded, dimensions)
+
+    def dimensions(self) -> int:
+        return int(self.passages(["Any text will do."]).shape[1])
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.int8]:
         return quantise(np.asarray(self._embedder.embed(texts), np.float32))

@@ -34,6 +34,10 @@ def entity(store: Store, name: str) -> int:
     return store.key("entity", folded(name))
 
 
+def alias(store: Store, name: str) -> int:
+    return store.key("alias", folded(name))
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)

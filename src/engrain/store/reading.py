@@ -12,7 +12,7 @@ from engrain.store.protocol import IndexRow, Row, Support, Turn, Version
 
 NO_VECTORS = 0
 _HOUR = 3_600_000_000
-SPACE_KEY = "COALESCE((SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space'), 0)"
+_SPACE = "(SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space')"
 
 _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{name}" for name in encoding.COLUMNS)}
     FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body WHERE r.scope = ?"""
@@ -20,8 +20,8 @@ _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{nam
 _TURNS = """SELECT t.session, t.position, t.key, t.detail,
     (SELECT r.seq FROM records r WHERE r.scope = t.scope AND r.seq = t.seq) FROM turns t WHERE t.scope = ?"""
 # Two ranges, because neither database would use the index for <>.
-_WITHOUT_VECTORS = f"""SELECT seq FROM records WHERE scope = ? AND space < {SPACE_KEY}
-    UNION ALL SELECT seq FROM records WHERE scope = ? AND space > {SPACE_KEY}"""
+_WITHOUT_VECTORS = f"""SELECT seq FROM records WHERE scope = ? AND space < COALESCE({_SPACE}, -1)
+    UNION ALL SELECT seq FROM records WHERE scope = ? AND space > COALESCE({_SPACE}, -1)"""
 
 
 class SqlReader(ABC):
@@ -46,10 +46,10 @@ class SqlReader(ABC):
 
     def version(self) -> Version:
         ((epoch, counter, space),) = self._execute(
-            f"SELECT s.epoch, s.counter, {SPACE_KEY} FROM (SELECT 1) one LEFT JOIN scopes s ON s.scope = ?",
+            f"SELECT s.epoch, s.counter, {_SPACE} FROM (SELECT 1) one LEFT JOIN scopes s ON s.scope = ?",
             (self._scope,),
         )
-        return Version(epoch or 0, counter or 0, space)
+        return Version(epoch or 0, counter or 0, space or NO_VECTORS)
 
     def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
         # A first load walks the table in order; a catch-up must start from the change index instead.
@@ -57,7 +57,7 @@ class SqlReader(ABC):
         found = self._stream(
             f"""SELECT r.seq, r.level, r.kind, r.status, r.role, r.session, r.at, r.at_offset, r.occurred_from,
                 r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
-                CASE WHEN r.space = {SPACE_KEY} THEN {self.VECTORS} END
+                CASE WHEN r.space = {_SPACE} THEN {self.VECTORS} END
             FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
             WHERE r.scope = ? AND r.derived = {int(derived)} AND r.level <> 'link' {recent} ORDER BY r.seq""",
             (self._scope, self._scope, since) if since else (self._scope,),

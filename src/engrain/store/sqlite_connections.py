@@ -167,6 +167,9 @@ def _create_private(path: Path) -> None:
     try:
         if path.is_dir():
             raise StoreError(f"{path} is a folder. Give the path of a file, such as {path / 'memory.db'}.")
+        # SQLite would take a file of one byte for an empty one, and overwrite it.
+        if path.is_file() and path.stat().st_size == 1:
+            raise StoreError(f"Cannot use {path}: {_CURES[sqlite3.SQLITE_NOTADB]}.")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _creating, suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

@@ -1,7 +1,8 @@
 """Erasing: for good, with all that stood only on what is erased."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from engrain.errors import NotFound
 from engrain.events import EventName
@@ -10,7 +11,7 @@ from engrain.runtime import Runtime
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import disputes, facts, provenance
+from engrain.write import disputes, facts, links, provenance
 from engrain.write.change import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
@@ -45,12 +46,23 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
     for fact in rows:
         for message in change.sources(fact) if fact.record.level is Level.FACT else ():
             if message.record.level is Level.MESSAGE:
-                cuts[message.seq] += provenance.spans_in(message, fact)
+                for version, spans in _where_stated(change, message, fact):
+                    cuts[version.seq] += spans
     for row in rows:
         _remove(change, row)
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
             _cut(change, message, provenance.merged(spans))
+
+
+def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row, list[Span]]]:
+    """The spans of the message that state the fact, and the same words in its other versions."""
+    spans = provenance.spans_in(message, fact)
+    yield message, spans
+    quotes = "|".join(re.escape(facts.said_in(message)[start:end]) for start, end in spans)
+    for version in copies(change, message):
+        if version is not message and (found := [hit.span() for hit in re.finditer(quotes, facts.said_in(version))]):
+            yield version, found
 
 
 def _remove(change: Change, row: Row) -> None:
@@ -62,6 +74,7 @@ def _remove(change: Change, row: Row) -> None:
     for dependent in dependents:
         _withdraw(change, dependent, [support for support in dependent.supports if support.seq == row.seq])
     disputes.unlink(change, row)
+    links.drop_orphan_aliases(change, row.record.entities)
     for relative in relatives:
         if relative.record.superseded_by == row.record.id and change.rows([relative.seq]):
             change.save(relative, superseded_by=row.record.superseded_by)
@@ -79,7 +92,9 @@ def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
         _remove(change, row)
         return
     if row.derived and quoted:
+        named = row.record.entities
         provenance.requote(change, row, row.supports[0])
+        links.drop_orphan_aliases(change, named)
     change.save(row)
     provenance.refresh_fact(change, row)
 

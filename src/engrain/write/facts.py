@@ -2,7 +2,7 @@
 
 A fact's `detail` holds its `claim`, and may hold:
 - `exact`: the caller chose its topic
-- `last_said`: when it was last restated, and `retired_at`: when its successor was said
+- `restated`: when the caller stated it again, and `retired_at`: when its successor was said
 - `beside`: ids of facts that it was ruled to hold together with
 - `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
 - `forgotten`, and `was`: the status that `restore` gives back

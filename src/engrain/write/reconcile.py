@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import pairwise
 
 from engrain.records import CURRENT, Kind, Status
 from engrain.store import keys
@@ -18,6 +19,7 @@ Ruling = Callable[[Row, Row], Verdict | None]
 """A better-informed verdict on an earlier and a later fact, where there is one."""
 
 _RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
+_RESTATEMENTS_KEPT = 50
 
 Judged = list[tuple[Row, Verdict]]
 
@@ -87,7 +89,7 @@ class Reconciler:
         return verdict
 
     def _absorbs(self, twin: Row, fact: Row) -> bool:
-        """A message keeps its own words, so its fact may merge into one like it. A caller's words have no other home."""
+        """A message keeps its words, so its fact may merge into one like it. A caller's words have no other home."""
         if twin.record.expires is not None and twin.record.expires <= self._change.now:
             return False
         if fact.derived:
@@ -103,10 +105,8 @@ class Reconciler:
         repeated = any(support.seq == source.seq for support in twin.supports for source in sources)
         repeated = repeated or bool(edited and edited & {source.lineage for source in change.sources(twin)})
         twin.supports += [support for support in fact.supports if support not in twin.supports]
-        if not fact.derived and max(new.at, record.at) > last_said(twin):
-            twin.detail["last_said"] = max(new.at, record.at).isoformat()
-        elif not fact.derived and new.at < record.at:
-            twin.detail.setdefault("last_said", record.at.isoformat())
+        if not fact.derived:
+            _note_restatements(twin, sorted([record.at, new.at, *_restatements(twin)]))
         change.save(
             twin,
             at=min(record.at, new.at),
@@ -161,7 +161,7 @@ class Reconciler:
         change = self._change
         times = {source.seq: source.record.at for source in change.sources(old)}
         later = sorted((s for s in old.supports if times[s.seq] > moment), key=lambda support: times[support.seq])
-        restated = [last_said(old)] if last_said(old) > moment else []
+        restated = [time for time in _restatements(old) if time > moment]
         if not later and not restated:
             return None
         at = min([times[support.seq] for support in later] + restated)
@@ -169,7 +169,8 @@ class Reconciler:
         detail = {name: value for name, value in old.detail.items() if name not in ("origin", "beside")}
         again = Row(record=record, lineage=old.lineage, supports=later, derived=old.derived, detail=detail)
         old.supports = [support for support in old.supports if support not in later]
-        old.detail.pop("last_said", None)
+        _note_restatements(again, sorted({at, *restated}))
+        _note_restatements(old, [old.record.at, *(time for time in _restatements(old) if time <= moment)])
         if old.derived:
             for row in (again, old):
                 (message,) = change.rows([row.supports[0].seq])
@@ -180,9 +181,15 @@ class Reconciler:
         return again
 
 
-def last_said(row: Row) -> datetime:
-    """When the caller last stated it."""
-    return datetime.fromisoformat(row.detail["last_said"]) if "last_said" in row.detail else row.record.at
+def _restatements(row: Row) -> list[datetime]:
+    return [datetime.fromisoformat(time) for time in row.detail.get("restated", ())]
+
+
+def _note_restatements(row: Row, times: Sequence[datetime]) -> None:
+    """Keeps the later days on which the caller stated it, in case its rival turns up from between them."""
+    later = [time.isoformat() for before, time in pairwise(times) if time.date() != before.date()]
+    row.detail.pop("restated", None)
+    row.detail |= {"restated": later[-_RESTATEMENTS_KEPT:]} if later else {}
 
 
 def _bearing(judged: Sequence[tuple[Row, Verdict]]) -> Judged:

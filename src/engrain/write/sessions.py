@@ -72,6 +72,13 @@ def find_repeats(change: Change, session: Session, batch: Sequence[Placed], leng
             known = any(_same_or_erased(turn, placed.mark) for turn in by_key[placed.mark.key])
             placed.repeats, placed.is_new = repeated, not known and placed.mark not in seen
             seen.add(placed.mark)
+    if (
+        length
+        and any(placed.is_new for placed in batch)
+        and change.writer.session_length(_call(change, session, batch))
+    ):
+        for placed in batch:
+            placed.is_new = False
 
 
 def record_turns(change: Change, session: Session, batch: Sequence[Placed], length: int) -> None:
@@ -93,6 +100,15 @@ def record_turns(change: Change, session: Session, batch: Sequence[Placed], leng
     change.writer.put_turns([Turn(session.key, position, *entry) for position, entry in enumerate(order, start)])
     if waiting:
         session.cursor.position = start + len(order)
+    found = [placed.repeats.position for placed in batch if placed.repeats]
+    if order and found and found != list(range(length - len(found), length)):
+        # A call that branches off is not one run of the session, and might align another way next time.
+        call = _call(change, session, batch)
+        change.writer.put_turns([Turn(call, 0, call, None, None)])
+
+
+def _call(change: Change, session: Session, batch: Sequence[Placed]) -> int:
+    return change.store.key("call", str(session.key), str([tuple(placed.mark) for placed in batch]))
 
 
 def _same_or_erased(turn: Turn, mark: Mark) -> bool:

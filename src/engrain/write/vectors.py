@@ -52,8 +52,7 @@ def fill_vectors(
 
 def reembed(runtime: Runtime, vectoriser: Vectoriser, *, progress: Progress | None = None) -> Tended:
     """Moves every scope to another embedder. Old vectors stop counting at once, and are replaced one by one."""
-    dimensions = vectoriser.passages(["The model must work before the store is moved to it."]).shape[1]
-    runtime.store.set_space(vectoriser.space(dimensions), replace=True)
+    runtime.store.set_space(vectoriser.space(vectoriser.dimensions()), replace=True)
     runtime.vectoriser = vectoriser
     reports = [fill_vectors(runtime, scope, progress=progress) for scope in runtime.store.scopes()]
     if any(report.embedded for report in reports):

@@ -1,0 +1,173 @@
+"""Many writers, sudden deaths and a disk that says no."""
+
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support.fakes import HashEmbedder
+from support.postgres import run
+from support.shorthand import facts, messages, turns
+
+from engrain import Memory, StoreBusy, StoreError
+
+WRITER = """
+import sys
+from engrain import Memory
+location, name, count = sys.argv[1:]
+print("ready", flush=True)
+sys.stdin.readline()
+with Memory(location, embedder="none") as memory:
+    for number in range(int(count)):
+        memory.retain([f"{name} {number} a", f"{name} {number} b"], session=name)
+        print(number, flush=True)
+"""
+
+
+def writer(location, name, count):
+    command = [sys.executable, "-c", WRITER, str(location), name, str(count)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def start_together(writers):
+    assert [process.stdout.readline() for process in writers] == ["ready\n"] * len(writers)
+    for process in writers:
+        process.stdin.write("\n")
+        process.stdin.flush()
+
+
+def test_four_processes_create_and_fill_one_store(location):
+    writers = [writer(location, f"w{number}", 100) for number in range(4)]
+    start_together(writers)
+    for process in writers:
+        process.communicate()
+    assert [process.returncode for process in writers] == [0] * 4
+    with Memory(location, embedder="none") as memory:
+        assert len(set(messages(memory))) == len(messages(memory)) == 800
+        assert memory.check() == []
+
+
+def test_a_killed_writer_loses_nothing_acknowledged_and_tears_no_call(location):
+    rng = random.Random(3)
+    writers = [writer(location, f"w{number}", 10**6) for number in range(5)]
+    start_together(writers)
+    acknowledged = set()
+    for number, process in enumerate(writers):
+        heard = process.stdout.readline()
+        time.sleep(rng.uniform(0, 0.05))
+        process.kill()
+        with process:
+            acknowledged |= {f"w{number} {line}" for line in (heard + process.stdout.read()).split()}
+    with Memory(location, embedder="none") as memory:
+        stored = messages(memory)
+        assert memory.check() == []
+    firsts, seconds = ({text[:-2] for text in stored if text.endswith(end)} for end in "ab")
+    assert len(acknowledged) >= 5
+    assert acknowledged <= firsts == seconds
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_one_memory_serves_many_threads(location, in_memory):
+    with Memory(":memory:" if in_memory else location, embedder=HashEmbedder()) as memory:
+
+        def work(number):
+            memory.remember("Said by all")
+            record = memory.remember(f"marker{number}")
+            found = memory.recall(f"marker{number}")[0].record.id == record.id
+            if number % 2:
+                memory.erase(record.id)
+            return found
+
+        with ThreadPoolExecutor(8) as pool:
+            assert all(pool.map(work, range(40)))
+        assert sorted(facts(memory)) == sorted(["Said by all", *(f"marker{number}" for number in range(0, 40, 2))])
+
+
+def test_a_writer_that_waits_too_long_is_told_the_cure(location):
+    with Memory(location, embedder="none") as holder, Memory(location, settings={"busy_timeout": 0.1}) as memory:
+        with holder._runtime.store.write("default"), pytest.raises(StoreBusy, match="busy_timeout"):
+            memory.retain(turns("hello"), embed=False)
+        assert memory.retain(turns("hello"), embed=False).added == 1
+
+
+def test_a_full_disk_refuses_the_write_and_harms_nothing(tmp_path):
+    with Memory(tmp_path / "memory.db", embedder="none") as memory:
+        memory.remember("Before")
+        with memory._runtime.store._connections.writer() as connection:
+            connection.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(StoreError, match="disk is full"):
+            memory.retain(turns("long " * 50_000))
+        assert (facts(memory), messages(memory), memory.check()) == (["Before"], [], [])
+
+
+def test_a_disk_that_refuses_a_write_harms_nothing(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Memory(tmp_path / "memory.db", embedder="none") as memory:
+        memory.remember("Before")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, limits[1]))
+        try:
+            with pytest.raises(StoreError, match="free space"):
+                memory.retain(turns("long " * 150_000))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        memory.remember("After")
+        assert (facts(memory), messages(memory), memory.check()) == (["Before", "After"], [], [])
+
+
+@pytest.mark.parametrize("name", ["memory.db", "new.db"])
+def test_a_read_only_folder_is_named_as_the_cause(name):
+    with tempfile.TemporaryDirectory() as folder:
+        with Memory(Path(folder, "memory.db"), embedder="none") as memory:
+            memory.remember("A fact")
+        Path(folder, "memory.db").chmod(0o444)
+        Path(folder).chmod(0o555)
+        user = os.geteuid()
+        os.seteuid(user or 65534)  # Permissions do not bind root.
+        try:
+            with (
+                pytest.raises(StoreError, match=r"may write|read-only"),
+                Memory(Path(folder, name), embedder="none") as memory,
+            ):
+                memory.remember("Another")
+        finally:
+            os.seteuid(user)
+            Path(folder).chmod(0o700)
+
+
+def test_a_damaged_file_is_named_as_such(tmp_path):
+    path = tmp_path / "memory.db"
+    with Memory(path, embedder="none") as memory:
+        memory.retain(turns(*(f"line {number}" for number in range(500))))
+    path.write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(StoreError, match="damaged"), Memory(path, embedder="none") as memory:
+        memory.recall("line")
+
+
+def test_dropped_connections_are_replaced(postgres_url):
+    with Memory(postgres_url, embedder="none") as memory:
+        memory.remember("Before")
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        run(postgres_url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+        memory.remember("After")
+        assert facts(memory) == ["Before", "After"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_opens_connections_of_its_own(location):
+    with Memory(location, embedder="none") as memory:
+        memory.remember("Parent")
+        if (child := os.fork()) == 0:
+            try:
+                memory.remember("Child")
+                memory.close()
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        memory.remember("Parent again")
+        assert facts(memory) == ["Parent", "Child", "Parent again"]
