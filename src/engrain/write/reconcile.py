@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
-from engrain.records import CURRENT, Kind, Status
+from engrain.records import Kind, Status
 from engrain.store import keys
 from engrain.store.protocol import Row
-from engrain.write import beliefs, disputes, facts, provenance
+from engrain.write import backlog, beliefs, disputes, facts, provenance
 from engrain.write.change import Change, new_id
 from engrain.write.filing import claim_in
 from engrain.write.judge import Verdict, judge
@@ -18,7 +18,7 @@ from engrain.write.versions import supersede
 Ruling = Callable[[Row, Row], Verdict | None]
 """A better-informed verdict on an earlier and a later fact, where there is one."""
 
-_RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
+RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
 _RESTATEMENTS_KEPT = 50
 
 Judged = list[tuple[Row, Verdict]]
@@ -35,12 +35,14 @@ class Reconciler:
     def place(self, fact: Row) -> Row:
         """Returns the row that now holds the fact: itself, or the one it restates."""
         before, after = self._judged(fact)
-        ender = next((pair for pair in after if pair[1] in _RETIRING), None)
+        ender = next((pair for pair in after if pair[1] in RETIRING), None)
         until_ended = after[: after.index(ender)] if ender else after
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
         twin = next((row for row in agreeing if self._absorbs(row, fact)), None)
         placed = self._restate(twin, fact) if twin else fact
         if twin is None:
+            if self._change.assisted:
+                backlog.mark(fact)
             self._ledger.add(fact)
         self._ledger.note_latest(fact, placed)
 
@@ -52,9 +54,15 @@ class Reconciler:
             self._ledger.write()
             for other, verdict in others:
                 self._relate(other, placed, verdict)
-            if ender and not twin:
+            if ender and not twin and _held_at(placed, ender[0].record.at):
                 self._retire(placed, *ender)
         return placed
+
+    def reconsider(self, earlier: Row, later: Row) -> None:
+        """Judges two stored facts again, for the ruling's sake."""
+        verdict = self._verdict(earlier, later)
+        if verdict not in (Verdict.UNRELATED, Verdict.SAME) and not disputes.stand_together(later, earlier):
+            self._relate(earlier, later, verdict)
 
     def finish(self) -> None:
         self._ledger.write()
@@ -66,7 +74,7 @@ class Reconciler:
         for other in self._ledger.related(fact):
             if other.record.at > at:
                 after.append((other, self._verdict(fact, other)))
-            elif other.record.status in CURRENT or _retired_after(other, at):
+            elif _held_at(other, at):
                 before.append((other, self._verdict(other, fact)))
         return _bearing(before), _bearing(after)
 
@@ -84,7 +92,7 @@ class Reconciler:
             return Verdict.UNRELATED if Kind.EVENT in (one.kind, other.kind) else Verdict.DISPUTES
         if verdict not in (Verdict.UNRELATED, Verdict.SAME, Verdict.CORRECTS) and _same_message(earlier, later):
             return Verdict.UNRELATED
-        if verdict in _RETIRING and one.pinned:
+        if verdict in RETIRING and one.pinned:
             return Verdict.DISPUTES
         return verdict
 
@@ -129,7 +137,7 @@ class Reconciler:
             else:
                 disputes.pair(change, "supporting", other, fact)
                 change.save(other, confidence=beliefs.reinforced(other.record.confidence, fact.record.confidence))
-        elif verdict in _RETIRING:
+        elif verdict in RETIRING:
             self._retire(other, fact, verdict)
         elif belief.record.kind is Kind.BELIEF:
             beliefs.contradict(change, belief, evidence)
@@ -150,10 +158,13 @@ class Reconciler:
         ):
             # "This year I moved" cannot have been before they last spoke of the old home.
             change.save(new, valid_from=new.record.at)
+        if backlog.is_waiting(new):
+            new.detail["retired"] = [*new.detail.get("retired", ()), old.record.id]
+            change.save(new)
         supersede(change, old, new, until=old.record.valid_from if verdict is Verdict.CORRECTS else None)
         disputes.refresh(change, old)
         provenance.refresh_sources(change, old, new)
-        if revived and self._verdict(new, revived) in _RETIRING:
+        if revived and self._verdict(new, revived) in RETIRING:
             self._retire(new, revived, Verdict.REPLACES)
 
     def _split_off_later_sayings(self, old: Row, moment: datetime) -> Row | None:
@@ -196,8 +207,11 @@ def _bearing(judged: Sequence[tuple[Row, Verdict]]) -> Judged:
     return [pair for pair in judged if pair[1] is not Verdict.UNRELATED]
 
 
-def _retired_after(row: Row, moment: datetime) -> bool:
-    return "retired_at" in row.detail and datetime.fromisoformat(row.detail["retired_at"]) > moment
+def _held_at(row: Row, moment: datetime) -> bool:
+    """Whether nothing said by then had retired it."""
+    if "retired_at" not in row.detail:
+        return row.record.status is not Status.SUPERSEDED
+    return datetime.fromisoformat(row.detail["retired_at"]) > moment
 
 
 def _same_wording(one: Row, other: Row) -> bool:
