@@ -139,3 +139,30 @@ def test_bad_rows_are_reported_and_the_rest_is_kept(store, save):
 def test_who_speaks_in_lines_of_text(store, save, text, expected):
     store.ingest(save(text))
     assert "|".join(str(record.name) for record in said(store)) == expected
+
+
+@pytest.mark.parametrize("form", ["lines", "array", "csv"])
+def test_a_file_pasted_with_its_code_fence(store, save, form):
+    assert store.ingest(save(f"```json\n{WRITERS[form](DIALOGUE)}\n```")).problems == ()
+    assert texts(store) == DIALOGUE
+
+
+def test_an_id_that_a_spreadsheet_gave_a_point_is_the_same_id(store, save):
+    assert store.ingest(save("id,session,text\n1,7,hello\n")).added == 1
+    assert store.ingest(save("id,session,text\n1.0,7.0,hello\n")).added == 0
+
+
+def test_a_chat_that_quotes_json_is_still_lines_of_text(store, save):
+    store.ingest(save('Ana: look\n{"role": "user", "content": "x"}\nBen: odd\nAna: quite\n'))
+    assert texts(store) == ['look\n{"role": "user", "content": "x"}', "odd", "quite"]
+
+
+def test_notes_that_quote_json_are_not_chats(store, save):
+    with pytest.raises(InvalidInput, match="holds no chats"):
+        store.ingest(save('# API\n\n{"role": "user", "content": "x"}\n', "notes/api.md").parent)
+
+
+def test_rows_that_each_open_a_quote_are_not_read_over_and_over(store, save):
+    report = store.ingest(save("name,text\nAna,kept\n" + 'Ana,x","y\n' * 500))
+    assert texts(store) == ["kept"]
+    assert re.search(r"line \d\d? and the 4\d\d after it", report.problems[-1])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from engrain.sources.branches import live_branch
+from engrain.sources.fields import keyword
 from engrain.sources.items import Item, Said, Unreadable, mapping, origin, sequence, string
 from engrain.sources.json_entries import Entries
 from engrain.sources.speech import joined
@@ -42,7 +43,7 @@ def _conversation(chat: dict[str, Any], place: str) -> Iterator[Said]:
     at = chat.get("create_time")
     for key in branch:
         at = times.get(key) or at
-        role = mapping(messages[key].get("author")).get("role")
+        role = keyword(mapping(messages[key].get("author")).get("role"))
         if role in ("user", "assistant") and (text := _text(messages[key])):
             yield Said(
                 f"{place}, conversation {session}",

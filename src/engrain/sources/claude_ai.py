@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from engrain.sources.branches import live_branch
+from engrain.sources.fields import keyword
 from engrain.sources.items import Item, Said, Unreadable, mapping, origin, sequence, string
 from engrain.sources.json_entries import Entries
 from engrain.sources.speech import Wrappers, joined, texts
@@ -35,7 +36,7 @@ def _conversation(chat: dict[str, Any], place: str) -> Iterator[Said]:
     metadata = origin(NAME, title=chat.get("name"))
     for message in _live(chat):
         at = message.get("created_at") or at
-        role = _ROLES.get(string(message.get("sender")))
+        role = _ROLES.get(keyword(message.get("sender")))
         # "text" runs reasoning and tool notices together with the reply, so it serves only where there are no blocks.
         text = joined(texts(message.get("content") or message.get("text")))
         if role and (text := _REASONING.removed(text)):

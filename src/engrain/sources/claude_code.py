@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from engrain.sources.fields import keyword
 from engrain.sources.items import Item, Said, Unreadable, mapping, origin
 from engrain.sources.json_entries import Entries
 from engrain.sources.speech import Wrappers, joined, texts
@@ -29,7 +30,7 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             yield entry
         elif text := _text(event := mapping(entry.value)):
             fields = {
-                "role": event["type"],
+                "role": keyword(event["type"]),
                 "content": text,
                 "id": event.get("uuid"),
                 "session": event.get("sessionId"),
@@ -44,8 +45,8 @@ def _text(event: dict[str, Any]) -> str:
     if any(event.get(flag) for flag in _NOT_DIALOGUE) or message.get("model") == "<synthetic>":
         return ""
     blocks = texts(message.get("content"))
-    if event.get("type") == "assistant":
+    if keyword(event.get("type")) == "assistant":
         return joined(blocks)
-    if event.get("type") != "user" or mapping(event.get("origin")).get("kind") == "task-notification":
+    if keyword(event.get("type")) != "user" or mapping(event.get("origin")).get("kind") == "task-notification":
         return ""
     return joined(_INJECTED.removed(block) for block in blocks if not block.startswith(_NOTICE))

@@ -1,6 +1,7 @@
 """The names that files give to the parts of a message."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -20,6 +21,7 @@ _SYNONYMS = {
 }
 _FIELDS = {name: (field, rank) for field, names in _SYNONYMS.items() for rank, name in enumerate(names.split())}
 _CALLS = ("toolcalls", "functioncall")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
 LISTS = frozenset(
@@ -38,7 +40,12 @@ ROLES = {
 @lru_cache(maxsize=1024)
 def plain(key: str) -> str:
     """Without case, spacing, punctuation or a note in brackets: "Sent At (UTC)" is "sentat"."""
-    return re.sub(r"\(.*\)|[\W_]", "", key[:100].casefold())
+    return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", key[:100]).casefold())
+
+
+def keyword(value: object) -> str:
+    """A value such as a role or a type, as `plain` spells it."""
+    return plain(string(value)[:100])
 
 
 def field_of(key: str) -> str | None:
@@ -73,9 +80,9 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
         found |= {field: value for field, value in wrapped.items() if value is not None}
     if author := known(mapping(found.get("name"))):
         found |= {"name": author.get("name"), "role": found.get("role") or author.get("role")}
-    kind = plain(string(found.pop("type", None)))
+    kind = keyword(found.pop("type", None))
     if role := found.get("role"):
-        found["role"] = ROLES.get(plain(string(role)), role)
+        found["role"] = ROLES.get(keyword(role), role)
     elif kind in ROLES:
         found["role"] = ROLES[kind]
     elif kind not in ("", "message") and not (found.get("content") and ("name" in found or kind == "text")):
@@ -83,6 +90,10 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
     else:
         name = found.pop("name", None)
         found |= speaker(name) if isinstance(name, str) else {"role": "user", "name": name}
+    for key in ("id", "session"):
+        # A spreadsheet or a data frame may have turned 12 into 12.0.
+        if isinstance(found.get(key), str | float) and (whole := _WHOLE_NUMBER.fullmatch(str(found[key]))):
+            found[key] = whole[1]
     if type(found.get("content")) in (int, float):
         found["content"] = str(found["content"])
     return found

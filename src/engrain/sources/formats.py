@@ -42,10 +42,17 @@ def recognise(file: File) -> Reading | None:
     return next(filter(None, (attempt(file) for attempt in _ATTEMPTS)), None)
 
 
-def _json(file: File) -> Reading | None:
-    if not _JSON_START.search(file.head[:4096]):
-        return None
+def _clean_json(file: File) -> Reading | None:
+    return _json(file) if _JSON_START.match(file.head) else None
 
+
+def _json_after_other_text(file: File) -> Reading | None:
+    """Tried last, as chats and notes quote JSON too."""
+    expected = file.chosen or _JSON_NAME.search(file.name)
+    return _json(file) if expected and _JSON_START.search(file.head[:4096], 1) else None
+
+
+def _json(file: File) -> Reading | None:
     def stream() -> Entries:
         return entries(file.text())
 
@@ -70,7 +77,8 @@ def _json(file: File) -> Reading | None:
 
 _ATTEMPTS: tuple[Callable[[File], Reading | None], ...] = (
     openclaw_database.recognise,
-    _json,
+    _clean_json,
     messages_csv.recognise,
     messages_text.recognise,
+    _json_after_other_text,
 )

@@ -16,6 +16,7 @@ from engrain.sources.items import Conversation, Reading, Said, Unreadable
 from engrain.sources.naming import Naming
 from engrain.sources.rehearsal import Rehearsal
 from engrain.sources.times import Times
+from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import Message, read_message
 from engrain.write.retain import Transcript
 from engrain.write.vectors import fill_vectors
@@ -57,12 +58,13 @@ def ingest(
     run.report(run.total)
     # Every missing vector, not only this run's, so that an interrupted import is finished by the next.
     failures = fill_vectors(runtime, scope, progress=progress).problems if embed and not dry_run else ()
+    reviewed = review(runtime, scope, progress=progress) if embed and not dry_run else Reviewed()
     return Ingested(
         added=run.added,
         skipped=run.skipped,
-        facts=run.facts,
+        facts=run.facts + reviewed.added,
         unreadable=run.unreadable,
-        problems=(*run.problems, *run.failures, *failures),
+        problems=(*run.problems, *run.failures, *dict.fromkeys(failures + reviewed.problems)),
         formats=dict(run.formats),
         other_files=run.other_files,
     )

@@ -19,7 +19,7 @@ _HELD = 4_000_000  # Characters of an object that are held back to learn the fie
 _LONGEST_TOKEN = 16  # A fault this near the end of the buffer may be only a value that has not all arrived.
 _LOOKBACK = 1_000
 _DECODER = json.JSONDecoder(strict=False)
-_BLANK = re.compile(r"(?:[\s,\ufeff\x1a]+|(?://|#)[^\n]*\n)*+")
+_BLANK = re.compile(r"(?:[\s,\ufeff\x1a]+|(?://|#|```)[^\n]*\n)*+")
 _LINE_END = re.compile(r"\n")
 _FIRST_KEY = re.compile(r'\{\s*("[^"\\]{1,80}")')
 _CUT_OFF = "It is cut off. Import the file again once it is whole."
@@ -142,11 +142,13 @@ class _Scanner:
         self._at = end
 
     def peek(self) -> str:
-        """Moves past blanks, commas and comments, and gives the next character, or "" at the end."""
+        """Moves past blanks, commas, comments and code fences, and gives the next character, or "" at the end."""
         while True:
             blank = _BLANK.match(self._text, self._at)
             self.advance(blank.end() - self._at if blank else 0)
             if len(self._text) - self._at >= _LOOKBACK or not self._read_more():
+                if self._text[self._at : self._at + 4] == "```":
+                    self.advance(3)
                 return self._text[self._at : self._at + 1]
 
     def matches(self, pattern: str) -> bool:

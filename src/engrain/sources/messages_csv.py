@@ -13,6 +13,8 @@ from engrain.sources.items import Item, Reading, Said, Unreadable
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
+_MAX_REREADS = 10
+_MAX_ROW_LINES = 100_000
 
 
 class _Header(NamedTuple):
@@ -54,10 +56,11 @@ def _read(file: File, header: _Header) -> Iterator[Item]:
         except StopIteration:
             return
         except csv.Error:
-            feed.give_back()
+            if not feed.give_back():
+                place += f" and the {len(feed.row) - 1:,} after it"
             yield Unreadable(place, 'Its quotes do not pair up, or it is cut off. Write a quote inside a cell as "".')
             continue
-        if any(cell.strip("-:") for cell in cells) and cells != header.names:
+        if any(cell.strip("-:`") for cell in cells) and cells != header.names:
             yield _row(place, header, cells, ended=feed.row[-1].endswith("\n"))
 
 
@@ -77,7 +80,7 @@ class _Feed:
     def __init__(self, source: Iterator[str]) -> None:
         self._source = source
         self._returned: deque[str] = deque()
-        self._count = 0
+        self._count = self._reread = 0
         self.row: list[str] = []
 
     def __iter__(self) -> "_Feed":
@@ -86,12 +89,20 @@ class _Feed:
     def __next__(self) -> str:
         self.row.append(self._returned.popleft() if self._returned else next(self._source))
         self._count += 1
+        if len(self.row) > _MAX_ROW_LINES:
+            raise csv.Error
         return self.row[-1]
 
     def begin_row(self) -> int:
         self.row = []
         return self._count + 1
 
-    def give_back(self) -> None:
-        self._returned.extendleft(reversed(self.row[1:]))
-        self._count -= len(self.row[1:])
+    def give_back(self) -> bool:
+        """Refuses once lines have been read many times over, which would make a bad file take quadratic time."""
+        swallowed = self.row[1:]
+        if swallowed and self._reread > _MAX_REREADS * self._count:
+            return False
+        self._returned.extendleft(reversed(swallowed))
+        self._count -= len(swallowed)
+        self._reread += len(swallowed)
+        return True

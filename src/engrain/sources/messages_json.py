@@ -20,11 +20,10 @@ def surely_recognises(value: dict[str, Any]) -> bool:
     """Much JSON has a "text" or a "message". Only a chat says who spoke."""
     return (
         any(
-            "content" in found
-            and (fields.plain(str(found.get("role"))) in fields.ROLES or {"name", "at"} <= found.keys())
+            "content" in found and (fields.keyword(found.get("role")) in fields.ROLES or {"name", "at"} <= found.keys())
             for found in _samples(value)
         )
-        or fields.plain(str(value.get("from"))) in fields.ROLES
+        or fields.keyword(value.get("from")) in fields.ROLES
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from engrain.sources.fields import keyword
 from engrain.sources.items import Item, Said, Unreadable, mapping, origin, string
 from engrain.sources.json_entries import Entries
 from engrain.sources.speech import Wrappers, joined, texts
@@ -37,7 +38,7 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
 
 def said(event: dict[str, Any], header: dict[str, Any], place: str) -> Iterator[Said]:
     message = mapping(event.get("message"))
-    if event.get("type") == "message" and (text := _text(message)):
+    if keyword(event.get("type")) == "message" and (text := _text(message)):
         fields = {
             "role": message["role"],
             "content": text,

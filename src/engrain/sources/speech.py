@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from engrain.sources.fields import keyword
 from engrain.sources.items import mapping, sequence, string
 
-_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_TEXT_BLOCKS = ("text", "inputtext", "outputtext")
 
 
 def texts(content: object) -> list[str]:
@@ -13,7 +14,7 @@ def texts(content: object) -> list[str]:
     if isinstance(content, str):
         return [content]
     blocks = map(mapping, sequence(content))
-    return [string(block.get("text")) for block in blocks if string(block.get("type")).lower() in _TEXT_BLOCKS]
+    return [string(block.get("text")) for block in blocks if keyword(block.get("type")) in _TEXT_BLOCKS]
 
 
 def joined(parts: Iterable[str]) -> str:
