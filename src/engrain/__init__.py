@@ -17,22 +17,31 @@ from engrain.errors import (
     StoreError,
 )
 from engrain.events import Event
+from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.memory import Memory
+from engrain.memory_graph import Graph
 from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
-from engrain.records import Conflict, Context, Hit, Kind, Level, Record, Status
-from engrain.reports import Ingested, Retained, Stats, Tended
+from engrain.records import Answer, Conflict, Context, Emotion, Hit, Kind, Level, Record, Status
+from engrain.reports import Cleaned, Finding, Ingested, Retained, Stats, Tended
 from engrain.settings import Settings
 
 __all__ = [
+    "Answer",
     "AsyncMemory",
     "ChatModel",
+    "Cleaned",
     "Conflict",
     "Context",
+    "Edge",
     "Embedder",
     "EmbedderMismatch",
+    "Emotion",
     "EngrainError",
+    "Entity",
     "ErasureIncomplete",
     "Event",
+    "Graph",
+    "Finding",
     "Hit",
     "Ingested",
     "InvalidInput",
@@ -52,5 +61,6 @@ __all__ = [
     "Status",
     "StoreBusy",
     "StoreError",
+    "Subgraph",
     "Tended",
 ]

@@ -3,14 +3,21 @@
 import functools
 from collections.abc import AsyncIterator, Callable, Coroutine
 from itertools import islice
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from engrain.events import Event
 from engrain.memory import Memory
+from engrain.memory_graph import Graph
 from engrain.records import Record
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_S = TypeVar("_S")
+
+
+class _Twin(Generic[_S]):
+    sync: _S
+    """The same thing, for code that is not async."""
 
 
 async def _in_thread(call: Callable[[], _T]) -> _T:
@@ -20,9 +27,9 @@ async def _in_thread(call: Callable[[], _T]) -> _T:
 
 
 def _threaded(
-    method: Callable[Concatenate[Memory, _P], _T],
-) -> "Callable[Concatenate[AsyncMemory, _P], Coroutine[Any, Any, _T]]":
-    async def run(self: "AsyncMemory", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+    method: Callable[Concatenate[_S, _P], _T],
+) -> Callable[Concatenate[_Twin[_S], _P], Coroutine[Any, Any, _T]]:
+    async def run(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return await _in_thread(lambda: method(self.sync, *args, **kwargs))
 
     functools.update_wrapper(run, method)
@@ -37,17 +44,32 @@ def _opening(open: Callable[_P, Memory]) -> "Callable[Concatenate[AsyncMemory, _
     return start
 
 
-class AsyncMemory:
-    """Takes the arguments of `Memory`. A call that is cancelled still runs to its end, so a write is never torn."""
+class AsyncGraph(_Twin[Graph]):
+    """`Graph`, as `AsyncMemory.graph` gives it."""
 
-    sync: Memory
-    """The same memory, for code that is not async."""
+    def __init__(self, graph: Graph) -> None:
+        self.sync = graph
+
+    entity = _threaded(Graph.entity)
+    entities = _threaded(Graph.entities)
+    neighbours = _threaded(Graph.neighbours)
+    path = _threaded(Graph.path)
+    link = _threaded(Graph.link)
+    alias = _threaded(Graph.alias)
+    merge = _threaded(Graph.merge)
+    split = _threaded(Graph.split)
+    export = _threaded(Graph.export)
+
+
+class AsyncMemory(_Twin[Memory]):
+    """Takes the arguments of `Memory`. A call that is cancelled still runs to its end, so a write is never torn."""
 
     __init__ = _opening(Memory)
     retain = _threaded(Memory.retain)
     remember = _threaded(Memory.remember)
     recall = _threaded(Memory.recall)
     context = _threaded(Memory.context)
+    ask = _threaded(Memory.ask)
     get = _threaded(Memory.get)
     history = _threaded(Memory.history)
     update = _threaded(Memory.update)
@@ -59,6 +81,7 @@ class AsyncMemory:
     resolve = _threaded(Memory.resolve)
     ingest = _threaded(Memory.ingest)
     tend = _threaded(Memory.tend)
+    clean = _threaded(Memory.clean)
     reembed = _threaded(Memory.reembed)
     stats = _threaded(Memory.stats)
     check = _threaded(Memory.check)
@@ -68,6 +91,10 @@ class AsyncMemory:
     @property
     def scope(self) -> str:
         return self.sync.scope
+
+    @property
+    def graph(self) -> AsyncGraph:
+        return AsyncGraph(self.sync.graph)
 
     async def records(self, *, level: str | None = None, status: str | None = "active") -> AsyncIterator[Record]:
         """`Memory.records`, for `async for`."""

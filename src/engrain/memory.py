@@ -4,28 +4,33 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self, Unpack
 
 from engrain import inputs
+from engrain.consulting import usage_of
 from engrain.errors import InvalidInput
 from engrain.events import EventName, Handler
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
+from engrain.memory_graph import Graph
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.read import context as packing
+from engrain.read.ask import ask
 from engrain.read.recall import find
 from engrain.read.request import Options, request
-from engrain.records import CURRENT, Conflict, Context, Hit, Level, Record, Status
-from engrain.reports import Ingested, Progress, Retained, Stats, Tended
+from engrain.records import CURRENT, Answer, Conflict, Context, Emotion, Hit, Level, Record, Status
+from engrain.reports import Cleaned, Ingested, Progress, Retained, Stats, Tended
 from engrain.runtime import Runtime
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
 from engrain.store.protocol import Store
 from engrain.text.tokens import estimate_tokens
-from engrain.write import conflicts, erasure, forgetting, remember, updating, vectors
+from engrain.write import backlog, conflicts, erasure, forgetting, remember, updating, vectors
+from engrain.write.assisted import review
 from engrain.write.change import existing
 from engrain.write.messages import read_messages
 from engrain.write.retain import Transcript
@@ -81,13 +86,19 @@ class Memory:
     def scope(self) -> str:
         return self._scope
 
+    @property
+    def graph(self) -> Graph:
+        """The scope's entities and the edges between them."""
+        return Graph(self._runtime, self._scope)
+
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
 
         A message is `{"role", "content"}` with optional `id`, `name`, `session`, `at` and `metadata`. With
-        `embed=False` the text is searchable at once and `tend()` adds the vectors.
+        `embed=False` the text is searchable at once and `tend()` does all that needs a model.
         """
-        read = read_messages(messages, inputs.label(session, "session"), self._runtime.settings.zone())
+        settings, session = self._runtime.settings, inputs.label(session, "session")
+        read = read_messages(messages, session, settings.zone(), redacted=settings.redact_secrets)
         return Transcript(self._runtime, self._scope).store(read, embed=embed)
 
     def remember(
@@ -102,6 +113,7 @@ class Memory:
         expires: When | None = None,
         pinned: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
+        emotion: Emotion | Mapping[str, Any] | str | None = None,
         triple: tuple[str, str, str] | None = None,
         entities: Iterable[str] | Mapping[str, str] | None = None,
         resistance: float | None = None,
@@ -116,8 +128,9 @@ class Memory:
         fields = remember.checked_fields(
             self._runtime, text=inputs.statement(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
             confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
+            emotion=emotion,
         )  # fmt: skip
-        claim = remember.read_claim(fields["text"], triple, entities)
+        claim = remember.read_claim(self._runtime, fields["text"], triple, entities)
         return remember.remember(self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts)
 
     def recall(self, query: str, *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
@@ -136,6 +149,12 @@ class Memory:
         context = packing.pack(asked.query.text, candidates, max_tokens, count)
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
         return context
+
+    def ask(self, question: str, **options: Unpack[Options]) -> Answer:
+        """An answer with its sources: the best evidence quoted, or with a language model, written from it."""
+        answer = ask(self._runtime, self._scope, request(self._runtime, self._scope, question, options))
+        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in answer.sources))
+        return answer
 
     def get(self, id: str) -> Record | None:
         """The record, whatever its status; `None` if this scope has none of that id."""
@@ -169,11 +188,12 @@ class Memory:
         expires: When | None = None,
         pinned: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
+        emotion: Emotion | Mapping[str, Any] | str | None = None,
     ) -> Record:
         """Returns a new version that supersedes the record. What is not given is kept."""
         fields = remember.checked_fields(
             self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
-            expires=expires, pinned=pinned, metadata=metadata,
+            expires=expires, pinned=pinned, metadata=metadata, emotion=emotion,
         )  # fmt: skip
         return updating.update(self._runtime, self._scope, id, fields)
 
@@ -236,8 +256,16 @@ class Memory:
         """Does the upkeep that is due. Safe to interrupt."""
         self._runtime.store.scrub()
         report = vectors.fill_vectors(self._runtime, self._scope, progress=progress)
+        reviewed = review(self._runtime, self._scope, progress=progress)
+        problems = tuple(dict.fromkeys(report.problems + reviewed.problems))
         self._runtime.events.emit(self._scope, EventName.TENDED)
-        return report
+        return replace(report, reviewed=reviewed.done, pending_reviews=reviewed.pending, problems=problems)
+
+    def clean(self, *, apply: bool = False, progress: Progress | None = None) -> Cleaned:
+        """Scans the scope for secrets and junk. With `apply`, removes the first for good and quarantines the second."""
+        from engrain.manage.clean import clean
+
+        return clean(self._runtime, self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
 
     def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
         """Moves every scope of the store to that embedder. If interrupted, call it again."""
@@ -250,6 +278,7 @@ class Memory:
         store = self._runtime.store
         with store.read(self._scope) as reader:
             counts, pending = reader.counts(), len(reader.without_vectors())
+            unreviewed, usage = len(backlog.waiting(store, reader)), usage_of(reader)
         statuses, levels, kinds = Counter[str](), Counter[str](), Counter[str]()
         for level, kind, status, count in sorted(counts):
             statuses[status] += count
@@ -267,6 +296,8 @@ class Memory:
             embedder=space.name if space else None,
             dimensions=space.dimensions if space else None,
             store_bytes=store.size(),
+            pending_reviews=unreviewed,
+            **usage,
         )
 
     def check(self) -> list[str]:

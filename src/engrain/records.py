@@ -43,6 +43,26 @@ CURRENT = frozenset({Status.ACTIVE, Status.DISPUTED})
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Emotion:
+    """The feeling in a text."""
+
+    valence: float = 0.0
+    """From -1 (unpleasant) to 1 (pleasant)."""
+    arousal: float = 0.5
+    """From 0 (calm) to 1 (excited)."""
+    dominance: float = 0.5
+    """From 0 (helpless) to 1 (in control)."""
+    label: str = "neutral"
+    estimated: bool = field(default=False, compare=False)
+    """False where the caller gave it."""
+
+
+# The labels that an estimate may have. Stores keep their places, so a new one goes at the end.
+EMOTION_LABELS = ("neutral", "joy", "sadness", "anger", "fear", "surprise", "disgust", "calm")
+NOT_ESTIMATED = Emotion(estimated=True)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Record:
     """A message, a fact, or something derived from them."""
 
@@ -85,6 +105,10 @@ class Record:
     """How it sat with the beliefs held when it arrived, from -1 (against) to 1 (in agreement)."""
     importance: float = 0.5
     confidence: float = 1.0
+    emotion: Emotion = NOT_ESTIMATED
+    junk_score: float = 0.0
+    junk_reasons: tuple[str, ...] = ()
+    """Why it was quarantined, if it ever was. The score and the reasons stay when it is restored."""
     pinned: bool = False
     expires: datetime | None = None
     uses: int = 0
@@ -116,6 +140,22 @@ class Conflict:
     topic: str | None
     records: tuple[Record, Record]
     """In the order they were said."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Answer:
+    """What memory says to a question."""
+
+    text: str
+    """Its marks, such as [1], count through `sources` from one."""
+    known: bool
+    """Whether there was evidence to answer from."""
+    sources: tuple[Hit, ...] = ()
+    problems: tuple[str, ...] = ()
+    """What went wrong with the language model."""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

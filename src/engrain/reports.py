@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from engrain.records import Record
 
@@ -40,6 +41,31 @@ class Ingested:
 class Tended:
     embedded: int = 0
     pending_vectors: int = 0
+    reviewed: int = 0
+    """Messages that the language model read, and facts that it judged."""
+    pending_reviews: int = 0
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Finding:
+    """A record that holds a secret, or is junk."""
+
+    id: str
+    kind: Literal["secret", "junk"]
+    severity: Literal["high", "medium", "low"]
+    score: float
+    reasons: tuple[str, ...]
+    preview: str
+    """The start of its text, without any secret."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Cleaned:
+    scanned: int
+    findings: tuple[Finding, ...] = ()
+    """The most severe first."""
+    applied: bool = False
     problems: tuple[str, ...] = ()
 
 
@@ -58,3 +84,9 @@ class Stats:
     dimensions: int | None
     store_bytes: int
     """Of all scopes."""
+    pending_reviews: int = 0
+    """Messages and facts that wait for the language model."""
+    llm_calls: int = 0
+    llm_failures: int = 0
+    llm_input_tokens: int = 0
+    llm_output_tokens: int = 0

@@ -50,6 +50,15 @@ def context(run: Run, prompt: tuple[str, ...], max_tokens: int, **filters: Any) 
 
 
 @verb
+@click.argument("question", nargs=-1)
+@_filters
+def ask(run: Run, question: tuple[str, ...], **filters: Any) -> None:
+    """Answer a question from memory, with sources."""
+    asked = arguments.text(question)
+    run.show(run.open(models=True).ask(asked, **_given(filters)), views.answer)
+
+
+@verb
 @click.argument("id")
 def get(run: Run, id: str) -> None:
     """Show one record in full."""

@@ -9,7 +9,7 @@ from datetime import date, datetime
 from click import style
 
 from engrain.cli.terminal import inert, one_line, width
-from engrain.records import Context, Hit, Level, Record, Status
+from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
 from engrain.reports import Ingested, Retained, Stats, Tended
 
 _INDENT = "    "
@@ -56,6 +56,14 @@ def context(packed: Context) -> list[str]:
     return [inert(packed.text)] if packed else []
 
 
+def answer(given: Answer) -> Iterator[str]:
+    yield inert(given.text)
+    if given.sources:
+        yield ""
+    for number, hit in enumerate(given.sources, 1):
+        yield f"[{number}] {_heading(hit.record, outdated=hit.outdated)}"
+
+
 def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[str]:
     facts = report.facts if isinstance(report.facts, int) else len(report.facts)
     added = counted(report.added, "message") + (f" and {counted(facts, 'fact')}" if facts else "")
@@ -79,6 +87,8 @@ def stats(counts: Stats) -> Iterator[str]:
     rows = {field.name: getattr(counts, field.name) for field in fields(counts)}
     for name in ("statuses", "levels", "kinds"):
         rows[name] = ", ".join(f"{count:,} {label}" for label, count in rows[name].items())
+    for name in [name for name in rows if name.startswith(("llm_", "pending_reviews")) and not rows[name]]:
+        del rows[name]
     rows["store_size"] = f"{rows.pop('store_bytes') / 1e6:,.2f} MB"
     return table(rows)
 
@@ -105,6 +115,8 @@ def _cell(value: object) -> str:
             return str(first) if first == last else f"{first} to {last}"
         case tuple():
             return ", ".join(map(_cell, value))
+        case Emotion(label=label, valence=valence, arousal=arousal, dominance=dominance):
+            return f"{label} (valence {valence:+.2f}, arousal {arousal:.2f}, dominance {dominance:.2f})"
         case Mapping():
             return json.dumps(dict(value), ensure_ascii=False) if value else ""
     return str(value)

@@ -121,7 +121,8 @@ class _Import:
                 self._note(f"{file.name}, {item.place}", item.reason)
                 continue
             try:
-                message = read_message(item.fields | {"at": times.read(item.fields.get("at"))}, None, zone)
+                fields = item.fields | {"at": times.read(item.fields.get("at"))}
+                message = read_message(fields, None, zone, redacted=self._runtime.settings.redact_secrets)
             except InvalidInput as error:
                 self._note(f"{file.name}, {item.place}", str(error))
                 continue

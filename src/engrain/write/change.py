@@ -15,7 +15,12 @@ from engrain.records import Level, Record
 from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Writer
 from engrain.text.analysis import analyse
+from engrain.text.emotion import estimate_emotion
 from engrain.write.filing import keys_of
+from engrain.write.screen.redaction import screened
+
+# Their words are screened as they are read, because spans and hashes count on the text that is stored.
+_SCREENED_ON_READING = (Level.MESSAGE, Level.FACT, Level.LINK)
 
 
 class Change:
@@ -27,6 +32,8 @@ class Change:
     def __init__(self, runtime: Runtime, scope: str, writer: Writer) -> None:
         self.store = runtime.store
         self.settings = runtime.settings
+        self.assisted = runtime.llm is not None
+        """Whether a language model is to review what is new."""
         self.scope = scope
         self.writer = writer
         self.now = runtime.now()
@@ -63,6 +70,9 @@ class Change:
 
     def add(self, rows: Sequence[Row]) -> None:
         for row in rows:
+            if row.record.level not in _SCREENED_ON_READING:
+                self._redact(row)
+            _estimate_emotion(row.record)
             row.terms = row.terms or analyse(row.record.text, row.record.name)
             if len(row.supports) != len(row.record.sources):
                 revise(row)
@@ -79,6 +89,9 @@ class Change:
         if not row.seq:
             return
         if (row.record.text, row.record.name) != (before.text, before.name):
+            if row.record.level not in _SCREENED_ON_READING:
+                self._redact(row)
+            _estimate_emotion(row.record)
             row.terms = analyse(row.record.text, row.record.name)
             self.rewritten.append(row.seq)
         self.writer.update(row)
@@ -98,6 +111,13 @@ class Change:
         """The records of that event so far, as they now are."""
         return [row.record for row in self._events[event].values()]
 
+    def _redact(self, row: Row) -> None:
+        record = row.record
+        given = (record.text, record.topic, record.metadata)
+        if (kept := screened(self.settings, given)) != given:
+            revise(row, text=kept[0], topic=kept[1], metadata=kept[2])
+            row.terms = None
+
 
 @contextmanager
 def changing(runtime: Runtime, scope: str) -> Iterator[Change]:
@@ -113,6 +133,12 @@ def changing(runtime: Runtime, scope: str) -> Iterator[Change]:
 def revise(row: Row, **fields: Any) -> None:
     sources = tuple(dict.fromkeys(support.id for support in row.supports))
     row.record = replace(row.record, sources=sources, **fields)
+
+
+def _estimate_emotion(fresh: Record) -> None:
+    """By its words, until it has vectors. No caller holds the record yet, and a copy costs more than the estimate."""
+    if fresh.emotion.estimated and fresh.level is not Level.LINK:
+        object.__setattr__(fresh, "emotion", estimate_emotion(fresh.text))
 
 
 def new_id() -> str:

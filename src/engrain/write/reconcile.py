@@ -13,6 +13,7 @@ from engrain.write.change import Change, new_id
 from engrain.write.filing import claim_in
 from engrain.write.judge import Verdict, judge
 from engrain.write.ledger import Ledger, adjacent
+from engrain.write.screen import quarantine
 from engrain.write.versions import supersede
 
 Ruling = Callable[[Row, Row], Verdict | None]
@@ -33,12 +34,17 @@ class Reconciler:
         self._ruling = ruling
 
     def place(self, fact: Row) -> Row:
-        """Returns the row that now holds the fact: itself, or the one it restates."""
+        """Returns the row that now holds the fact: itself, or the one it restates.
+
+        A fact that is already stored is one released from quarantine.
+        """
+        if not fact.seq and (junk := quarantine.held_back(self._change, fact)):
+            return junk
         before, after = self._judged(fact)
         ender = next((pair for pair in after if pair[1] in RETIRING), None)
         until_ended = after[: after.index(ender)] if ender else after
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
-        twin = next((row for row in agreeing if self._absorbs(row, fact)), None)
+        twin = next((row for row in agreeing if not fact.seq and self._absorbs(row, fact)), None)
         placed = self._restate(twin, fact) if twin else fact
         if twin is None:
             if self._change.assisted:

@@ -6,15 +6,18 @@ from typing import Any
 
 from engrain import inputs
 from engrain.errors import InvalidInput
-from engrain.records import CURRENT, Kind, Level, Record
+from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
+from engrain.text.emotion import given_emotion
 from engrain.write import beliefs, disputes, facts
+from engrain.write.assisted import review
 from engrain.write.change import Change, changing
 from engrain.write.extract import Claim, claim_of, claim_of_triple
 from engrain.write.filing import claim_in
 from engrain.write.reconcile import Reconciler
+from engrain.write.screen.redaction import screened
 from engrain.write.updating import new_copy
 from engrain.write.vectors import fill_vectors
 
@@ -22,7 +25,7 @@ _MOST_ENTITIES = 100
 
 
 def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
-    """The record fields that the caller gave, cleaned."""
+    """The record fields that the caller gave, cleaned and without their secrets."""
     checks: Mapping[str, Any] = {
         "text": inputs.statement,
         "kind": lambda value, what: inputs.choice(value, Kind, what),
@@ -34,25 +37,31 @@ def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
         "resistance": inputs.fraction,
         "pinned": inputs.switch,
         "metadata": inputs.metadata,
+        "emotion": given_emotion,
     }
-    return {name: checks[name](value, name) for name, value in given.items() if value is not None}
+    checked = {name: checks[name](value, name) for name, value in given.items() if value is not None}
+    return {name: screened(runtime.settings, value) for name, value in checked.items()}
 
 
-def read_claim(text: str, triple: object, entities: object) -> Claim:
+def read_claim(runtime: Runtime, text: str, triple: object, entities: object) -> Claim:
     if triple is None:
         claim = claim_of(text, speaker="user")
     else:
         parts = inputs.several(triple)
         if len(parts) != 3:
             raise InvalidInput('triple must be (subject, predicate, value), such as ("Ana", "works_at", "Halden").')
-        claim = claim_of_triple(text, *(inputs.name(part, "A part of the triple") for part in parts))
+        subject, predicate, value = (inputs.name(part, "A part of the triple") for part in parts)
+        # Read as a pair, so that a predicate such as "password" tells what its value is.
+        ((predicate, value),) = screened(runtime.settings, {predicate: value}).items()
+        claim = claim_of_triple(text, screened(runtime.settings, subject), predicate, value)
     if entities is None:
         return claim
     typed = entities.items() if isinstance(entities, Mapping) else ((name, None) for name in inputs.several(entities))
     known = dict(claim.entities)
     for name, kind in typed:
-        name = inputs.name(name, "An entity's name")
-        known[name] = known.get(name, "concept") if kind is None else inputs.name(kind, "An entity's type")
+        name = screened(runtime.settings, inputs.name(name, "An entity's name"))
+        kind = known.get(name, "concept") if kind is None else inputs.name(kind, "An entity's type")
+        known[name] = screened(runtime.settings, kind)
     if len(known) > _MOST_ENTITIES:
         raise InvalidInput(f"A fact may name {_MOST_ENTITIES} entities, not {len(known)}. Split it.")
     return replace(claim, entities=tuple(known.items()))
@@ -72,9 +81,10 @@ def remember(
     with changing(runtime, scope) as change:
         backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
         row = state(change, claim, fields)
-        _weigh_in(change, row, backed, opposed)
-    fill_vectors(runtime, scope, change.rewritten)
-    return row.record
+        if row.record.status is not Status.QUARANTINED:
+            _weigh_in(change, row, backed, opposed)
+    fill_vectors(runtime, scope, change.rewritten, in_hand=[row])
+    return review(runtime, scope, [row.seq]).facts.get(row.seq, row.record)
 
 
 def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:

@@ -10,9 +10,11 @@ from engrain.reports import Retained
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
-from engrain.write import sessions, statements
+from engrain.write import backlog, sessions, statements
+from engrain.write.assisted import Reviewed, review
 from engrain.write.change import Change, changing, new_id
 from engrain.write.messages import Message
+from engrain.write.screen import quarantine
 from engrain.write.sessions import Placed, Session
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import supersede, versions
@@ -35,7 +37,7 @@ class Transcript:
         self._sessions: dict[str | None, Session] = {}
 
     def store(self, messages: Sequence[Message | None], *, embed: bool) -> Retained:
-        """Commits the batch in one transaction; vectors follow."""
+        """Commits the batch in one transaction; vectors and the language model follow."""
         batches = defaultdict(list)
         for message in filter(None, messages):
             batches[message.session].append(Placed(message, sessions.mark_of(self._runtime.store, message)))
@@ -48,13 +50,16 @@ class Transcript:
             for arrival in arrivals:
                 for replaced in arrival.replaced:
                     statements.retire_facts_of(change, replaced)
-        problems = fill_vectors(self._runtime, self._scope, change.rewritten).problems if embed else ()
+        in_hand = [*(row for row, _ in stated), *facts]
+        problems = fill_vectors(self._runtime, self._scope, change.rewritten, in_hand=in_hand).problems if embed else ()
+        seqs = {*change.rewritten, *(row.seq for row in facts)}
+        reviewed = review(self._runtime, self._scope, seqs) if embed else Reviewed()
         return Retained(
             added=len(stated),
             skipped=len(messages) - len(stated),
             messages=tuple(row.record for row, _ in stated),
-            facts=tuple(row.record for row in facts),
-            problems=problems,
+            facts=tuple(({row.seq: row.record for row in facts} | reviewed.facts).values()),
+            problems=tuple(dict.fromkeys(problems + reviewed.problems)),
         )
 
     def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> _Arrival:
@@ -67,6 +72,8 @@ class Transcript:
         new = [placed for placed in batch if placed.is_new]
         rows = [_row(change, session, placed.message, placed.message.at or change.now) for placed in new]
         stated = [(row, statements.facts_of(row)) for row in rows]
+        for row in rows if change.assisted else ():
+            backlog.mark(row)
         change.add(rows)
         for placed, row in zip(new, rows, strict=True):
             placed.seq = row.seq
@@ -91,6 +98,7 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
         session=session.name,
         ref=message.ref,
         metadata=message.metadata,
+        **quarantine.verdict(change.settings, message.text, Level.MESSAGE, message.role),
     )
     return Row(record=record, lineage=record.id, session_key=session.key)
 

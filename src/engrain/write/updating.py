@@ -9,10 +9,12 @@ from engrain.records import CURRENT, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
-from engrain.write import disputes, facts, provenance, statements
+from engrain.write import backlog, disputes, facts, provenance, statements
+from engrain.write.assisted import review
 from engrain.write.change import Change, changing, new_id
 from engrain.write.extract import claim_of
 from engrain.write.filing import claim_in
+from engrain.write.screen import quarantine
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede
 
@@ -34,7 +36,8 @@ def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Rec
             new = _reworded_fact(change, old, fields)
         else:
             new = _reworded_message(change, old, fields)
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(runtime, scope, change.rewritten, in_hand=[new])
+    review(runtime, scope, change.rewritten)
     return new.record
 
 
@@ -64,10 +67,14 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
 def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     """The caller's own statement from now on, so it stands on no message."""
     before = old.record
-    kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata")
+    kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata", "emotion")
     inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
     claim = claim_of(fields["text"], speaker=facts.speaker_of(before))
     new = facts.given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
+    if junk := quarantine.held_back(change, new):
+        junk.detail["rewords"] = before.id
+        change.save(junk)
+        return junk
     new.lineage = old.lineage
     change.add([new])
     supersede(change, old, new)
@@ -79,9 +86,13 @@ def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
 def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     at = fields.get("at", old.record.at)
     times = {"recorded_at": change.now, "occurred": occurred(fields["text"], at), "valid_from": at}
-    record = replace(old.record, id=new_id(), status=Status.ACTIVE, compatibility=0.0, **times, **fields)
+    fresh: dict[str, Any] = {"status": Status.ACTIVE, "junk_score": 0.0, "junk_reasons": (), "compatibility": 0.0}
+    fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role)
+    record = replace(old.record, id=new_id(), **fresh, **times, **fields)
     new = Row(record=record, lineage=old.lineage, session_key=old.session_key)
     stated = statements.facts_of(new)
+    if change.assisted:
+        backlog.mark(new)
     change.add([new])
     supersede(change, old, new, until=old.record.valid_from)
     statements.record_facts(change, [(new, stated)])

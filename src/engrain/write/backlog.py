@@ -1,0 +1,43 @@
+"""Notes on a row that the language model has yet to see it, so that no failure of the model loses work.
+
+A row's `detail` may hold:
+- `unreviewed`: how often the model has failed on it
+- `retired`: for an unreviewed fact, the ids of those that the rules let it retire
+"""
+
+from collections.abc import Iterator
+
+from engrain.records import CURRENT, Level
+from engrain.store.protocol import Reader, Row, Store
+
+_LEVELS = (Level.MESSAGE, Level.FACT)
+
+
+def mark(row: Row) -> None:
+    """Only people's messages make facts, and a fact whose topic the caller chose needs no second opinion."""
+    record = row.record
+    if (record.level is Level.FACT or record.role == "user") and not row.detail.get("exact"):
+        row.detail.setdefault("unreviewed", 0)
+
+
+def clear(row: Row) -> None:
+    for note in ("unreviewed", "retired"):
+        row.detail.pop(note, None)
+
+
+def is_waiting(row: Row) -> bool:
+    return "unreviewed" in row.detail and row.record.status in CURRENT
+
+
+def keys_of(store: Store, row: Row) -> Iterator[int]:
+    if is_waiting(row):
+        yield _key(store, row.record.level)
+
+
+def waiting(store: Store, reader: Reader, *levels: Level) -> list[int]:
+    """The seqs of the rows that wait, of those levels or of all."""
+    return [seq for level in levels or _LEVELS for seq in reader.find(_key(store, level))]
+
+
+def _key(store: Store, level: Level) -> int:
+    return store.key("unreviewed", level)
