@@ -130,8 +130,8 @@ def test_the_same_words_of_another_speaker_or_day_are_no_repeat():
 
 
 def test_long_shots_are_shown_only_while_the_best_hit_is_in_doubt():
-    others = [found(f"Note {number}.", 0.005) for number in range(25)]
-    assert len(lines(found("Kayak.", 0.4), *others)) == 26
+    others = [found(f"Note {number}.", 0.005) for number in range(30)]
+    assert len(lines(found("Kayak.", 0.4), *others)) == 31
     assert len(lines(found("Kayak.", 0.95), *others)) == 1
 
 

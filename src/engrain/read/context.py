@@ -11,15 +11,18 @@ from engrain.read.found import Found
 from engrain.read.search import anything_relevant
 from engrain.records import Context, Record
 from engrain.text import block
-from engrain.text.passages import PASSAGE_BYTES
+from engrain.text.passages import PASSAGE_BYTES, Span
+from engrain.text.tokens import estimate_tokens
 
 CountTokens = Callable[[str], int]
 
 # The surer the best hit, the less need for long shots: a line's score must reach this share of the best one's odds.
 _LEAST_OF_ODDS = 0.001
 _SUREST = 0.98
-# Among so few candidates even the irrelevant score well, so a line must come near an even share.
-_FEW, _OF_EVEN_SHARE = 20, 0.75
+# Far fewer candidates than were asked for mean a small scope. There even the irrelevant score well, so a line must
+# come near an even share.
+_FEW_OF_ASKED = 0.75
+_OF_EVEN_SHARE = 0.75
 _ALWAYS_ENOUGH = 0.2
 # Between 0 (take hits in rank order) and 1 (take the most score for each token).
 _THRIFT = 0.5
@@ -49,17 +52,16 @@ def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountT
     """The best hit, trimmed as far as it must be, and then those that are worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    worthy = _without_repeats(_without_noise(candidates))
+    worthy = _without_repeats(_without_noise(candidates, candidates_for(max_tokens)))
     packer = _Packer(max_tokens, count)
     if not (chosen := packer.opening(query, worthy[0])):
         return Context()
-    chosen += packer.filling(worthy[1:], room=max_tokens - count(_block(chosen)))
-    # The caller's counter need not add up line by line.
-    while (tokens := count(text := _block(chosen))) > max_tokens:
+    chosen += packer.filling(worthy[1:], room=max_tokens - packer.tokens(chosen))
+    while (tokens := packer.tokens(chosen)) > max_tokens:
         chosen.pop()
     taken = {id(line.found) for line in chosen}
     return Context(
-        text=text,
+        text=_block(chosen),
         hits=tuple(found.hit for found in worthy if id(found) in taken),
         tokens=tokens,
         density=min(1.0, sum(line.tokens * line.found.hit.score for line in chosen) / max(tokens, 1)),
@@ -71,14 +73,20 @@ class _Packer:
         self._max_tokens = max_tokens
         self._count = count
         self._most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
-        if not isinstance(count(block.CLOSING), Integral):
+        self._frame = count(block.wrap([]))
+        if not isinstance(self._frame, Integral):
             raise InvalidInput("count_tokens must return a whole number, such as len(tokenizer.encode(text)).")
+
+    def tokens(self, chosen: Sequence[_Line]) -> int:
+        """Of the whole block. The estimate adds up line by line; the caller's counter need not."""
+        if self._count is estimate_tokens:
+            return self._frame + sum(line.tokens for line in chosen)
+        return self._count(_block(chosen))
 
     def opening(self, query: str, found: Found) -> list[_Line]:
         for spans in lines.ever_shorter(found.hit.record.text, self._passages(found), query):
-            text = lines.line(found.hit, spans)
-            if self._count(block.wrap([text])) <= self._max_tokens:
-                return [_Line(found, text, self._count(f"{text}\n"))]
+            if self.tokens(chosen := [self._line(found, spans)]) <= self._max_tokens:
+                return chosen
         return []
 
     def filling(self, candidates: Sequence[Found], room: int) -> list[_Line]:
@@ -99,10 +107,13 @@ class _Packer:
 
     def _within(self, found: Found, room: int) -> _Line | None:
         for spans in lines.fewer_passages(found.hit.record.text, self._passages(found)):
-            text = lines.line(found.hit, spans)
-            if (tokens := self._count(f"{text}\n")) <= room:
-                return _Line(found, text, tokens)
+            if (line := self._line(found, spans)).tokens <= room:
+                return line
         return None
+
+    def _line(self, found: Found, spans: Sequence[Span]) -> _Line:
+        text = lines.line(found.hit, spans)
+        return _Line(found, text, self._count(f"{text}\n"))
 
     def _passages(self, found: Found) -> Sequence[int]:
         return found.match.passages[: self._most_passages]
@@ -114,10 +125,10 @@ def _block(chosen: Sequence[_Line]) -> str:
     return block.wrap(line.text for line in ordered)
 
 
-def _without_noise(candidates: Sequence[Found]) -> list[Found]:
+def _without_noise(candidates: Sequence[Found], asked: int) -> list[Found]:
     best = min(_SUREST, max(found.hit.score for found in candidates))
     least = _LEAST_OF_ODDS * best / (1 - best)
-    if len(candidates) < _FEW:
+    if len(candidates) < _FEW_OF_ASKED * asked:
         least = max(least, min(_OF_EVEN_SHARE / len(candidates), _ALWAYS_ENOUGH))
     return [candidates[0], *(found for found in candidates[1:] if found.hit.score >= least)]
 
