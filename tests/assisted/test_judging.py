@@ -47,6 +47,18 @@ def test_an_added_fact_never_retires_a_true_one(memory, model, evidence, status)
     assert "CFO" in model.calls[-1].prompt
 
 
+@pytest.mark.parametrize(("evidence", "first"), [("The git organisation", "disputed"), ("has moved", "superseded")])
+def test_the_cited_words_must_tell_of_a_change(memory, model, evidence, first):
+    text = "The git organisation has moved, Braga it is"
+    model.facts.append(fact(text, "Braga", relation="residence"))
+    model.verdict = replaces(evidence)
+    memory.retain([said(PORTO, JANUARY)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("engrain.write.statements.extract", lambda text, **_: [])
+        memory.retain([said(text, JUNE)])
+    assert statuses(memory)[0] == first
+
+
 def test_what_the_rules_retired_and_the_model_would_keep_is_disputed(memory, model):
     model.verdict = BOTH_HOLD
     memory.retain([BERLIN])

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from support.reviewer import Reviewer, fact, facts_in, lines_of, said
 
 from engrain import Memory, ModelUnavailable
+from engrain.write import statements
+from engrain.write.extract import Claim
 
 PORTO = fact("Moro no Porto", "Porto", relation="residence")
 KOI = fact("Crio carpas", "carpas")
@@ -87,16 +89,14 @@ def test_a_fact_of_the_rules_is_not_doubled_and_a_wide_quote_is_trimmed(memory, 
     assert facts_in(memory) == [berlin.text]
 
 
-def test_a_second_reading_of_a_span_fills_in_what_the_first_left_open(memory, model):
-    model.facts = [fact("Moro no Porto", "Porto")]
-    (message,) = memory.retain([said("Moro no Porto")]).messages
+def test_the_model_fills_in_what_the_rules_left_open(memory, model, monkeypatch):
+    monkeypatch.setattr(statements, "extract", lambda text, **_: [Claim(start=0, end=len(text))])
+    (before,) = memory.retain([said("Moro no Porto, claro")], embed=False).facts
     model.facts = [PORTO]
-    with memory._runtime.store.write(memory.scope) as writer:
-        row = writer.row(message.id)
-        row.detail["unreviewed"] = 0
-        writer.update(row)
-    memory.update(message.id, importance=0.9)
-    assert [record.topic for record in memory.records(level="fact")] == ["user/residence"]
+    memory.tend()
+    (after,) = memory.records(level="fact", status=None)
+    assert (after.id, after.text, after.confidence) == (before.id, before.text, before.confidence)
+    assert (before.topic, after.topic, after.value) == (None, "user/residence", "Porto")
 
 
 def test_a_forgotten_span_is_neither_sent_nor_cited(memory, model):

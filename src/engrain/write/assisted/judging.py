@@ -11,6 +11,7 @@ from engrain.read.request import request
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
+from engrain.text.terms import stem, words
 from engrain.write import backlog, disputes, facts, provenance
 from engrain.write.assisted.proposals import list_of
 from engrain.write.assisted.quotes import quoted
@@ -52,6 +53,24 @@ _SCHEMA = list_of(
     },
 )
 
+_ENGLISH = frozenset({"i", "i'm", "i've", "my", "we", "our", "the", "is", "are", "he", "she", "they", "at", "with"})
+_CHANGE = frozenset(
+    stem(word)
+    for word in words("""
+    now nowadays anymore longer instead new former formerly used since again just recently finally actually
+    not no never don't doesn't isn't aren't wasn't can't won't sorry meant mistake wrong correction typo
+    move relocate settle switch swap change replace upgrade migrate rename reschedule postpone become became
+    start begin began join promote transfer turn marry divorce stop quit leave left end finish cancel drop
+    sell sold give gave lose lost retire resign fire laid broke split die
+    """)
+)
+
+
+class _Ruled(NamedTuple):
+    verdict: Verdict
+    shows_change: bool
+    """Whether the words that the model cited tell of a change, as far as can be checked."""
+
 
 class _Pair(NamedTuple):
     """Two facts as the model saw them."""
@@ -73,9 +92,9 @@ def judge_facts(runtime: Runtime, scope: str, chat: Chat, rows: Sequence[Row]) -
     with changing(runtime, scope) as change:
         now = {row.record.id: row for row in change.by_id({record.id for pair in pairs for record in pair})}
         moved = [pair for pair in pairs if not all(_as_it_was(now.get(record.id), record) for record in pair)]
-        for pair, verdict in zip(pairs, verdicts, strict=True):
-            if verdict is not None and pair not in moved:
-                _apply(change, now[pair.earlier.id], now[pair.later.id], verdict)
+        for pair, ruled in zip(pairs, verdicts, strict=True):
+            if ruled is not None and pair not in moved:
+                _apply(change, now[pair.earlier.id], now[pair.later.id], *ruled)
         again = {record.id for pair in moved for record in pair}
         judged = change.by_id(row.record.id for row in rows if row.record.id not in again)
         for row in judged:
@@ -119,7 +138,7 @@ def _is_rival(other: Row, fact: Row) -> bool:
     return not one_message and (one.name == two.name or one.subject == two.subject)
 
 
-def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[Verdict | None]:
+def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[_Ruled | None]:
     """`None` where the model gave no verdict, or cited words that are not there."""
     lines = [
         json.dumps({"pair": number, "earlier": _shown(earlier), "later": _shown(later)}, ensure_ascii=False)
@@ -133,12 +152,15 @@ def _shown(record: Record) -> dict[str, str]:
     return {"date": str(record.at.date()), "speaker": facts.speaker_of(record), "text": record.text[:_FACT_CHARACTERS]}
 
 
-def _checked(answer: Mapping[str, Any], pair: _Pair) -> Verdict | None:
-    verdict = _VERDICTS[answer["verdict"]]
-    return verdict if verdict is Verdict.UNRELATED or quoted(answer["evidence"], pair.later.text) else None
+def _checked(answer: Mapping[str, Any], pair: _Pair) -> _Ruled | None:
+    verdict, evidence = _VERDICTS[answer["verdict"]], quoted(answer["evidence"], pair.later.text)
+    if evidence is None:
+        return _Ruled(verdict, shows_change=False) if verdict is Verdict.UNRELATED else None
+    foreign = _ENGLISH.isdisjoint(words(pair.later.text))
+    return _Ruled(verdict, foreign or not _CHANGE.isdisjoint(map(stem, words(evidence))))
 
 
-def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict) -> None:
+def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, shows_change: bool) -> None:
     if later.record.status not in CURRENT or disputes.stand_together(later, earlier):
         return
     if _retired_by_rules(earlier, later):
@@ -147,7 +169,8 @@ def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict) -> None:
     elif earlier.record.status in CURRENT and verdict is not Verdict.UNRELATED:
         rules = _by_rules(earlier, later)
         # Rules that see a conflict and cannot tell which side holds do not disagree with the model.
-        agreed = verdict in RETIRING and (rules in RETIRING or rules is Verdict.DISPUTES)
+        # They may also be going by the model's own labels, which is why the cited words must bear it out.
+        agreed = shows_change and verdict in RETIRING and (rules in RETIRING or rules is Verdict.DISPUTES)
         ruled = (rules if rules in RETIRING else verdict) if agreed else Verdict.DISPUTES
         pair = (earlier.record.id, later.record.id)
         reconciler = Reconciler(change, lambda one, two: ruled if (one.record.id, two.record.id) == pair else None)

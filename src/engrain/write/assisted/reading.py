@@ -127,8 +127,11 @@ class _Page:
         claim = known = claim_in(fact)
         if offered.topic and not known.topic:
             entities = tuple((dict(offered.entities) | dict(known.entities)).items())
-            claim = replace(offered, kind=known.kind, mood=known.mood, confidence=known.confidence, entities=entities)
-            claim = replace(claim, failure=known.failure, lasting=known.lasting or offered.lasting)
+            claim = replace(
+                known, subject=offered.subject, relation=offered.relation, topic=offered.topic, value=offered.value
+            )
+            negated = known.negated or offered.negated
+            claim = replace(claim, entities=entities, negated=negated, edges=() if negated else offered.edges)
         claim = replace(claim, value=claim.value or offered.value)
         if known.kind is Kind.FACT and not known.topic:
             claim = replace(claim, kind=offered.kind)
