@@ -86,7 +86,9 @@ def test_json_reads_the_same_wherever_its_pieces_end(items, size, layout, indent
     document = {"lines": items, "array": [items], "object": [{"messages": items, "after": 1}]}[layout]
     text = "\n".join(json.dumps(value, indent=indent) for value in document)
     with patch.object(json_entries, "_HELD", 1200):
-        assert [entry.value for entry in json_entries.entries(iter(in_pieces(text, size)))] == items
+        found = [entry.value for entry in json_entries.entries(iter(in_pieces(text, size)))]
+    # An object that fits on a short line comes whole; any other, item by item.
+    assert [item for value in found for item in value.get("messages", [value])] == items
 
 
 @quick
