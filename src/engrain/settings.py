@@ -35,6 +35,10 @@ class Settings:
     """Seconds to wait for one answer of a remote model."""
     index_megabytes: int = 1024
     """The memory that the indexes of all scopes may take together."""
+    redact_secrets: bool = True
+    """Whether keys, tokens and passwords are replaced by a marker before they are stored or sent to a model."""
+    quarantine_threshold: float = 0.5
+    """The junk score from which a record is quarantined. Above 1, none is."""
     count_tokens: Callable[[str], int] | None = None
     """Your model's own token counter, in place of the estimate."""
 

@@ -9,7 +9,7 @@ from engrain import inputs
 from engrain.cli import arguments, terminal, views
 from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
-from engrain.records import Kind
+from engrain.records import Kind, Record, Status
 
 _conversation = arguments.together(
     click.option("--session", metavar="NAME", help="The session of messages that name none."),
@@ -21,6 +21,7 @@ _fact = arguments.together(
     click.option("--at", metavar="TIME", help="When it was said."),
     click.option("--importance", type=float, metavar="0..1"),
     click.option("--confidence", type=float, metavar="0..1"),
+    click.option("--emotion", metavar="LABEL", help="Such as joy or fear, in place of the estimate."),
     click.option("--expires", metavar="TIME", help="When it stops being recalled."),
     click.option("--pinned/--no-pinned", default=None, help="Mark it as one to keep."),
     arguments.pairs_option("--metadata", "Your own data, for `recall --where`. Repeatable."),
@@ -72,7 +73,7 @@ def remember(run: Run, text: tuple[str, ...], **fields: Any) -> None:
     """Store one fact."""
     fact = arguments.text(text)
     record = run.open(models=True, create=True).remember(fact, **fields)
-    run.show(record, lambda record: views.changed("Remembered", [record]))
+    run.show(record, lambda record: views.changed(_outcome(record, "Remembered"), [record]))
 
 
 @verb
@@ -84,7 +85,7 @@ def update(run: Run, id: str, text: tuple[str, ...], **fields: Any) -> None:
     keeps_text = not text and any(value is not None for value in fields.values())
     wording = None if keeps_text else arguments.text(text)
     record = run.open(models=True).update(id, wording, **fields)
-    run.show(record, lambda record: views.changed("Updated; it is now", [record]))
+    run.show(record, lambda record: views.changed(_outcome(record, "Updated; it is now"), [record]))
 
 
 @verb
@@ -121,3 +122,9 @@ def erase_scope(run: Run, yes: bool) -> None:
     erased = memory.erase_scope()
     summary = f"Erased {views.counted(erased, 'record')} of the scope {memory.scope!r}."
     run.show({"scope": memory.scope, "erased": erased}, lambda _: [terminal.one_line(summary)])
+
+
+def _outcome(record: Record, usual: str) -> str:
+    if record.status is not Status.QUARANTINED:
+        return usual
+    return f"Quarantined ({', '.join(record.junk_reasons)}). To release it: engrain restore"

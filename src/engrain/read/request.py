@@ -10,9 +10,11 @@ from engrain.inputs import When
 from engrain.read.query import Filters, Query
 from engrain.records import Kind, Level
 from engrain.runtime import Runtime
+from engrain.text.secrets import redact
 
 # A long prompt says what it wants at its start or its end; the middle is usually pasted material.
 _QUERY_ENDS = 1_000
+_MOST_RELATED = 10
 
 
 class Options(TypedDict, total=False):
@@ -28,6 +30,8 @@ class Options(TypedDict, total=False):
     min_score: float | None
     min_importance: float | None
     also: Iterable[str] | None
+    deep: bool | None
+    related: int | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -37,6 +41,8 @@ class Request:
     filters: Filters
     where: Mapping[str, Any]
     min_score: float | None
+    deep: bool = False
+    related: int = 0
 
 
 def request(runtime: Runtime, scope: str, text: object, options: Options) -> Request:
@@ -46,6 +52,7 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
         raise InvalidInput(f"Unknown option {min(unknown)!r}. The options are: {known}.")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     query = inputs.text(text, "The query")
+    query = redact(query) if runtime.settings.redact_secrets else query
     if len(query) > 2 * _QUERY_ENDS:
         query = f"{query[-_QUERY_ENDS:]}\n{query[:_QUERY_ENDS]}"
     present = runtime.now()
@@ -61,6 +68,9 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     )
     scopes = tuple(dict.fromkeys([scope, *map(inputs.scope, inputs.several(given.get("also", ())))]))
     where, min_score = inputs.metadata(given.get("where"), "where"), _fraction(given, "min_score")
+    deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
+    if related > _MOST_RELATED:
+        raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
     vector = runtime.vectoriser.query(query) if runtime.vectoriser and query else None
     return Request(
         scopes=scopes,
@@ -68,6 +78,8 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
         filters=filters,
         where=where,
         min_score=min_score,
+        deep=deep,
+        related=related,
     )
 
 

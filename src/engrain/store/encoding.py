@@ -5,18 +5,18 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any
 
-from engrain.records import Kind, Level, Record, Status
+from engrain.records import EMOTION_LABELS, NOT_ESTIMATED, Emotion, Kind, Level, Record, Status
 from engrain.store.protocol import Row, Support
 
 COLUMNS = (
     "level", "kind", "status", "role", "session", "at", "at_offset", "recorded_at", "occurred_from", "occurred_to",
     "valid_from", "valid_to", "expires", "importance", "confidence", "pinned", "lineage", "superseded_by",
-    "derived", "outdated_at",
+    "derived", "outdated_at", "valence", "arousal", "dominance", "feeling",
 )  # fmt: skip
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_BODY_TUPLES = ("entities", "supporting", "contradicting")
+_BODY_TUPLES = ("entities", "supporting", "contradicting", "junk_reasons")
 _BODY_FIELDS = (
     "text",
     "name",
@@ -26,6 +26,7 @@ _BODY_FIELDS = (
     "subject",
     "value",
     "compatibility",
+    "junk_score",
     "metadata",
     *_BODY_TUPLES,
 )
@@ -64,7 +65,14 @@ def columns(row: Row) -> tuple[object, ...]:
         record.superseded_by,
         int(row.derived),
         row.outdated_at and microseconds(row.outdated_at),
+        *emotion_columns(record.emotion if record.emotion.estimated else NOT_ESTIMATED),
     )
+
+
+def emotion_columns(estimate: Emotion) -> tuple[int, int, int, int]:
+    """Estimates are whole thousandths. They change with the vectors, so they stay out of the body."""
+    label = EMOTION_LABELS.index(estimate.label)
+    return round(estimate.valence * 1000), round(estimate.arousal * 1000), round(estimate.dominance * 1000), label
 
 
 def body(row: Row) -> bytes:
@@ -72,6 +80,8 @@ def body(row: Row) -> bytes:
     fields = {name: value for name in _BODY_FIELDS if (value := getattr(row.record, name))}
     if row.record.resistance is not None:
         fields["resistance"] = row.record.resistance
+    if not (felt := row.record.emotion).estimated:
+        fields["emotion"] = {name: getattr(felt, name) for name in ("valence", "arousal", "dominance", "label")}
     if row.whole_text is not None:
         fields["whole_text"] = row.whole_text
     if row.detail:
@@ -83,11 +93,13 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     """Reads `seq, id, body, uses, last_used` followed by `COLUMNS`."""
     (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,
      valid_from, valid_to, expires, importance, confidence, pinned, lineage, superseded_by, derived,
-     outdated_at) = values  # fmt: skip
+     outdated_at, valence, arousal, dominance, feeling) = values  # fmt: skip
     fields = json.loads(data.decode())
     whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
     for name in fields.keys() & _BODY_TUPLES:
         fields[name] = tuple(fields[name])
+    given = fields.get("emotion")
+    fields["emotion"] = Emotion(**given) if given else _estimate(valence, arousal, dominance, feeling)
     epoch = _epoch_in(offset)
     said = epoch + at * _MICROSECOND
     record = Record(
@@ -123,6 +135,13 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
         outdated_at=None if outdated_at is None else epoch + outdated_at * _MICROSECOND,
         detail=detail,
         whole_text=whole_text,
+    )
+
+
+def _estimate(valence: int, arousal: int, dominance: int, feeling: int) -> Emotion:
+    label = EMOTION_LABELS[feeling]
+    return Emotion(
+        valence=valence / 1000, arousal=arousal / 1000, dominance=dominance / 1000, label=label, estimated=True
     )
 
 

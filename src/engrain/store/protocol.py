@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
-from engrain.records import Level, Record, Status
+from engrain.records import Emotion, Level, Record, Status
 
 
 class Support(NamedTuple):
@@ -171,6 +171,12 @@ class Writer(Reader, Protocol):
         """Stores the turns, over any at the same positions."""
 
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None: ...
+
+    def put_emotions(self, estimates: Mapping[int, Emotion]) -> None:
+        """Replaces the estimated emotion of each seq."""
+
+    def expect_scrub(self) -> None:
+        """Says that what `update` overwrites in this transaction is to be erased: `Store.scrub` then has work."""
 
     def add_tallies(self, amounts: Mapping[str, int]) -> None:
         """Adds to the scope's named numbers. The names are Engrain's own, never a user's words."""

@@ -27,6 +27,8 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             occurred_from INTEGER, occurred_to INTEGER, valid_from BIGINT NOT NULL, valid_to BIGINT,
             expires BIGINT, importance DOUBLE PRECISION NOT NULL, confidence DOUBLE PRECISION NOT NULL,
             pinned INTEGER NOT NULL, lineage TEXT, superseded_by TEXT, derived INTEGER NOT NULL, outdated_at BIGINT,
+            valence SMALLINT NOT NULL, arousal SMALLINT NOT NULL, dominance SMALLINT NOT NULL,
+            feeling SMALLINT NOT NULL,
             PRIMARY KEY (scope, seq)
         ){clustered}""",
         "CREATE UNIQUE INDEX records_by_id ON records (scope, id)",

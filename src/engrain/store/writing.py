@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from engrain.records import Level
+from engrain.records import Emotion, Level
 from engrain.store import encoding
 from engrain.store.protocol import Row, Space, Turn
 from engrain.store.reading import NO_VECTORS, SqlReader
@@ -123,6 +123,15 @@ class SqlWriter(SqlReader):
             "UPDATE records SET changed = ?, vectors = ?, space = ? WHERE scope = ? AND seq = ?",
             [(change, content, space.key, self._scope, seq) for seq, content in stored],
         )
+
+    def put_emotions(self, estimates: Mapping[int, Emotion]) -> None:
+        self._execute_many(
+            "UPDATE records SET valence = ?, arousal = ?, dominance = ?, feeling = ? WHERE scope = ? AND seq = ?",
+            [(*encoding.emotion_columns(estimate), self._scope, seq) for seq, estimate in estimates.items()],
+        )
+
+    def expect_scrub(self) -> None:
+        self._note_erasure()
 
     def add_tallies(self, amounts: Mapping[str, int]) -> None:
         self._execute_many(

@@ -5,6 +5,7 @@ A fact's `detail` holds its `claim`, and may hold:
 - `restated`: when the caller stated it again, and `retired_at`: when its successor was said
 - `beside`: ids of facts that it was ruled to hold together with
 - `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
+- `rewords`: the id of the fact that it will supersede if it leaves quarantine
 - `forgotten`, and `was`: the status that `restore` gives back
 """
 

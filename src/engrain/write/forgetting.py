@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from engrain.errors import InvalidInput
 from engrain.events import EventName
-from engrain.records import Level, Record, Status
+from engrain.records import CURRENT, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
 from engrain.write import disputes, provenance
 from engrain.write.change import Change, changing
+from engrain.write.reconcile import Reconciler
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import copies
+from engrain.write.versions import copies, supersede
 
 
 def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> list[Record]:
@@ -36,8 +37,7 @@ def restore(runtime: Runtime, scope: str, id: str) -> Record:
         elif row.record.status is Status.SUPERSEDED:
             _revive(change, row)
         elif row.record.status is Status.QUARANTINED:
-            change.save(row, status=Status.ACTIVE)
-            provenance.refresh_sources(change, row)
+            _release(change, row)
     fill_vectors(runtime, scope, change.rewritten)
     return row.record
 
@@ -54,6 +54,23 @@ def _unarchive(change: Change, row: Row) -> None:
         nearby = _around(change, [row])
         causes = [other for other in nearby if other.detail.pop("forgotten", None)]
         _refresh_around(change, causes)
+
+
+def _release(change: Change, row: Row) -> None:
+    """Out of quarantine, a fact does to the others what it would have done on arrival."""
+    if row.record.level is not Level.FACT:
+        change.save(row, status=Status.ACTIVE)
+        return
+    for old in change.by_id(filter(None, [row.detail.pop("rewords", None)])):
+        if old.record.status in CURRENT:
+            supersede(change, old, row)
+            disputes.refresh(change, old)
+            provenance.refresh_sources(change, old)
+    reconciler = Reconciler(change)
+    reconciler.place(row)
+    reconciler.finish()
+    disputes.refresh(change, row)
+    provenance.refresh_sources(change, row)
 
 
 def _revive(change: Change, row: Row) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.text.block import without_blocks
+from engrain.text.secrets import redact, redact_all
 
 _ROLES = {
     "user": "user", "human": "user",
@@ -32,7 +33,9 @@ class Message:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-def read_messages(messages: object, session: str | None, zone: tzinfo) -> list[Message | None]:
+def read_messages(
+    messages: object, session: str | None, zone: tzinfo, *, redacted: bool = True
+) -> list[Message | None]:
     """One entry for each message: `None` where it has nothing to keep. One bad message refuses them all."""
     if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
         messages = [messages]
@@ -41,13 +44,14 @@ def read_messages(messages: object, session: str | None, zone: tzinfo) -> list[M
     read = []
     for number, message in enumerate(messages, 1):
         try:
-            read.append(read_message(message, session, zone))
+            read.append(read_message(message, session, zone, redacted=redacted))
         except InvalidInput as error:
             raise InvalidInput(f"Message {number}: {error} Nothing was stored.") from None
     return read
 
 
-def read_message(message: object, session: str | None, zone: tzinfo) -> Message | None:
+def read_message(message: object, session: str | None, zone: tzinfo, *, redacted: bool = True) -> Message | None:
+    """Every door reads its messages here, so this is where their secrets go."""
     given = {"content": message} if isinstance(message, str) else _as_mapping(message)
     if given is None:
         raise InvalidInput(f'Expected {{"role": …, "content": …}}, not {type(message).__name__}.')
@@ -61,14 +65,15 @@ def read_message(message: object, session: str | None, zone: tzinfo) -> Message 
     text = without_blocks(inputs.text(_text_of(given["content"]), '"content"'))
     if not text:
         return None
+    metadata = inputs.metadata(given.get("metadata"), '"metadata"')
     return Message(
         role=role,
-        text=text,
+        text=redact(text) if redacted else text,
         name=inputs.label(given.get("name"), '"name"'),
         ref=inputs.label(given.get("id"), '"id"'),
         session=inputs.label(given.get("session"), '"session"') or session,
         at=_time(given.get("at"), zone),
-        metadata=inputs.metadata(given.get("metadata"), '"metadata"'),
+        metadata=redact_all(metadata) if redacted and metadata else metadata,
     )
 
 

@@ -46,7 +46,9 @@ class Reconciler:
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
         twin = next((row for row in agreeing if not fact.seq and self._absorbs(row, fact)), None)
         placed = self._restate(twin, fact) if twin else fact
-        if twin is None:
+        if fact.seq:
+            self._change.save(fact, status=Status.ACTIVE)
+        elif twin is None:
             if self._change.assisted:
                 backlog.mark(fact)
             self._ledger.add(fact)

@@ -1,15 +1,17 @@
 """Gives vectors to records that have none. The text is always committed first, so a failure loses nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable
 from engrain.index.space import Vectoriser
-from engrain.records import Level
+from engrain.records import Emotion, Level
 from engrain.reports import Progress, Tended
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
+from engrain.text.emotion import estimate_emotion, reads_vectors_of
 from engrain.text.passages import passages
 
 # Enough for batches of like length to form, and little enough to lose to an interruption.
@@ -19,9 +21,14 @@ _FAILURES_IN_A_ROW = 8
 
 
 def fill_vectors(
-    runtime: Runtime, scope: str, seqs: Sequence[int] | None = None, *, progress: Progress | None = None
+    runtime: Runtime,
+    scope: str,
+    seqs: Sequence[int] | None = None,
+    *,
+    progress: Progress | None = None,
+    in_hand: Iterable[Row] = (),
 ) -> Tended:
-    """Embeds those rows, or all that lack vectors."""
+    """Embeds those rows, or all that lack vectors. The rows `in_hand` learn the emotion that their vectors show."""
     vectoriser = runtime.vectoriser
     if vectoriser is None:
         return Tended()
@@ -32,6 +39,7 @@ def fill_vectors(
     attempt = _Attempt(vectoriser)
     embedded = 0
     waiting = set(seqs)
+    held = {row.seq: row for row in in_hand}
     for start in range(0, len(seqs), _BATCH_ROWS):
         batch = [seq for seq in seqs[start : start + _BATCH_ROWS] if seq in waiting]
         with runtime.store.read(scope) as reader:
@@ -39,7 +47,10 @@ def fill_vectors(
             space_key = reader.version().space
         waiting.difference_update(batch, (row.seq for row in rows))
         if vectors := _vectors_of(rows, attempt):
-            embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors)
+            emotions = _emotions_of(rows, vectors) if reads_vectors_of(vectoriser.name) else {}
+            embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
+            for seq in held.keys() & emotions.keys():
+                held[seq].record = replace(held[seq].record, emotion=emotions[seq])
         if progress:
             progress("Embedding", len(seqs) - len(waiting), len(seqs))
         if attempt.given_up:
@@ -110,6 +121,11 @@ def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]
     return vectors
 
 
+def _emotions_of(rows: Sequence[Row], vectors: Mapping[int, np.ndarray]) -> dict[int, Emotion]:
+    estimated = (row for row in rows if row.seq in vectors and row.record.emotion.estimated)
+    return {row.seq: estimate_emotion(row.record.text, vectors[row.seq]) for row in estimated}
+
+
 def _store(
     runtime: Runtime,
     scope: str,
@@ -117,6 +133,7 @@ def _store(
     space_key: int,
     rows: Sequence[Row],
     vectors: dict[int, np.ndarray],
+    emotions: Mapping[int, Emotion],
 ) -> int:
     space = vectoriser.confirm(next(iter(vectors.values())).shape[1], space_key)
     embedded = {row.seq: (row.record.id, row.record.text) for row in rows}
@@ -124,4 +141,5 @@ def _store(
         # While the model ran, a row may have been erased, whole or in part.
         unchanged = [row.seq for row in writer.rows(vectors) if (row.record.id, row.record.text) == embedded[row.seq]]
         writer.put_vectors(space, {seq: vectors[seq].tobytes() for seq in unchanged})
+        writer.put_emotions({seq: emotions[seq] for seq in unchanged if seq in emotions})
     return len(unchanged)

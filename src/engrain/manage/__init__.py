@@ -1,0 +1,1 @@
+"""Upkeep: what keeps a memory organised and clean as it grows."""

@@ -1,0 +1,112 @@
+"""Finds the secrets and the junk among records that are already stored, and deals with them if told to."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from engrain.manage import secrets
+from engrain.records import CURRENT, Level, Status
+from engrain.reports import Cleaned, Finding, Progress
+from engrain.runtime import Runtime
+from engrain.settings import Settings
+from engrain.store.protocol import Row
+from engrain.write import disputes, provenance
+from engrain.write.change import Change, changing
+from engrain.write.screen import quarantine
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import copies, versions
+
+_PAGE = 500
+_PREVIEW = 100
+_SURE = 0.75
+_SEVERITIES = ("high", "medium", "low")
+
+
+def clean(runtime: Runtime, scope: str, *, apply: bool, progress: Progress | None = None) -> Cleaned:
+    """Each page is one transaction, so an interrupted run is finished by the next."""
+    findings: list[Finding] = []
+    rewritten: list[int] = []
+    scanned = 0
+    for rows in _pages(runtime, scope):
+        found = {row.seq: some for row in rows if (some := list(_findings(runtime.settings, row)))}
+        findings += (finding for some in found.values() for finding in some)
+        if apply and found:
+            rewritten += _apply(runtime, scope, list(found))
+        scanned += len(rows)
+        if progress:
+            progress("Scanning", scanned, None)
+    problems: tuple[str, ...] = ()
+    if apply:
+        runtime.store.scrub()
+        problems = fill_vectors(runtime, scope, rewritten).problems
+    findings.sort(key=lambda finding: (_SEVERITIES.index(finding.severity), -finding.score))
+    return Cleaned(scanned=scanned, findings=tuple(findings), applied=apply, problems=problems)
+
+
+def _pages(runtime: Runtime, scope: str) -> Iterator[Sequence[Row]]:
+    for level in (None, Level.LINK):
+        after = 0
+        while True:
+            with runtime.store.read(scope) as reader:
+                rows = reader.page(after, _PAGE, level=level, status=None)
+            if not rows:
+                break
+            after = rows[-1].seq
+            yield rows
+
+
+def _findings(settings: Settings, row: Row) -> Iterator[Finding]:
+    id = row.record.id
+    if kinds := secrets.kinds_in(row):
+        yield Finding(id=id, kind="secret", severity="high", score=1.0, reasons=kinds, preview=_preview(row))
+    if junk := _verdict(settings, row):
+        score, reasons = junk["junk_score"], junk["junk_reasons"]
+        yield Finding(
+            id=id,
+            kind="junk",
+            severity="medium" if score >= _SURE else "low",
+            score=score,
+            reasons=reasons,
+            preview=_preview(row),
+        )
+
+
+def _preview(row: Row) -> str:
+    return secrets.safe_text(row)[:_PREVIEW]
+
+
+def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
+    record = row.record
+    if record.status not in CURRENT or record.pinned or quarantine.was_restored(row):
+        return {}
+    return quarantine.verdict(settings, record.text, record.level, record.role)
+
+
+def _apply(runtime: Runtime, scope: str, seqs: Sequence[int]) -> list[int]:
+    """Judges each row again under the lock, since it may have changed. Returns those that need new vectors."""
+    with changing(runtime, scope) as change:
+        for seq in seqs:
+            for row in change.rows([seq]):
+                if junk := _verdict(change.settings, row):
+                    change.save(row, **junk)
+                    _withdraw(change, row)
+                if secrets.kinds_in(row):
+                    secrets.remove(change, row)
+    return change.rewritten
+
+
+def _withdraw(change: Change, junk: Row) -> None:
+    """Undoes what it did to other records while it was taken seriously."""
+    provenance.drop_summaries(change, junk)
+    if junk.record.level is not Level.FACT:
+        return
+    disputes.refresh(change, junk)
+    own = {row.record.id for row in copies(change, junk)}
+    for row in map(change.held, versions(change.store, change.writer, junk)):
+        record = row.record
+        if record.status is Status.SUPERSEDED and record.superseded_by in own and record.id not in own:
+            row.detail.pop("retired_at", None)
+            change.save(row, status=Status.ACTIVE, valid_to=None, superseded_by=None)
+            junk.detail["rewords"] = record.id
+            change.save(junk)
+            disputes.refresh(change, row)
+            provenance.refresh_sources(change, row)

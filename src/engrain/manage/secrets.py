@@ -1,0 +1,127 @@
+"""Takes secrets out of a record that was stored with them, and out of all that repeats them."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from engrain.records import Level
+from engrain.store.protocol import Row, Support
+from engrain.text.secrets import Secret, find_secrets, redact, redact_all
+from engrain.write import facts, provenance, sessions
+from engrain.write.change import Change
+from engrain.write.messages import Message
+
+_FIELDS = ("topic", "subject", "value", "entities", "metadata")
+_MARKER = re.compile(r"\[redacted: ([a-z ]+)\]")
+# Reading a fact may have cut a secret apart, or changed its case. A piece this long is taken for one.
+_PIECE = re.compile(r"[^\W_]{6,}")
+_NOT_WORDS = ("kind", "mood")
+
+
+def kinds_in(row: Row) -> tuple[str, ...]:
+    """The kinds of secret that the row holds, in its text or beside it."""
+    kinds = [secret.kind for secret in find_secrets(facts.said_in(row))]
+    beside = [getattr(row.record, name) for name in _FIELDS] + [row.detail.get("claim"), _as_pair(row)]
+    if (redacted := redact_all(beside)) != beside:
+        kinds += _MARKER.findall(json.dumps(redacted))
+    return tuple(dict.fromkeys(kinds))
+
+
+def safe_text(row: Row) -> str:
+    return _Remover(row).text(row.record.text)
+
+
+def remove(change: Change, row: Row) -> None:
+    """Call `Store.scrub` after the commit."""
+    remover = _Remover(row)
+    provenance.drop_summaries(change, row)
+    if row.record.level is Level.MESSAGE:
+        _mark_again(change, row)
+    _rewrite(change, row, remover)
+    for dependent in change.dependents(row):
+        dependent.supports = [remover.moved(s) if s.seq == row.seq else s for s in dependent.supports]
+        quotes = dependent.derived and dependent.record.level is Level.FACT and dependent.supports[0].seq == row.seq
+        _rewrite(change, dependent, remover, quoted=facts.said_in(row) if quotes else None)
+    change.writer.expect_scrub()
+
+
+class _Remover:
+    """Knows one row's secrets, and so finds them where nothing around them gives them away."""
+
+    def __init__(self, row: Row) -> None:
+        text = facts.said_in(row)
+        self._secrets: Sequence[Secret] = find_secrets(text)
+        self._markers = {text[secret.start : secret.end]: secret.marker for secret in self._secrets}
+        for relation, value in _as_pair(row).items():
+            if (marker := redact_all(value, relation)) != redact(value):
+                self._markers[value] = marker
+        self._value = row.record.value if row.record.value in self._markers else None
+        self._pieces = {
+            piece: marker for text, marker in self._markers.items() for piece in _PIECE.findall(text.lower())
+        }
+
+    def text(self, text: str) -> str:
+        text = redact(text)
+        return text.replace(self._value, self._markers[self._value]) if self._value and not self._secrets else text
+
+    def field(self, value: Any) -> Any:
+        if type(value) is str:
+            if value in self._markers:
+                return self._markers[value]
+            return _PIECE.sub(lambda piece: self._pieces.get(piece[0].lower(), piece[0]), redact(value))
+        if isinstance(value, Mapping):
+            return {name: item if name in _NOT_WORDS else self.field(item) for name, item in value.items()}
+        return type(value)(map(self.field, value)) if isinstance(value, list | tuple) else value
+
+    def moved(self, support: Support) -> Support:
+        """The same span of the redacted text. One that ends inside a secret takes in the whole marker."""
+        if support.start is None or support.end is None:
+            return support
+        return support._replace(start=self._place(support.start, end=False), end=self._place(support.end, end=True))
+
+    def _place(self, place: int, *, end: bool) -> int:
+        shift = 0
+        for secret in self._secrets:
+            if place <= secret.start:
+                break
+            if place < secret.end:
+                return secret.start + shift + (len(secret.marker) if end else 0)
+            shift += len(secret.marker) - (secret.end - secret.start)
+        return place + shift
+
+
+def _as_pair(row: Row) -> dict[str, str]:
+    """A triple's predicate, such as "password", may be all that tells what its value is."""
+    relation, value = row.detail.get("claim", {}).get("relation"), row.record.value
+    return {relation: value} if relation and value else {}
+
+
+def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None = None) -> None:
+    record = row.record
+    fields = {name: remover.field(getattr(record, name)) for name in _FIELDS}
+    fields["metadata"] = redact_all(fields["metadata"])
+    _, _, start, end = row.supports[0] if quoted is not None else Support(0, "")
+    is_quotation = quoted is not None and start is not None
+    fields["text"] = quoted[start:end] if quoted is not None and is_quotation else remover.text(record.text)
+    if row.whole_text is not None:
+        row.whole_text = redact(row.whole_text)
+    if "claim" in row.detail:
+        span = {"start": start, "end": end} if is_quotation else {}
+        row.parsed, row.detail["claim"] = None, remover.field(row.detail["claim"]) | span
+    change.save(row, **fields)
+
+
+def _mark_again(change: Change, row: Row) -> None:
+    """So that replaying the transcript, which will now be redacted on the way in, still adds nothing."""
+    record, text = row.record, facts.said_in(row)
+    if not change.settings.redact_secrets:
+        return
+    old, new = (
+        sessions.mark_of(change.store, Message(role=record.role or "", text=said, name=record.name, ref=record.ref))
+        for said in (text, redact(text))
+    )
+    turns = [turn for turn in change.writer.turns({old.key}, row.session_key) if turn.seq == row.seq]
+    change.writer.put_turns(
+        [turn._replace(key=new.key, detail=new.detail if turn.detail == old.detail else turn.detail) for turn in turns]
+    )

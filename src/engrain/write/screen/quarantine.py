@@ -1,0 +1,44 @@
+"""Keeps junk out of recall. A record that has reasons but is not quarantined was restored, and is left alone."""
+
+from typing import Any
+
+from engrain.records import Level, Status
+from engrain.settings import Settings
+from engrain.store import keys
+from engrain.store.protocol import Row
+from engrain.write.change import Change, revise
+from engrain.write.screen.junk import score_junk
+
+
+def verdict(settings: Settings, text: str, level: Level, role: str | None) -> dict[str, Any]:
+    """The record fields that quarantine the text, or none."""
+    if settings.quarantine_threshold > 1 or not (level is Level.FACT or (level is Level.MESSAGE and role != "user")):
+        return {}
+    score, reasons = score_junk(text)
+    if not reasons or score < settings.quarantine_threshold:
+        return {}
+    return {"status": Status.QUARANTINED, "junk_score": score, "junk_reasons": reasons}
+
+
+def was_restored(row: Row) -> bool:
+    return bool(row.record.junk_reasons) and Status.QUARANTINED not in (row.record.status, row.detail.get("was"))
+
+
+def held_back(change: Change, fact: Row) -> Row | None:
+    """Stores a new fact in quarantine if it is junk, and returns the row that holds it there."""
+    record = fact.record
+    fields = verdict(change.settings, record.text, record.level, record.role)
+    if not fields:
+        return None
+    twins = change.find(keys.wording(change.store, record), newest=20)
+    if any(map(was_restored, twins)):
+        revise(fact, **fields | {"status": record.status})
+        return None
+    for twin in twins:
+        if twin.record.status is Status.QUARANTINED and twin.derived == fact.derived:
+            twin.supports += [support for support in fact.supports if support not in twin.supports]
+            change.save(twin)
+            return twin
+    revise(fact, **fields)
+    change.add([fact])
+    return fact

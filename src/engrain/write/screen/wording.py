@@ -1,0 +1,85 @@
+"""Tells short texts that say nothing: empty claims of success, stacked speculation and placeholders."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from engrain.write.screen import words as table
+
+SUCCESS = "empty claim of success"
+SPECULATION = "stacked speculation"
+PLACEHOLDER = "placeholder"
+
+# A longer text has room for substance beside any of these.
+_LONGEST = 500
+_WORD = re.compile(r"[^\W_]+")
+_SPACED = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
+_CHEER = "[!✅✔✓🎉🚀💯🔥✨👍💪😎🥳🙌🏆🎊🎯👌]"
+_compiled = cache(re.compile)
+
+
+def signs(text: str) -> dict[str, float]:
+    if len(text) > _LONGEST:
+        return {PLACEHOLDER: 0.9} if text[:11].lower() == "lorem ipsum" else {}
+    lowered = text.lower()
+    words = lowered.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(lowered)
+    scores = {}
+    if not table.CLAIMS.isdisjoint(words):
+        scores[SUCCESS] = _empty_success(text, words)
+    if not table.HEDGES.isdisjoint(words):
+        scores[SPECULATION] = _speculation(lowered, words)
+    if score := _filler(lowered, words) or _unfilled(text, words):
+        scores[PLACEHOLDER] = score
+    return {reason: score for reason, score in scores.items() if score} if scores else scores
+
+
+def _empty_success(text: str, words: Sequence[str]) -> float:
+    """A claim is empty when its loud words outweigh those that say what was done."""
+    loud = [word for word in words if word in table.CLAIMS or word in table.EMPHASIS]
+    specific = len(words) - len(loud) - sum(map(table.VAGUE.__contains__, words))
+    if specific > 3 or "?" in text or not table.PERSONAL.isdisjoint(words):
+        return 0.0
+    # A figure, a name or an identifier is substance.
+    if _compiled(r"\b(?!100 ?%|0 )\d|[a-z] [A-Z][a-z]+(?! [A-Z])|\w[._/]\w|`").search(text):
+        return 0.0
+    loudness = len(loud) + min(2, len(_compiled(_CHEER).findall(text)))
+    # "I passed the test" is somebody's news, and "Good!" alone is only a reply.
+    claims = table.CLAIMS.intersection(words)
+    if claims == {"good"} and table.WHOLE.isdisjoint(words):
+        return 0.0
+    needed = 1.5 * specific + (2 if specific or words[0] in ("i", "we") else 1)
+    return min(0.95, 0.6 + 0.1 * (loudness - needed)) if loudness >= needed else 0.0
+
+
+def _speculation(lowered: str, words: Sequence[str]) -> float:
+    hedges: float = sum(map(table.HEDGES.__contains__, words)) + len(_compiled(table.HEDGING).findall(lowered))
+    hedges += len(_compiled(table.MILD_HEDGING).findall(lowered)) / 2
+    if hedges < 2 or hedges < len(words) / 9 or _compiled(table.PLANNING).search(lowered):
+        return 0.0
+    # Weighing one guess against another is a hedge too.
+    hedges += "or" in words and hedges >= len(words) / 7
+    return min(0.95, 0.15 + 0.15 * hedges) if hedges >= 3 else 0.3
+
+
+def _filler(lowered: str, words: Sequence[str]) -> float:
+    if not words:
+        return 0.8 if lowered.isascii() and len(lowered) > 1 and not _compiled(r"[:;=]-?[()]+").match(lowered) else 0.0
+    if words[:2] == ["lorem", "ipsum"] and not table.ABOUT_SLOTS.intersection(words) and "is" not in words:
+        return 0.9
+    if lowered.strip(".") == "n/a":
+        return 0.8
+    if table.DUMMIES.isdisjoint(words):
+        return 0.8 if len(words) < 4 and _compiled(r"[asdfghjkl;]{7}[asdfghjkl; ]*").fullmatch(lowered) else 0.0
+    dummies = sum(map(table.DUMMIES.__contains__, words))
+    others = len(words) - dummies - sum(map(table.FILLERS.__contains__, words))
+    return min(0.95, 0.6 + 0.1 * dummies) if others <= (dummies - 1) // 2 else 0.0
+
+
+def _unfilled(text: str, words: Sequence[str]) -> float:
+    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX").search(text) or "`" in text:
+        return 0.0
+    slots = _compiled(table.SLOT).findall(text)
+    if not slots or not table.ABOUT_SLOTS.isdisjoint(words) or _compiled(r"[=;|/]|\w\(|^\$ | --?\w").search(text):
+        return 0.0
+    around = len(words) - len(_WORD.findall(" ".join(slots)))
+    return min(0.95, 0.5 + 0.15 * len(slots)) if around <= 7 * len(slots) else 0.2

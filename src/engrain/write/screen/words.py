@@ -1,0 +1,87 @@
+"""The English words by which empty claims, speculation and placeholders are told."""
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# Saying that work is finished or sound.
+CLAIMS = word_set("""
+    done fixed works working complete completed finished resolved solved success successful successfully succeeded
+    deployed shipped passing passed pass passes green nailed crushed sorted accomplished implemented ready operational
+    smoothly good
+    functional functioning flawless flawlessly perfectly verified squashed smashed handled aced set applied
+    """)
+# What makes such a claim louder without adding to it.
+EMPHASIS = word_set("""
+    all everything every fully completely totally absolutely definitely perfect great amazing awesome excellent boom
+    finally zero 100 smoothly smooth beautifully charm bulletproof solid guaranteed seamlessly woohoo yay voila tada
+    huge massive incredible fantastic brilliant correctly properly expected intended clean trust promise magic easy
+    mission victory wonderful officially entirely should good fine nice blazing rock bam hooray
+    """)
+WHOLE = word_set("all everything")
+# Words that would fit any piece of work.
+VAGUE = word_set("""
+    a an the it its is are was were be been being has have had s ve ll re m d t i we you your me us this that these
+    those and or but so now just with without no not any of to in on at as for up out go going like there here again
+    more will can very really super well yet left remaining anymore nothing else further whatsoever 0 ok okay yes yep
+    task tasks job work issue issues problem problems bug bugs error errors test tests check checks build code thing
+    things change changes fix fixes feature features system systems implementation deployment deploy migration update
+    updates updated operation process solution production prod app project request requested step steps result results
+    run runs running ran looks look looking seems went got made do did time end live free worry about needed need
+    single one whole entire rest assured care taken across board never break exactly hitch what way ship believe consider status
+    """)
+# Words that tie a sentence to somebody's life.
+PERSONAL = word_set("my our his her their he she they user mine hope wish")
+
+HEDGES = word_set("""
+    maybe perhaps possibly probably might may could presumably apparently supposedly conceivably potentially likely
+    seems seem seemingly guess guessing hunch suspect speculating speculate speculation assume assuming unclear unsure
+    somehow suggest suggests imply implies possible plausibly plausible arguably dunno idk wonder theory unverified
+    unconfirmed hypothetically chance
+    """)
+HEDGING = r"""(?x)\b(?:
+    not\ (?:really\ |totally\ |entirely\ |100%\ )?(?:sure|certain) | no\ (?:real\ )?(?:idea|evidence|clue|proof)
+    | (?:hard|difficult|impossible)\ to\ (?:say|tell|know) | who\ knows | can.?t\ (?:tell|say|be\ sure|confirm|verify)
+    | or\ not\b | (?:haven.?t|not|didn.?t)\ (?:check|verif|confirm|look)
+    | don.?t\ (?:really\ )?know | gut\ feeling | be\ wrong | then\ again | some\ (?:kind|sort|reason)
+    )"""
+# So common in talk that each counts for half.
+MILD_HEDGING = r"\b(?:or something|i think|kind of|sort of)\b"
+# Someone's own plan, or advice, however hedged.
+PLANNING = r"""(?x)
+    \b(?:i|we|you)(?:.ll|.d|\ will|\ might|\ may|\ could|\ should|\ can|\ (?:probably|maybe|possibly))
+      \ (?!be\ (?:wrong|mistaken|off)|guess|say|bet|imagine|suspect|assume|speculate|not\ be\ sure)
+    | \b(?:thinking\ (?:of|about)|plan(?:s|ning)?\ (?:to|on)|considering|hop(?:e|es|ing)\ to|wants?\ to)\b
+    | \b(?:going\ to|gonna|decided|depend(?:s|ing)\ on|let.s|try)\b
+    | ^(?:might|may|(?:will\ )?probably|maybe)\ (?:go|take|get|start|move|visit|buy|switch|do|sign|join|book|sell)\b
+    """
+
+# What people type when anything will do.
+DUMMIES = word_set("""
+    foo bar baz qux quux foobar test testing asdf asdfasdf asdfgh asdfghjkl qwerty qwer zxcv jkl blah bla xxx xxxx yyy
+    zzz abc xyz aaa bbb 123 1234 12345 todo tbd tba fixme placeholder dummy sample example lorem ipsum null undefined
+    nan none nil na untitled wip
+    """)
+# The words that keep them company.
+FILLERS = word_set("""
+    a an the this is just only some here goes go text value content data memory entry note message string fill in me
+    later add insert write put replace with real actual please ignore hello world 1 2 3 one two three n to be filled
+    your description details title name object user s something information info summary fact item do not use of for
+    """)
+SLOT = r"""(?x)
+    \{\{[^{}\n]{1,40}\}\} | \$?\{[A-Za-z_][\w.]{0,40}\} | %\(\w{1,30}\)s | (?<!\w)%[sd]\b | _{4,} | \[object\ Object\]
+    | [\[<](?i:insert|your|enter|add|fill|put|placeholder|todo|tbd)\b[^\[\]<>\n]{0,50}[\]>](?!\()
+    | [\[<](?i:[a-z_ ]{0,20}(?:name|date|here|city|company|address|email|value|topic|location|title|description))
+      [\]>](?!\()
+    | (?<!\w)[\[<][A-Z]{2,20}(?:[_\ ][A-Z]{1,20}){1,4}[\]>]
+    | \b(?:YOUR|INSERT)_[A-Z_]{2,40} | \b(?:REPLACE|CHANGE)_?ME\b
+    | \b(?:is|in|at|to|:)\ (?:undefined|null|NaN|TBD|XXX+)(?=\ and\ |[.,]?$)
+    """
+# A sentence that is about a slot, rather than one with its slots unfilled.
+ABOUT_SLOTS = word_set("""
+    template templates variable variables syntax format formats pattern convention reads sets uses use using replace
+    replaces replaced substitute substituted expands expanded renders rendered means named naming follow follows must
+    always never run runs pass stored path url endpoint route jinja env config because when if instead takes returns
+    prefix branch branches file files command script should start starts
+    """)
