@@ -39,6 +39,13 @@ class Settings:
     """Whether keys, tokens and passwords are replaced by a marker before they are stored or sent to a model."""
     quarantine_threshold: float = 0.5
     """The junk score from which a record is quarantined. Above 1, none is."""
+    theme_size: int = 50
+    """The most members that a theme may have."""
+    theme_coherence: float = 0.25
+    """How alike the members of a theme must be on average, from 0 to 1."""
+    context_themes: int = 6
+    context_facts: int = 12
+    """How many themes and facts the context of a broad prompt starts from."""
     count_tokens: Callable[[str], int] | None = None
     """Your model's own token counter, in place of the estimate."""
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -45,10 +45,10 @@ class PostgresStore(SqlStore):
         self._location = f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
         self._url = url
         self._timeout = busy_timeout
-        self._options = {"autocommit": True, "connect_timeout": parts.get("connect_timeout", 10)}
+        self._options: dict[str, Any] = {"autocommit": True, "connect_timeout": parts.get("connect_timeout", 10)}
         self._inherited: list[object] = []
         # A plain connection first, because a pool hides why it cannot connect.
-        with self._translating(), psycopg.connect(url, **self._options) as connection:  # type: ignore[arg-type]
+        with self._translating(), self._connect() as connection:
             self._prepare(connection)
         self._open_pool()
         self._load_hash_key()
@@ -68,6 +68,26 @@ class PostgresStore(SqlStore):
         # An advisory lock, since a new scope has no row to lock yet.
         with self._connection(f"BEGIN; SELECT pg_advisory_xact_lock({key})") as connection:
             yield _Scope(connection, scope, key)
+
+    @contextmanager
+    def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
+        # A connection of its own: the lock ends with it, and long holders cannot drain the pool.
+        with self._translating():
+            connection = self._connect()
+        with connection:
+            try:
+                with self._translating():
+                    self._configure(connection)
+                    sql = "SELECT pg_advisory_lock(?) IS NOT NULL" if wait else "SELECT pg_try_advisory_lock(?)"
+                    ((had,),) = _execute(connection, sql, (self.key("exclusive", scope),))
+            except StoreBusy:
+                had = False
+            try:
+                yield had
+            finally:
+                # The server frees it too, but only a moment after the connection has closed.
+                with suppress(psycopg.Error):
+                    connection.execute("SELECT pg_advisory_unlock_all()")
 
     def scrub(self) -> None:
         """Dead rows and the write-ahead log are the server's to clear; docs/storage.md says how."""
@@ -122,6 +142,9 @@ class PostgresStore(SqlStore):
             except psycopg.OperationalError:
                 connection.close()
                 self._pool.putconn(connection)
+
+    def _connect(self) -> Connection:
+        return psycopg.connect(self._url, **self._options)
 
     def _open_pool(self) -> None:
         self._pid = os.getpid()
@@ -206,8 +229,8 @@ class _Scope(SqlWriter):
         super().__init__(scope, scope_key)
         self._connection = connection
 
-    def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
-        for row in super().index_rows(since, derived=derived):
+    def _index_rows(self, conditions: str, *parameters: object) -> Iterator[IndexRow]:
+        for row in super()._index_rows(conditions, *parameters):
             halves = row.vectors
             yield (row._replace(vectors=np.frombuffer(halves, ">f2").astype(np.int8).tobytes()) if halves else row)
 
@@ -250,7 +273,7 @@ class _Scope(SqlWriter):
     def _shred_vectors(self, seqs: Collection[int]) -> None:
         self._execute(f"DELETE FROM vectors WHERE scope = ? AND seq {self.AMONG}", (self._scope, self._list(seqs)))
 
-    def _note_erasure(self) -> None:
+    def expect_scrub(self) -> None:
         """Nothing is left for `scrub` to do."""
 
 

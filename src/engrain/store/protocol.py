@@ -100,6 +100,29 @@ class Turn(NamedTuple):
     """`None` once the message is erased."""
 
 
+class Hold(NamedTuple):
+    """What decides whether a record fades."""
+
+    seq: int
+    level: str
+    kind: str
+    importance: float
+    uses: int
+    fresh: int
+    """When it was last stored, restated or used, or began to hold if that is later."""
+    expires: int | None
+    protected: bool
+
+
+class Count(NamedTuple):
+    level: str
+    kind: str
+    status: str
+    function: str
+    form: str
+    records: int
+
+
 class Reader(Protocol):
     """One scope, as of one moment."""
 
@@ -107,6 +130,22 @@ class Reader(Protocol):
 
     def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
         """The rows written after that value of the counter, in order of `seq`."""
+
+    def indexed(self, seqs: Collection[int]) -> list[IndexRow]:
+        """Those that exist, in order of `seq`."""
+
+    def summaries_touched(self, since: int) -> list[int]:
+        """The episodes and themes that were written after that value of the counter, or stand on a row that was."""
+
+    def unplaced(self, level: Level, *, since: int = 0, after: int = 0, ignoring: int = 0) -> list[tuple[int, int]]:
+        """The (session, seq) of current rows that are in no episode, if they are messages, or else in no theme.
+
+        Only those written `since` that value of the counter, with a seq `after` that one, and that never expire.
+        The summary whose seq is `ignoring` does not count.
+        """
+
+    def episode_beside(self, episode: Row, *, later: bool) -> int | None:
+        """The seq of the current episode that began next after it, or last before it."""
 
     def removed(self, since: int) -> list[int]:
         """The seqs erased after that value of the counter."""
@@ -142,8 +181,16 @@ class Reader(Protocol):
     def without_vectors(self) -> list[int]:
         """The seqs of rows that have no vectors in the store's space, in order."""
 
-    def counts(self) -> list[tuple[str, str, str, int]]:
-        """How many records there are of each level, kind and status."""
+    def counts(self) -> list[Count]: ...
+
+    def seqs(self, **columns: str | Collection[str]) -> list[int]:
+        """In order, those whose `level`, `status`, `function` or `form` is, or is among, what is given."""
+
+    def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
+        """Of current records: all facts, all that has expired, and messages not said or used since that time."""
+
+    def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
+        """As in `IndexRow`, for those that have any."""
 
     def tallies(self) -> dict[str, int]:
         """The scope's named numbers."""
@@ -176,10 +223,13 @@ class Writer(Reader, Protocol):
         """Replaces the estimated emotion of each seq."""
 
     def expect_scrub(self) -> None:
-        """Says that what `update` overwrites in this transaction is to be erased: `Store.scrub` then has work."""
+        """Says that what this transaction overwrites or deletes is to be erased: `Store.scrub` then has work."""
 
     def add_tallies(self, amounts: Mapping[str, int]) -> None:
         """Adds to the scope's named numbers. The names are Engrain's own, never a user's words."""
+
+    def add_uses(self, uses: Mapping[str, tuple[int, datetime]]) -> None:
+        """By id, how often and when last. A message's facts are used with it. The counter does not move."""
 
     def clear(self) -> None:
         """Removes the scope and everything in it."""
@@ -198,6 +248,12 @@ class Store(Protocol):
         """Without `snapshot`, each look-up sees the latest commit, which saves two round trips."""
 
     def write(self, scope: str) -> AbstractContextManager[Writer]: ...
+
+    def exclusive(self, scope: str, *, wait: bool) -> AbstractContextManager[bool]:
+        """Keeps other holders out of the scope, but not its writers, until it ends or its process does.
+
+        Yields whether it was had: at once, or with `wait` within the busy timeout.
+        """
 
     def scopes(self) -> list[str]: ...
 

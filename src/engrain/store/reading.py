@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from engrain.records import Level, Status
 from engrain.store import encoding
-from engrain.store.protocol import IndexRow, Row, Support, Turn, Version
+from engrain.store.protocol import Count, Hold, IndexRow, Row, Support, Turn, Version
 
 NO_VECTORS = 0
 _HOUR = 3_600_000_000
@@ -54,15 +54,38 @@ class SqlReader(ABC):
     def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
         # A first load walks the table in order; a catch-up must start from the change index instead.
         recent = "AND r.seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)" if since else ""
-        found = self._stream(
-            f"""SELECT r.seq, r.level, r.kind, r.status, r.role, r.session, r.at, r.at_offset, r.occurred_from,
-                r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
-                CASE WHEN r.space = {_SPACE} THEN {self.VECTORS} END
-            FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
-            WHERE r.scope = ? AND r.derived = {int(derived)} AND r.level <> 'link' {recent} ORDER BY r.seq""",
-            (self._scope, self._scope, since) if since else (self._scope,),
+        conditions = f"AND r.derived = {int(derived)} AND r.level <> 'link' {recent}"
+        return self._index_rows(conditions, *((self._scope, since) if since else ()))
+
+    def indexed(self, seqs: Collection[int]) -> list[IndexRow]:
+        return list(self._index_rows(f"AND r.seq {self.AMONG}", self._list(seqs))) if seqs else []
+
+    def summaries_touched(self, since: int) -> list[int]:
+        changed = "SELECT seq FROM records WHERE scope = ? AND changed > ?"
+        sql = f"""SELECT seq FROM records WHERE scope = ? AND derived = 1 AND level IN ('episode', 'theme')
+            AND seq IN ({changed} UNION SELECT seq FROM supports WHERE scope = ? AND source IN ({changed}))"""
+        return sorted(self._column(sql, self._scope, since, self._scope, self._scope, since))
+
+    def unplaced(self, level: Level, *, since: int = 0, after: int = 0, ignoring: int = 0) -> list[tuple[int, int]]:
+        recent = "AND r.seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)" if since else ""
+        above = Level.EPISODE if level is Level.MESSAGE else Level.THEME
+        return self._execute(
+            f"""SELECT r.session, r.seq FROM records r WHERE r.scope = ? {recent} AND r.seq > ? AND r.level = ?
+            AND r.status IN ('active', 'disputed') AND r.expires IS NULL AND NOT EXISTS (
+                SELECT 1 FROM supports s WHERE s.scope = r.scope AND s.source = r.seq AND s.seq + 0 <> ?
+                AND (SELECT p.level FROM records p WHERE p.scope = s.scope AND p.seq = s.seq AND p.derived = 1) = ?
+            ) ORDER BY r.seq""",
+            (self._scope, *((self._scope, since) if since else ()), after, level.value, ignoring, above.value),
         )
-        return map(IndexRow._make, found)
+
+    def episode_beside(self, episode: Row, *, later: bool) -> int | None:
+        side, order = (">", "ASC") if later else ("<", "DESC")
+        found = self._column(
+            f"""SELECT seq FROM records WHERE scope = ? AND level = 'episode' AND status = 'active'
+            AND (at, seq) {side} (?, ?) ORDER BY at {order}, seq {order} LIMIT 1""",
+            *(encoding.microseconds(episode.record.at), episode.seq),
+        )
+        return next(iter(found), None)
 
     def removed(self, since: int) -> list[int]:
         return self._column("SELECT seq FROM removals WHERE scope = ? AND changed > ?", since)
@@ -124,9 +147,32 @@ class SqlReader(ABC):
     def without_vectors(self) -> list[int]:
         return sorted(self._column(_WITHOUT_VECTORS, self._scope))
 
-    def counts(self) -> list[tuple[str, str, str, int]]:
-        sql = "SELECT level, kind, status, COUNT(*) FROM records WHERE scope = ? GROUP BY level, kind, status"
-        return self._execute(sql, (self._scope,))
+    def counts(self) -> list[Count]:
+        groups = "level, kind, status, function, form"
+        sql = f"SELECT {groups}, COUNT(*) FROM records WHERE scope = ? GROUP BY {groups}"
+        return [Count._make(count) for count in self._execute(sql, (self._scope,))]
+
+    def seqs(self, **columns: str | Collection[str]) -> list[int]:
+        wanted = {name: [values] if isinstance(values, str) else list(values) for name, values in columns.items()}
+        tests = "".join(f" AND {name} IN ({', '.join('?' * len(values)) or 'NULL'})" for name, values in wanted.items())
+        parameters = [str(value) for values in wanted.values() for value in values]
+        return self._column(f"SELECT seq FROM records WHERE scope = ?{tests} ORDER BY seq", *parameters)
+
+    def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
+        before = -(2**62) if messages_before is None else encoding.microseconds(messages_before)
+        found = self._execute(
+            """SELECT seq, level, kind, importance, uses, expires, pinned + lasting > 0 OR kind = 'instruction',
+                recorded_at, valid_from, COALESCE(renewed_at, 0), COALESCE(last_used, 0)
+            FROM records WHERE scope = ? AND status IN ('active', 'disputed') AND (level = 'fact' OR expires <= ?
+                OR level = 'message' AND at < ? AND COALESCE(renewed_at, at) < ? AND COALESCE(last_used, at) < ?)""",
+            (self._scope, encoding.microseconds(now), before, before, before),
+        )
+        return [Hold._make((*row[:5], max(row[7:]), row[5], bool(row[6]))) for row in found]
+
+    def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
+        sql = f"""SELECT r.seq, {self.VECTORS} FROM records r
+            WHERE r.scope = ? AND r.seq {self.AMONG} AND r.space + 0 = {_SPACE}"""
+        return dict(self._execute(sql, (self._scope, self._list(seqs))))
 
     def tallies(self) -> dict[str, int]:
         return dict(self._execute("SELECT name, value FROM tallies WHERE scope = ?", (self._scope,)))
@@ -134,6 +180,17 @@ class SqlReader(ABC):
     def _column(self, sql: str, *parameters: object) -> list[Any]:
         """The one column of a statement whose first parameter is the scope."""
         return [value for (value,) in self._execute(sql, (self._scope, *parameters))]
+
+    def _index_rows(self, conditions: str, *parameters: object) -> Iterator[IndexRow]:
+        found = self._stream(
+            f"""SELECT r.seq, r.level, r.kind, r.status, r.role, r.session, r.at, r.at_offset, r.occurred_from,
+                r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
+                CASE WHEN r.space = {_SPACE} THEN {self.VECTORS} END
+            FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
+            WHERE r.scope = ? {conditions} ORDER BY r.seq""",
+            (self._scope, *parameters),
+        )
+        return map(IndexRow._make, found)
 
     def _rows(self, conditions: str, *parameters: object) -> list[Row]:
         found = self._execute(f"{_ROWS} {conditions}", (self._scope, *parameters))

@@ -28,13 +28,15 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             expires BIGINT, importance DOUBLE PRECISION NOT NULL, confidence DOUBLE PRECISION NOT NULL,
             pinned INTEGER NOT NULL, lineage TEXT, superseded_by TEXT, derived INTEGER NOT NULL, outdated_at BIGINT,
             valence SMALLINT NOT NULL, arousal SMALLINT NOT NULL, dominance SMALLINT NOT NULL,
-            feeling SMALLINT NOT NULL,
+            feeling SMALLINT NOT NULL, function TEXT NOT NULL, form TEXT NOT NULL, lasting INTEGER NOT NULL,
+            renewed_at BIGINT,
             PRIMARY KEY (scope, seq)
         ){clustered}""",
         "CREATE UNIQUE INDEX records_by_id ON records (scope, id)",
         "CREATE INDEX records_by_change ON records (scope, changed)",
         "CREATE INDEX records_by_space ON records (scope, space) WHERE space IS NOT NULL",
         "CREATE INDEX messages_by_time ON records (scope, at, seq) WHERE level = 'message'",
+        "CREATE INDEX episodes_by_time ON records (scope, at, seq) WHERE level = 'episode'",
         """CREATE TABLE removals (
             scope BIGINT NOT NULL, changed BIGINT NOT NULL, seq BIGINT NOT NULL,
             PRIMARY KEY (scope, changed, seq)

@@ -51,6 +51,13 @@ def look_up(term_hash: int) -> Entry:
     return Entry(int(lexicon.rarity[place]) / 255, related, lexicon.likeness[stretch] * np.float32(1 / 255))
 
 
+def rarities(term_hashes: NDArray[np.uint32]) -> NDArray[np.float32]:
+    """The `rarity` of many terms at once."""
+    lexicon = _load()
+    places = np.minimum(lexicon.hashes.searchsorted(term_hashes), len(lexicon.hashes) - 1)
+    return np.where(lexicon.hashes[places] == term_hashes, lexicon.rarity[places] / 255, 1).astype(np.float32)
+
+
 @lru_cache(maxsize=1)
 def _load() -> Lexicon:
     data = PATH.read_bytes()

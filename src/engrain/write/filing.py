@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from engrain.records import CURRENT, Level, Status
 from engrain.store import keys
 from engrain.store.protocol import Row, Store
+from engrain.store.ranks import rank_key, rank_of
 from engrain.write import backlog
 from engrain.write.extract import Claim
 from engrain.write.judge import filed_under
@@ -28,6 +29,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
     yield from (keys.entity(store, name) for name in record.entities)
     yield from (keys.alias(store, name) for name in row.detail.get("alias", ())[:2])
     yield from backlog.keys_of(store, row)
+    if rank := rank_of(row):
+        yield rank_key(store, rank)
     if record.level is Level.FACT:
         yield from claim_keys(store, row)
 

@@ -1,0 +1,107 @@
+"""Makes the row of an episode or a theme from its members.
+
+Its `detail` holds its `rank`, the `phrases` and `quotes` that the level above is worded from, the number of
+messages and facts `under` it, and the `print` of its members as they were.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engrain.index.vectors import quantise
+from engrain.manage.hierarchy.features import Features
+from engrain.manage.hierarchy.narration import Narrator
+from engrain.manage.hierarchy.wording import word
+from engrain.records import Kind, Level, Record
+from engrain.store.protocol import IndexRow, Row, Support
+from engrain.store.ranks import Rank, rank_of
+from engrain.text.analysis import analyse
+from engrain.text.passages import passages
+from engrain.write.change import new_id
+
+_KEY_TERMS = 24
+
+
+class Draft(NamedTuple):
+    row: Row
+    terms: bytes
+    vectors: bytes | None
+    members: Sequence[Row]
+    replaces: Row | None
+
+
+def draft(
+    rank: Rank,
+    members: Sequence[Row],
+    indexed: Sequence[IndexRow],
+    *,
+    replaces: Row | None,
+    dimensions: int,
+    now: datetime,
+    narrator: Narrator | None,
+) -> Draft:
+    features = Features.of(indexed, dimensions)
+    points = features.points()
+    wording = word(rank, members, points @ (features.weights() @ points) / features.weights().sum())
+    if narrator:
+        wording = narrator.improve(rank, members, wording)
+    text = " — ".join(filter(None, (wording.name, wording.summary))) or "…"
+    records = [member.record for member in members]
+    first, last = min(record.at for record in records), max(record.valid_from for record in records)
+    last = max(last, *(record.at for record in records))
+    days = [day for member in members for day in _days(member)]
+    record = Record(
+        id=replaces.record.id if replaces else new_id(),
+        scope=records[0].scope,
+        text=text,
+        level=Level.EPISODE if rank is Rank.EPISODE else Level.THEME,
+        kind=Kind.EVENT if rank is Rank.EPISODE else Kind.OBSERVATION,
+        at=first if rank is Rank.EPISODE else last,
+        recorded_at=now,
+        occurred=(min(days), max(days)),
+        valid_from=last,
+        sources=tuple(record.id for record in records),
+        session=records[0].session if rank is Rank.EPISODE else None,
+        topic=wording.name or None,
+        importance=round(sum(record.importance for record in records) / len(records), 3),
+        metadata=_shared_metadata(records) | {"rank": rank.value},
+    )
+    detail = {"rank": rank.value, "under": sum(map(size_of, members)), "print": fingerprint(members)}
+    row = Row(
+        record=record,
+        lineage=record.id,
+        supports=[Support(member.seq, member.record.id) for member in members],
+        derived=True,
+        detail=detail | {"phrases": wording.phrases, "quotes": wording.quotes},
+    )
+    # The members' key terms join those of its last passage, so that it is found and placed by more than it quotes.
+    terms = analyse(text, None) + features.key_terms(_KEY_TERMS).astype("<u4").tobytes()
+    vector = features.mean_vector()
+    vectors = np.tile(quantise(vector), len(passages(text))).tobytes() if vector.any() else None
+    return Draft(row, terms, vectors, members, replaces)
+
+
+def size_of(row: Row) -> int:
+    return int(row.detail["under"]) if rank_of(row) else 1
+
+
+def fingerprint(members: Sequence[Row]) -> str:
+    """Changes when a summary of the members would."""
+    states = sorted((member.record.id, member.record.text, member.outdated_at is None) for member in members)
+    return hashlib.blake2b(repr(states).encode(), digest_size=8).hexdigest()
+
+
+def _days(member: Row) -> Sequence[Any]:
+    return (rank_of(member) and member.record.occurred) or (member.record.at.date(),)
+
+
+def _shared_metadata(records: Sequence[Record]) -> dict[str, Any]:
+    """What all members have, so that a `where` filter which takes them all takes their summary."""
+    return {
+        name: value
+        for name, value in records[0].metadata.items()
+        if all(name in record.metadata and record.metadata[name] == value for record in records)
+    }
