@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 from engrain.events import Event
 from engrain.memory import Memory
 from engrain.memory_graph import Graph
+from engrain.memory_working import Working
 from engrain.records import Record
 
 _P = ParamSpec("_P")
@@ -61,6 +62,18 @@ class AsyncGraph(_Twin[Graph]):
     export = _threaded(Graph.export)
 
 
+class AsyncWorking(_Twin[Working]):
+    """`Working`, as `AsyncMemory.working` gives it."""
+
+    def __init__(self, working: Working) -> None:
+        self.sync = working
+
+    add = _threaded(Working.add)
+    recent = _threaded(Working.recent)
+    search = _threaded(Working.search)
+    clear = _threaded(Working.clear)
+
+
 class AsyncMemory(_Twin[Memory]):
     """Takes the arguments of `Memory`. A call that is cancelled still runs to its end, so a write is never torn."""
 
@@ -95,6 +108,10 @@ class AsyncMemory(_Twin[Memory]):
     @property
     def graph(self) -> AsyncGraph:
         return AsyncGraph(self.sync.graph)
+
+    @property
+    def working(self) -> AsyncWorking:
+        return AsyncWorking(self.sync.working)
 
     async def records(self, *, level: str | None = None, status: str | None = "active") -> AsyncIterator[Record]:
         """`Memory.records`, for `async for`."""

@@ -43,9 +43,11 @@ class _Report:
 @click.option("--histories", type=click.IntRange(1), metavar="N", help="Take only the first N of each file.")
 @click.option("--cache", metavar="FILE", help="Keep vectors in this file, for the next run.")
 @click.option("--no-baselines", is_flag=True, help="Measure Engrain alone.")
+@click.option("--deep", is_flag=True, help="Recall with deep=True.")
 def eval_command(
-    run: Run, gold: Sequence[str], k: int, max_tokens: int, histories: int | None, cache: str | None, no_baselines: bool
-) -> None:
+    run: Run, gold: Sequence[str], k: int, max_tokens: int, histories: int | None, cache: str | None,
+    no_baselines: bool, deep: bool,
+) -> None:  # fmt: skip
     """Measure recall on gold sets, beside plain baselines. Your own store is not opened.
 
     A GOLD file is JSON or JSON Lines, plain or compressed with xz or gzip. Each history in it is:
@@ -61,7 +63,7 @@ def eval_command(
     with CachedEmbedder(model, cache) if model else nullcontext() as embedder:
         trial = Trial(
             embedder=embedder, llm=run.options["llm"], reranker=run.options["reranker"], settings=settings, k=k,
-            max_tokens=max_tokens, baselines=not no_baselines,
+            max_tokens=max_tokens, baselines=not no_baselines, deep=deep,
         )  # fmt: skip
         results = [_measured(path, read, trial) for path, read in sets.items()]
     run.show(_Report(k=k, max_tokens=max_tokens, embedder=model.name if model else None, sets=results), _lines)

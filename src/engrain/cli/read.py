@@ -24,6 +24,8 @@ _filters = arguments.together(
     click.option("--min-score", type=float, metavar="0..1", help="Leave out weaker hits."),
     click.option("--min-importance", type=float, metavar="0..1", help="Leave out less important records."),
     click.option("--also", metavar="SCOPE", multiple=True, help="Search this scope too. Repeatable."),
+    click.option("--deep", is_flag=True, help="Follow names from hit to hit, and use the reranker. Slower."),
+    click.option("--related", type=int, metavar="DEPTH", help="Add what the graph reaches in that many steps."),
 )
 
 

@@ -31,6 +31,7 @@ class Trial:
     k: int = 10
     max_tokens: int = 1000
     baselines: bool = True
+    deep: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -99,11 +100,11 @@ def _prepare(memory: Memory, history: History, embedder: CachedEmbedder | None) 
 
 def _engrain(memory: Memory, trial: Trial) -> _System:
     def refs(question: Question) -> list[str | None]:
-        hits = memory.recall(question.query, limit=trial.k, now=question.at)
+        hits = memory.recall(question.query, limit=trial.k, now=question.at, deep=trial.deep)
         return [hit.refs[0] if hit.refs else None for hit in hits]
 
     def block(question: Question) -> str:
-        return memory.context(question.query, max_tokens=trial.max_tokens, now=question.at).text
+        return memory.context(question.query, max_tokens=trial.max_tokens, now=question.at, deep=trial.deep).text
 
     return _System(refs, block)
 

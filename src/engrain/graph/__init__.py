@@ -1,0 +1,1 @@
+"""Entities, edges and paths. The graph has no tables: it is a way of reading records."""
