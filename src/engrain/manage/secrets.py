@@ -109,6 +109,8 @@ def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None 
     if "claim" in row.detail:
         span = {"start": start, "end": end} if is_quotation else {}
         row.parsed, row.detail["claim"] = None, remover.field(row.detail["claim"]) | span
+    for name in row.detail.keys() & {"link", "alias"}:
+        row.detail[name] = remover.field(row.detail[name])
     change.save(row, **fields)
 
 

@@ -48,10 +48,12 @@ _TELLING = {
     "password": "password", "passwd": "password", "passphrase": "password", "pwd": "password", "pass": "password",
     "secret": "secret", "credential": "secret", "token": "token", "auth": "token", "key": "api key",
 }  # fmt: skip
-_STEMS = (b"pass", b"pwd", b"secret", b"credential", b"token", b"auth", b"key")
+_STEMS = ("pass", "pwd", "secret", "credential", "token", "auth", "key")
 
 _NAME = rf"(?P<name>{'|'.join(_TELLING)})(?:_base)?"
-_VALUE = r"""(?:"(?P<double>[^"\n]{1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'|["'`]?(?P<bare>[^\s"'`\\]++))"""
+# Without quotes, a value ends at a space, at the next setting, or where another script begins.
+_BARE = r"""(?:(?![&;,?]\w{1,40}=)[^\s"'`\\\u0250-\u2021\u2027-\U0010ffff])++"""
+_VALUE = rf"""(?:"(?P<double>[^"\n]{{1,4096}}+)"|'(?P<single>[^'\n]{{1,4096}}+)'|["'`]?(?P<bare>{_BARE}))"""
 _SIGN = r"[ \t]{0,40}(?P<sign>=>|:=|[:=])(?:\*\*)?[ \t]{0,40}\\?"
 _VERB = r"(?: (?:for|of|to)(?: [\w.-]{1,30}){1,3}?)? (?:is|was|to)(?: now)?:? "
 _ASSIGNED = rf"""{_NAME}(?:\\?["'`]|\*\*)?(?:{_SIGN}|{_VERB}| (?=\S{{6}}))"""
@@ -87,18 +89,18 @@ def find_secrets(text: str) -> list[Secret]:
     """In order, and never overlapping."""
     # One byte for each character, so that places in it are places in the text.
     plain = text.encode("ascii", "replace")
-    lowered = plain.lower()
+    lowered = plain.lower().decode()
     found: list[Secret] = []
-    if _SHORTEST_KEY in plain.translate(_KEY_CHARACTERS):
-        found += _prefixed(text)
-    if b"private key" in lowered:
+    if _SHORTEST_KEY in (runs := plain.translate(_KEY_CHARACTERS)):
+        found += _prefixed(text, runs)
+    if "private key" in lowered:
         found += (Secret(*match.span(), "private key") for match in _compiled(_PRIVATE_KEY).finditer(text))
     if "://" in text and "@" in text:
         found += _in_addresses(text)
-    if b"bearer " in lowered or b"authorization" in lowered:
+    if "bearer " in lowered or "authorization" in lowered:
         found += _in_headers(text)
-    if any(map(lowered.count, _STEMS)):
-        found += _assigned(text, lowered.decode())
+    if any(map(lowered.__contains__, _STEMS)):
+        found += _assigned(text, lowered)
     return _apart(found) if found else found
 
 
@@ -106,7 +108,8 @@ def redact(text: str) -> str:
     secrets = find_secrets(text)
     if not secrets:
         return text
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for secret in secrets:
         pieces += (text[done : secret.start], secret.marker)
         done = secret.end
@@ -134,14 +137,19 @@ def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
 def _prefixes() -> re.Pattern[str]:
     groups = "|".join(f"({'|'.join(patterns)})" for patterns in _PREFIXED.values())
     # In escaped text, a key may follow a spelled-out line break or a %20 directly.
-    return _compiled(rf"(?:(?<![\w-])|(?<=\\[nt])|(?<=%[23][0AD])|(?<=/bot)|(?<=\W[_-])|(?<=^[_-]))(?:{groups})")
+    # No two starts share a run of letters, which keeps the search linear.
+    return _compiled(rf"(?:(?<![\w-])|(?<=\\[nt])|(?<=%[23][0AD])|(?<=/bot)|(?<=[^\w-][_-])|(?<=^[_-]))(?:{groups})")
 
 
-def _prefixed(text: str) -> Iterator[Secret]:
-    kinds = list(_PREFIXED)
-    for match in _prefixes().finditer(text):
-        if not _is_stand_in_key(match[0]):
-            yield Secret(*match.span(), kinds[(match.lastindex or 1) - 1])
+def _prefixed(text: str, runs: bytes) -> Iterator[Secret]:
+    """Searches only between the spaces around each long run of letters and digits."""
+    kinds, end = list(_PREFIXED), 0
+    while (place := runs.find(_SHORTEST_KEY, end)) >= 0:
+        start, end = text.rfind(" ", 0, place) + 1, text.find(" ", place)
+        end = len(text) if end < 0 else end
+        for match in _prefixes().finditer(text, start, end):
+            if not _is_stand_in_key(match[0]):
+                yield Secret(*match.span(), kinds[(match.lastindex or 1) - 1])
 
 
 def _is_stand_in_key(key: str) -> bool:
@@ -166,28 +174,29 @@ def _in_headers(text: str) -> Iterator[Secret]:
 
 def _assigned(text: str, lowered: str) -> Iterator[Secret]:
     done = 0
-    for match in _compiled(_ASSIGNED).finditer(lowered):
+    places = sorted(place for stem in _STEMS for place in _places(lowered, stem))
+    for match in filter(None, (_compiled(_ASSIGNED).match(lowered, place) for place in places)):
         # No stretch is read as a value twice, or "key=key=key=…" would take quadratic time.
         if match.end() < done or not (given := _compiled(_VALUE).match(text, match.end())):
             continue
         form = given.lastgroup or "bare"
         start, value = given.start(form), given[form]
         before = text[max(0, match.start() - 20) : match.start()]
-        if form == "bare":
-            value = _bare_value(value, in_query="?" in before or "&" in before)
-        done = start + len(value) if len(value) > 64 else 0
+        if form == "bare" and not value.endswith("..."):
+            value = value.rstrip(".,;:)]}")
+        done = given.end() if len(given[0]) > 64 else 0
         literal = form != "bare" or (match["sign"] == "=" and text[start - 1] == "=")
         stated = bool(match["sign"]) or match.end() - match.end("name") > 1 or before.endswith("--")
         if kind := _kind_of(match["name"], before, value, literal=literal and stated, stated=stated):
-            done = start + len(value)
-            yield Secret(start, done, kind)
+            done = given.end()
+            yield Secret(start, start + len(value), kind)
 
 
-def _bare_value(value: str, *, in_query: bool) -> str:
-    """Without the punctuation, or the next setting, that follows it."""
-    end = _compiled(r"&|;\w+=" if in_query else r"[&;,]\w+=|[^\x00-\u024f…•]").search(value)
-    value = value[: end.start()] if end else value
-    return value if value.endswith("...") else value.rstrip(".,;:)]}")
+def _places(text: str, stem: str) -> Iterator[int]:
+    place = text.find(stem)
+    while place >= 0:
+        yield place
+        place = text.find(stem, place + 1)
 
 
 def _kind_under(name: str, value: str) -> str | None:

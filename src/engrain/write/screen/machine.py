@@ -37,9 +37,11 @@ _STARTS = {
     TERMINAL: r"""
         (?:\(\w+\)\ )?\[?[\w.-]+@[\w.-]+[: ]\S*\ ?[$\#%] | PS\ [A-Z]:\\ | [A-Z]:\\\S*> | [➜❯]\ | \$\ ?$
         | [-dl][-r][-w][-xs][-r][-w][-xs][-r][-w][-xt] | total\ \d+$ | Last\ login:
-        | \[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d\S*\ +\[?(?:[A-Z]{4,}|\w+\[) | \[\d\d:\d\d:\d\d\S*\]\ (?!\w+:)
+        | \[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d\S*\ +\[?(?:[A-Z]{4,}|\w+\[)
+        | \[\d\d:\d\d:\d\d\S*\]\ (?!\w+:)
         | \[(?:INFO|DEBUG|WARN|WARNING|TRACE|notice|info|debug)\] | (?:INFO|DEBUG|WARN|TRACE)[:\ ]
-        | \[\ *\d+\.\d{4,}\] | \$\ (?:cd|ls|pwd|clear|exit|whoami)(?:\ \S+)?$ | [✓✔]\ \d+\ modules | .*\ \d[\d.]*\ kB\ │
+        | \[\ *\d+\.\d{4,}\] | \$\ (?:cd|ls|pwd|clear|exit|whoami)(?:\ \S+)?$
+        | [✓✔]\ \d+\ modules | .*\ \d[\d.]*\ kB\ │
         | npm\ (?:WARN|warn|notice) | (?:added|removed|audited)\ \d+\ packages | found\ \d+\ vulnerabilit
         | \d+\ packages\ are\ looking | Requirement\ already\ satisfied | Collecting\ [a-z][\w.<>=-]*(?:$|\ \()
         | (?:Downloading|Installing|Compiling|Unpacking|Fetching|Building|Setting\ up|Using\ cached)\ \S+\ \(?v?\d+[.:]\d

@@ -29,7 +29,8 @@ VAGUE = word_set("""
     things change changes fix fixes feature features system systems implementation deployment deploy migration update
     updates updated operation process solution production prod app project request requested step steps result results
     run runs running ran looks look looking seems went got made do did time end live free worry about needed need
-    single one whole entire rest assured care taken across board never break exactly hitch what way ship believe consider status
+    single one whole entire rest assured care taken across board
+    never break exactly hitch what way ship believe consider status
     """)
 # Words that tie a sentence to somebody's life.
 PERSONAL = word_set("my our his her their he she they user mine hope wish")

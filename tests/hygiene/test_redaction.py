@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from support.credentials import api_key, noise
+from support.fakes import HashEmbedder, ScriptedLLM
+
+from engrain import Memory
+from engrain.serialise import to_json
+
+KEY = api_key()
+CORE = KEY[-30:].lower()
+CHAT = [{"role": "user", "content": f"My key is {KEY}. I live in Berlin.", "metadata": {"auth": [KEY]}}]
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.glob("memory.db*")).lower()
+
+
+def everything(memory):
+    return json.dumps(to_json(list(memory.records(status=None)))).lower()
+
+
+def store_through_every_door(memory, folder):
+    memory.retain(CHAT, session="s")
+    memory.retain([{"role": "tool", "content": f"OPENAI_API_KEY={KEY}", "id": "t"}], session="s")
+    fact = memory.remember(f"CI uses {KEY}", topic=KEY, entities=[KEY], triple=("CI", "uses", KEY), metadata={KEY: 1})
+    memory.update(fact.id, f"CI now uses {KEY} too", metadata={"old": KEY})
+    memory.forget(memory.remember(f"The old key was {KEY}").id)
+    memory.graph.link("Deploy", "uses", KEY)
+    memory.graph.link(memory.remember("Backups run nightly"), "uses", KEY)
+    memory.graph.alias("Deploy", api_key(1) + " " + KEY)
+    (folder / "chat.jsonl").write_text(json.dumps({"role": "user", "content": f"Try {KEY} instead"}))
+    memory.ingest(folder / "chat.jsonl")
+
+
+def test_no_secret_reaches_the_file_or_a_model(tmp_path):
+    embedder, llm = HashEmbedder(), ScriptedLLM(default={"facts": []})
+    with Memory(tmp_path / "memory.db", embedder=embedder, llm=llm) as memory:
+        store_through_every_door(memory, tmp_path)
+        memory.recall(f"Who uses {KEY}?")
+        memory.context(f"Who uses {KEY}?")
+        assert b"[redacted: api key]" in on_disk(tmp_path)
+        assert CORE.encode() not in on_disk(tmp_path)
+        assert memory.ingest(tmp_path / "chat.jsonl", dry_run=True).added == 0
+    assert "Who uses [redacted: api key]?" in embedder.embedded
+    assert CORE not in repr([embedder.embedded, llm.calls]).lower()
+
+
+def test_a_replay_adds_nothing(memory):
+    assert [memory.retain(CHAT).added for _ in range(2)] == [1, 0]
+
+
+@pytest.fixture
+def leaky(location, tmp_path):
+    """A store that was filled while redaction was off."""
+    with Memory(location, embedder=HashEmbedder(), settings={"redact_secrets": False}) as memory:
+        store_through_every_door(memory, tmp_path)
+        assert CORE in everything(memory)
+    with Memory(location, embedder=HashEmbedder()) as memory:
+        yield memory
+
+
+def test_clean_reports_without_showing_or_changing(leaky):
+    before = everything(leaky)
+    report = leaky.clean()
+    assert {(finding.kind, finding.severity) for finding in report.findings} == {("secret", "high")}
+    assert CORE not in repr(report).lower()
+    assert (report.applied, everything(leaky)) == (False, before)
+
+
+def test_clean_removes_secrets_for_good(leaky, tmp_path):
+    assert leaky.clean(apply=True).applied
+    assert CORE not in everything(leaky)
+    assert CORE.encode() not in on_disk(tmp_path)
+    assert (leaky.clean().findings, leaky.check(), leaky.stats().pending_vectors) == ((), [], 0)
+    assert leaky.retain(CHAT, session="s").added == 0
+
+
+def test_facts_still_point_at_their_words_afterwards(leaky):
+    leaky.clean(apply=True)
+    (fact,) = [record for record in leaky.records(level="fact") if "Berlin" in record.text]
+    leaky.erase(fact.id)
+    assert leaky.get(fact.sources[0]).text.startswith("My key is [redacted: api key]. […]")
+
+
+def test_a_secret_in_a_hidden_span_goes_too(tmp_path):
+    password = noise(9) + "7"
+    with Memory(tmp_path / "memory.db", embedder="none", settings={"redact_secrets": False}) as memory:
+        retained = memory.retain([f"I live in Berlin. My wifi password is {password}."])
+        for fact in retained.facts:
+            memory.forget(fact.id)
+        memory.clean(apply=True)
+        assert password.lower().encode() not in on_disk(tmp_path)
+        for fact in retained.facts:
+            memory.restore(fact.id)
+        assert memory.get(retained.messages[0].id).text == "I live in Berlin. My wifi password is [redacted: password]."
