@@ -21,7 +21,7 @@ from engrain.text.terms import token_terms, words
 SETS = ("realtalk", "longmemeval", "musique")
 TERMS = 16_000
 # Queries mostly use common terms, so those get the longer lists.
-COMMON_TERMS, LONG_LIST, SHORT_LIST = 4_500, 40, 10
+COMMON_TERMS, LONG_LIST, SHORT_LIST = 6_000, 22, 10
 UNRELATED_COSINE = 0.3
 RARITY_PENALTY = 0.2
 # Assistants write most of the words, but it is people's words that get searched for.
@@ -66,7 +66,7 @@ def nearest(vectors: np.ndarray, rarity: np.ndarray) -> list[tuple[np.ndarray, n
             near = (cosines > UNRELATED_COSINE).nonzero()[0]
             merit = cosines[near] - RARITY_PENALTY * rarity[near]
             near = near[np.argsort(-merit)[: LONG_LIST if term < COMMON_TERMS else SHORT_LIST]]
-            lists.append((near, (cosines[near] - UNRELATED_COSINE) / (1 - UNRELATED_COSINE)))
+            lists.append((near, ((cosines[near] - UNRELATED_COSINE) / (1 - UNRELATED_COSINE)) ** 0.7))
     return lists
 
 

@@ -1,6 +1,6 @@
 """Fits the ranker and writes engrain/read/weights.json.
 
-    python tools/fit_ranker.py GOLD_FOLDER VECTOR_CACHE [--cross-validate]
+    python tools/fit_ranker.py GOLD_FOLDER VECTOR_CACHE
 
 It reads realtalk, longmemeval and musique from the folder, and the examples in tools/data. Vectors that the
 cache (a SQLite file) lacks are made and added to it.
@@ -64,8 +64,12 @@ def main() -> None:
     parser.add_argument("gold", type=Path, help="the folder of gold sets")
     parser.add_argument("cache", type=Path, help="a SQLite file of vectors, made if it is missing")
     parser.add_argument("--cross-validate", action="store_true", help="also report on held-out histories")
+    parser.add_argument(
+        "--cached-only", action="store_true", help="use longmemeval histories that the cache lacks without vectors"
+    )
     arguments = parser.parse_args()
-    samples = collect(fitting_cases(arguments.gold, VectorCache(arguments.cache)))
+    cache = VectorCache(arguments.cache)
+    samples = collect(fitting_cases(arguments.gold, cache, cached_only=arguments.cached_only))
     signals = softmax.signal_names(samples)
     if arguments.cross_validate:
         cross_validate(samples, signals)

@@ -10,8 +10,9 @@ from scipy.special import expit
 from engrain.read.rank import Ranker, gate_features, gate_name, relevance_features
 from ranker.samples import Sample
 
-# Leaving out what was needed costs more than showing what was not.
-ANSWERABLE_WEIGHT = 2.5
+# What leaving out an answer costs, against showing what was not needed, by whether the scope is small.
+# A small scope would be shown whole, on every prompt.
+ANSWERABLE_WEIGHT = {False: 5.0, True: 0.7}
 GATE_PENALTY = 0.03
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.
@@ -21,7 +22,7 @@ WITHIN_REACH = 10
 def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, float]]:
     gates = {}
     for name in ("vectors", "words"):
-        rows, labels = [], []
+        rows, kinds = [], []
         for sample in samples:
             intent = sample.evidence.intent
             if gate_name(sample.evidence) != name or intent.small_talk or intent.only_time:
@@ -29,9 +30,13 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
             scores = ranker.contributions(sample.evidence).sum(axis=0)
             if not sample.answers or sample.relevant[np.argsort(-scores)[:WITHIN_REACH]].any():
                 rows.append(gate_features(sample.evidence, scores))
-                labels.append(sample.answers > 0)
-        counts = Counter(labels)
-        weights = [ANSWERABLE_WEIGHT * counts[False] / counts[True] if label else 1.0 for label in labels]
+                kinds.append((sample.source.startswith("small"), sample.answers > 0))
+        counts = Counter(kinds)
+        weights = [
+            counts[small, False] / counts[small, True] * ANSWERABLE_WEIGHT[small] if answerable else 1.0
+            for small, answerable in kinds
+        ]
+        labels = [answerable for _, answerable in kinds]
         gates[name] = _logistic(rows, labels, weights, GATE_PENALTY)
     return gates
 
@@ -44,7 +49,8 @@ def fit_relevance(samples: Sequence[Sample], ranker: Ranker) -> dict[str, float]
         scores = ranker.contributions(sample.evidence).sum(axis=0)
         chosen = best_of_each_record(sample, scores)[:HITS]
         features = relevance_features(sample.evidence, scores, chosen, ranker.answerable(sample.evidence, scores))
-        rows += [dict(zip(features, values, strict=True)) for values in zip(*features.values(), strict=True)]
+        columns = np.broadcast_arrays(*features.values())
+        rows += [dict(zip(features, values, strict=True)) for values in zip(*columns, strict=True)]
         labels += sample.relevant[chosen].tolist()
     return _logistic(rows, labels, [1.0] * len(rows), 1.0)
 

@@ -10,20 +10,20 @@ from engrain.text.terms import terms, words
 from ranker.corpus import Case, Message, VectorCache, make_cases, read_lines
 
 FOLDS = 5
+LOOSE_SHARE = 0.25
 EXAMPLES = Path(__file__).parent.parent / "data"
 
 
-def fitting_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
-    yield from assistant_chats(gold, cache)
+def fitting_cases(gold: Path, cache: VectorCache, *, cached_only: bool) -> Iterator[Case]:
+    yield from assistant_chats(gold, cache, cached_only)
     yield from other_cases(gold, cache)
 
 
-def assistant_chats(gold: Path, cache: VectorCache) -> Iterator[Case]:
-    rng = random.Random(0)
-    notes = [(pair["note"], pair["question"]) for pair in read_lines(EXAMPLES / "notes.jsonl")]
+def assistant_chats(gold: Path, cache: VectorCache, cached_only: bool) -> Iterator[Case]:
     for number, history in enumerate(read_lines(gold / "longmemeval.jsonl.xz")):
-        messages, _ = _plant(history["messages"], rng.sample(notes, 30), "fact", rng)
-        yield from make_cases("longmemeval", number % FOLDS, messages, history["questions"], cache)
+        messages, questions = history["messages"], history["questions"]
+        vectors = None if cached_only and not cache.holds(questions[0]["query"]) else cache
+        yield from make_cases("longmemeval", number % FOLDS, messages, questions, vectors)
 
 
 def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
@@ -40,17 +40,15 @@ def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
         fold, chat = number % FOLDS, history["messages"]
         own_notes = [(pair["note"], pair["question"]) for pair in notes[fold::FOLDS]]
         nothing = [{"query": line["query"], "evidence": []} for line in unrelated[fold::FOLDS]]
-        # Notes stand among the messages here too, or being a note would look like being the answer.
-        mixed, note_questions = _plant(chat, own_notes, "fact", rng)
-        yield from make_cases("realtalk", fold, mixed, history["questions"], cache)
-        yield from make_cases("notes", fold, mixed, note_questions, cache)
-        about_speakers = _plant(chat, _in_third_person(own_notes, chat, rng), "fact", rng)
-        yield from make_cases("notes", fold, *about_speakers, cache)
+        yield from make_cases("realtalk", fold, chat, history["questions"], cache)
+        yield from make_cases("realtalk, loosened", fold, _loosened(chat, rng), history["questions"], cache)
+        for pairs in (own_notes, _in_third_person(own_notes, chat, rng)):
+            yield from make_cases("notes", fold, *_plant(chat, pairs, rng), cache)
         yield from make_cases("lookups", fold, chat, _lookups(chat, rng), cache)
         yield from make_cases("unrelated", fold, chat, nothing, cache)
         for turn, pairs in enumerate(_rounds(advice, topics)):
             if turn % FOLDS == fold:
-                yield from make_cases("advice", fold, *_plant(chat, pairs, "mixed", rng), cache)
+                yield from make_cases("advice", fold, *_plant(chat, pairs, rng), cache)
                 yield from _small_scopes(fold, pairs + own_notes, nothing, cache, rng)
         yield from _small_scopes(fold, own_notes, nothing, cache, rng)
 
@@ -62,18 +60,25 @@ def _rounds(advice: list[Message], topics: list[str]) -> Iterator[list[tuple[str
         yield [(pairs[turn]["preference"], pairs[turn]["request"]) for pairs in by_topic if turn < len(pairs)]
 
 
+def _loosened(chat: list[Message], rng: random.Random) -> list[Message]:
+    """With some messages cut loose from their sessions, as facts are.
+
+    If only planted answers stood alone, standing alone would look like being the answer.
+    """
+    return [message | {"session": None} if rng.random() < LOOSE_SHARE else message for message in chat]
+
+
 def _plant(
-    chat: list[Message], pairs: list[tuple[str, str]], form: str, rng: random.Random
+    chat: list[Message], pairs: list[tuple[str, str]], rng: random.Random
 ) -> tuple[list[Message], list[Message]]:
-    """Puts statements at random places: as facts, or also as turns of the chat and as sessions of their own."""
-    messages, questions = list(chat), []
+    """Puts statements at random places, as turns of the chat or as facts. Returns it with their questions."""
+    messages, questions = _loosened(chat, rng), []
     for number, (statement, query) in enumerate(pairs):
         place = rng.randrange(len(messages)) if messages else 0
         beside = messages[place] if messages else {}
-        planted = {"id": f"planted {number}", "content": statement, "at": beside.get("at")}
-        turn = {key: beside.get(key) for key in ("role", "name", "session")}
-        alone = {"role": "user", "session": planted["id"]}
-        messages.insert(place, planted | (rng.choice([{}, turn, turn, turn, alone]) if form == "mixed" else {}))
+        copied = ("at", "role", "name", "session") if beside.get("session") else ("at",)
+        planted = {"id": f"planted {number}", "content": statement} | {key: beside.get(key) for key in copied}
+        messages.insert(place, planted)
         questions.append({"query": query, "evidence": [planted["id"]]})
     return messages, questions
 
@@ -110,7 +115,7 @@ def _small_scopes(
     """A memory in its first days, where the scope's own statistics say little."""
     for size in (1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6, 10, 20):
         shuffled = rng.sample(pairs, len(pairs))
-        messages, questions = _plant([], shuffled[:size], "fact", rng)
+        messages, questions = _plant([], shuffled[:size], rng)
         form = rng.choice(["facts", "one session", "many sessions"])
         if form != "facts":
             for message in messages:

@@ -22,10 +22,11 @@ CONDITIONS = (
 )
 SOURCE_WEIGHTS = {
     "realtalk": 1.0,
+    "realtalk, loosened": 0.3,
     "longmemeval": 1.0,
     "musique": 1.0,
-    "advice": 0.7,
-    "notes": 0.4,
+    "advice": 0.5,
+    "notes": 0.3,
     "lookups": 0.3,
     "small": 0.4,
 }
@@ -77,13 +78,17 @@ def signal_names(samples: Sequence[Sample]) -> list[str]:
     return sorted({name for sample in samples for name in sample.evidence.signals})
 
 
+def _penalty(condition: str, signal: str) -> float:
+    # Without vectors the words must do more, but who said a thing, and how, matters just as much.
+    shifts = condition == "no_vectors" and signal.startswith(("keyword", "context"))
+    return PENALTY if condition == "always" or shifts else CONDITIONAL_PENALTY
+
+
 def fit(samples: Sequence[Sample], signals: Sequence[str], steps: int = 150) -> np.ndarray:
     """The weights, as conditions by signals."""
     usable = sorted((sample for sample in samples if sample.relevant.any()), key=lambda sample: len(sample.relevant))
     batches = [Batch(usable[start : start + 256], signals) for start in range(0, len(usable), 256)]
-    penalties = np.array([PENALTY if name in ("always", "no_vectors") else CONDITIONAL_PENALTY for name in CONDITIONS])[
-        :, None
-    ]
+    penalties = np.array([[_penalty(condition, signal) for signal in signals] for condition in CONDITIONS])
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(len(CONDITIONS), -1)

@@ -12,6 +12,7 @@ _COUNT_BITS = 3
 _TERM_SHIFT = 31
 _MOST_COUNTED = (1 << _COUNT_BITS) - 1
 _BELOW_TERM = (1 << _TERM_SHIFT) - 1
+_LIMITS = np.array([0, _BELOW_TERM])
 # A segment is merged into the one before it until that is this many times its size, and not tiny.
 _SEGMENT_RATIO = 8
 _TINY_SEGMENT = 1024
@@ -71,10 +72,10 @@ class Postings:
 
     def _stretches(self, terms: Ints) -> list[tuple[Ints, Ints]]:
         """For each segment, where each term's postings start and how many there are."""
-        lowest = terms << _TERM_SHIFT
-        highest = lowest | _BELOW_TERM
-        bounds = ((segment.searchsorted(lowest), segment.searchsorted(highest)) for segment in self._segments)
-        return [(starts, ends - starts) for starts, ends in bounds]
+        # Looking for a term's end straight after its start finds the same memory still in the cache.
+        limits = (terms << _TERM_SHIFT)[:, None] | _LIMITS
+        bounds = (segment.searchsorted(limits) for segment in self._segments)
+        return [(pairs[:, 0], pairs[:, 1] - pairs[:, 0]) for pairs in bounds]
 
 
 def _passages(postings: Ints) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from engrain.index.columns import Floats, Ints, Mask, run_starts
 from engrain.index.scope import ScopeIndex
-from engrain.index.tables import NOBODY, ROLES, Records
+from engrain.index.tables import ROLES, Records
 from engrain.read.intent import Intent
 from engrain.read.keywords import Keywords
 from engrain.read.meaning import Meaning
@@ -15,13 +15,13 @@ from engrain.text.analysis import Trait
 REACH = 3
 """How many messages on each side make a window."""
 
-_SEEDS = 120
-_POOL_RATIO = 4
+_SEEDS = 110
+_POOL_RATIO = 3
 _SEEDS_WITH_NEIGHBOURS = 24
 _PASSAGES_OF_A_RECORD = 4
 _QUESTION = Trait.QUESTION.value
 # A first, rough score only has to bring the right passages among the seeds.
-_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 0.8, 0.3, 0.55
+_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 1.3, 0.35, 0.55
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,7 +39,8 @@ class Candidates:
 def gather(
     index: ScopeIndex, intent: Intent, keywords: Keywords, meaning: Meaning | None, allowed: Mask, limit: int
 ) -> Candidates | None:
-    rough = keywords.exact + _RELATED * np.minimum(keywords.related, 0.5)
+    rough = keywords.related * _RELATED
+    rough += keywords.exact
     if intent.days is not None:
         dated = on_days(index.records, slice(None), intent.days).take(index.passages.record)
         rough += np.float32(_DATE) * dated
@@ -83,31 +84,36 @@ def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask
 
 def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, count: int) -> Ints:
     """The best passages, of at least `count` records if there are so many."""
-    scores = np.where(matching, rough, np.float32(-np.inf))
     size = _POOL_RATIO * count
     while True:
-        pool = _best(scores, size)
+        pool: Ints = _best(rough, matching, size)[::-1]
         records = index.passages.record.take(pool)
         unwanted = _other_speaker(index, intent, records)
         if "assistant" not in intent.cues:
             unwanted |= index.records.role.take(records) == ROLES["assistant"]
-        adjusted = scores.take(pool)
-        adjusted -= np.abs(adjusted) * unwanted * np.float32(1 - _WRONG_SPEAKER)
-        order = np.lexsort((-records, -index.records.at.take(records), -adjusted))
+        scores = rough.take(pool)
+        order: Ints = (np.abs(scores) * unwanted * _WRONG_SPEAKER - scores).argsort(kind="stable")
+        if index.records.parts.take(records.take(order[:count])).max(initial=1) == 1:
+            return pool[order[:count]]
         places = _places_in_record(records.take(order))
         firsts = (places == 0).nonzero()[0]
         if len(firsts) >= count or len(pool) < size:
             end = firsts[count] if len(firsts) > count else len(order)
-            return pool.take(order[:end][places[:end] < _PASSAGES_OF_A_RECORD])
+            return pool[order[:end][places[:end] < _PASSAGES_OF_A_RECORD]]
         size *= _POOL_RATIO
 
 
-def _best(scores: Floats, count: int) -> Ints:
-    """The rows of the highest finite scores: `count` of them, and any that tie with the last."""
-    # The best of a sample gives a bar that the best of all must reach, without sorting them all.
-    sample = scores[:: 1 + len(scores) // (64 * count)]
-    bar = np.partition(sample, -count)[-count] if len(sample) > 8 * count else -np.inf
-    rows = (scores >= bar if bar > -np.inf else scores > bar).nonzero()[0]
+def _best(scores: Floats, matching: Mask, count: int) -> Ints:
+    """The matching rows with the highest scores, in their own order: `count`, and any that tie with the last."""
+    if len(scores) > 8 * count:
+        # A sample gives a bar that about twice as many as are wanted will clear, without sorting them all.
+        step = len(scores) // (4 * count) | 1
+        sample, place = scores[::step][matching[::step]], 2 * count // step + 4
+        if len(sample) > place:
+            sample.partition(-place)
+            above = matching & (scores >= sample[-place])
+            matching = above if np.count_nonzero(above) >= count else matching
+    rows = matching.nonzero()[0]
     if len(rows) <= count:
         return rows
     kept = scores.take(rows)
@@ -124,10 +130,11 @@ def _places_in_record(records: Ints) -> Ints:
 
 
 def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
-    others = np.zeros(len(index.speakers), bool)
-    if intent.speakers:
-        others[:] = True
-        others[[*intent.speakers, index.speakers.NAMELESS]] = False
+    if not intent.speakers:
+        return np.zeros(len(records), bool)
+    others = np.ones(len(index.speakers), bool)
+    for speaker in (*intent.speakers, index.speakers.NAMELESS):
+        others[speaker] = False
     return others.take(index.records.speaker.take(records))
 
 
@@ -142,4 +149,5 @@ def _windows(index: ScopeIndex, passages: Ints, reach: int) -> Ints:
     windows = records.first.take(around).astype(np.intp)
     windows[:reach] += np.maximum(records.parts.take(around[:reach]) - 1, 0)
     windows[reach] = passages
-    return np.where(index.passages.visible.take(windows), windows, NOBODY)
+    windows *= index.passages.visible.take(windows)  # The hidden become `NOBODY`.
+    return windows

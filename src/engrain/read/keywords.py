@@ -69,7 +69,8 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     damping = index.passages.length.take(passage) * (_K1 * _B / mean_length) + _K1 * (1 - _B)
     gains = (strengths * weights.take(asks)).take(probe) * times / (times + damping)
     size = index.passages.size
-    sums = np.bincount(passage + size * (probe >= len(hashes)), gains, 2 * size).astype(np.float32)
+    sums = np.zeros(2 * size, np.float32)
+    np.add.at(sums, passage + size * (probe >= len(hashes)), gains.astype(np.float32))
     return Keywords(
         hashes=hashes,
         weights=weights.astype(np.float32),

@@ -59,8 +59,8 @@ class Ranker:
     def chances(self, evidence: Evidence, scores: Floats, chosen: Ints, answerable: float) -> Floats:
         """The chance that each chosen candidate is relevant."""
         features = relevance_features(evidence, scores, chosen, answerable)
-        odds = np.array([self.relevance[name] for name in features]) @ np.array(list(features.values()))
-        chances: Floats = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+        odds = sum((self.relevance[name] * value for name, value in features.items()), np.zeros(len(chosen)))
+        chances: Floats = np.exp(-np.logaddexp(0, -odds))
         return chances
 
 
@@ -83,24 +83,27 @@ def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:
             values = evidence.signals[name].take(leaders).tolist()
             best = max(values)
             features |= {f"best {name}": best, f"first {name}": values[0], f"small {name}": small * best}
+    personal = float(evidence.signals["style.first_person"][leaders[0]])
+    features |= {"first personal": personal, "small personal": small * personal}
     for cue in ("advice", "possessive", "own"):
         features[f"small {cue}"] = small * features.get(cue, 0)
     return features
 
 
-def relevance_features(evidence: Evidence, scores: Floats, chosen: Ints, answerable: float) -> dict[str, Floats]:
+def relevance_features(
+    evidence: Evidence, scores: Floats, chosen: Ints, answerable: float
+) -> dict[str, float | Floats]:
     """How far each stands out from its rivals, and how well it matches whatever they are."""
     behind = scores - scores.max()
-    ones = np.ones(len(chosen))
-    doubt = math.log1p(math.exp(-max(answerable, -30)))
+    nearness = evidence.signals.get("meaning.near")
+    # Among a handful of records, being second best says little against one.
+    rivalry = 1 - 0.6 * evidence.conditions["small_scope"]
     return {
-        "always": ones,
-        "share": behind.take(chosen) - math.log(np.exp(behind).sum()),
-        "words": evidence.signals["keyword.soft"].take(chosen) * ones,
-        "nearness": evidence.signals["meaning.near"].take(chosen) * ones
-        if "meaning.near" in evidence.signals
-        else 0 * ones,
-        "no_vectors": evidence.conditions["no_vectors"] * ones,
-        "small_scope": evidence.conditions["small_scope"] * ones,
-        "doubt": doubt * ones,
+        "always": 1.0,
+        "no_vectors": evidence.conditions["no_vectors"],
+        "small_scope": evidence.conditions["small_scope"],
+        "doubt": math.log1p(math.exp(-max(answerable, -30))),
+        "share": rivalry * (behind.take(chosen) - math.log(np.exp(behind).sum())),
+        "words": evidence.signals["keyword.soft"].take(chosen),
+        "nearness": 0.0 if nearness is None else nearness.take(chosen),
     }

@@ -4,21 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engrain.index.columns import Floats
+from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.read.candidates import on_days
+from engrain.read.order import order_records
 from engrain.read.query import Filters, Match, Query
 from engrain.read.rank import GROUPS, shipped_ranker
 from engrain.read.signals import Evidence, examine
 
-# Scores are logarithms of odds. Matches nearer than this are ordered by time.
-_CLOSE = 0.1
-# A record's other passages matter if they come this near to its best.
-_PASSAGE_MARGIN = 2.0
 _SURE, _HOPELESS = 4.0, -6.0
 _ON_THE_DAY = 0.5
 _FULL_COVER, _FOREIGN_COVER, _RARE = 0.85, 0.2, 0.4
-_RELATIVE_GROUPS = np.array([[group in ("speaker", "style")] for group in GROUPS])
+_RELATIVE_GROUPS = np.array([group in ("speaker", "style") for group in GROUPS], np.float64)
 
 
 def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> list[Match]:
@@ -29,7 +26,7 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
     ranker = shipped_ranker()
     contributions = ranker.contributions(evidence)
     scores = contributions.sum(axis=0)
-    ranked = _rank_records(index, evidence, scores, limit)
+    ranked = order_records(index, evidence, scores, limit)
     best = np.array([candidates[0] for candidates in ranked])
     records = evidence.candidates.records.take(best)
 
@@ -41,7 +38,7 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
     columns = (
         index.records.seq.take(records).tolist(),
         chances.tolist(),
-        _shares(contributions, best.tolist()),
+        _shares(contributions, best),
         ranked,
     )
     return [
@@ -75,34 +72,10 @@ def _plain_verdict(index: ScopeIndex, evidence: Evidence) -> float | None:
     return None
 
 
-def _rank_records(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int) -> list[list[int]]:
-    """For each record in order of rank, the candidates that matter, best first."""
-    records = evidence.candidates.records
-    times = index.records.at.take(records)
-    order = np.lexsort((-records, -times, -scores)).tolist()
-    owners, said, score = records.tolist(), times.tolist(), scores.tolist()
-    kept: dict[int, list[int]] = {}
-    for candidate in order:
-        own = kept.setdefault(owners[candidate], [])
-        if not own or score[own[0]] - score[candidate] < _PASSAGE_MARGIN:
-            own.append(candidate)
-
-    ranked: list[list[int]] = []
-    close: list[list[int]] = []
-    for candidates in [*kept.values(), []]:
-        if close and (not candidates or score[close[0][0]] - score[candidates[0]] > _CLOSE):
-            ranked += sorted(close, key=lambda own: (said[own[0]], owners[own[0]]), reverse=True)
-            close = []
-            if len(ranked) >= limit:
-                break
-        close.append(candidates)
-    return ranked[:limit]
-
-
-def _shares(contributions: Floats, chosen: list[int]) -> list[dict[str, float]]:
+def _shares(contributions: Floats, chosen: Ints) -> list[dict[str, float]]:
     """Each group's share of what lifts a candidate."""
     # A match counts in full even if every rival shares it; who said it, and how, only counts against rivals.
-    floor = contributions.mean(axis=1, keepdims=True) * _RELATIVE_GROUPS
-    lifts = np.maximum(contributions[:, chosen] - floor, 0).astype(np.float64)
-    shares = (lifts / np.maximum(lifts.sum(axis=0), 1e-9)).T.round(3).tolist()
+    floor = contributions.sum(axis=1) * _RELATIVE_GROUPS / contributions.shape[1]
+    lifts = np.maximum(contributions.T.take(chosen, axis=0) - floor, 0)
+    shares = (lifts / (lifts.sum(axis=1, keepdims=True) + 1e-12)).tolist()
     return [{group: share for group, share in zip(GROUPS, row, strict=True) if share} for row in shares]

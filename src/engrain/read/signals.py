@@ -1,10 +1,12 @@
 """The evidence for each candidate. A signal's name begins with its group, which is a key of `Hit.why`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from engrain.index.columns import Floats, Ints, Mask
+from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import NOBODY, ROLES
 from engrain.read.candidates import REACH, Candidates, gather
@@ -15,9 +17,12 @@ from engrain.read.meaning import Meaning, measure_meaning
 from engrain.read.query import Filters, Query
 from engrain.text.analysis import Trait
 
-Signals = dict[str, Floats | Mask]
+Signals = dict[str, NDArray[Any]]
+"""Numbers or truths."""
 
 _UNATTRIBUTED = 0.5
+# "What did you suggest?" may still be answered by the turn that asked for it.
+_NOT_THE_ASSISTANT = 0.75
 # How far an English embedder is believed about a script that it cannot read.
 _FOREIGN_TRUST = 0.15
 _FADE = np.array([0.6, 0.8, 0.9, 1, 0.9, 0.8, 0.6], np.float32)[:, None]
@@ -83,7 +88,6 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
     each = (weights @ found.reshape(len(weights), windows.size)).reshape(windows.shape)
     faded = found * _FADE
     near, wide = faded[:, REACH - 1 : REACH + 2].max(axis=1), faded.max(axis=1)
-    exact = keywords.exact.take(candidates.passages)
     cover = weights @ (own == 1)
     other_speaker = candidates.other_speaker.astype(np.float32)
     if intent.names:
@@ -93,8 +97,7 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
         other_speaker[nameless & ~named] = _UNATTRIBUTED
     return {
         "speaker.other": other_speaker,
-        "keyword.bm25": exact,
-        "keyword.share_of_best": exact / (exact.max() + 0.05),
+        "keyword.bm25": keywords.exact.take(candidates.passages),
         "keyword.cover": cover,
         "keyword.whole": cover * cover,
         "keyword.soft": each[REACH],
@@ -102,8 +105,8 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
         "keyword.related": np.minimum(keywords.related.take(candidates.passages), 0.5),
         "context.words_before": each[REACH - 1],
         "context.words_after": each[REACH + 1],
-        "context.words_near": weights @ near,
-        "context.words_wide": weights @ wide,
+        "context.words_near": weights @ near - each[REACH],
+        "context.words_wide": weights @ wide - each[REACH],
     }
 
 
@@ -130,8 +133,7 @@ def _meaning(meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
         "meaning.share_of_best": squares / (squares.max() + 0.02),
         "context.meaning_before": nearness[REACH - 1],
         "context.meaning_after": nearness[REACH + 1],
-        "context.meaning_best": (nearness * _FADE).max(axis=0),
-        "context.meaning_mean": nearness.sum(axis=0) / present.sum(axis=0, dtype=np.float32),
+        "context.meaning_mean": nearness.sum(axis=0) / present.sum(axis=0, dtype=np.float32) - own,
     }
 
 
@@ -167,7 +169,7 @@ def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals
         "style.novel": np.log1p(novel) / 2,
         "style.dated": dated,
         "style.later_passage": passages != records.first.take(rows),
-        "speaker.assistant_asked_for" if "assistant" in intent.cues else "speaker.assistant": assistant,
+        "speaker.other_role": ~assistant * _NOT_THE_ASSISTANT if "assistant" in intent.cues else assistant,
     }
     if "when" in intent.cues:
         signals |= {"time.tells_when": dated, "time.has_time_word": signals["style.time"]}
@@ -190,12 +192,12 @@ def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -
     sitting = slots.take(sittings)
     best = np.zeros(len(sittings), np.float32)
     np.maximum.at(best, sitting, match)
-    share = np.maximum(match, 0) / (best.max() + 0.05)
+    share = np.square(np.square(np.maximum(match, 0) / (best.max() + 0.05)))
     prompt = signals["context.words_before"] + signals.get("context.meaning_before", 0)
     return {
         "context.answers": asked * prompt,
-        "context.sitting_best": best.take(sitting),
-        "context.sitting_mass": np.log1p(np.bincount(sitting, share**4).take(sitting)),
+        "context.sitting_best": best.take(sitting) - match,
+        "context.sitting_mass": np.log1p(np.bincount(sitting, share).take(sitting) - share),
         "style.follows_question": asked,
         # A note has no neighbours to speak for it, so its own match must count for theirs.
         "style.alone": alone,
