@@ -20,8 +20,9 @@ from engrain.events import Event
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.memory import Memory
 from engrain.memory_graph import Graph
+from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
-from engrain.records import Answer, Conflict, Context, Emotion, Hit, Kind, Level, Record, Status
+from engrain.records import Answer, Conflict, Context, Emotion, Form, Function, Hit, Kind, Level, Record, Status, Tier
 from engrain.reports import Cleaned, Finding, Ingested, Retained, Stats, Tended
 from engrain.settings import Settings
 
@@ -41,6 +42,8 @@ __all__ = [
     "ErasureIncomplete",
     "Event",
     "Finding",
+    "Form",
+    "Function",
     "Graph",
     "Hit",
     "Ingested",
@@ -63,4 +66,6 @@ __all__ = [
     "StoreError",
     "Subgraph",
     "Tended",
+    "Tier",
+    "Working",
 ]

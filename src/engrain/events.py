@@ -48,6 +48,9 @@ class Events:
 
         return unsubscribe
 
+    def is_heard(self, scope: str, name: EventName) -> bool:
+        return bool(self._handlers.get((scope, name)))
+
     def emit(self, scope: str, name: EventName, records: Iterable[Record] = ()) -> None:
         with self._changing:
             handlers = list(self._handlers.get((scope, name), {}).values())

@@ -8,6 +8,9 @@ from enum import StrEnum
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from engrain.errors import InvalidInput
 
 When = datetime | date | str
@@ -16,6 +19,7 @@ MAX_TEXT = 1_000_000
 MAX_NAME = 1_000
 MAX_METADATA = 65_536
 MAX_METADATA_DEPTH = 32
+MAX_DIMENSIONS = 16_000
 
 _YEARS = range(100, 9900)  # Clear of the ends of the calendar, where date arithmetic overflows.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -91,6 +95,17 @@ def fraction(value: object, what: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InvalidInput(f"{what} must be a number from 0 to 1, not {value!r}.")
     return float(value)
+
+
+def vector(value: Any) -> NDArray[np.float32]:
+    try:
+        with np.errstate(over="ignore"):
+            numbers = np.array(value, np.float32)
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.zeros(0, np.float32)
+    if numbers.ndim != 1 or len(numbers) > MAX_DIMENSIONS or not np.isfinite(numbers).all() or not numbers.any():
+        raise InvalidInput(f"A vector must be a list of up to {MAX_DIMENSIONS:,} finite numbers, not all of them 0.")
+    return numbers
 
 
 def switch(value: object, what: str) -> bool:

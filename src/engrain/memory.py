@@ -2,35 +2,33 @@
 
 import copy
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self, Unpack
 
 from engrain import inputs
-from engrain.consulting import usage_of
 from engrain.errors import InvalidInput
 from engrain.events import EventName, Handler
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
+from engrain.manage.timer import Tender
 from engrain.memory_graph import Graph
+from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
-from engrain.read import context as packing
 from engrain.read.ask import ask
+from engrain.read.compose import compose
 from engrain.read.recall import find
 from engrain.read.request import Options, request
-from engrain.records import CURRENT, Answer, Conflict, Context, Emotion, Hit, Level, Record, Status
+from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Record, Status
 from engrain.reports import Cleaned, Ingested, Progress, Retained, Stats, Tended
 from engrain.runtime import Runtime
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
 from engrain.store.protocol import Store
-from engrain.text.tokens import estimate_tokens
-from engrain.write import backlog, conflicts, erasure, forgetting, remember, updating, vectors
-from engrain.write.assisted import review
+from engrain.usage import Usage
+from engrain.write import conflicts, erasure, forgetting, remember, updating, vectors
 from engrain.write.change import existing
 from engrain.write.messages import read_messages
 from engrain.write.retain import Transcript
@@ -74,13 +72,17 @@ class Memory:
             vectoriser=Vectoriser(model, store) if model else None,
             llm=chat,
             reranker=cross_encoder,
+            usage=Usage(store),
         )
+        self._tender: Tender | None = None
         try:
             if self._runtime.vectoriser:
                 self._runtime.vectoriser.check()
         except BaseException:
             self.close()
             raise
+        if settings.tend_seconds:
+            self._tender = Tender(self._runtime, settings.tend_seconds, store.scopes)
 
     @property
     def scope(self) -> str:
@@ -90,6 +92,11 @@ class Memory:
     def graph(self) -> Graph:
         """The scope's entities and the edges between them."""
         return Graph(self._runtime, self._scope)
+
+    @property
+    def working(self) -> Working:
+        """The scope's short-term buffer."""
+        return Working(self._runtime, self._scope)
 
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
@@ -103,7 +110,7 @@ class Memory:
 
     def remember(
         self,
-        text: str,
+        text: str = "",
         *,
         kind: str | None = None,
         topic: str | None = None,
@@ -116,6 +123,10 @@ class Memory:
         emotion: Emotion | Mapping[str, Any] | str | None = None,
         triple: tuple[str, str, str] | None = None,
         entities: Iterable[str] | Mapping[str, str] | None = None,
+        lasting: bool | None = None,
+        function: str | None = None,
+        form: str | None = None,
+        vector: Sequence[float] | None = None,
         resistance: float | None = None,
         supports: str | Iterable[str] | None = None,
         contradicts: str | Iterable[str] | None = None,
@@ -124,29 +135,29 @@ class Memory:
 
         A later fact on the same `topic` supersedes it. `triple` is (subject, predicate, value); `entities` are
         names, or names with their types. `supports` and `contradicts` name facts that this is evidence on.
+        With your own `vector`, the text is optional.
         """
         fields = remember.checked_fields(
-            self._runtime, text=inputs.statement(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
+            self._runtime, text=inputs.text(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
             confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
-            emotion=emotion,
+            emotion=emotion, lasting=lasting, function=function, form=form,
         )  # fmt: skip
         claim = remember.read_claim(self._runtime, fields["text"], triple, entities)
-        return remember.remember(self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts)
+        return remember.remember(self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
 
-    def recall(self, query: str, *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
+    def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """The records that best answer the query, best first."""
         limit = inputs.count(limit, "limit")
         hits = [found.hit for found in find(self._runtime, request(self._runtime, self._scope, query, options), limit)]
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
         return hits
 
-    def context(self, prompt: str, *, max_tokens: int = 1000, **options: Unpack[Options]) -> Context:
+    def context(self, prompt: str, *, max_tokens: int = 1000, working: bool = True, **options: Unpack[Options]) -> Context:
         """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options."""
         max_tokens = inputs.count(max_tokens, "max_tokens")
         asked = request(self._runtime, self._scope, prompt, options)
-        candidates = find(self._runtime, asked, packing.candidates_for(max_tokens))
-        count = self._runtime.settings.count_tokens or estimate_tokens
-        context = packing.pack(asked.query.text, candidates, max_tokens, count)
+        context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"))
+        self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
         return context
 
@@ -158,9 +169,10 @@ class Memory:
 
     def get(self, id: str) -> Record | None:
         """The record, whatever its status; `None` if this scope has none of that id."""
+        self._runtime.usage.flush()
         with self._runtime.store.read(self._scope) as reader:
             row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
-        return row.record if row else None
+        return self._runtime.as_it_stands(row.record) if row else None
 
     def records(self, *, level: str | None = None, status: str | None = "active") -> Iterator[Record]:
         """Every record of that level and status, in order of arrival. `status=None` gives all."""
@@ -173,7 +185,7 @@ class Memory:
         """All versions of the record, oldest first."""
         with self._runtime.store.read(self._scope) as reader:
             rows = versions(self._runtime.store, reader, existing(reader, id, self._scope))
-        return sorted((row.record for row in rows), key=lambda record: record.at)
+        return sorted((self._runtime.as_it_stands(row.record) for row in rows), key=lambda record: record.at)
 
     def update(
         self,
@@ -195,7 +207,8 @@ class Memory:
             self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
             expires=expires, pinned=pinned, metadata=metadata, emotion=emotion,
         )  # fmt: skip
-        return updating.update(self._runtime, self._scope, id, fields)
+        self._runtime.usage.flush()
+        return self._runtime.as_it_stands(updating.update(self._runtime, self._scope, id, fields))
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
         """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
@@ -203,7 +216,7 @@ class Memory:
 
     def restore(self, id: str) -> Record:
         """Undoes an archiving, a quarantine or a supersession."""
-        return forgetting.restore(self._runtime, self._scope, id)
+        return self._runtime.as_it_stands(forgetting.restore(self._runtime, self._scope, id))
 
     def erase(self, id: str) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went."""
@@ -252,14 +265,11 @@ class Memory:
             progress=progress,
         )
 
-    def tend(self, *, progress: Progress | None = None) -> Tended:
-        """Does the upkeep that is due. Safe to interrupt."""
-        self._runtime.store.scrub()
-        report = vectors.fill_vectors(self._runtime, self._scope, progress=progress)
-        reviewed = review(self._runtime, self._scope, progress=progress)
-        problems = tuple(dict.fromkeys(report.problems + reviewed.problems))
-        self._runtime.events.emit(self._scope, EventName.TENDED)
-        return replace(report, reviewed=reviewed.done, pending_reviews=reviewed.pending, problems=problems)
+    def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
+        """Does the upkeep that is due, or with `dry_run` says what that is. Safe to interrupt."""
+        from engrain.manage.tend import tend
+
+        return tend(self._runtime, self._scope, dry_run=inputs.switch(dry_run, "dry_run"), progress=progress)
 
     def clean(self, *, apply: bool = False, progress: Progress | None = None) -> Cleaned:
         """Scans the scope for secrets and junk. With `apply`, removes the first for good and quarantines the second."""
@@ -275,30 +285,9 @@ class Memory:
         return vectors.reembed(self._runtime, Vectoriser(model, self._runtime.store), progress=progress)
 
     def stats(self) -> Stats:
-        store = self._runtime.store
-        with store.read(self._scope) as reader:
-            counts, pending = reader.counts(), len(reader.without_vectors())
-            unreviewed, usage = len(backlog.waiting(store, reader)), usage_of(reader)
-        statuses, levels, kinds = Counter[str](), Counter[str](), Counter[str]()
-        for level, kind, status, count in sorted(counts):
-            statuses[status] += count
-            if status in CURRENT:
-                levels[level] += count
-                kinds[kind] += count
-        space = store.space()
-        return Stats(
-            scope=self._scope,
-            records=statuses.total(),
-            statuses=dict(statuses),
-            levels=dict(levels),
-            kinds=dict(kinds),
-            pending_vectors=pending,
-            embedder=space.name if space else None,
-            dimensions=space.dimensions if space else None,
-            store_bytes=store.size(),
-            pending_reviews=unreviewed,
-            **usage,
-        )
+        from engrain.manage.stats import stats
+
+        return stats(self._runtime, self._scope)
 
     def check(self) -> list[str]:
         """Checks the integrity of the whole store, and lists what is wrong."""
@@ -313,7 +302,7 @@ class Memory:
     def scoped(self, name: str) -> Self:
         """Another scope of the same store, with the same models. Closing it leaves the store open."""
         view = copy.copy(self)
-        view._scope, view._owns_store = inputs.scope(name), False
+        view._scope, view._owns_store, view._tender = inputs.scope(name), False, None
         return view
 
     def scopes(self, prefix: str = "") -> list[str]:
@@ -322,6 +311,9 @@ class Memory:
         return [name for name in self._runtime.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
 
     def close(self) -> None:
+        if self._tender:
+            self._tender.stop()
+        self._runtime.usage.flush()
         if self._owns_store:
             self._runtime.store.close()
 
@@ -335,12 +327,13 @@ class Memory:
         return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
+        self._runtime.usage.flush()
         after = 0
         while True:
             # No transaction stays open while the caller works, so it may write as it reads.
             with self._runtime.store.read(self._scope) as reader:
                 rows = reader.page(after, _PAGE, level=level, status=status)
-            yield from (row.record for row in rows)
+            yield from (self._runtime.as_it_stands(row.record) for row in rows)
             if len(rows) < _PAGE:
                 return
             after = rows[-1].seq

@@ -21,7 +21,6 @@ from engrain.store.protocol import Reader, Row
 from engrain.write import links, remember
 from engrain.write.change import changing, existing
 from engrain.write.screen.redaction import screened
-from engrain.write.screen.redaction import screened
 from engrain.write.vectors import fill_vectors
 
 MAX_DEPTH = 10

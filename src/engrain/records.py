@@ -39,6 +39,26 @@ class Status(StrEnum):
     QUARANTINED = "quarantined"
 
 
+class Function(StrEnum):
+    FACTUAL = "factual"
+    EXPERIENTIAL = "experiential"
+    WORKING = "working"
+
+
+class Form(StrEnum):
+    TOKEN = "token"
+    LATENT = "latent"
+    """It has a vector that the caller gave."""
+    PARAMETRIC = "parametric"
+    """A note about knowledge that is held in a model's weights."""
+
+
+class Tier(StrEnum):
+    SHORT = "short"
+    MEDIUM = "medium"
+    LONG = "long"
+
+
 CURRENT = frozenset({Status.ACTIVE, Status.DISPUTED})
 
 
@@ -110,7 +130,16 @@ class Record:
     junk_reasons: tuple[str, ...] = ()
     """Why it was quarantined, if it ever was. The score and the reasons stay when it is restored."""
     pinned: bool = False
+    lasting: bool = False
+    """Such as an allergy: it never fades."""
     expires: datetime | None = None
+    function: Function = Function.EXPERIENTIAL
+    form: Form = Form.TOKEN
+    renewed_at: datetime | None = None
+    """When it was last restated or restored."""
+    tier: Tier = field(default=Tier.SHORT, compare=False)
+    retention: float = field(default=1.0, compare=False)
+    """How much of its strength is left, from 1 down to 0. It and `tier` are as of the call that gave the record."""
     uses: int = 0
     last_used: datetime | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)

@@ -44,6 +44,19 @@ class Tended:
     reviewed: int = 0
     """Messages that the language model read, and facts that it judged."""
     pending_reviews: int = 0
+    promoted: tuple[Record, ...] = ()
+    """From the working buffer."""
+    merged: tuple[Record, ...] = ()
+    """Facts that are now history of another that says the same."""
+    archived: tuple[Record, ...] = ()
+    habits: int = 0
+    """Facts that sum up repeated events, made or extended."""
+    linked: int = 0
+    episodes: int = 0
+    themes: int = 0
+    """Episodes and themes that were made, changed or removed."""
+    dry_run: bool = False
+    """If so, all of this is what would be done."""
     problems: tuple[str, ...] = ()
 
 
@@ -77,7 +90,12 @@ class Stats:
     statuses: Mapping[str, int]
     levels: Mapping[str, int]
     kinds: Mapping[str, int]
-    """`levels` and `kinds` count current records."""
+    functions: Mapping[str, int]
+    forms: Mapping[str, int]
+    """From `levels` on, these count current records."""
+    tiers: Mapping[str, int]
+    retention: float
+    """The tiers of the current facts, and their mean retention."""
     pending_vectors: int
     embedder: str | None
     """The one that made the store's vectors."""

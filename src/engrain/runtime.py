@@ -6,11 +6,15 @@ from datetime import datetime
 
 from engrain import inputs
 from engrain.events import Events
+from engrain.graph.catalogue import Catalogues
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.models.protocols import ChatModel, Reranker
+from engrain.records import Record
 from engrain.settings import Settings
 from engrain.store.protocol import Store
+from engrain.strength import as_it_stands
+from engrain.usage import Usage
 
 
 @dataclass(kw_only=True, slots=True)
@@ -22,10 +26,15 @@ class Runtime:
     vectoriser: Vectoriser | None
     llm: ChatModel | None
     reranker: Reranker | None
+    usage: Usage
     events: Events = field(default_factory=Events)
+    catalogues: Catalogues = field(default_factory=Catalogues)
 
     def now(self) -> datetime:
         return self.moment(self.clock(), "What the clock returned")
+
+    def as_it_stands(self, record: Record) -> Record:
+        return as_it_stands(self.settings, record, self.now())
 
     def moment(self, value: object, what: str, *, end_of_day: bool = False) -> datetime:
         return inputs.moment(value, what, self.settings.zone(), end_of_day=end_of_day)

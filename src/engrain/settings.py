@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Any, Self
 
 from engrain.errors import InvalidInput
+from engrain.records import Kind
 
 # `Memory` takes these as arguments; the command line reads them from the same file and variables.
 OPENING_OPTIONS = ("db", "scope", "embedder", "llm", "reranker")
@@ -46,6 +47,22 @@ class Settings:
     context_themes: int = 6
     context_facts: int = 12
     """How many themes and facts the context of a broad prompt starts from."""
+    working_items: int = 20
+    working_minutes: float = 30.0
+    """How many items the working buffer holds, and for how long."""
+    least_importance: float = 0.3
+    """Below this nothing is promoted: not out of the working buffer, nor to a higher tier."""
+    medium_tier_uses: int = 3
+    long_tier_uses: int = 5
+    short_tier_capacity: int = 0
+    medium_tier_capacity: int = 0
+    """Beyond these, the weakest facts of a tier are archived. 0 is no limit."""
+    half_lives: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """By kind, the days in which an unused fact falls to half strength."""
+    message_days: float = 0.0
+    """Messages not said or used for so long are archived. 0 keeps them for ever."""
+    tend_seconds: float = 0.0
+    """How often a background thread tends the store. 0 is never."""
     count_tokens: Callable[[str], int] | None = None
     """Your model's own token counter, in place of the estimate."""
 
@@ -126,6 +143,8 @@ def _from_text(variable: str, text: str, default: object) -> object:
     try:
         if isinstance(default, bool):
             return _SWITCHES[text.strip().lower()]
+        if default is MISSING:
+            return {kind.strip(): float(days) for kind, days in (pair.split("=") for pair in text.split(","))}
         if isinstance(default, int | float):
             return type(default)(text)
     except (KeyError, ValueError):
@@ -136,6 +155,10 @@ def _from_text(variable: str, text: str, default: object) -> object:
 def _check_type(name: str, value: Any, default: object) -> None:
     if default is None:
         fits = value is None or callable(value)
+    elif default is MISSING:
+        fits = isinstance(value, Mapping) and all(
+            kind in list(Kind) and type(days) in (int, float) and days > 0 for kind, days in value.items()
+        )
     elif isinstance(default, bool | str):
         fits = isinstance(value, type(default))
     else:
@@ -145,6 +168,8 @@ def _check_type(name: str, value: Any, default: object) -> None:
 
 
 def _expected(default: object) -> str:
+    if default is MISSING:
+        return "days by kind, such as event=30, task=14"
     names = {
         bool: "true or false",
         int: "a whole number, 0 or more",

@@ -1,5 +1,9 @@
 """The verbs that keep a store in order."""
 
+import re
+import sys
+import time
+
 import click
 
 from engrain.cli import terminal, views
@@ -7,14 +11,33 @@ from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
 from engrain.reports import Tended
 
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+class Duration(click.ParamType):
+    name = "duration"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhd])", str(value).strip().lower())
+        if not found or not float(found[1]):
+            self.fail(f"{value!r} is not a length of time like 90s, 15m, 1h or 1d.", param, ctx)
+        return float(found[1]) * _SECONDS[found[2]]
+
 
 @verb
-def tend(run: Run) -> None:
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--every", type=Duration(), help="Keep running, and tend again after this long: 90s, 15m, 1h, 1d.")
+def tend(run: Run, dry_run: bool, every: float | None) -> None:
     """Do the scope's upkeep that is due. Safe to interrupt."""
-    memory = run.open(models=True)
-    with terminal.progress_bar() as progress:
-        report = memory.tend(progress=progress)
-    _finish(run, report)
+    memory = run.open(models=True, create=every is not None)
+    while True:
+        with terminal.progress_bar() as progress:
+            report = memory.tend(dry_run=dry_run, progress=progress)
+        if every is None:
+            return _finish(run, report)
+        run.show(report, views.tended)
+        sys.stdout.flush()
+        time.sleep(every)
 
 
 @verb

@@ -79,13 +79,18 @@ def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[st
 
 def tended(report: Tended) -> Iterable[str]:
     counts = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "problems"}
-    done = {name: count for name, count in counts.items() if count}
-    return table(done) if done or report.problems else ["Nothing was due."]
+    del counts["dry_run"]
+    done = {name: len(count) if isinstance(count, tuple) else count for name, count in counts.items() if count}
+    yield from table(done) if done or report.problems else ["Nothing was due."]
+    if report.dry_run:
+        for verb, records in (("promote", report.promoted), ("merge", report.merged), ("archive", report.archived)):
+            yield from table({f"would {verb} {record.id}": record.text[:80] for record in records})
+        yield "Dry run: nothing was changed."
 
 
 def stats(counts: Stats) -> Iterator[str]:
     rows = {field.name: getattr(counts, field.name) for field in fields(counts)}
-    for name in ("statuses", "levels", "kinds"):
+    for name in ("statuses", "levels", "kinds", "functions", "forms", "tiers"):
         rows[name] = ", ".join(f"{count:,} {label}" for label, count in rows[name].items())
     for name in [name for name in rows if name.startswith(("llm_", "pending_reviews")) and not rows[name]]:
         del rows[name]

@@ -14,7 +14,7 @@ _SHORTEST_EXCERPT = 12
 
 def line(hit: Hit, spans: Sequence[Span]) -> str:
     record = hit.record
-    label = " [since changed]" if hit.outdated else ""
+    label = " [since changed]" if hit.outdated else " [working memory]" if record.function == "working" else ""
     return block.inert(f"{record.at.date()} {_speaker(record)}{label}: {_excerpt(record.text, spans)}")
 
 

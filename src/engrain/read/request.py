@@ -1,20 +1,25 @@
 """A caller's question and options, checked."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
 
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.inputs import When
 from engrain.read.query import Filters, Query
-from engrain.records import Kind, Level
+from engrain.read.weighting import Weights
+from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level
 from engrain.runtime import Runtime
 from engrain.text.secrets import redact
 
 # A long prompt says what it wants at its start or its end; the middle is usually pasted material.
 _QUERY_ENDS = 1_000
 _MOST_RELATED = 10
+_EVEN = Weights()
 
 
 class Options(TypedDict, total=False):
@@ -32,6 +37,11 @@ class Options(TypedDict, total=False):
     also: Iterable[str] | None
     deep: bool | None
     related: int | None
+    functions: Iterable[str] | None
+    forms: Iterable[str] | None
+    vector: Sequence[float] | None
+    weights: Mapping[str, float] | None
+    mood: Emotion | Mapping[str, Any] | str | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -43,6 +53,12 @@ class Request:
     min_score: float | None
     deep: bool = False
     related: int = 0
+    columns: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The functions and forms that are wanted, where not all are."""
+    vector: NDArray[np.float32] | None = None
+    """The caller's own."""
+    weights: Weights = _EVEN
+    mood: Emotion = NOT_ESTIMATED
 
 
 def request(runtime: Runtime, scope: str, text: object, options: Options) -> Request:
@@ -59,7 +75,7 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     now = runtime.optional_moment(given.get("now"), "now") or present
     filters = Filters(
         present=present,
-        levels=inputs.choices(given["levels"], Level, "A level") if "levels" in given else None,
+        levels=inputs.choices(given["levels"], Level, "A level") if "levels" in given else _implied_levels(given),
         kinds=inputs.choices(given["kinds"], Kind, "A kind") if "kinds" in given else None,
         since=runtime.optional_moment(given.get("since"), "since"),
         until=runtime.optional_moment(given.get("until"), "until", end_of_day=True),
@@ -71,7 +87,12 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
     if related > _MOST_RELATED:
         raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
-    vector = runtime.vectoriser.query(query) if runtime.vectoriser and query else None
+    weights = Weights.given(given["weights"]) if "weights" in given else _EVEN
+    own_vector = inputs.vector(given["vector"]) if "vector" in given else None
+    if not weights.keyword and runtime.vectoriser is None and own_vector is None:
+        raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
+    columns, mood = _columns(given), _mood(given, query, weights)
+    vector = runtime.vectoriser.query(query) if runtime.vectoriser and query and weights.vector else None
     return Request(
         scopes=scopes,
         query=Query(text=query, now=now, vector=vector),
@@ -80,7 +101,35 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
         min_score=min_score,
         deep=deep,
         related=related,
+        columns=columns,
+        vector=own_vector,
+        weights=weights,
+        mood=mood,
     )
+
+
+def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:
+    columns: dict[str, frozenset[str]] = {}
+    if "functions" in given:
+        columns["function"] = inputs.choices(given["functions"], Function, "A function")
+    if "forms" in given:
+        columns["form"] = inputs.choices(given["forms"], Form, "A form")
+    return columns
+
+
+def _implied_levels(given: Mapping[str, Any]) -> frozenset[Level] | None:
+    """Messages are never factual, so they cannot stand for their facts in a search for what is."""
+    functions = _columns(given).get("function", ())
+    hidden = Function.FACTUAL in functions and len(functions) == 1
+    return frozenset(Level) - {Level.MESSAGE, Level.PAGE} if hidden else None
+
+
+def _mood(given: Mapping[str, Any], query: str, weights: Weights) -> Emotion:
+    if "mood" not in given and not weights.mood:
+        return NOT_ESTIMATED
+    from engrain.text.emotion import estimate_emotion, given_emotion
+
+    return given_emotion(given["mood"], "mood") if "mood" in given else estimate_emotion(query)
 
 
 def _fraction(given: Mapping[str, Any], name: str) -> float | None:

@@ -5,13 +5,14 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any
 
-from engrain.records import EMOTION_LABELS, NOT_ESTIMATED, Emotion, Kind, Level, Record, Status
+from engrain.records import EMOTION_LABELS, NOT_ESTIMATED, Emotion, Form, Function, Kind, Level, Record, Status
 from engrain.store.protocol import Row, Support
 
 COLUMNS = (
     "level", "kind", "status", "role", "session", "at", "at_offset", "recorded_at", "occurred_from", "occurred_to",
     "valid_from", "valid_to", "expires", "importance", "confidence", "pinned", "lineage", "superseded_by",
-    "derived", "outdated_at", "valence", "arousal", "dominance", "feeling",
+    "derived", "outdated_at", "valence", "arousal", "dominance", "feeling", "function", "form", "lasting",
+    "renewed_at",
 )  # fmt: skip
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -33,6 +34,8 @@ _BODY_FIELDS = (
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LEVELS = {level.value: level for level in Level}
 _KINDS = {kind.value: kind for kind in Kind}
+_FUNCTIONS = {function.value: function for function in Function}
+_FORMS = {form.value: form for form in Form}
 _STATUSES = {status.value: status for status in Status}
 
 
@@ -66,6 +69,10 @@ def columns(row: Row) -> tuple[object, ...]:
         int(row.derived),
         row.outdated_at and microseconds(row.outdated_at),
         *emotion_columns(record.emotion if record.emotion.estimated else NOT_ESTIMATED),
+        record.function.value,
+        record.form.value,
+        int(record.lasting),
+        record.renewed_at and microseconds(record.renewed_at),
     )
 
 
@@ -93,7 +100,7 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     """Reads `seq, id, body, uses, last_used` followed by `COLUMNS`."""
     (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,
      valid_from, valid_to, expires, importance, confidence, pinned, lineage, superseded_by, derived,
-     outdated_at, valence, arousal, dominance, feeling) = values  # fmt: skip
+     outdated_at, valence, arousal, dominance, feeling, function, form, lasting, renewed_at) = values  # fmt: skip
     fields = json.loads(data.decode())
     whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
     for name in fields.keys() & _BODY_TUPLES:
@@ -121,6 +128,10 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
         importance=importance,
         confidence=confidence,
         pinned=bool(pinned),
+        lasting=bool(lasting),
+        function=_FUNCTIONS[function],
+        form=_FORMS[form],
+        renewed_at=None if renewed_at is None else _EPOCH + renewed_at * _MICROSECOND,
         uses=uses,
         last_used=None if last_used is None else _EPOCH + last_used * _MICROSECOND,
         **fields,

@@ -7,6 +7,8 @@ from typing import Any
 
 from engrain.records import Record
 from engrain.store.protocol import Store
+from engrain.text.dates import expressions
+from engrain.text.terms import terms
 
 
 def lineage(store: Store, first_id: str) -> int:
@@ -19,6 +21,26 @@ def wording(store: Store, record: Record) -> int:
     "I ran today" said on two days tells of two things, so the days count too.
     """
     return store.key("wording", record.name or "", plain(record.text), str(record.occurred))
+
+
+def gist(store: Store, record: Record) -> int:
+    """Equal for facts of the same search terms, whatever time they tell of."""
+    return store.key("gist", record.name or "", *sorted(set(timeless_terms(record))))
+
+
+def timeless_terms(record: Record) -> list[str]:
+    text = record.text
+    for found in reversed(expressions(text, record.at)) if record.occurred else ():
+        text = f"{text[: found.start]} {text[found.end :]}"
+    return terms(text)
+
+
+def working(store: Store) -> int:
+    return store.key("working")
+
+
+def latent(store: Store, dimensions: int) -> int:
+    return store.key("latent", str(dimensions))
 
 
 def topic(store: Store, name: str) -> int:

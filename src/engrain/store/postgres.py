@@ -231,8 +231,10 @@ class _Scope(SqlWriter):
 
     def _index_rows(self, conditions: str, *parameters: object) -> Iterator[IndexRow]:
         for row in super()._index_rows(conditions, *parameters):
-            halves = row.vectors
-            yield (row._replace(vectors=np.frombuffer(halves, ">f2").astype(np.int8).tobytes()) if halves else row)
+            yield row._replace(vectors=_as_int8(row.vectors)) if row.vectors else row
+
+    def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
+        return {seq: _as_int8(halves) for seq, halves in super().vectors(seqs).items()}
 
     def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return _execute(self._connection, sql, parameters)
@@ -280,6 +282,10 @@ class _Scope(SqlWriter):
 def _execute(connection: Connection, sql: str, parameters: Sequence[object]) -> list[Any]:
     cursor = connection.execute(_placeholders(sql), parameters, binary=True)
     return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _as_int8(halves: bytes) -> bytes:
+    return np.frombuffer(halves, ">f2").astype(np.int8).tobytes()
 
 
 @lru_cache(maxsize=256)

@@ -18,7 +18,7 @@ _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{nam
     FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body WHERE r.scope = ?"""
 # A turn whose record is gone is its tombstone.
 _TURNS = """SELECT t.session, t.position, t.key, t.detail,
-    (SELECT r.seq FROM records r WHERE r.scope = t.scope AND r.seq = t.seq) FROM turns t WHERE t.scope = ?"""
+    (SELECT r.seq FROM records r WHERE r.scope = t.scope AND r.seq = t.seq) FROM turns t"""
 # Two ranges, because neither database would use the index for <>.
 _WITHOUT_VECTORS = f"""SELECT seq FROM records WHERE scope = ? AND space < COALESCE({_SPACE}, -1)
     UNION ALL SELECT seq FROM records WHERE scope = ? AND space > COALESCE({_SPACE}, -1)"""
@@ -27,6 +27,8 @@ _WITHOUT_VECTORS = f"""SELECT seq FROM records WHERE scope = ? AND space < COALE
 class SqlReader(ABC):
     AMONG: ClassVar[str]
     """Follows a column to test it against the one parameter that `_list` makes."""
+    TURNS_BY_KEY: ClassVar[str] = ""
+    """A hint for a planner that would rather read a whole session than look up each key."""
     VECTORS: ClassVar[str]
     """Selects the vectors of the record `r`."""
 
@@ -131,13 +133,12 @@ class SqlReader(ABC):
         )
 
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]:
-        # Left to itself, SQLite reads the whole session rather than look up each key.
-        within, extra = ("", ()) if session is None else ("AND t.session + 0 = ?", (session,))
-        sql = f"{_TURNS} AND t.key {self.AMONG} {within}"
+        within, extra = ("", ()) if session is None else ("AND t.session = ?", (session,))
+        sql = f"{_TURNS} {self.TURNS_BY_KEY} WHERE t.scope = ? AND t.key {self.AMONG} {within}"
         return [Turn._make(turn) for turn in self._execute(sql, (self._scope, self._list(keys), *extra))]
 
     def session_turns(self, session: int, start: int = 0) -> list[Turn]:
-        sql = f"{_TURNS} AND t.session = ? AND t.position >= ? ORDER BY t.position"
+        sql = f"{_TURNS} WHERE t.scope = ? AND t.session = ? AND t.position >= ? ORDER BY t.position"
         return [Turn._make(turn) for turn in self._execute(sql, (self._scope, session, start))]
 
     def session_length(self, session: int) -> int:

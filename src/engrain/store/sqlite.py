@@ -7,15 +7,18 @@ overwritten in place with zeros.
 
 import os
 import sqlite3
+import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
 from engrain.store import schema
 from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
 from engrain.store.protocol import Reader, Space, Writer
-from engrain.store.sqlite_connections import Connections
+from engrain.store.sqlite_connections import IN_MEMORY, Connections
+from engrain.store.sqlite_lock import file_lock
 from engrain.store.writing import SqlWriter
 
 APPLICATION_ID = int.from_bytes(b"Engr")
@@ -33,6 +36,8 @@ class SqliteStore(SqlStore):
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(f"Engrain needs SQLite 3.35, but this Python has {sqlite3.sqlite_version}. Use a newer.")
         self._connections = Connections(location, busy_timeout)
+        self._busy_timeout = busy_timeout
+        self._held_in_memory = threading.Lock()
         try:
             self._prepare()
             self._load_hash_key()
@@ -55,6 +60,20 @@ class SqliteStore(SqlStore):
     def write(self, scope: str) -> Iterator[Writer]:
         with self._writing() as connection:
             yield _Scope(connection, scope, self.key("scope", scope))
+
+    @contextmanager
+    def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
+        timeout = self._busy_timeout if wait else 0
+        if self.location != IN_MEMORY:
+            with file_lock(Path(f"{self.location}-lock{self.key('scope', scope) % 2**32:08x}"), timeout) as had:
+                yield had
+            return
+        had = self._held_in_memory.acquire(timeout=timeout)
+        try:
+            yield had
+        finally:
+            if had:
+                self._held_in_memory.release()
 
     def scrub(self) -> None:
         with self._statements(write=False) as execute:
@@ -155,6 +174,7 @@ class SqliteStore(SqlStore):
 
 class _Scope(SqlWriter):
     AMONG = "IN (SELECT value FROM json_each(?))"
+    TURNS_BY_KEY = "INDEXED BY turns_by_key"
     VECTORS = "(SELECT v.data FROM contents v WHERE v.id = r.vectors)"
 
     def __init__(self, connection: sqlite3.Connection, scope: str, scope_key: int) -> None:
@@ -187,5 +207,5 @@ class _Scope(SqlWriter):
         sql = f"SELECT vectors FROM records WHERE scope = ? AND seq {self.AMONG} AND vectors IS NOT NULL"
         self._shred(self._column(sql, self._list(seqs)))
 
-    def _note_erasure(self) -> None:
+    def expect_scrub(self) -> None:
         set_meta(self._execute, "unscrubbed", os.urandom(8).hex())

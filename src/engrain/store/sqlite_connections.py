@@ -36,7 +36,7 @@ class Connections:
         self._inherited: list[object] = []
         self._start()
         if location != IN_MEMORY:
-            _create_private(Path(location))
+            create_private(Path(location))
 
     def _start(self) -> None:
         self._pid = os.getpid()
@@ -95,7 +95,7 @@ class Connections:
                 attempt()
                 return
             except (sqlite3.OperationalError, StoreBusy) as error:
-                if not (isinstance(error, StoreBusy) or _is_busy(error)) or time.monotonic() > deadline:
+                if not (isinstance(error, StoreBusy) or is_busy(error)) or time.monotonic() > deadline:
                     raise
             time.sleep(_jitter.uniform(0.0002, 0.004))
 
@@ -145,13 +145,13 @@ class Connections:
         )
 
     def _translated(self, error: sqlite3.Error) -> StoreError:
-        if _is_busy(error):
+        if is_busy(error):
             return self._busy()
         cure = _CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
         return StoreError(f"Cannot use {self.location}: {cure or 'SQLite failed'} ({error}).")
 
 
-def _is_busy(error: sqlite3.Error) -> bool:
+def is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
 
@@ -162,7 +162,7 @@ def _roll_back(connection: sqlite3.Connection) -> None:
             connection.rollback()
 
 
-def _create_private(path: Path) -> None:
+def create_private(path: Path) -> None:
     """Makes the file readable by its owner alone. SQLite gives its log files the same mode."""
     try:
         if path.is_dir():

@@ -3,6 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 
 from engrain.records import Emotion, Level
 from engrain.store import encoding
@@ -36,8 +37,7 @@ class SqlWriter(SqlReader):
     def _shred_vectors(self, seqs: Collection[int]) -> None: ...
 
     @abstractmethod
-    def _note_erasure(self) -> None:
-        """Tells `Store.scrub` that it has work."""
+    def expect_scrub(self) -> None: ...
 
     def insert(self, rows: Sequence[Row]) -> None:
         if not rows:
@@ -51,7 +51,7 @@ class SqlWriter(SqlReader):
         for seq, (row, body, term) in enumerate(zip(rows, bodies, terms, strict=True), last - len(rows) + 1):
             row.seq, row.terms, record = seq, None, row.record
             last_used = record.last_used and encoding.microseconds(record.last_used)
-            space = None if record.level is Level.LINK else NO_VECTORS
+            space = NO_VECTORS if record.text and record.level is not Level.LINK else None
             head = (self._scope, seq, record.id, change, body, term, space, record.uses, last_used)
             values.append(head + encoding.columns(row))
         self._execute_many(_INSERT, values)
@@ -96,6 +96,7 @@ class SqlWriter(SqlReader):
         for table in ("records", "keys", "supports", "turns", "removals", "tallies", "scopes"):
             self._execute(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._change = 0
+        self.expect_scrub()
 
     def file(self, keys: Collection[tuple[int, int]]) -> None:
         sql = "INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
@@ -130,15 +131,21 @@ class SqlWriter(SqlReader):
             [(*encoding.emotion_columns(estimate), self._scope, seq) for seq, estimate in estimates.items()],
         )
 
-    def expect_scrub(self) -> None:
-        self._note_erasure()
-
     def add_tallies(self, amounts: Mapping[str, int]) -> None:
         self._execute_many(
             """INSERT INTO tallies VALUES (?, ?, ?)
             ON CONFLICT (scope, name) DO UPDATE SET value = tallies.value + excluded.value""",
             [(self._scope, name, amount) for name, amount in amounts.items()],
         )
+
+    def add_uses(self, uses: Mapping[str, tuple[int, datetime]]) -> None:
+        for id, (count, last) in uses.items():
+            used = self._column("SELECT seq FROM records WHERE scope = ? AND id = ?", id)
+            self._execute(
+                f"""UPDATE records SET uses = uses + ?, last_used = ?
+                WHERE scope = ? AND seq {self.AMONG} AND (id = ? OR level = 'fact')""",
+                (count, encoding.microseconds(last), self._scope, self._list(used + self.dependents(used)), id),
+            )
 
     def _advance(self) -> int:
         if not self._change:
@@ -162,7 +169,6 @@ class SqlWriter(SqlReader):
         sql = f"SELECT body, terms FROM records WHERE scope = ? AND seq {self.AMONG}"
         self._shred([id for ids in self._execute(sql, (self._scope, self._list(seqs))) for id in ids])
         self._shred_vectors(seqs)
-        self._note_erasure()
 
     def _insert_supports(self, rows: Sequence[Row]) -> None:
         self._execute_many(

@@ -14,6 +14,7 @@ from engrain.events import EventName
 from engrain.records import Level, Record
 from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Writer
+from engrain.strength import as_it_stands
 from engrain.text.analysis import analyse
 from engrain.text.emotion import estimate_emotion
 from engrain.write.filing import keys_of
@@ -21,6 +22,10 @@ from engrain.write.screen.redaction import screened
 
 # Their words are screened as they are read, because spans and hashes count on the text that is stored.
 _SCREENED_ON_READING = (Level.MESSAGE, Level.FACT, Level.LINK)
+
+
+class _RolledBack(Exception):
+    pass
 
 
 class Change:
@@ -79,7 +84,7 @@ class Change:
         self.writer.insert(rows)
         self.writer.file([(key, row.seq) for row in rows for key in keys_of(self.store, row)])
         self._held.update((row.seq, row) for row in rows)
-        self.rewritten += [row.seq for row in rows if row.record.level is not Level.LINK]
+        self.rewritten += [row.seq for row in rows if row.record.text and row.record.level is not Level.LINK]
         self.tell(EventName.ADDED, *rows)
 
     def save(self, row: Row, **fields: Any) -> None:
@@ -109,7 +114,7 @@ class Change:
 
     def told(self, event: EventName) -> list[Record]:
         """The records of that event so far, as they now are."""
-        return [row.record for row in self._events[event].values()]
+        return [as_it_stands(self.settings, row.record, self.now) for row in self._events[event].values()]
 
     def _redact(self, row: Row) -> None:
         record = row.record
@@ -120,13 +125,18 @@ class Change:
 
 
 @contextmanager
-def changing(runtime: Runtime, scope: str) -> Iterator[Change]:
+def changing(runtime: Runtime, scope: str, *, dry_run: bool = False) -> Iterator[Change]:
     """No model may run inside: the scope, and on SQLite the whole file, is locked against other writers."""
-    with runtime.store.write(scope) as writer:
-        change = Change(runtime, scope, writer)
-        yield change
+    try:
+        with runtime.store.write(scope) as writer:
+            change = Change(runtime, scope, writer)
+            yield change
+            if dry_run:
+                raise _RolledBack
+    except _RolledBack:
+        return
     for name in EventName:
-        if records := change.told(name):
+        if runtime.events.is_heard(scope, name) and (records := change.told(name)):
             runtime.events.emit(scope, name, records)
 
 

@@ -48,8 +48,9 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
             if message.record.level is Level.MESSAGE:
                 for version, spans in _where_stated(change, message, fact):
                     cuts[version.seq] += spans
+    change.writer.expect_scrub()
     for row in rows:
-        _remove(change, row)
+        remove(change, row)
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
             _cut(change, message, provenance.merged(spans))
@@ -65,7 +66,8 @@ def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row
             yield version, found
 
 
-def _remove(change: Change, row: Row) -> None:
+def remove(change: Change, row: Row) -> None:
+    """Deletes the row and all that stood only on it."""
     if not change.rows([row.seq]):
         return
     dependents = change.dependents(row)
@@ -88,8 +90,8 @@ def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
     # A source may have been removed a moment ago by the same cascade.
     alive = {source.seq for source in change.sources(row)}
     row.supports = [support for support in row.supports if support not in lost and support.seq in alive]
-    if row.derived and not (row.supports and row.record.level is Level.FACT):
-        _remove(change, row)
+    if provenance.is_summary(row) or (row.derived and not (row.supports and row.record.level is Level.FACT)):
+        remove(change, row)
         return
     if row.derived and quoted:
         named = row.record.entities
@@ -102,7 +104,7 @@ def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
 def _cut(change: Change, message: Row, spans: Sequence[Span]) -> None:
     text = provenance.without_spans(facts.said_in(message), spans)
     if not provenance.has_words(text):
-        _remove(change, message)
+        remove(change, message)
         return
     for row in change.dependents(message):
         ours = [support for support in row.supports if support.seq == message.seq]

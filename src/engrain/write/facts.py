@@ -1,7 +1,10 @@
 """Builds the rows of facts from claims.
 
 A fact's `detail` holds its `claim`, and may hold:
-- `exact`: the caller chose its topic
+- `exact`: the caller chose its topic, and `rated`: its importance
+- `vector` and `dimensions`: the caller's own vector
+- `summary`: it sums up its supports, and falls with any of them
+- `faded`: upkeep archived it
 - `restated`: when the caller stated it again, and `retired_at`: when its successor was said
 - `beside`: ids of facts that it was ruled to hold together with
 - `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
@@ -10,16 +13,20 @@ A fact's `detail` holds its `claim`, and may hold:
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from engrain.records import Level, Record
+from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import Days, occurred
+from engrain.text.emotion import estimate_emotion
 from engrain.write.change import new_id
 from engrain.write.extract import Claim, Mood, claim_of, extract
+from engrain.write.importance import importance_of
 
 _YEARS = range(100, 9900)
+_EXPERIENCES = (Kind.EVENT, Kind.OBSERVATION, Kind.PROCEDURE)
 
 
 def speaker_of(record: Record) -> str:
@@ -56,6 +63,7 @@ def given(scope: str, claim: Claim, now: datetime, fields: Mapping[str, Any]) ->
 def understood(claim: Claim) -> dict[str, Any]:
     return {
         "kind": claim.kind,
+        "lasting": claim.lasting,
         "topic": claim.topic,
         "subject": claim.subject or None,
         "value": claim.value or None,
@@ -95,8 +103,14 @@ def period(at: datetime, days: Days | None, claim: Claim) -> dict[str, Any]:
 
 def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str, Any]) -> Row:
     times = period(at, occurred(fields["text"], at), claim)
+    fields.setdefault("function", Function.EXPERIENTIAL if fields["kind"] in _EXPERIENCES else Function.FACTUAL)
+    fields["emotion"] = fields.get("emotion") or estimate_emotion(fields["text"])
     record = Record(id=new_id(), scope=scope, level=Level.FACT, at=at, recorded_at=now, **times, **fields)
     row = Row(record=record, lineage=record.id)
+    if "importance" in fields:
+        row.detail["rated"] = True
+    else:
+        row.record = replace(record, importance=importance_of(record))
     set_claim(row, claim)
     return row
 

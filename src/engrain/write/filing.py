@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from engrain.records import CURRENT, Level, Status
+from engrain.records import CURRENT, Function, Level, Status
 from engrain.store import keys
 from engrain.store.protocol import Row, Store
 from engrain.store.ranks import rank_key, rank_of
@@ -19,6 +19,12 @@ def claim_in(row: Row) -> Claim:
     return claim
 
 
+def still_holds(fact: Row) -> bool:
+    """A fact that has only faded is still true, so it can be restated or replaced."""
+    faded = fact.detail.get("faded") and not fact.detail.get("forgotten")
+    return fact.record.status in CURRENT or bool(faded)
+
+
 def keys_of(store: Store, row: Row) -> Iterator[int]:
     record = row.record
     if row.lineage != record.id:
@@ -31,7 +37,12 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
     yield from backlog.keys_of(store, row)
     if rank := rank_of(row):
         yield rank_key(store, rank)
+    if record.function is Function.WORKING:
+        yield keys.working(store)
+    if "vector" in row.detail:
+        yield keys.latent(store, row.detail["dimensions"])
     if record.level is Level.FACT:
+        yield keys.gist(store, record)
         yield from claim_keys(store, row)
 
 
@@ -39,7 +50,7 @@ def claim_keys(store: Store, fact: Row) -> Iterator[int]:
     """The keys by which other facts find this one."""
     record = fact.record
     yield keys.wording(store, record)
-    current = record.status in CURRENT
+    current = still_holds(fact)
     if current or record.status is Status.SUPERSEDED:
         names = {*filed_under(claim_in(fact)), *([keys.folded(record.topic)] if record.topic else [])}
         yield from (keys.claim(store, name, current=current) for name in names)

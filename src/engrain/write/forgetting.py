@@ -24,6 +24,7 @@ def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> l
             row.detail["forgotten"] = True
             change.save(row)
             provenance.set_archived(change, row, True)
+            provenance.drop_summaries(change, row)
         _refresh_around(change, rows)
     fill_vectors(runtime, scope, change.rewritten)
     return change.told(EventName.ARCHIVED)
@@ -47,8 +48,9 @@ def _unarchive(change: Change, row: Row) -> None:
     forgotten = copies(change, row) if row.detail.get("forgotten") else []
     for cause in forgotten:
         cause.detail.pop("forgotten", None)
-    row.detail.pop("faded", None)
-    change.save(row)
+    expired = row.record.expires is not None and row.record.expires <= change.now
+    if row.detail.pop("faded", None) or expired:
+        change.save(row, renewed_at=change.now, expires=None if expired else row.record.expires)
     _refresh_around(change, forgotten or [row])
     if row.record.status is Status.ARCHIVED:
         nearby = _around(change, [row])

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from engrain.records import CURRENT, Level, Status
+from engrain.records import Level, Status
 from engrain.store import keys
 from engrain.store.protocol import Row
 from engrain.write.change import Change
-from engrain.write.filing import claim_in, claim_keys
+from engrain.write.filing import claim_in, claim_keys, still_holds
 from engrain.write.judge import looks_up
 
 _NEWEST = 12
@@ -49,7 +49,7 @@ class Ledger:
             wider = [keys.claim(store, name, current=current) for name in names for current in (True, False)]
             found |= self._filed(wider, _NEWEST_OUT_OF_ORDER)
         found |= {id(row): row for row in self._just_before(fact)}
-        usable = [row for row in found.values() if row.record.status in CURRENT or _once_held(row)]
+        usable = [row for row in found.values() if still_holds(row) or _once_held(row)]
         return sorted(usable, key=lambda row: (row.record.at, row.seq or float("inf")))
 
     def note_latest(self, fact: Row, stands_as: Row) -> None:

@@ -43,7 +43,7 @@ def refresh_message(change: Change, message: Row) -> None:
 
 def refresh_fact(change: Change, fact: Row) -> None:
     """A fact that was extracted is archived while none of its spans can be seen, and quotes one that can."""
-    if fact.derived and not fact.detail.get("forgotten"):
+    if fact.derived and not is_summary(fact) and not fact.detail.get("forgotten"):
         seen = [support for support in fact.supports if _can_be_seen(change, support)]
         if seen and seen[0] != fact.supports[0]:
             requote(change, fact, seen[0])
@@ -66,7 +66,8 @@ def set_archived(change: Change, row: Row, archived: bool) -> None:
         row.detail["was"] = row.record.status
         change.save(row, status=Status.ARCHIVED)
         change.tell(EventName.ARCHIVED, row)
-        drop_summaries(change, row)
+        if not row.detail.get("faded"):
+            drop_summaries(change, row)
     elif not archived and row.record.status is Status.ARCHIVED and not row.detail.get("faded"):
         change.save(row, status=Status(row.detail.pop("was", Status.ACTIVE)))
 
@@ -74,9 +75,13 @@ def set_archived(change: Change, row: Row, archived: bool) -> None:
 def drop_summaries(change: Change, row: Row) -> None:
     """Removes what may repeat the row's words and can be made again: all that stands on it but facts and links."""
     for summary in change.dependents(row):
-        if summary.derived and summary.record.level not in (Level.FACT, Level.LINK):
+        if is_summary(summary) and change.rows([summary.seq]):
             drop_summaries(change, summary)
             change.delete([summary])
+
+
+def is_summary(row: Row) -> bool:
+    return bool(row.detail.get("summary")) or (row.derived and row.record.level not in (Level.FACT, Level.LINK))
 
 
 def spans_in(message: Row, row: Row) -> list[Span]:

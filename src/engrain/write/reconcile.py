@@ -9,8 +9,9 @@ from engrain.records import Kind, Status
 from engrain.store import keys
 from engrain.store.protocol import Row
 from engrain.write import backlog, beliefs, disputes, facts, provenance
-from engrain.write.change import Change, new_id
+from engrain.write.change import Change, new_id, revise
 from engrain.write.filing import claim_in
+from engrain.write.importance import importance_of
 from engrain.write.judge import Verdict, judge
 from engrain.write.ledger import Ledger, adjacent
 from engrain.write.screen import quarantine
@@ -79,7 +80,11 @@ class Reconciler:
         """The facts it bears on: those that held when it was said, and those said later."""
         at = fact.record.at
         before, after = [], []
-        for other in self._ledger.related(fact):
+        related = self._ledger.related(fact)
+        like_it = sum(other.record.topic == fact.record.topic for other in related) if fact.record.topic else 0
+        if like_it and not fact.detail.get("rated"):
+            revise(fact, importance=importance_of(fact.record, like_it=like_it))
+        for other in related:
             if other.record.at > at:
                 after.append((other, self._verdict(fact, other)))
             elif _held_at(other, at):
@@ -126,9 +131,12 @@ class Reconciler:
         change.save(
             twin,
             at=min(record.at, new.at),
+            renewed_at=record.renewed_at if repeated else change.now,
             valid_from=min(record.valid_from, new.valid_from),
             confidence=record.confidence if repeated else beliefs.reinforced(record.confidence, new.confidence),
         )
+        if twin.detail.pop("faded", None):
+            provenance.set_archived(change, twin, False)
         for source in sources:
             if record.kind is Kind.BELIEF:
                 beliefs.note_compatibility(change, source, twin, +1)

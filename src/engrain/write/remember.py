@@ -1,12 +1,13 @@
 """Stores a fact that the caller states."""
 
+import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
 from engrain.errors import InvalidInput
-from engrain.records import CURRENT, Kind, Level, Record, Status
+from engrain.records import CURRENT, Form, Function, Kind, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
@@ -27,7 +28,7 @@ _MOST_ENTITIES = 100
 def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
     """The record fields that the caller gave, cleaned and without their secrets."""
     checks: Mapping[str, Any] = {
-        "text": inputs.statement,
+        "text": inputs.text,
         "kind": lambda value, what: inputs.choice(value, Kind, what),
         "topic": inputs.name,
         "at": runtime.moment,
@@ -36,6 +37,9 @@ def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
         "confidence": inputs.fraction,
         "resistance": inputs.fraction,
         "pinned": inputs.switch,
+        "lasting": inputs.switch,
+        "function": lambda value, what: inputs.choice(value, Function, what),
+        "form": lambda value, what: inputs.choice(value, Form, what),
         "metadata": inputs.metadata,
         "emotion": given_emotion,
     }
@@ -75,16 +79,26 @@ def remember(
     *,
     supports: object = None,
     contradicts: object = None,
+    vector: object = None,
 ) -> Record:
     if "resistance" in fields and fields.setdefault("kind", Kind.BELIEF) is not Kind.BELIEF:
         raise InvalidInput('Only a belief has a resistance. Pass kind="belief", or leave it out.')
+    if fields.get("function") is Function.WORKING:
+        raise InvalidInput("Use memory.working.add for the working buffer.")
+    latent = {} if vector is None else _latent(vector)
+    if latent:
+        fields.setdefault("form", Form.LATENT)
+    elif fields.get("form") is Form.LATENT:
+        raise InvalidInput('A "latent" record needs its vector. Pass vector=[…].')
+    elif not fields["text"]:
+        raise InvalidInput("text is empty. Give some text.")
     with changing(runtime, scope) as change:
         backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
-        row = state(change, claim, fields)
+        row = _with_vector(change, claim, fields, latent) if latent else state(change, claim, fields)
         if row.record.status is not Status.QUARANTINED:
             _weigh_in(change, row, backed, opposed)
     fill_vectors(runtime, scope, change.rewritten, in_hand=[row])
-    return review(runtime, scope, [row.seq]).facts.get(row.seq, row.record)
+    return runtime.as_it_stands(review(runtime, scope, [row.seq]).facts.get(row.seq, row.record))
 
 
 def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
@@ -107,6 +121,23 @@ def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
     if row.record.kind is Kind.BELIEF and row.record.resistance is None:
         change.save(row, resistance=beliefs.DEFAULT_RESISTANCE)
     return row
+
+
+def _latent(vector: object) -> dict[str, Any]:
+    numbers = inputs.vector(vector)
+    return {"vector": base64.b64encode(numbers.astype("<f4").tobytes()).decode(), "dimensions": len(numbers)}
+
+
+def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Mapping[str, Any]) -> Row:
+    """The vector is what it says, so its text neither merges it with another record nor retires one."""
+    fact = facts.given(change.scope, claim, change.now, fields)
+    fact.detail |= latent
+    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+        same = twin.detail.get("vector") == latent["vector"] and twin.record.metadata == fact.record.metadata
+        if same and twin.record.status in CURRENT:
+            return twin
+    change.add([fact])
+    return fact
 
 
 def _facts_named(change: Change, ids: object) -> list[Row]:

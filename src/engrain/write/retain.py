@@ -13,6 +13,7 @@ from engrain.text.dates import occurred
 from engrain.write import backlog, sessions, statements
 from engrain.write.assisted import Reviewed, review
 from engrain.write.change import Change, changing, new_id
+from engrain.write.importance import SMALL_TALK
 from engrain.write.messages import Message
 from engrain.write.screen import quarantine
 from engrain.write.sessions import Placed, Session
@@ -98,6 +99,7 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
         session=session.name,
         ref=message.ref,
         metadata=message.metadata,
+        importance=SMALL_TALK,
         **quarantine.verdict(change.settings, message.text, Level.MESSAGE, message.role),
     )
     return Row(record=record, lineage=record.id, session_key=session.key)

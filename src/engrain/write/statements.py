@@ -18,9 +18,10 @@ def facts_of(message: Row) -> list[Row]:
     if record.role != "user":
         return []
     stated = [facts.extracted(message, claim) for claim in extract(record.text, speaker=facts.speaker_of(record))]
-    # So that `as_of` finds the message for as long back as one of its facts holds.
-    if (earliest := min((row.record.valid_from for row in stated), default=record.at)) < record.at:
-        revise(message, valid_from=earliest)
+    if stated:
+        # So that `as_of` finds the message for as long back as one of its facts holds.
+        earliest = min(record.at, *(row.record.valid_from for row in stated))
+        revise(message, valid_from=earliest, importance=max(row.record.importance for row in stated))
     return stated
 
 

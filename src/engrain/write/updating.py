@@ -22,6 +22,8 @@ from engrain.write.versions import origin, supersede
 def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Record:
     if not fields:
         raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
+    if fields.get("text") == "":
+        raise InvalidInput("text is empty. To remove the record, forget or erase it.")
     with changing(runtime, scope) as change:
         old = change.existing(id)
         before = old.record

@@ -38,6 +38,8 @@ def supersede(change: Change, old: Row, new: Row, *, until: datetime | None = No
     valid_to = max(old.record.valid_from, until or new.record.valid_from)
     old.detail["retired_at"] = new.record.at.isoformat()
     was_current = old.record.status in CURRENT
+    if old.detail.pop("faded", None) and not old.detail.get("forgotten"):
+        change.save(old, status=Status(old.detail.pop("was")))
     if old.record.status is Status.ARCHIVED:
         old.detail["was"] = Status.SUPERSEDED
     status = Status.ARCHIVED if old.record.status is Status.ARCHIVED else Status.SUPERSEDED

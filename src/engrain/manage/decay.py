@@ -1,0 +1,62 @@
+"""Archives what has expired, faded or outgrown its tier. Nothing is deleted, and `restore` brings any of it back."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from engrain import strength
+from engrain.records import CURRENT, Function, Level, Record, Tier
+from engrain.runtime import Runtime
+from engrain.settings import Settings
+from engrain.store.encoding import microseconds
+from engrain.store.protocol import Hold
+from engrain.write import disputes, provenance
+from engrain.write.change import changing
+
+# Importance times retention. A fact of middling importance gets here in a little over three half-lives.
+_TOO_WEAK = 0.05
+_BATCH = 500
+
+
+def archive_the_weak(runtime: Runtime, scope: str, *, dry_run: bool) -> list[Record]:
+    now = runtime.now()
+    days = runtime.settings.message_days
+    with runtime.store.read(scope) as reader:
+        holds = reader.holds(now, messages_before=now - timedelta(days=min(days, 36_500)) if days else None)
+        due = sorted(set(_due(runtime.settings, holds, now)))
+        if dry_run:
+            return [row.record for row in reader.rows(due) if row.record.function is not Function.WORKING]
+    uses = {hold.seq: hold.uses for hold in holds}
+    archived = []
+    for start in range(0, len(due), _BATCH):
+        with changing(runtime, scope) as change:
+            for row in change.rows(due[start : start + _BATCH]):
+                record = row.record
+                if record.status in CURRENT and record.uses == uses[row.seq] and record.function is not Function.WORKING:
+                    row.detail["faded"] = True
+                    provenance.set_archived(change, row, True)
+                    disputes.refresh(change, row)
+                    archived.append(row.record)
+    return archived
+
+
+def _due(settings: Settings, holds: Sequence[Hold], now: datetime) -> Iterator[int]:
+    present = microseconds(now)
+    kept: dict[Tier, list[tuple[float, int]]] = {tier: [] for tier in Tier}
+    for hold in holds:
+        if hold.expires is not None and hold.expires <= present:
+            yield hold.seq
+        elif hold.protected:
+            continue
+        elif hold.level == Level.MESSAGE:
+            yield hold.seq
+        else:
+            retention = strength.retention_of(settings, hold, now)
+            # What matters little from the start still gets one half-life in which to prove useful.
+            if hold.importance * retention < _TOO_WEAK and retention < 0.5:
+                yield hold.seq
+            else:
+                tier = strength.tier(settings, hold.uses, hold.importance, protected=False)
+                kept[tier].append((hold.importance * retention, hold.seq))
+    for tier, capacity in ((Tier.SHORT, settings.short_tier_capacity), (Tier.MEDIUM, settings.medium_tier_capacity)):
+        if capacity:
+            yield from (seq for _, seq in sorted(kept[tier])[:-capacity])

@@ -1,0 +1,47 @@
+"""Counts what a scope holds."""
+
+from collections import Counter
+
+from engrain import strength
+from engrain.consulting import usage_of
+from engrain.records import CURRENT, Level
+from engrain.reports import Stats
+from engrain.runtime import Runtime
+from engrain.write import backlog
+
+
+def stats(runtime: Runtime, scope: str) -> Stats:
+    store, settings, now = runtime.store, runtime.settings, runtime.now()
+    runtime.usage.flush()
+    with store.read(scope) as reader:
+        counts = sorted(count for count in reader.counts() if count.level != Level.LINK)
+        facts = [hold for hold in reader.holds(now) if hold.level == Level.FACT]
+        pending, unreviewed, usage = len(reader.without_vectors()), backlog.waiting(store, reader), usage_of(reader)
+
+    def by(column: str) -> dict[str, int]:
+        total = Counter[str]()
+        for count in counts:
+            if column == "status" or count.status in CURRENT:
+                total[getattr(count, column)] += count.records
+        return dict(total)
+
+    tiers = Counter(strength.tier(settings, hold.uses, hold.importance, protected=hold.protected) for hold in facts)
+    retained = sum(strength.retention_of(settings, hold, now) for hold in facts)
+    space = store.space()
+    return Stats(
+        scope=scope,
+        records=sum(count.records for count in counts),
+        statuses=by("status"),
+        levels=by("level"),
+        kinds=by("kind"),
+        functions=by("function"),
+        forms=by("form"),
+        tiers={tier.value: count for tier, count in sorted(tiers.items())},
+        retention=round(retained / len(facts), 3) if facts else 1.0,
+        pending_vectors=pending,
+        embedder=space.name if space else None,
+        dimensions=space.dimensions if space else None,
+        store_bytes=store.size(),
+        pending_reviews=len(unreviewed),
+        **usage,
+    )

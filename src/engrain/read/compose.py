@@ -1,0 +1,60 @@
+"""Puts a context together from its parts, each within its share of the budget."""
+
+from collections.abc import Sequence
+
+from engrain.read import context as packing
+from engrain.read import lines
+from engrain.read.found import admits
+from engrain.read.recall import find
+from engrain.read.request import Request
+from engrain.records import Context, Hit
+from engrain.runtime import Runtime
+from engrain.text import block
+from engrain.text.passages import passages
+from engrain.text.tokens import estimate_tokens
+from engrain.write.working import held
+
+_WORKING_SHARE = 0.25
+
+
+def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: bool) -> Context:
+    count = runtime.settings.count_tokens or estimate_tokens
+    buffer = _working_part(runtime, request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
+    shown = {hit.record.id for hit in buffer.hits}
+    room = max_tokens - buffer.tokens
+    candidates = [
+        found
+        for found in find(runtime, request, packing.candidates_for(room))
+        if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
+    ]
+    return joined([packing.pack(request.query.text, candidates, room, count), buffer], count)
+
+
+def joined(parts: Sequence[Context], count: packing.CountTokens) -> Context:
+    """One block of the parts' lines. Each part has paid for a frame of its own, so together they cost less."""
+    parts = [part for part in parts if part]
+    if len(parts) < 2:
+        return parts[0] if parts else Context()
+    text = block.wrap(line for part in parts for line in block.lines_of(part.text))
+    tokens = count(text)
+    evidence = sum(part.density * part.tokens for part in parts)
+    hits = tuple(hit for part in parts for hit in part.hits)
+    return Context(text=text, hits=hits, tokens=tokens, density=min(1.0, evidence / max(tokens, 1)))
+
+
+def _working_part(runtime: Runtime, request: Request, budget: int, count: packing.CountTokens) -> Context:
+    """The latest items, whatever the prompt: they are what is going on."""
+    rows = held(runtime, request.scopes[0])
+    if not rows or request.where or request.columns:
+        return Context()
+    with runtime.store.read(request.scopes[0], snapshot=False) as reader:
+        rows = [row for row in rows if admits(reader, row, request.filters)]
+    part = Context()
+    shown: list[str] = []
+    for row in reversed(rows):
+        hit = Hit(record=row.record, score=1.0, why={"working": 1.0})
+        shown.insert(0, lines.line(hit, passages(row.record.text)[:1]))
+        if (tokens := count(text := block.wrap(shown))) > budget:
+            break
+        part = Context(text=text, hits=(*part.hits, hit), tokens=tokens, density=1.0)
+    return part

@@ -1,0 +1,59 @@
+"""How firmly a record is held. It is worked out when read, so the passing of time rewrites nothing."""
+
+import math
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from engrain.records import Kind, Level, Record, Tier
+from engrain.settings import Settings
+from engrain.store.encoding import microseconds
+from engrain.store.protocol import Hold
+
+# Days in which an unused fact falls to half strength. Instructions never do.
+HALF_LIVES: dict[str, float] = {
+    Kind.OBSERVATION: 45,
+    Kind.EVENT: 60,
+    Kind.TASK: 90,
+    Kind.GOAL: 180,
+    Kind.FACT: 180,
+    Kind.PREFERENCE: 365,
+    Kind.PROCEDURE: 365,
+    Kind.CONSTRAINT: 730,
+    Kind.BELIEF: 730,
+}
+
+_DAY = timedelta(days=1)
+
+
+def retention(settings: Settings, kind: str, uses: int, idle_days: float) -> float:
+    """exp(-t/S), where each use adds to the stability S as much as it began with."""
+    half_life = settings.half_lives.get(kind) or HALF_LIVES[kind]
+    stability = half_life / math.log(2) * (1 + uses)
+    return math.exp(-max(idle_days, 0) / stability)
+
+
+def retention_of(settings: Settings, hold: Hold, now: datetime) -> float:
+    idle = timedelta(microseconds=microseconds(now) - hold.fresh)
+    return 1.0 if hold.protected else retention(settings, hold.kind, hold.uses, idle / _DAY)
+
+
+def tier(settings: Settings, uses: int, importance: float, *, protected: bool) -> Tier:
+    if protected:
+        return Tier.LONG
+    if importance < settings.least_importance or uses < settings.medium_tier_uses:
+        return Tier.SHORT
+    return Tier.MEDIUM if uses < settings.long_tier_uses else Tier.LONG
+
+
+def is_protected(record: Record) -> bool:
+    return record.pinned or record.lasting or record.kind is Kind.INSTRUCTION
+
+
+def as_it_stands(settings: Settings, record: Record, now: datetime) -> Record:
+    """The record with its tier and its retention at that moment. Only facts fade."""
+    protected = is_protected(record)
+    place = tier(settings, record.uses, record.importance, protected=protected)
+    if protected or record.level is not Level.FACT:
+        return record if place is record.tier else replace(record, tier=place)
+    fresh = max(filter(None, (record.recorded_at, record.valid_from, record.renewed_at, record.last_used)))
+    return replace(record, tier=place, retention=retention(settings, record.kind, record.uses, (now - fresh) / _DAY))

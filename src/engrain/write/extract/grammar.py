@@ -1,0 +1,293 @@
+"""Finds the subject, the verb and its complements in one clause."""
+
+from dataclasses import dataclass, field, replace
+
+from engrain.write.extract.clauses import AUXILIARIES, NOMINAL, Piece
+from engrain.write.extract.lexicon import Word, lexicon
+
+Group = tuple[str, list[Word]]
+"""A preposition, empty for a direct object, and the noun phrase after it."""
+
+_SUBJECT = NOMINAL | {"preposition", "and", "stop", "it", "me"}
+_DETERMINERS = frozenset({"the", "a", "my", "their", "possessive", "preposition"})
+_CHAINING = frozenset({"end", "close", "begin", "want", "muse", "need", "carry"})
+_PLAIN_PREPOSITIONS = {"up to": "to", "down to": "to", "over to": "to", "back to": "to", "out to": "to"}
+_PLAIN_PREPOSITIONS |= {"up on": "on", "up in": "in", "down in": "in", "over in": "in", "onto": "to"}
+_MODALS = {"will": "planned", "shall": "planned", "might": "hedge", "may": "hedge", "could": "unreal"}
+_MODALS |= {"would": "would", "should": "should", "must": "must", "can": "can"}
+
+
+@dataclass(slots=True)
+class Clause:
+    cues: set[str]
+    front: list[Word] = field(default_factory=list)
+    """What comes before the subject: "In Makefiles", "At university"."""
+    subject: list[Word] = field(default_factory=list)
+    verb: Word | None = None
+    outer: set[str] = field(default_factory=set)
+    """The senses of the verbs that govern the main one: "stopped" in "stopped smoking"."""
+    tense: str = "present"
+    """Present, past, perfect, progressive or imperative."""
+    passive: bool = False
+    negated: bool = False
+    groups: list[Group] = field(default_factory=list)
+    tail: list[Word] = field(default_factory=list)
+    """A dependent clause at the end."""
+
+    @property
+    def senses(self) -> frozenset[str]:
+        return self.verb.senses if self.verb else frozenset()
+
+    @property
+    def lemma(self) -> str:
+        return self.verb.lemma if self.verb else ""
+
+    @property
+    def object(self) -> list[Word]:
+        return self.groups[0][1] if self.groups and not self.groups[0][0] else []
+
+    def after(self, *prepositions: str) -> list[Word]:
+        return next((words for preposition, words in self.groups if preposition in prepositions), [])
+
+
+def parse(piece: Piece) -> Clause:
+    clause = Clause(set(piece.cues))
+    words = _with_is(piece.words)
+    if len(words) > 1 and words[0].low == "no" and words[1].tag in ("stop", "self", "it", "my", "the"):
+        clause.cues.add("retraction")
+        words = words[2 if words[1].tag == "stop" else 1 :]
+    start, at = _find_subject(words)
+    clause.front, clause.subject = words[:start], words[start:at]
+    if at < len(words) and (clause.subject or _opens_predicate(words, at)):
+        at = _read_verbs(clause, words, at)
+    if clause.verb is None:
+        clause.front, clause.subject, at = [], [], 0
+    _read_groups(clause, words[at:])
+    _join_particle(clause)
+    return clause
+
+
+def _with_is(words: list[Word]) -> list[Word]:
+    """Reads "'s" as "is" where no noun follows that it could own."""
+    for at, word in enumerate(words[:-1]):
+        if word.tag == "possessive":
+            after = words[at + 1]
+            verbless = not any(other.tag in AUXILIARIES or other.form == "s" for other in words)
+            is_verb = after.form in ("past", "ing", "predicate") or after.proper or after.tag == "value"
+            if after.tag in ("a", "the", "my", "preposition", "not", "be") or (verbless and is_verb):
+                return [*words[:at], lexicon().entries["is",], *words[at + 1 :]]
+    return words
+
+
+def _find_subject(words: list[Word]) -> tuple[int, int]:
+    """Where the subject starts and ends. They are equal if there is none."""
+    for at, word in enumerate(words[:9]):
+        if word.tag in ("self", "they") or (word.tag == "you" and word.low != "your"):
+            if at and words[at - 1].tag == "and":
+                return 0, at + 1
+            if not at or words[0].tag != "open" or not words[0].form or words[at - 1].tag == "stop":
+                return at, at + 1
+        if word.tag in AUXILIARIES or (at and word.form in ("s", "past") and words[at - 1].tag == "open"):
+            if words[0].tag not in ("preposition", "when"):
+                break
+    start = _after_front(words)
+    if start < len(words) and words[start].tag == "it" and words[start].low in ("it", "there", "everything"):
+        return start, start + 1
+    return start, _end_of_subject(words, start)
+
+
+def _after_front(words: list[Word]) -> int:
+    if not words or words[0].tag not in ("preposition", "when"):
+        return 0
+    for at, word in enumerate(words[2:12], 2):
+        if word.tag == "stop":
+            return at + 1
+        follows_noun = words[at - 1].tag in ("open", "value")
+        if follows_noun and (word.tag in ("my", "the", "not", "it") or (word.form == "base" and "standing" in word.senses)):
+            return at
+    return 0
+
+
+def _end_of_subject(words: list[Word], start: int) -> int:
+    first = words[start] if start < len(words) else None
+    if first is None or first.tag not in NOMINAL:
+        return start
+    # "Work email is ..." opens with a noun and "Use tabs" with a verb; only an auxiliary settles it.
+    verbal = first.form == "past" or first.form == "predicate" or (first.form == "base" and first.senses & {"standing", "asking", "like", "dislike", "end"})
+    for at in range(start + 1, min(len(words), start + 12)):
+        word, before = words[at], words[at - 1]
+        if word.tag in AUXILIARIES and word.form != "ing" and before.low != "to":
+            return at
+        if word.tag not in _SUBJECT and word.tag != "not":
+            break
+        if first.form and first.form != "ing" and (word.tag in ("the", "a", "my", "me", "it") and at == start + 1):
+            break
+        if verbal and word.tag != "open":
+            break
+        if not verbal and before.tag not in _DETERMINERS and _is_main_verb(words, at):
+            return at
+    return start
+
+
+def _is_main_verb(words: list[Word], at: int) -> bool:
+    word, before = words[at], words[at - 1]
+    after = words[at + 1] if at + 1 < len(words) else None
+    if word.tag == "not":
+        return bool(word.cues and after and after.form)
+    if (word.proper and not word.text.isupper()) or (after and after.tag in AUXILIARIES and after.form != "ing"):
+        return False
+    if word.form == "s":
+        noun_like = after is None or after.tag in ("stop", "and") or after.form in ("past", "s")
+        return not noun_like or (after is None and bool(words[0].tag == "my" or words[0].proper))
+    plural = before.low.endswith("s") or any(other.tag == "and" for other in words[:at])
+    unchanging = word.low in ("quit", "put", "cut", "set", "hit", "shut", "split") or " " in word.low
+    return word.form == "past" or (word.form == "base" and (plural or unchanging))
+
+
+def _opens_predicate(words: list[Word], at: int) -> bool:
+    word = words[at]
+    if word.tag == "not":
+        return at + 1 < len(words) and (bool(words[at + 1].form) or words[at + 1].tag in AUXILIARIES)
+    named = word.values and word.proper and word.form == "base"
+    return word.tag in AUXILIARIES or (bool(word.form) and not named)
+
+
+def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
+    """Reads the auxiliaries and the chain of verbs, and returns where the complements start."""
+    helpers: list[Word] = []
+    while at < len(words) and (words[at].tag in AUXILIARIES or words[at].tag == "not" or words[at].low in ("all", "both", "only")):
+        word = words[at]
+        if word.tag == "not":
+            clause.negated = True
+        elif word.tag == "modal":
+            clause.cues.add(_MODALS[word.low])
+        elif word.tag in AUXILIARIES:
+            helpers.append(word)
+        at += 1
+    main = words[at] if at < len(words) and _can_follow(helpers, words[at], clause) else None
+    if main is None and not helpers:
+        return at
+    clause.verb = main or helpers.pop()
+    _set_tense(clause, clause.verb, helpers)
+    return _read_chain(clause, words, at + (main is not None))
+
+
+def _can_follow(helpers: list[Word], word: Word, clause: Clause) -> bool:
+    if word.low == "into" and helpers:
+        return True
+    if word.tag != "open":
+        return word.low == "over" and bool(helpers)
+    if not helpers or helpers[-1].tag == "do":
+        return bool(word.form) or (bool(clause.subject) and not word.proper and (not helpers or clause.negated))
+    if (word.proper and not word.text.isupper()) or {"status", "state"} & word.values.keys():
+        return False
+    if helpers[-1].tag == "have":
+        return word.form == "past" or (word.form == "base" and bool(word.senses & {"end", "change", "switch", "like"}))
+    if word.form == "base":
+        return bool(word.senses & {"fond", "averse", "over"}) or word.low.split()[0] in ("set", "put", "cut", "let", "shut", "split", "unemployed", "done", "finished", "out", "between")
+    return word.form in ("past", "ing", "predicate")
+
+
+def _set_tense(clause: Clause, verb: Word, helpers: list[Word]) -> None:
+    first = helpers[0] if helpers else verb
+    after_be = bool(helpers) and helpers[-1].tag == "be"
+    clause.passive = after_be and verb.form != "ing"
+    if first.form == "past" and first.low != "been":
+        clause.tense = "past"
+    elif verb.form == "ing":
+        clause.tense = "progressive"
+    elif helpers and first.tag == "have":
+        clause.tense = "perfect"
+    elif not clause.subject and first.form == "base" and first.low != "am" and not clause.cues & set(_MODALS.values()):
+        stated = verb.senses & {"like", "dislike", "fond", "averse", "bear", "need"} or verb.low == "quit"
+        clause.tense = "present" if stated and "rule" not in clause.cues else "imperative"
+
+
+def _read_chain(clause: Clause, words: list[Word], at: int) -> int:
+    """Steps from "want" or "stopped" to the verb that it governs."""
+    while clause.verb and at < len(words):
+        verb, word = clause.verb, words[at]
+        if verb.lemma == "have" and word.lemma == "get":
+            clause.verb, at = word, at + 1
+        elif verb.lemma == "get" and word.form == "past" and "status" not in word.values and not word.proper:
+            clause.verb, clause.passive, at = word, True, at + 1
+        elif (step := _governed(verb, words, at)) is not None:
+            clause.outer |= _outer_senses(clause, verb, words[at])
+            clause.verb, clause.passive, at = words[step], False, step + 1
+        else:
+            break
+    return at
+
+
+def _governed(verb: Word, words: list[Word], at: int) -> int | None:
+    liking = "like" in verb.senses
+    if not verb.senses & _CHAINING and not liking:
+        return None
+    if words[at].tag == "you" or (verb.lemma == "remind" and words[at].tag == "me"):
+        at += 1
+    linked = at < len(words) and words[at].low in ("to", "of", "about", "on", "back to")
+    at += linked
+    if at >= len(words) or words[at].proper:
+        return None
+    word = words[at]
+    if word.form == "ing":
+        return None if liking or verb.lemma in ("have", "need", "get") or (verb.lemma == "go" and not linked) else at
+    infinitive = (linked and words[at - 1].low == "to") or verb.low.endswith(" to")
+    motion = verb.lemma in ("go", "come") and verb.form != "predicate"
+    return at if infinitive and word.form == "base" and not motion else None
+
+
+def _outer_senses(clause: Clause, verb: Word, after: Word) -> set[str]:
+    senses = set(verb.senses & (_CHAINING | {"like"}))
+    if after.tag == "you":
+        clause.cues.add("order")
+    if verb.lemma == "try" and clause.tense in ("past", "perfect"):
+        return {"tried"}
+    if "need" in senses:
+        return set() if clause.tense == "past" or verb.lemma == "get" else {"need"}
+    if verb.lemma == "decide" or verb.lemma == "finish":
+        return {"decided"}
+    return senses
+
+
+def _read_groups(clause: Clause, words: list[Word]) -> None:
+    preposition, phrase = "", list[Word]()
+    for at, word in enumerate(words):
+        tag = word.tag
+        relative = word.low == "that" and phrase and at + 1 < len(words) and words[at + 1].tag != "open"
+        if tag in ("when", "wh", "but", "self", "they") or relative or (tag in AUXILIARIES and phrase):
+            clause.tail = words[at:]
+            break
+        opens = tag in ("the", "a", "my", "their") and phrase and phrase[-1].tag in ("open", "me", "it", "value")
+        if tag in ("preposition", "not", "stop") or opens or (phrase and phrase[-1].tag == "me"):
+            if phrase or (preposition and tag != "preposition"):
+                clause.groups.append((preposition, phrase))
+            keeps = preposition == "not" and not phrase
+            preposition = preposition if keeps else _preposition(word)
+            phrase = []
+        if tag not in ("preposition", "not", "stop"):
+            phrase.append(word)
+    if phrase or preposition:
+        clause.groups.append((preposition, phrase))
+    clause.groups = [(name, phrase) for name, phrase in clause.groups if phrase or name not in (",", "+")]
+
+
+def _preposition(word: Word) -> str:
+    if word.tag == "preposition":
+        return _PLAIN_PREPOSITIONS.get(word.low, word.low)
+    return {"not": "not", "stop": ","}.get(word.tag, "+")
+
+
+def _join_particle(clause: Clause) -> None:
+    """Reads "took me off X" as "take off", and "gave the piano away" as "give away"."""
+    if not clause.verb or not clause.object or clause.verb.tag != "open":
+        return
+    particles = [name for name, _ in clause.groups[1:2]] + [cue[9:] for cue in clause.cues if cue.startswith("particle:")]
+    for particle in particles:
+        joined = lexicon().entries.get((clause.lemma, particle))
+        if joined and joined.senses & {"end", "fail", "quit"}:
+            clause.verb = replace(joined, form=clause.verb.form)
+            if particle in ("off",) and clause.object[0].tag == "me" and len(clause.groups) > 1:
+                clause.groups[:2] = [("", clause.groups[1][1])]
+                clause.cues.add("mine")
+            return
