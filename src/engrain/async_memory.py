@@ -3,13 +3,16 @@
 import functools
 from collections.abc import AsyncIterator, Callable, Coroutine
 from itertools import islice
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from engrain.events import Event
 from engrain.memory import Memory
 from engrain.memory_graph import Graph
 from engrain.memory_working import Working
 from engrain.records import Record
+
+if TYPE_CHECKING:
+    from engrain.async_wiki import AsyncWiki
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -112,6 +115,12 @@ class AsyncMemory(_Twin[Memory]):
     @property
     def working(self) -> AsyncWorking:
         return AsyncWorking(self.sync.working)
+
+    @property
+    def wiki(self) -> "AsyncWiki":
+        from engrain.async_wiki import AsyncWiki
+
+        return AsyncWiki(self.sync.wiki)
 
     async def records(self, *, level: str | None = None, status: str | None = "active") -> AsyncIterator[Record]:
         """`Memory.records`, for `async for`."""

@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from engrain import inputs
 from engrain.errors import InvalidInput
@@ -33,6 +33,9 @@ from engrain.write.change import existing
 from engrain.write.messages import read_messages
 from engrain.write.retain import Transcript
 from engrain.write.versions import versions
+
+if TYPE_CHECKING:
+    from engrain.memory_wiki import Wiki
 
 _PAGE = 500
 
@@ -97,6 +100,13 @@ class Memory:
     def working(self) -> Working:
         """The scope's short-term buffer."""
         return Working(self._runtime, self._scope)
+
+    @property
+    def wiki(self) -> "Wiki":
+        """The scope's documents, and the pages compiled from them."""
+        from engrain.memory_wiki import Wiki
+
+        return Wiki(self._runtime, self._scope)
 
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
