@@ -51,12 +51,12 @@ def test_a_replay_adds_nothing(memory):
 
 
 @pytest.fixture
-def leaky(location, tmp_path):
+def leaky(location, tmp_path, clock):
     """A store that was filled while redaction was off."""
     with Memory(location, embedder=HashEmbedder(), settings={"redact_secrets": False}) as memory:
         store_through_every_door(memory, tmp_path)
         assert CORE in everything(memory)
-    with Memory(location, embedder=HashEmbedder()) as memory:
+    with Memory(location, embedder=HashEmbedder(), clock=clock) as memory:
         yield memory
 
 

@@ -44,7 +44,8 @@ _STARTS = {
         | [✓✔]\ \d+\ modules | .*\ \d[\d.]*\ kB\ │
         | npm\ (?:WARN|warn|notice) | (?:added|removed|audited)\ \d+\ packages | found\ \d+\ vulnerabilit
         | \d+\ packages\ are\ looking | Requirement\ already\ satisfied | Collecting\ [a-z][\w.<>=-]*(?:$|\ \()
-        | (?:Downloading|Installing|Compiling|Unpacking|Fetching|Building|Setting\ up|Using\ cached)\ \S+\ \(?v?\d+[.:]\d
+        | (?:Downloading|Installing|Compiling|Unpacking|Fetching|Building|Setting\ up|Using\ cached)
+          \ \S+\ \(?v?\d+[.:]\d
         | Downloading\ \S+\.(?:whl|gz) | Installing\ collected | Successfully\ (?:installed\ \S+-\d|built\ [0-9a-f]{8})
         | (?:Get|Hit|Ign):\d+\ | (?:Reading|Building)\ [a-z ]+\.\.\.
         | remote:\ | (?:Enumerating|Counting|Compressing|Receiving|Writing|Resolving)\ (?:objects|deltas):
@@ -52,7 +53,11 @@ _STARTS = {
         | Step\ \d+/\d+\ : | ---?>\ | \#\d+\ (?:\[|DONE|CACHED) | =>\ | [0-9a-f]{12}:\ [A-Z] | \[\d+/\d+\]\ [A-Z]\w+ing
         | \d+\ bytes\ from\ | PING\ \S+\ \( | PID\ +[A-Z]+ | CONTAINER\ ID | NAME\ +READY | Filesystem\ +\w+\ +Used
         | ={3,}\ .*(?:passed|failed|session) | collected\ \d+\ items | (?:\S+\ )?[.FEs]+\ +\[\ *\d+%\]
-        | Epoch\ \d+/\d+
+        | Epoch\ \d+/\d+ | [A-Z][a-z]{2}\ +\d+\ \d\d:\d\d:\d\d\ \S+\ \S+: | >>>(?:\ exit\(\))?$ | [─-╿\ ]{6,}$
+        | (?:GET|POST|PUT|DELETE)\ /\S*\ (?:HTTP\S+\ )?\d{3}\b | \d+\ files?\ changed, | (?:[MADR]|\?\?)\ +\S+[./]\w*$
+        | %\ Total | (?:PASS|ok)\ +\S+[./]\S | Pulling\ fs | (?:Download|Pull)\ complete$ | \*\ (?:Running\ on|Debug)
+        | .{0,40}(?i:compiled|built|audited|finished|ready|done)\ (?:[\w()]+\ ){0,2}in\ [\d.]+\ ?m?s\.?$
+        | Progress:?\ +\d+[/%] | (?i:time|level|ts)=\S+\ \w+=
         | [\d.]{7,15}\ -\ \S+\ \[ | [0-9a-f]{7,8}:?(?:\ +[0-9a-f]{2,4}){6} | >\ \S+@\d+\.\d | Press\ any\ key
         | [A-Z][a-z]+ing(?:\ \w+){0,2}\.{3,}\ ?(?:$|\d+%|done|ok|OK|[A-Z][a-z]+ing\.\.)
         """,
@@ -63,9 +68,16 @@ _MARKS = {
         | \[Errno\ -?\d+\]
         | \(core\ dumped\) | \ (?:ERROR|FATAL)[\]:\ ] | "(?:status|code|statusCode)":\ ?[45]\d\d | net::ERR_""",
     TERMINAL: r"""[\x07\x08\x1b\u2801-\u28ff] | (?:\\x1b|\\033|\\e|\\u001b|\^\[|␛)\[ | \[[01];\d\dm | \[0m | \^C
-        | [█▓▒░━■]{3} | \[[=\#]{3,}>?[ .-]*\] | \d%\ ?\| | \d\ ?(?:it|[kKM]i?B)/s[\]\ ]*(?:$|eta|ETA) | ETA:?\ \d+:\d\d
+        | [█▓▒░━■]{3} | \[[=\#]{2,}>?[ .-]*\] | \d%\ ?\| | \d\ ?(?:it|[kKM]i?B)/s[\]\ ]*(?:$|eta|ETA) | ETA:?\ \d+:\d\d
         | \d%[\ .]+\d+%[\ .]+\d+%""",
 }
+# Any other line that tells of a failure in a program's manner: with codes, addresses, brackets or identifiers.
+_FAILURE = r"""error|fail(?:ed|ure)|exception|denied|refused|rejected|timed\ out|i/o\ timeout|not\ found|killed
+    |invalid|unknown\ |undefined|unable\ to|cannot|fatal|unexpected|unauthori[sz]ed|aborted|out\ of\ memory|no\ such"""
+_MANNER = r"""(?:code|status|errno|port|signal)(?:\ of|\ =|:)?\ -?\d | \d:\d{2,5}\b:? | \w_\w | [a-z]+\(\)
+    | \w\ ?=\ ?["A-Z] | [(\[][A-Z][a-z]+\ ?[A-Z][a-z]+[)\]] | ^[a-z][\w.-]*(?:\ error)?:\ [a-z\[] | \ \[[a-z]+\]\
+    | 0x[0-9a-f]{4} | with\ \d+\ errors?$ | ":\ ?false"""
+_CODE = r"[;{(,:]$|^(?:#|//|\$ |-)| --\w|^\w+ = |\b(?:raise|throw|return|except|catch|def|if|const|import|log\w*)[ (.]"
 # Words with which people explain. Programs seldom use them.
 _EXPLAINING = r"""(?ix)\b(?:
     (?-i:I)(?:'m|'ve|\ [a-z]) | (?:my|our|we)\ | because\ (?!")| happens | means | meant | caused\ by(?!:) | causes
@@ -79,6 +91,8 @@ _LITTLE_WORDS = word_set("the a an is are was to of and it this that with when i
 # Something of this is in nearly all output, and in little of what people write on one line.
 _UNUSUAL = re.compile(r"[^a-zA-Z ,.'!?’-]|\.\.\.")
 _PLAIN_OUTPUT = re.compile(r"[a-zA-Z.]*(?:Error|Exception)|[A-Z]{4}|npm |Segmentation|Permission|Connection|Killed")
+_PROMPT = re.compile(r"(?:\(\w+\) )?\$ [a-z.]")
+_PRINTED = re.compile(r"^[^#].*(?:\d.*\d|  )")
 _CUES = ("\x1b", "[", "%", "\\", "^", "/s", "ERR", "FATAL", "(core", '":', ": E", " E", "\x07", "\x08")
 
 
@@ -86,6 +100,9 @@ class _Patterns(NamedTuple):
     starts: dict[str, re.Pattern[str]]
     marks: dict[str, re.Pattern[str]]
     explaining: re.Pattern[str]
+    failure: re.Pattern[str]
+    manner: re.Pattern[str]
+    code: re.Pattern[str]
 
 
 def signs(text: str) -> dict[str, float]:
@@ -115,6 +132,10 @@ def signs(text: str) -> dict[str, float]:
                 return {}
         else:
             other += 1
+    # Commands alone are a recipe. With what they printed, and no word about it, they are a transcript.
+    prompts = sum(bool(_PROMPT.match(line)) for line in lines)
+    if prompts and not prose and any(_PRINTED.search(line) and not _PROMPT.match(line) for line in lines):
+        found, other = found + [TERMINAL] * prompts, max(0, other - prompts)
     return _weighed(found, prose, other, fenced="```" in text) if found else {}
 
 
@@ -136,6 +157,8 @@ def _sort_of(line: str) -> str | None:
         for sort, mark in patterns.marks.items():
             if (found := mark.search(line)) and not _is_prose(line[: found.start()], least=2):
                 return None if _is_prose(line, least=4) else sort
+    if patterns.failure.search(line.lower()) and patterns.manner.search(line) and not patterns.code.search(line):
+        return None if _is_prose(line, least=3) else ERROR
     return None
 
 
@@ -155,4 +178,7 @@ def _patterns() -> _Patterns:
         {sort: re.compile(pattern, re.VERBOSE) for sort, pattern in _STARTS.items()},
         {sort: re.compile(pattern, re.VERBOSE) for sort, pattern in _MARKS.items()},
         re.compile(_EXPLAINING),
+        re.compile(_FAILURE, re.VERBOSE),
+        re.compile(_MANNER, re.VERBOSE),
+        re.compile(_CODE),
     )

@@ -40,12 +40,12 @@ def _empty_success(text: str, words: Sequence[str]) -> float:
     if specific > 3 or "?" in text or not table.PERSONAL.isdisjoint(words):
         return 0.0
     # A figure, a name or an identifier is substance.
-    if _compiled(r"\b(?!100 ?%|0 )\d|[a-z] [A-Z][a-z]+(?! [A-Z])|\w[._/]\w|`").search(text):
+    if _compiled(r"\b(?!100 ?%|0 |10/10|(?<=/)10)\d|[a-z] [A-Z][a-z]+(?! [A-Z])|[a-z][._/]\w|`").search(text):
         return 0.0
     loudness = len(loud) + min(2, len(_compiled(_CHEER).findall(text)))
     # "I passed the test" is somebody's news, and "Good!" alone is only a reply.
     claims = table.CLAIMS.intersection(words)
-    if claims == {"good"} and table.WHOLE.isdisjoint(words):
+    if claims <= table.WEAK_CLAIMS and table.WHOLE.isdisjoint(words):
         return 0.0
     needed = 1.5 * specific + (2 if specific or words[0] in ("i", "we") else 1)
     return min(0.95, 0.6 + 0.1 * (loudness - needed)) if loudness >= needed else 0.0
@@ -66,20 +66,20 @@ def _filler(lowered: str, words: Sequence[str]) -> float:
         return 0.8 if lowered.isascii() and len(lowered) > 1 and not _compiled(r"[:;=]-?[()]+").match(lowered) else 0.0
     if words[:2] == ["lorem", "ipsum"] and not table.ABOUT_SLOTS.intersection(words) and "is" not in words:
         return 0.9
-    if lowered.strip(".") == "n/a":
+    if len(words) < 7 and _compiled(table.NOTHING_YET).fullmatch(lowered):
         return 0.8
     if table.DUMMIES.isdisjoint(words):
-        return 0.8 if len(words) < 4 and _compiled(r"[asdfghjkl;]{7}[asdfghjkl; ]*").fullmatch(lowered) else 0.0
+        return 0.0
     dummies = sum(map(table.DUMMIES.__contains__, words))
     others = len(words) - dummies - sum(map(table.FILLERS.__contains__, words))
     return min(0.95, 0.6 + 0.1 * dummies) if others <= (dummies - 1) // 2 else 0.0
 
 
 def _unfilled(text: str, words: Sequence[str]) -> float:
-    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX").search(text) or "`" in text:
+    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX|YYYY").search(text) or "`" in text:
         return 0.0
     slots = _compiled(table.SLOT).findall(text)
-    if not slots or not table.ABOUT_SLOTS.isdisjoint(words) or _compiled(r"[=;|/]|\w\(|^\$ | --?\w").search(text):
+    if not slots or not table.ABOUT_SLOTS.isdisjoint(words) or _compiled(r"[=;|]|\w/|</|\w\(|^\$ | --?\w").search(text):
         return 0.0
     around = len(words) - len(_WORD.findall(" ".join(slots)))
     return min(0.95, 0.5 + 0.15 * len(slots)) if around <= 7 * len(slots) else 0.2

@@ -9,7 +9,7 @@ def word_set(words: str) -> frozenset[str]:
 CLAIMS = word_set("""
     done fixed works working complete completed finished resolved solved success successful successfully succeeded
     deployed shipped passing passed pass passes green nailed crushed sorted accomplished implemented ready operational
-    smoothly good
+    smoothly good live gone trick hitch wrapped win care go
     functional functioning flawless flawlessly perfectly verified squashed smashed handled aced set applied
     """)
 # What makes such a claim louder without adding to it.
@@ -19,7 +19,9 @@ EMPHASIS = word_set("""
     huge massive incredible fantastic brilliant correctly properly expected intended clean trust promise magic easy
     mission victory wonderful officially entirely should good fine nice blazing rock bam hooray
     """)
-WHOLE = word_set("all everything")
+# These claim nothing unless a word for the whole of something stands beside them.
+WEAK_CLAIMS = word_set("good live gone win care set go")
+WHOLE = word_set("all everything problem bug issue huge")
 # Words that would fit any piece of work.
 VAGUE = word_set("""
     a an the it its is are was were be been being has have had s ve ll re m d t i we you your me us this that these
@@ -30,6 +32,8 @@ VAGUE = word_set("""
     updates updated operation process solution production prod app project request requested step steps result results
     run runs running ran looks look looking seems went got made do did time end live free worry about needed need
     single one whole entire rest assured care taken across board
+    let know if need anything ever won come back than better cleaner codebase refactor case cases through team action
+    merge notes 10 which from by about too also already should would supposed behaves requirements items goals
     never break exactly hitch what way ship believe consider status
     """)
 # Words that tie a sentence to somebody's life.
@@ -39,12 +43,14 @@ HEDGES = word_set("""
     maybe perhaps possibly probably might may could presumably apparently supposedly conceivably potentially likely
     seems seem seemingly guess guessing hunch suspect speculating speculate speculation assume assuming unclear unsure
     somehow suggest suggests imply implies possible plausibly plausible arguably dunno idk wonder theory unverified
-    unconfirmed hypothetically chance
+    unconfirmed hypothetically chance chances imagine rumour rumor speculative allegedly reckon
     """)
 HEDGING = r"""(?x)\b(?:
     not\ (?:really\ |totally\ |entirely\ |100%\ )?(?:sure|certain) | no\ (?:real\ )?(?:idea|evidence|clue|proof)
     | (?:hard|difficult|impossible)\ to\ (?:say|tell|know) | who\ knows | can.?t\ (?:tell|say|be\ sure|confirm|verify)
     | or\ not\b | (?:haven.?t|not|didn.?t)\ (?:check|verif|confirm|look)
+    | if\ so\b | just\ as\ (?:well|easily) | (?:could|might)\ also | can.?t\ (?:really\ tell|be\ certain) | quote\ me
+    | just\ (?:a\ )?(?:guess|speculat|hunch|theory) | appears?\ to | (?:would|might|could)\ (?:explain|mean) | so\ maybe
     | don.?t\ (?:really\ )?know | gut\ feeling | be\ wrong | then\ again | some\ (?:kind|sort|reason)
     )"""
 # So common in talk that each counts for half.
@@ -54,21 +60,27 @@ PLANNING = r"""(?x)
     \b(?:i|we|you)(?:.ll|.d|\ will|\ might|\ may|\ could|\ should|\ can|\ (?:probably|maybe|possibly))
       \ (?!be\ (?:wrong|mistaken|off)|guess|say|bet|imagine|suspect|assume|speculate|not\ be\ sure)
     | \b(?:thinking\ (?:of|about)|plan(?:s|ning)?\ (?:to|on)|considering|hop(?:e|es|ing)\ to|wants?\ to)\b
-    | \b(?:going\ to|gonna|decided|depend(?:s|ing)\ on|let.s|try)\b
+    | (?:^|probably\ |i.m\ |we.re\ )(?:going\ to|gonna)\b | \b(?:decided|depend(?:s|ing)\ on|let.s|try)\b
     | ^(?:might|may|(?:will\ )?probably|maybe)\ (?:go|take|get|start|move|visit|buy|switch|do|sign|join|book|sell)\b
     """
 
 # What people type when anything will do.
+NOTHING_YET = r"""(?x)\W*(?:
+    n/a | to\ be\ (?:determined|decided|added|written|filled(?:\ in)?) | coming\ soon | no\ (?:content|data|text)
+    | empty
+    | (?:insert|enter|type|add|your)\ (?:\w+\ ){1,3}(?:goes\ )?here | ([a-z])\1{5,} | [asdfghjkl;]{7}[asdfghjkl;\ ]*
+    )\W*"""
 DUMMIES = word_set("""
     foo bar baz qux quux foobar test testing asdf asdfasdf asdfgh asdfghjkl qwerty qwer zxcv jkl blah bla xxx xxxx yyy
     zzz abc xyz aaa bbb 123 1234 12345 todo tbd tba fixme placeholder dummy sample example lorem ipsum null undefined
-    nan none nil na untitled wip
+    nan none nil na untitled wip doe anytown key1 value1 key2 value2
     """)
 # The words that keep them company.
 FILLERS = word_set("""
     a an the this is just only some here goes go text value content data memory entry note message string fill in me
     later add insert write put replace with real actual please ignore hello world 1 2 3 one two three n to be filled
     your description details title name object user s something information info summary fact item do not use of for
+    john jane com 555 0100 contact main street preferences proper about more properly section
     """)
 SLOT = r"""(?x)
     \{\{[^{}\n]{1,40}\}\} | \$?\{[A-Za-z_][\w.]{0,40}\} | %\(\w{1,30}\)s | (?<!\w)%[sd]\b | _{4,} | \[object\ Object\]
@@ -76,6 +88,7 @@ SLOT = r"""(?x)
     | [\[<](?i:[a-z_ ]{0,20}(?:name|date|here|city|company|address|email|value|topic|location|title|description))
       [\]>](?!\()
     | (?<!\w)[\[<][A-Z]{2,20}(?:[_\ ][A-Z]{1,20}){1,4}[\]>]
+    | \[[A-Z]\] | <[a-z_]{3,20}>(?=,|\.?$) | \b[A-Z]+_NAME\b | (?<=on\ )YYYY-MM-DD | (?<=at\ )HH:MM
     | \b(?:YOUR|INSERT)_[A-Z_]{2,40} | \b(?:REPLACE|CHANGE)_?ME\b
     | \b(?:is|in|at|to|:)\ (?:undefined|null|NaN|TBD|XXX+)(?=\ and\ |[.,]?$)
     """
