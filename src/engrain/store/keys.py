@@ -60,6 +60,15 @@ def alias(store: Store, name: str) -> int:
     return store.key("alias", folded(name))
 
 
+def document(store: Store, collection: str, *by: str) -> int:
+    """Finds a collection's manifests: all, or `by` a "path", a "digest" or a "folder" and its value."""
+    return store.key("documents", collection, *by)
+
+
+def passages(store: Store, document: int, *, retired: bool) -> int:
+    return store.key("past passages" if retired else "passages", str(document))
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)

@@ -110,7 +110,7 @@ class Change:
         self.tell(EventName.ERASED, *rows)
 
     def tell(self, event: EventName, *rows: Row) -> None:
-        self._events[event].update((row.record.id, row) for row in rows)
+        self._events[event].update((row.record.id, row) for row in rows if "document" not in row.detail)
 
     def told(self, event: EventName) -> list[Record]:
         """The records of that event so far, as they now are."""

@@ -8,10 +8,10 @@ from engrain.errors import NotFound
 from engrain.events import EventName
 from engrain.records import Level, Record
 from engrain.runtime import Runtime
-from engrain.store.protocol import Row, Support
+from engrain.store.protocol import Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import disputes, facts, links, provenance
+from engrain.write import disputes, facts, links, provenance, tombstones
 from engrain.write.change import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
@@ -48,12 +48,22 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
             if message.record.level is Level.MESSAGE:
                 for version, spans in _where_stated(change, message, fact):
                     cuts[version.seq] += spans
+    for row in rows:
+        for passage, spans in tombstones.bury(change, row):
+            cuts[passage.seq] += spans
     change.writer.expect_scrub()
     for row in rows:
         remove(change, row)
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
             _cut(change, message, provenance.merged(spans))
+    tombstones = [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
+    change.writer.put_turns([Turn(key, 0, key, None, None) for key in tombstones])
+
+
+def was_erased(change: Change, id: str) -> bool:
+    """So that an older export does not bring it back."""
+    return change.writer.session_length(change.store.key("erased", id)) > 0
 
 
 def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row, list[Span]]]:

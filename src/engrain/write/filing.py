@@ -1,6 +1,7 @@
 """Which keys a row is filed under."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from engrain.records import CURRENT, Function, Level, Status
 from engrain.store import keys
@@ -41,9 +42,21 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.working(store)
     if "vector" in row.detail:
         yield keys.latent(store, row.detail["dimensions"])
+    if "document" in row.detail:
+        yield from _manifest_keys(store, row)
+    if record.level is Level.PASSAGE:
+        yield keys.passages(store, row.session_key, retired="retired_at" in row.detail)
     if record.level is Level.FACT:
         yield keys.gist(store, record)
         yield from claim_keys(store, row)
+
+
+def _manifest_keys(store: Store, manifest: Row) -> Iterator[int]:
+    note = manifest.detail["document"]
+    ways: list[tuple[str, ...]] = [("path", note["path"])]
+    if manifest.record.status in CURRENT:
+        ways += [(), ("digest", note["digest"]), *(("folder", str(one)) for one in PurePath(note["path"]).parents)]
+    return (keys.document(store, note["collection"], *by) for by in ways)
 
 
 def claim_keys(store: Store, fact: Row) -> Iterator[int]:

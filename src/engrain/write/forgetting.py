@@ -8,7 +8,7 @@ from engrain.records import CURRENT, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
-from engrain.write import disputes, provenance
+from engrain.write import disputes, provenance, tombstones
 from engrain.write.change import Change, changing
 from engrain.write.reconcile import Reconciler
 from engrain.write.vectors import fill_vectors
@@ -23,6 +23,7 @@ def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> l
         for row in rows:
             row.detail["forgotten"] = True
             change.save(row)
+            tombstones.bury(change, row)
             provenance.set_archived(change, row, True)
             provenance.drop_summaries(change, row)
         _refresh_around(change, rows)
@@ -91,7 +92,7 @@ def _revive(change: Change, row: Row) -> None:
 def _around(change: Change, rows: Sequence[Row]) -> list[Row]:
     """The rows, their sources, and the facts of the messages among both."""
     nearby = {other.seq: other for row in rows for other in (row, *change.sources(row))}
-    for message in [row for row in nearby.values() if row.record.level is Level.MESSAGE]:
+    for message in [row for row in nearby.values() if row.record.level in provenance.QUOTED]:
         nearby.update((row.seq, row) for row in change.dependents(message) if row.record.level is Level.FACT)
     return list(nearby.values())
 
@@ -100,14 +101,14 @@ def _refresh_around(change: Change, rows: Sequence[Row]) -> None:
     for row in rows:
         change.save(row)
     nearby = _around(change, rows)
-    messages = [row for row in nearby if row.record.level is Level.MESSAGE]
+    messages = [row for row in nearby if row.record.level in provenance.QUOTED]
     for message in messages:
         provenance.refresh_message(change, message)
     for row in nearby:
         if row.record.level is Level.FACT:
             provenance.refresh_fact(change, row)
             disputes.refresh(change, row)
-        elif row.record.level is not Level.MESSAGE:
+        elif row.record.level not in provenance.QUOTED:
             provenance.set_archived(change, row, bool(row.detail.get("forgotten")))
     for message in messages:
         provenance.refresh_message(change, message)

@@ -12,13 +12,15 @@ from engrain.write import facts
 from engrain.write.change import Change
 
 GAP = "[…]"
+QUOTED = (Level.MESSAGE, Level.PASSAGE)
+"""The levels whose spans state facts."""
 
 _WORD = re.compile(r"\w")
 
 
 def refresh_sources(change: Change, *rows: Row) -> None:
     for message in change.rows({support.seq for row in rows for support in row.supports}):
-        if message.record.level is Level.MESSAGE:
+        if message.record.level in QUOTED:
             refresh_message(change, message)
 
 
