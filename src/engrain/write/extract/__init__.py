@@ -1,43 +1,77 @@
 """Finds what people state in their messages, with no language model."""
 
 import re
+from dataclasses import replace
+from itertools import islice
 
-from engrain.text.passages import sentences
+from engrain.records import Kind
 from engrain.write.extract.claim import Claim, Mood
+from engrain.write.extract.entities import type_of
+from engrain.write.extract.lexicon import lexicon
+from engrain.write.extract.meaning import mentions
+from engrain.write.extract.message import claims
+from engrain.write.extract.tokens import tokens
 
 __all__ = ["Claim", "Mood", "claim_of", "claim_of_triple", "extract"]
 
-_HOME = re.compile(r"\b(?:I|[Ww]e) (?:now )?(live in|moved to|work at) ([A-Z]\w+)")
+MOST_CLAIMS = 30
 
 
 def extract(text: str, *, speaker: str) -> list[Claim]:
     """The claims of a person's message, in order. Their spans do not overlap."""
-    found = (_read(text, start, end, speaker) for start, end in sentences(text))
-    return [claim for claim in found if claim.topic]
+    return list(islice(claims(text, speaker), MOST_CLAIMS))
 
 
 def claim_of(text: str, *, speaker: str) -> Claim:
-    """One claim for the whole of a note."""
-    return _read(text, 0, len(text), speaker)
-
-
-def claim_of_triple(text: str, subject: str, predicate: str, value: str) -> Claim:
-    """The claim of a caller that knows its structure."""
-    relation = {"works_at": "employer", "lives_in": "residence"}.get(predicate, predicate)
-    return Claim(
+    """One claim for the whole of a note. A note with no subject is about the speaker."""
+    found = extract(text, speaker=speaker) or list(islice(claims(text, speaker, note=True), MOST_CLAIMS))
+    if not found:
+        return Claim(start=0, end=len(text), subject=speaker, speaker=speaker.lower())
+    main = next((claim for claim in found if claim.mood is Mood.PRESENT and not claim.negated), found[0])
+    return replace(
+        main,
         start=0,
         end=len(text),
-        subject=subject,
-        relation=relation,
-        topic=f"{subject.lower()}/{relation}",
-        value=value,
-        entities=((subject, "person"), (value, "concept")),
-        edges=((subject, {"lives_in": "located_in"}.get(predicate, predicate), value),),
+        failure=any(claim.failure for claim in found),
+        lasting=any(claim.lasting for claim in found),
+        entities=tuple({name: kind for claim in found for name, kind in claim.entities}.items()),
+        edges=tuple(dict.fromkeys(edge for claim in found for edge in claim.edges)),
     )
 
 
-def _read(text: str, start: int, end: int, speaker: str) -> Claim:
-    if not (found := _HOME.search(text, start, end)):
-        return Claim(start=start, end=end, subject=speaker)
-    claim = claim_of_triple(text, speaker, "works_at" if found[1] == "work at" else "lives_in", found[2])
-    return Claim.from_json(claim.to_json() | {"start": start, "end": end})
+def claim_of_triple(text: str, subject: str, predicate: str, value: str) -> Claim:
+    """The claim of a caller that knows its structure. An unknown predicate holds many values."""
+    key = re.sub(r"[\s-]+", "_", predicate.strip().lower())
+    relation = lexicon().by_alias.get(key)
+    name = relation.name if relation else key
+    words = mentions(word for word, _, _ in tokens(value, 0, min(len(value), 200)))[:16]
+    liking = name in ("likes", "dislikes")
+    person = bool(
+        relation and relation.personal and relation.edge in ("works_at", "prefers", "dislikes", "has_property")
+    )
+    return Claim(
+        start=0,
+        end=len(text),
+        kind=relation.kind if relation else Kind.FACT,
+        subject=subject,
+        relation=name,
+        topic=f"{subject.lower()}/" + (f"likes/{'_'.join(words[:3])}" if liking else name),
+        value=value,
+        confidence=1.0,
+        lasting=bool(relation and relation.lasting),
+        entities=(
+            (
+                subject,
+                type_of(subject) or ("person" if person or key == "lives_in" or subject == "user" else "concept"),
+            ),
+            (value, type_of(value) or (relation and relation.type) or "concept"),
+        ),
+        edges=((subject, (relation and relation.edge) or key, value),),
+        who=(subject.lower(),),
+        verb=key,
+        cues=("exact", "light", *([name] if liking else [])),
+        terms=tuple(words),
+        about=tuple(words) if liking else (),
+        values=((name, value.strip().lower()),),
+        slots=(name,),
+    )

@@ -43,6 +43,29 @@ class Claim:
     """Each a subject's name, an edge type and an object's name."""
     mood: Mood = Mood.PRESENT
 
+    # The rest is for the judge.
+    speaker: str = ""
+    who: tuple[str, ...] = ()
+    """The names of the person it is about: ("ana",) or ("ana's cousin", "jo"). Empty for a thing."""
+    verb: str = ""
+    cues: tuple[str, ...] = ()
+    terms: tuple[str, ...] = ()
+    """Every word that carries sense."""
+    about: tuple[str, ...] = ()
+    """The terms that name what it gives a value to: "api", "port"."""
+    scope: tuple[str, ...] = ()
+    """The terms that limit where it holds: "in Makefiles", "for caching"."""
+    values: tuple[tuple[str, str], ...] = ()
+    """Each a class or relation, and a value."""
+    slots: tuple[str, ...] = ()
+    """The relations whose value it states outright."""
+    gone: tuple[str, ...] = ()
+    """The terms of what it ends or denies."""
+    displaced: tuple[str, ...] = ()
+    """The terms of what gave way: "from X", "instead of X", "not X"."""
+    closes: tuple[str, ...] = ()
+    """The relations that it ends, whatever their value."""
+
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) != default}

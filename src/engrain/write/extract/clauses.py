@@ -61,6 +61,8 @@ def pieces(text: str, start: int, end: int) -> list[Piece]:
             piece.link = word.low if tag != "stop" else piece.link
             piece.start = piece.start if piece.cues or len(cut) == 1 else _next_start(found, at, last)
             continue
+        if word.low == "so" and piece.words[-1].tag in ("be", "not"):
+            continue
         if tag in _BREAKS and _begins_clause(found, at, piece):
             cut.append(Piece(_next_start(found, at, last), last, link=word.low))
             continue
@@ -84,7 +86,7 @@ def _is_finite(word: Word, before: list[Word]) -> bool:
     if word.tag in AUXILIARIES:
         return True
     if not before:
-        return word.form in ("past", "base", "ing", "predicate") and not word.values
+        return word.form == "past" or (word.form in ("base", "ing", "predicate") and not word.values)
     last = before[-1].tag
     return word.tag == "open" and (last in ("self", "they") or (word.form in ("s", "past") and last in ("open", "it")))
 
@@ -105,6 +107,8 @@ def _begins_clause(found: list[Token], at: int, piece: Piece) -> bool:
         return False
     first = ahead[0]
     if first.tag in ("self", "they", "you", "but") or (first.tag == "it" and _has_verb(ahead)):
+        return True
+    if first.tag == "not" and first.cues and piece.finite:
         return True
     if first.tag == "and":
         return False

@@ -13,6 +13,7 @@ _DETERMINERS = frozenset({"the", "a", "my", "their", "possessive", "preposition"
 _CHAINING = frozenset({"end", "close", "begin", "want", "muse", "need", "carry"})
 _PLAIN_PREPOSITIONS = {"up to": "to", "down to": "to", "over to": "to", "back to": "to", "out to": "to"}
 _PLAIN_PREPOSITIONS |= {"up on": "on", "up in": "in", "down in": "in", "over in": "in", "onto": "to"}
+_PARTICLES = frozenset({"away", "back", "down", "out", "up"})
 _MODALS = {"will": "planned", "shall": "planned", "might": "hedge", "may": "hedge", "could": "unreal"}
 _MODALS |= {"would": "would", "should": "should", "must": "must", "can": "can"}
 
@@ -87,9 +88,9 @@ def _find_subject(words: list[Word]) -> tuple[int, int]:
                 return 0, at + 1
             if not at or words[0].tag != "open" or not words[0].form or words[at - 1].tag == "stop":
                 return at, at + 1
-        if word.tag in AUXILIARIES or (at and word.form in ("s", "past") and words[at - 1].tag == "open"):
-            if words[0].tag not in ("preposition", "when"):
-                break
+        verb = word.tag in AUXILIARIES or (at and word.form in ("s", "past") and words[at - 1].tag == "open")
+        if verb and words[0].tag not in ("preposition", "when"):
+            break
     start = _after_front(words)
     if start < len(words) and words[start].tag == "it" and words[start].low in ("it", "there", "everything"):
         return start, start + 1
@@ -103,7 +104,9 @@ def _after_front(words: list[Word]) -> int:
         if word.tag == "stop":
             return at + 1
         follows_noun = words[at - 1].tag in ("open", "value")
-        if follows_noun and (word.tag in ("my", "the", "not", "it") or (word.form == "base" and "standing" in word.senses)):
+        if follows_noun and (
+            word.tag in ("my", "the", "not", "it") or (word.form == "base" and "standing" in word.senses)
+        ):
             return at
     return 0
 
@@ -113,7 +116,11 @@ def _end_of_subject(words: list[Word], start: int) -> int:
     if first is None or first.tag not in NOMINAL:
         return start
     # "Work email is ..." opens with a noun and "Use tabs" with a verb; only an auxiliary settles it.
-    verbal = first.form == "past" or first.form == "predicate" or (first.form == "base" and first.senses & {"standing", "asking", "like", "dislike", "end"})
+    verbal = (
+        first.form == "past"
+        or first.form == "predicate"
+        or (first.form == "base" and first.senses & {"standing", "asking", "like", "dislike", "end"})
+    )
     for at in range(start + 1, min(len(words), start + 12)):
         word, before = words[at], words[at - 1]
         if word.tag in AUXILIARIES and word.form != "ing" and before.low != "to":
@@ -140,8 +147,7 @@ def _is_main_verb(words: list[Word], at: int) -> bool:
         noun_like = after is None or after.tag in ("stop", "and") or after.form in ("past", "s")
         return not noun_like or (after is None and bool(words[0].tag == "my" or words[0].proper))
     plural = before.low.endswith("s") or any(other.tag == "and" for other in words[:at])
-    unchanging = word.low in ("quit", "put", "cut", "set", "hit", "shut", "split") or " " in word.low
-    return word.form == "past" or (word.form == "base" and (plural or unchanging))
+    return word.form == "past" or (word.form == "base" and (plural or "unchanging" in word.senses))
 
 
 def _opens_predicate(words: list[Word], at: int) -> bool:
@@ -155,7 +161,9 @@ def _opens_predicate(words: list[Word], at: int) -> bool:
 def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
     """Reads the auxiliaries and the chain of verbs, and returns where the complements start."""
     helpers: list[Word] = []
-    while at < len(words) and (words[at].tag in AUXILIARIES or words[at].tag == "not" or words[at].low in ("all", "both", "only")):
+    while at < len(words) and (
+        words[at].tag in AUXILIARIES or words[at].tag == "not" or words[at].low in ("all", "both", "only")
+    ):
         word = words[at]
         if word.tag == "not":
             clause.negated = True
@@ -173,10 +181,8 @@ def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
 
 
 def _can_follow(helpers: list[Word], word: Word, clause: Clause) -> bool:
-    if word.low == "into" and helpers:
-        return True
     if word.tag != "open":
-        return word.low == "over" and bool(helpers)
+        return bool(word.senses & {"fond", "over"}) and bool(helpers) and helpers[-1].tag == "be"
     if not helpers or helpers[-1].tag == "do":
         return bool(word.form) or (bool(clause.subject) and not word.proper and (not helpers or clause.negated))
     if (word.proper and not word.text.isupper()) or {"status", "state"} & word.values.keys():
@@ -184,7 +190,7 @@ def _can_follow(helpers: list[Word], word: Word, clause: Clause) -> bool:
     if helpers[-1].tag == "have":
         return word.form == "past" or (word.form == "base" and bool(word.senses & {"end", "change", "switch", "like"}))
     if word.form == "base":
-        return bool(word.senses & {"fond", "averse", "over"}) or word.low.split()[0] in ("set", "put", "cut", "let", "shut", "split", "unemployed", "done", "finished", "out", "between")
+        return "unchanging" in word.senses or "quit" in word.senses
     return word.form in ("past", "ing", "predicate")
 
 
@@ -199,7 +205,9 @@ def _set_tense(clause: Clause, verb: Word, helpers: list[Word]) -> None:
     elif helpers and first.tag == "have":
         clause.tense = "perfect"
     elif not clause.subject and first.form == "base" and first.low != "am" and not clause.cues & set(_MODALS.values()):
-        stated = verb.senses & {"like", "dislike", "fond", "averse", "bear", "need"} or verb.low == "quit"
+        stated = verb.senses & {"like", "dislike", "fond", "averse", "bear", "need"} or (
+            "unchanging" in verb.senses and "end" in verb.senses
+        )
         clause.tense = "present" if stated and "rule" not in clause.cues else "imperative"
 
 
@@ -245,8 +253,9 @@ def _outer_senses(clause: Clause, verb: Word, after: Word) -> set[str]:
         return {"tried"}
     if "need" in senses:
         return set() if clause.tense == "past" or verb.lemma == "get" else {"need"}
-    if verb.lemma == "decide" or verb.lemma == "finish":
-        return {"decided"}
+    if verb.lemma in ("finish", "complete"):
+        clause.cues.add("change")
+        return set()
     return senses
 
 
@@ -282,7 +291,7 @@ def _join_particle(clause: Clause) -> None:
     """Reads "took me off X" as "take off", and "gave the piano away" as "give away"."""
     if not clause.verb or not clause.object or clause.verb.tag != "open":
         return
-    particles = [name for name, _ in clause.groups[1:2]] + [cue[9:] for cue in clause.cues if cue.startswith("particle:")]
+    particles = [name for name, _ in clause.groups[1:2]] + sorted(clause.cues & _PARTICLES)
     for particle in particles:
         joined = lexicon().entries.get((clause.lemma, particle))
         if joined and joined.senses & {"end", "fail", "quit"}:

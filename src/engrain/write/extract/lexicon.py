@@ -106,6 +106,8 @@ class Lexicon:
             if not word.form or (form == "base" and word.form != "past"):
                 word.form, word.lemma, word.term = form, phrase, term or phrase
             word.senses |= {sense} - {""}
+            if form == "base" and self._pasts.get(base, [""])[0] == base:
+                word.senses |= {"unchanging"}
 
     def _add_predicate(self, phrase: str, sense: str) -> None:
         word = self._entry(phrase)
@@ -216,7 +218,7 @@ class Lexicon:
                 word.tag, word.term, word.cues = "adverb", "", word.cues | {cue}
         for tag, phrases in words["tags"].items():
             for word in map(self._entry, phrases.split() if tag == "stop" else _phrases(phrases)):
-                word.tag, word.term = tag, ""
+                word.tag, word.term, word.form = tag, "", ""
                 if tag in ("be", "have", "do"):
                     word.lemma, word.senses = tag, self._entry(tag).senses
                     word.form = _AUXILIARY_FORMS.get(word.low, "base")

@@ -26,13 +26,13 @@ _SHAPES = re.compile(
 _CODE = re.compile(r"\d|\w[_/.]\w|^[#@~/.]")
 _NOT_ADVERBS = ("family", "italy", "july", "ply", "belly", "jelly", "rally", "fly", "assembly", "lily", "ugly")
 _PRONOUNS = frozenset({"it", "they", "the", "wh", "adverb"})
-_LABELLED = frozenset({"open", "number"})
 
 
 def tokens(text: str, start: int, end: int) -> list[Token]:
-    found = [
-        (word, *match.span()) for match in _TOKEN.finditer(text, start, end) for word in _words(match.group())
-    ]
+    found = [(word, *match.span()) for match in _TOKEN.finditer(text, start, end) for word in _words(match.group())]
+    labelled = len(found) > 1 and found[1][0].tag == "number" and not found[0][0].form
+    if found and found[0][0].proper and not labelled:
+        found[0] = (_opening(found[0][0].text) or found[0][0], *found[0][1:])
     found = _join_phrases(found, text)
     if any(word.tag == "number" for word, _, _ in found):
         found = _join_amounts(found, text)
@@ -49,9 +49,21 @@ def _words(text: str) -> tuple[Word, ...]:
     words = [_word(spelling, low) for spelling, low in zip(written, parts, strict=True)]
     if parts[-1] == "'s" and words[0].tag in _PRONOUNS and not words[0].cues:
         words[-1] = _word("is", "is")
-    elif parts[-1] == "'s" and "brief" in words[0].cues | {"brief" if "future" in words[0].cues else ""}:
+    elif parts[-1] == "'s" and words[0].cues & {"brief", "future"}:
         return (replace(words[0], cues=frozenset({"temporary"})),)
     return tuple(words)
+
+
+@lru_cache(maxsize=5_000)
+def _opening(text: str) -> Word | None:
+    """A sentence's first word, whose capital may mean nothing."""
+    if not text.istitle() or not text.isalpha():
+        return None
+    word = _words(text)[0]
+    plain = _words(text.lower())[0]
+    common = ((plain.low,) in lexicon().entries and not word.values) or plain.form == "ing" or plain.tag != "open"
+    common = common or (plain.form and plain.low not in lexicon().capitalised) or plain.low == "go"
+    return replace(plain, text=text) if common else replace(word, sorts=word.sorts | {"opening"})
 
 
 def _word(text: str, low: str) -> Word:
@@ -68,7 +80,9 @@ def _word(text: str, low: str) -> Word:
         return word
     unlisted = (low,) not in known.entries and not word.values
     lemma = low if unlisted and not low.endswith(("ing", "ed", "s")) else word.lemma
-    return replace(word, text=text, lemma=lemma, term=word.term and (lemma if unlisted else word.term), values=values, proper=True)
+    return replace(
+        word, text=text, lemma=lemma, term=word.term and (lemma if unlisted else word.term), values=values, proper=True
+    )
 
 
 def _unknown(low: str) -> Word:

@@ -1,0 +1,117 @@
+"""The named things in a clause, and the edges that it draws between them."""
+
+import re
+
+from engrain.write.extract import meaning
+from engrain.write.extract.grammar import Clause
+from engrain.write.extract.lexicon import Word, lexicon
+from engrain.write.extract.values import Slot, names, written
+
+Entities = tuple[tuple[str, str], ...]
+Edges = tuple[tuple[str, str, str], ...]
+
+_SHAPES = re.compile(
+    r"""(?P<cron>(?:[\d*/,-]+[ ]){4}[\d*/,-]+)
+    |(?P<api>(?:https?://\S+)?/(?:api|v\d)\b\S*|https?://api\.\S+|.+[ ]api)
+    |(?P<service>https?://\S+|\S+\.(?:com|org|net|io|dev|app)|\S+-(?:service|svc))
+    |(?P<file>\S+\.[a-z][a-z\d]{0,4}|[~.]?/\S+|\.\w+|dockerfile|makefile)""",
+    re.VERBOSE,
+)
+_BY_PREPOSITION = {"in": "location", "near": "location", "with": "person", "at": "organization"}
+
+
+def graph_of(
+    clause: Clause,
+    speaker: str,
+    who: tuple[str, ...],
+    slots: list[Slot],
+    sign: int,
+    liked: list[Word],
+    *,
+    failure: bool,
+    holds: bool,
+) -> tuple[Entities, Edges]:
+    """Edges are drawn only for what `holds` now."""
+    types = _named(clause)
+    edges: list[tuple[str, str, str]] = []
+    owner, owner_type = _owner(clause, speaker, who, types)
+    targets = [(slot.relation.edge, slot.words, slot.relation.type) for slot in slots if slot.relation.edge]
+    if sign:
+        targets.append(("prefers" if sign > 0 else "dislikes", liked, "topic"))
+    elif not targets and "use" in clause.senses:
+        used = [word for word in meaning.complements(clause) if _class_type(word) in ("tool", "service")]
+        runs = [[word] for word in used] or (names(clause.object) if clause.lemma == "use" else [])
+        targets += [("uses", run, "tool") for run in runs]
+    for edge, words, kind in targets if holds and owner else []:
+        if (name := _label(words)) and name != owner:
+            person = any(slot.relation.personal and slot.words is words for slot in slots)
+            types[name] = kind if person or types.get(name, "concept") == "concept" else types[name]
+            edges.append((owner, edge, name))
+            if owner_type == "concept" and person and edge in ("works_at", "has_property", "related_to"):
+                owner_type = "person"
+    if edges:
+        types[owner] = owner_type
+    if len(who) == 2 and owner:
+        types |= {speaker: "person", owner: "person"}
+        edges.append((speaker, "related_to", owner))
+    if failure and (cause := _label(clause.subject)) and (effect := _label(clause.object)) and cause != effect:
+        types = {cause: "event", effect: "concept"} | types
+        edges.append((effect, "caused_by", cause))
+    return tuple(types.items())[:12], tuple(edge for edge in edges if {edge[0], edge[2]} <= set(list(types)[:12]))
+
+
+def type_of(name: str) -> str:
+    """What a name's spelling alone shows it to be."""
+    low = name.lower()
+    known = lexicon().entries.get(tuple(low.split()))
+    if known and (kind := _class_type(known)):
+        return kind
+    return ((shape := len(low) < 200 and _SHAPES.fullmatch(low)) and shape.lastgroup) or ""
+
+
+def _class_type(word: Word) -> str:
+    relations = lexicon().relations
+    kinds = (relations[name].type for name in word.values if name in relations and name != "occupation")
+    return next(filter(None, kinds), "")
+
+
+def _label(words: list[Word]) -> str:
+    kept = [word for word in words if word.tag in ("open", "value") or word.low == "&"]
+    return written(kept) if len(kept) <= 5 and meaning.mentions(kept) else ""
+
+
+def _named(clause: Clause) -> dict[str, str]:
+    types = {}
+    for preposition, words in [("", clause.front), ("", clause.subject), *clause.groups]:
+        for run in names(words):
+            named = [word for word in run if not (word.sorts & meaning.PEOPLE and word is run[0])]
+            # A capital that only opens the sentence names nothing.
+            opening = "opening" in run[0].sorts and len(run) == 1 and not _class_type(run[0])
+            if named and not opening and any(word.term for word in named):
+                types[written(named)] = _type(named, words, preposition, clause)
+        for word in words:
+            if not word.proper and not word.form and (kind := _class_type(word)):
+                types[word.text] = kind
+    return types
+
+
+def _type(run: list[Word], phrase: list[Word], preposition: str, clause: Clause) -> str:
+    if kind := _class_type(run[0]) or type_of(written(run)):
+        return kind
+    for word in phrase:
+        if word.sorts & meaning.PEOPLE or "title" in word.sorts:
+            return "person"
+        if kind := next((sort[5:] for sort in word.sorts if sort.startswith("type:")), ""):
+            return kind
+    if preposition == "to" and clause.lemma in ("go", "travel", "fly", "move"):
+        return "location"
+    return _BY_PREPOSITION.get(preposition, "concept")
+
+
+def _owner(clause: Clause, speaker: str, who: tuple[str, ...], types: dict[str, str]) -> tuple[str, str]:
+    if who == (speaker.lower(),):
+        return speaker, "person"
+    if who and "'s " in who[-1]:
+        return speaker + who[-1][len(speaker) :], "person"
+    name = _label([word for word in clause.subject if not who or word.low in who[-1].split()])
+    return name, "person" if len(who) == 2 else types.get(name, "concept")
