@@ -22,8 +22,22 @@ from engrain.memory import Memory
 from engrain.memory_graph import Graph
 from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
-from engrain.records import Answer, Conflict, Context, Emotion, Form, Function, Hit, Kind, Level, Record, Status, Tier
-from engrain.reports import Cleaned, Finding, Ingested, Retained, Stats, Tended
+from engrain.records import (
+    Answer,
+    Conflict,
+    Context,
+    Emotion,
+    Form,
+    Function,
+    Hit,
+    Kind,
+    Level,
+    Profile,
+    Record,
+    Status,
+    Tier,
+)
+from engrain.reports import Cleaned, Finding, Ingested, Pattern, Reflection, Retained, Stats, Tended
 from engrain.settings import Settings
 
 __all__ = [
@@ -55,7 +69,10 @@ __all__ = [
     "ModelError",
     "ModelUnavailable",
     "NotFound",
+    "Pattern",
+    "Profile",
     "Record",
+    "Reflection",
     "Reply",
     "Reranker",
     "Retained",

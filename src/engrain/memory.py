@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -18,11 +19,12 @@ from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.read.ask import ask
+from engrain.read.broad import find_widely
 from engrain.read.compose import compose
-from engrain.read.recall import find
+from engrain.read.profile import profile
 from engrain.read.request import Options, request
-from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Record, Status
-from engrain.reports import Cleaned, Ingested, Progress, Retained, Stats, Tended
+from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
+from engrain.reports import Cleaned, Ingested, Progress, Reflection, Retained, Stats, Tended
 from engrain.runtime import Runtime
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
@@ -158,7 +160,8 @@ class Memory:
     def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """The records that best answer the query, best first."""
         limit = inputs.count(limit, "limit")
-        hits = [found.hit for found in find(self._runtime, request(self._runtime, self._scope, query, options), limit)]
+        asked = request(self._runtime, self._scope, query, options)
+        hits = [found.hit for found in find_widely(self._runtime, asked, limit)]
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
         return hits
 
@@ -176,6 +179,16 @@ class Memory:
         answer = ask(self._runtime, self._scope, request(self._runtime, self._scope, question, options))
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in answer.sources))
         return answer
+
+    def profile(self, *, max_tokens: int = 500) -> Profile:
+        """Who this is: standing instructions and the strongest facts. Its text changes only when they do."""
+        return profile(self._runtime, self._scope, inputs.count(max_tokens, "max_tokens"))
+
+    def reflect(self) -> Reflection:
+        """Recurring patterns, things done often enough to become skills, open goals, and conflicts."""
+        from engrain.read.reflect import reflect
+
+        return reflect(self._runtime, self._scope)
 
     def get(self, id: str) -> Record | None:
         """The record, whatever its status; `None` if this scope has none of that id."""
@@ -259,9 +272,13 @@ class Memory:
         embed: bool = True,
         since: When | None = None,
         dry_run: bool = False,
+        other_scopes: bool = True,
         progress: Progress | None = None,
     ) -> Ingested:
-        """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported."""
+        """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported.
+
+        An export of a whole store goes into the scopes that it names, unless `other_scopes` is false.
+        """
         from engrain.sources.ingest import ingest
 
         return ingest(
@@ -272,8 +289,34 @@ class Memory:
             embed=embed,
             since=self._runtime.optional_moment(since, "since"),
             dry_run=inputs.switch(dry_run, "dry_run"),
+            other_scopes=other_scopes,
             progress=progress,
         )
+
+    def export(self, path: str | os.PathLike[str], *, format: str | None = None, all_scopes: bool = False) -> int:
+        """Writes the scope, or all scopes, to a file or "-", and returns the number of records.
+
+        The format is "jsonl", which `ingest` reads back with nothing lost, "markdown" or "csv"; by default, what the
+        file's suffix says.
+        """
+        from engrain.exchange.export import export
+
+        return export(self._runtime, None if all_scopes else self._scope, path, format)
+
+    def backup(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Copies the whole store to a SQLite file, consistently, while it is in use."""
+        from engrain.store.backup import back_up
+
+        self._runtime.usage.flush()
+        back_up(self._runtime.store, path, overwrite=overwrite)
+
+    def copy_to(self, target: str | os.PathLike[str], *, progress: Progress | None = None) -> int:
+        """Copies the whole store to a new one and verifies it. If interrupted, call it again."""
+        from engrain.store.copying import copy_store
+
+        self._runtime.usage.flush()
+        with closing(open_store(target, busy_timeout=self._runtime.settings.busy_timeout)) as store:
+            return copy_store(self._runtime.store, store, progress)
 
     def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
         """Does the upkeep that is due, or with `dry_run` says what that is. Safe to interrupt."""

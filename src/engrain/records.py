@@ -188,6 +188,22 @@ class Answer:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Profile:
+    """A block of lines for a system prompt. Its text is empty while there is no fact."""
+
+    text: str = ""
+    records: tuple[Record, ...] = ()
+    """The facts in the text, strongest first."""
+    tokens: int = 0
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Context:
     """A block of recalled lines for a prompt. Its text is empty when nothing is relevant."""
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
-from engrain.records import Record
+from engrain.records import Conflict, Record
 
 Progress = Callable[[str, int, int | None], object]
 """Hears the name of a stage, how much of it is done, and how much there is if that is known."""
@@ -80,6 +81,32 @@ class Cleaned:
     """The most severe first."""
     applied: bool = False
     problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pattern:
+    """Something that keeps being said or done."""
+
+    name: str
+    text: str
+    """Its latest wording, or a summary."""
+    count: int
+    """On how many occasions."""
+    first: date
+    last: date
+    sources: tuple[str, ...]
+    """The ids of the records that show it."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reflection:
+    patterns: tuple[Pattern, ...] = ()
+    """The commonest first."""
+    skills: tuple[Pattern, ...] = ()
+    """What is done, or asked for, often enough to deserve a skill or a procedure."""
+    goals: tuple[Record, ...] = ()
+    """Open goals and tasks, the newest first."""
+    conflicts: tuple[Conflict, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

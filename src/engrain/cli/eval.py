@@ -44,9 +44,10 @@ class _Report:
 @click.option("--cache", metavar="FILE", help="Keep vectors in this file, for the next run.")
 @click.option("--no-baselines", is_flag=True, help="Measure Engrain alone.")
 @click.option("--deep", is_flag=True, help="Recall with deep=True.")
+@click.option("--tend", is_flag=True, help="Tend each history before asking its questions.")
 def eval_command(
     run: Run, gold: Sequence[str], k: int, max_tokens: int, histories: int | None, cache: str | None,
-    no_baselines: bool, deep: bool,
+    no_baselines: bool, deep: bool, tend: bool,
 ) -> None:  # fmt: skip
     """Measure recall on gold sets, beside plain baselines. Your own store is not opened.
 
@@ -63,7 +64,7 @@ def eval_command(
     with CachedEmbedder(model, cache) if model else nullcontext() as embedder:
         trial = Trial(
             embedder=embedder, llm=run.options["llm"], reranker=run.options["reranker"], settings=settings, k=k,
-            max_tokens=max_tokens, baselines=not no_baselines, deep=deep,
+            max_tokens=max_tokens, baselines=not no_baselines, deep=deep, tend=tend,
         )  # fmt: skip
         results = [_measured(path, read, trial) for path, read in sets.items()]
     run.show(_Report(k=k, max_tokens=max_tokens, embedder=model.name if model else None, sets=results), _lines)

@@ -32,6 +32,7 @@ class Trial:
     max_tokens: int = 1000
     baselines: bool = True
     deep: bool = False
+    tend: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -76,7 +77,7 @@ def _scored(history: History, trial: Trial) -> Iterator[tuple[str, Question, Sco
     with Memory(
         ":memory:", embedder=trial.embedder or "none", llm=trial.llm, reranker=trial.reranker, settings=trial.settings
     ) as memory:
-        _prepare(memory, history, trial.embedder)
+        _prepare(memory, history, trial.embedder, tend=trial.tend)
         systems = {"engrain": _engrain(memory, trial)} | (_baselines(history, trial) if trial.baselines else {})
         for name, system in systems.items():
             for question in history.questions:
@@ -88,9 +89,9 @@ def _scored(history: History, trial: Trial) -> Iterator[tuple[str, Question, Sco
                 yield name, question, score(refs, block, evidence, k=trial.k, tokens=count(block), ms=ms)
 
 
-def _prepare(memory: Memory, history: History, embedder: CachedEmbedder | None) -> None:
+def _prepare(memory: Memory, history: History, embedder: CachedEmbedder | None, *, tend: bool) -> None:
     """Leaves nothing but the search to be timed, for any system."""
-    if problems := memory.retain(history.given).problems:
+    if problems := memory.retain(history.given).problems or (memory.tend().problems if tend else ()):
         raise ModelError(f"{history.name} was not stored in full, so its figures would mislead: {problems[0]}")
     if embedder:
         for question in history.questions:

@@ -148,6 +148,10 @@ class View:
             yield from ((name, "mentioned_in", row.seq) for name in row.record.entities)
         sources = self.rows([support.seq for support in row.supports])
         yield from ((row.seq, "derived_from", source.seq) for source in sources if self.shows(source.seq))
+        for later in (False, True) if row.record.level is Level.EPISODE else ():
+            for beside in self.rows(list(filter(None, [self._reader.episode_beside(row, later=later)]))):
+                if self.shows(beside.seq):
+                    yield (row.seq, "precedes", beside.seq) if later else (beside.seq, "precedes", row.seq)
         for kind, id in kin_of(row.record):
             if (other := self._reader.row(id)) and self.shows(other.seq):
                 # Agreement and dispute are noted on both rows, and make one edge from the later.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from engrain.read import context as packing
 from engrain.read import lines
+from engrain.read.broad import broad_context, find_widely
 from engrain.read.found import admits
-from engrain.read.recall import find
 from engrain.read.request import Request
 from engrain.records import Context, Hit
 from engrain.runtime import Runtime
@@ -22,9 +22,11 @@ def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: boo
     buffer = _working_part(runtime, request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
+    if broad := broad_context(runtime, request, room):
+        return joined([broad, buffer], count)
     candidates = [
         found
-        for found in find(runtime, request, packing.candidates_for(room))
+        for found in find_widely(runtime, request, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
     return joined([packing.pack(request.query.text, candidates, room, count), buffer], count)

@@ -48,6 +48,14 @@ def candidates_for(max_tokens: int) -> int:
     return max(30, min(max_tokens // 25, 1000))
 
 
+def frame_tokens(count: CountTokens) -> int:
+    """What an empty block costs."""
+    tokens = count(block.wrap([]))
+    if not isinstance(tokens, Integral):
+        raise InvalidInput("count_tokens must return a whole number, such as len(tokenizer.encode(text)).")
+    return int(tokens)
+
+
 def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountTokens) -> Context:
     """The best hit, trimmed as far as it must be, and then those that are worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
@@ -73,9 +81,7 @@ class _Packer:
         self._max_tokens = max_tokens
         self._count = count
         self._most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
-        self._frame = count(block.wrap([]))
-        if not isinstance(self._frame, Integral):
-            raise InvalidInput("count_tokens must return a whole number, such as len(tokenizer.encode(text)).")
+        self._frame = frame_tokens(count)
 
     def tokens(self, chosen: Sequence[_Line]) -> int:
         """Of the whole block. The estimate adds up line by line; the caller's counter need not."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from engrain.records import Hit, Kind, Record
+from engrain.records import Hit, Kind, Level, Record
 from engrain.text import block
 from engrain.text.passages import Span, passages, sentences
 from engrain.text.terms import terms
 
 _SPEAKER_LENGTH = 40
-_LABELS = frozenset({"user", "assistant", "tool", "system", "developer", *Kind})
+_SUMMARIES = (Level.EPISODE, Level.THEME)
+_LABELS = frozenset({"user", "assistant", "tool", "system", "developer", *Kind, *_SUMMARIES})
 _SHORTEST_EXCERPT = 12
 
 
@@ -56,7 +57,7 @@ def _without_an_end(text: str, start: int, end: int) -> tuple[Span, Span]:
 
 def _speaker(record: Record) -> str:
     """A name can neither end the line's head early nor pass for a role."""
-    label = record.role or record.kind.value
+    label = record.level.value if record.level in _SUMMARIES else record.role or record.kind.value
     name = block.inert((record.name or "")[:_SPEAKER_LENGTH].replace(":", " "))
     if not name or name.casefold() == label:
         return label

@@ -30,11 +30,15 @@ def find(runtime: Runtime, request: Request, limit: int) -> list[Found]:
     return _merged(_find_in(runtime, scope, request, limit) for scope in request.scopes)[:limit]
 
 
+def filters_in(runtime: Runtime, scope: str, request: Request) -> Filters:
+    if not (request.where or request.columns):
+        return request.filters
+    with runtime.store.read(scope) as reader:
+        return replace(request.filters, seqs=_having(runtime.store, reader, request))
+
+
 def _find_in(runtime: Runtime, scope: str, request: Request, limit: int) -> list[Found]:
-    filters = request.filters
-    if request.where or request.columns:
-        with runtime.store.read(scope) as reader:
-            filters = replace(filters, seqs=_having(runtime.store, reader, request))
+    filters = filters_in(runtime, scope, request)
     if request.weights.reorder:
         limit = max(_POOL_TO_REORDER, 3 * limit)
     if request.vector is not None or not request.weights.keyword:
@@ -115,7 +119,8 @@ def _fetched(runtime: Runtime, scope: str, filters: Filters, parts: list[list[Ma
 
 def _indexes_for(runtime: Runtime, filters: Filters) -> tuple[bool, ...]:
     """A message stands for the facts taken from it, unless the filters ask for something other than messages."""
-    narrowed = filters.kinds is not None or (filters.levels is not None and Level.MESSAGE not in filters.levels)
+    levels = filters.levels or {Level.MESSAGE}
+    narrowed = filters.kinds is not None or Level.MESSAGE not in levels or bool(levels & {Level.EPISODE, Level.THEME})
     # Where messages are archived after a time, their facts must speak for themselves.
     return (False, True) if narrowed or runtime.settings.message_days else (False,)
 

@@ -123,6 +123,15 @@ class Count(NamedTuple):
     records: int
 
 
+class StoredKey(NamedTuple):
+    """An API key of the server. Only its hash is kept."""
+
+    digest: str
+    terms: str
+    """What it allows, as JSON that the store does not read."""
+    revoked: bool
+
+
 class Reader(Protocol):
     """One scope, as of one moment."""
 
@@ -143,6 +152,9 @@ class Reader(Protocol):
         Only those written `since` that value of the counter, with a seq `after` that one, and that never expire.
         The summary whose seq is `ignoring` does not count.
         """
+
+    def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
+        """Facts that hold and have no end: up to `limit` pinned ones and instructions, and as many by importance."""
 
     def episode_beside(self, episode: Row, *, later: bool) -> int | None:
         """The seq of the current episode that began next after it, or last before it."""
@@ -228,7 +240,7 @@ class Writer(Reader, Protocol):
     def add_tallies(self, amounts: Mapping[str, int]) -> None:
         """Adds to the scope's named numbers. The names are Engrain's own, never a user's words."""
 
-    def add_uses(self, uses: Mapping[str, tuple[int, datetime]]) -> None:
+    def add_uses(self, uses: Mapping[str, tuple[int, datetime]], *, with_facts: bool = True) -> None:
         """By id, how often and when last. A message's facts are used with it. The counter does not move."""
 
     def clear(self) -> None:
@@ -261,6 +273,16 @@ class Store(Protocol):
 
     def set_space(self, space: Space, *, replace: bool) -> Space:
         """Records the embedder, unless one is recorded and `replace` is false. Returns what is recorded."""
+
+    def api_keys(self) -> list[StoredKey]: ...
+
+    def api_key(self, digest: str) -> tuple[StoredKey | None, bool]:
+        """The key of that digest, and whether there is any key at all. Asked on every request."""
+
+    def put_api_key(self, key: StoredKey) -> None:
+        """Stores the key, over any of the same digest."""
+
+    def clear_api_keys(self) -> None: ...
 
     def scrub(self) -> None:
         """Clears what erased rows left in logs, if anything. Raises `ErasureIncomplete` if it cannot."""

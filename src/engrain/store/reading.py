@@ -73,12 +73,23 @@ class SqlReader(ABC):
         above = Level.EPISODE if level is Level.MESSAGE else Level.THEME
         return self._execute(
             f"""SELECT r.session, r.seq FROM records r WHERE r.scope = ? {recent} AND r.seq > ? AND r.level = ?
-            AND r.status IN ('active', 'disputed') AND r.expires IS NULL AND NOT EXISTS (
+            AND r.status IN ('active', 'disputed') AND r.expires IS NULL AND r.function <> 'working'
+            AND NOT EXISTS (
                 SELECT 1 FROM supports s WHERE s.scope = r.scope AND s.source = r.seq AND s.seq + 0 <> ?
                 AND (SELECT p.level FROM records p WHERE p.scope = s.scope AND p.seq = s.seq AND p.derived = 1) = ?
             ) ORDER BY r.seq""",
             (self._scope, *((self._scope, since) if since else ()), after, level.value, ignoring, above.value),
         )
+
+    def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
+        among = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        found: set[int] = set()
+        for standing in ("AND (pinned = 1 OR kind = 'instruction')", ""):
+            sql = f"""SELECT seq FROM records WHERE scope = ? AND level = 'fact' {standing} {among}
+                AND status IN ('active', 'disputed') AND function <> 'working' AND valid_to IS NULL
+                AND (expires IS NULL OR expires > ?) ORDER BY importance DESC, seq DESC LIMIT ?"""
+            found.update(self._column(sql, *map(str, kinds), encoding.microseconds(now), limit))
+        return sorted(found)
 
     def episode_beside(self, episode: Row, *, later: bool) -> int | None:
         side, order = (">", "ASC") if later else ("<", "DESC")

@@ -37,6 +37,9 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         "CREATE INDEX records_by_space ON records (scope, space) WHERE space IS NOT NULL",
         "CREATE INDEX messages_by_time ON records (scope, at, seq) WHERE level = 'message'",
         "CREATE INDEX episodes_by_time ON records (scope, at, seq) WHERE level = 'episode'",
+        "CREATE INDEX facts_by_importance ON records (scope, importance, seq) WHERE level = 'fact'",
+        """CREATE INDEX standing_facts ON records (scope, importance, seq)
+            WHERE level = 'fact' AND (pinned = 1 OR kind = 'instruction')""",
         """CREATE TABLE removals (
             scope BIGINT NOT NULL, changed BIGINT NOT NULL, seq BIGINT NOT NULL,
             PRIMARY KEY (scope, changed, seq)
@@ -61,6 +64,9 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         """CREATE TABLE tallies (
             scope BIGINT NOT NULL, name TEXT NOT NULL, value BIGINT NOT NULL,
             PRIMARY KEY (scope, name)
+        ){clustered}""",
+        """CREATE TABLE api_keys (
+            digest TEXT PRIMARY KEY, terms TEXT NOT NULL, revoked INTEGER NOT NULL
         ){clustered}""",
         "{vectors_table}",
     ],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engrain.index.columns import Floats
-from engrain.manage.hierarchy.features import Features
+from engrain.index.features import Features
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
 

@@ -6,13 +6,13 @@ messages and facts `under` it, and the `print` of its members as they were.
 
 import hashlib
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from engrain.index.features import Features
 from engrain.index.vectors import quantise
-from engrain.manage.hierarchy.features import Features
 from engrain.manage.hierarchy.narration import Narrator
 from engrain.manage.hierarchy.wording import word
 from engrain.records import Kind, Level, Record
@@ -50,8 +50,8 @@ def draft(
         wording = narrator.improve(rank, members, wording)
     text = " — ".join(filter(None, (wording.name, wording.summary))) or "…"
     records = [member.record for member in members]
-    first, last = min(record.at for record in records), max(record.valid_from for record in records)
-    last = max(last, *(record.at for record in records))
+    first = min(record.at for record in records)
+    last = max(member.record.valid_from if rank_of(member) else member.record.at for member in members)
     days = [day for member in members for day in _days(member)]
     record = Record(
         id=replaces.record.id if replaces else new_id(),
@@ -70,11 +70,13 @@ def draft(
         metadata=_shared_metadata(records) | {"rank": rank.value},
     )
     detail = {"rank": rank.value, "under": sum(map(size_of, members)), "print": fingerprint(members)}
+    outdated = [member.outdated_at for member in members if member.outdated_at]
     row = Row(
         record=record,
         lineage=record.id,
         supports=[Support(member.seq, member.record.id) for member in members],
         derived=True,
+        outdated_at=None if any(quote.worth for quote in wording.quotes) else min(outdated, default=None),
         detail=detail | {"phrases": wording.phrases, "quotes": wording.quotes},
     )
     # The members' key terms join those of its last passage, so that it is found and placed by more than it quotes.
@@ -94,7 +96,7 @@ def fingerprint(members: Sequence[Row]) -> str:
     return hashlib.blake2b(repr(states).encode(), digest_size=8).hexdigest()
 
 
-def _days(member: Row) -> Sequence[Any]:
+def _days(member: Row) -> Sequence[date]:
     return (rank_of(member) and member.record.occurred) or (member.record.at.date(),)
 
 

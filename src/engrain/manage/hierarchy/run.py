@@ -10,7 +10,7 @@ from engrain.consulting import chat_for
 from engrain.errors import ErasureIncomplete
 from engrain.manage.hierarchy.drafts import Draft, draft, fingerprint
 from engrain.manage.hierarchy.narration import Narrator
-from engrain.records import CURRENT, Level
+from engrain.records import CURRENT, Function, Level
 from engrain.reports import Progress
 from engrain.runtime import Runtime
 from engrain.store.protocol import IndexRow, Reader, Row
@@ -240,7 +240,7 @@ def members_of(summary: Row) -> set[int]:
 def belongs(row: Row) -> bool:
     """What expires is left out, for a summary would outlive it."""
     record = row.record
-    return record.status in CURRENT and record.expires is None and getattr(record, "function", None) != "working"
+    return record.status in CURRENT and record.expires is None and record.function is not Function.WORKING
 
 
 def _is_summary(row: Row) -> bool:

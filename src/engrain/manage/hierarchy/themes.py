@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from engrain.index.columns import Floats
+from engrain.index.features import Features, common_direction, unit
 from engrain.manage.hierarchy.clusters import clusters, coherence
 from engrain.manage.hierarchy.drafts import size_of
-from engrain.manage.hierarchy.features import Features, common_direction, unit
 from engrain.manage.hierarchy.run import Run, members_of
 from engrain.records import CURRENT, Level
 from engrain.store.protocol import Row
