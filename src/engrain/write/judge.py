@@ -107,6 +107,9 @@ def _corrected(earlier: Claim, later: Claim, *, adjacent: bool) -> Verdict | Non
         return None
     if later.displaced and set(later.displaced) <= set(earlier.terms) and (adjacent or same_world(earlier, later)):
         return Verdict.CORRECTS
+    shared = set(earlier.slots) & set(later.slots) & set(clashes(earlier, later, loosely=False))
+    if shared and "correction" in later.cues and same_person(earlier, later):
+        return Verdict.CORRECTS
     subject = set(later.about) - {word for _, value in later.values for word in value.split()}
     matches = bool(subject) and subject <= set(earlier.terms) and same_world(earlier, later)
     if not (
@@ -209,6 +212,8 @@ def _ended(earlier: Claim, later: Claim) -> Verdict | None:
         earlier.verb == later.verb or "change" in cues or ("order" in cues and "order" in earlier.cues)
     ):
         return None
+    if later.verb in ("finish", "complete") and "ongoing" not in earlier.cues and earlier.mood is Mood.PRESENT:
+        return None
     if "weak" in cues and "residence" in earlier.slots and "recent" not in cues:
         return Verdict.DISPUTES
     return Verdict.ENDS
@@ -276,7 +281,7 @@ def _revalued(earlier: Claim, later: Claim) -> Verdict | None:
     if (not old and not new) or (not new and "change" in cues):
         counted = [name for name in classes if name in _SELF_EVIDENT or name.startswith("count:")]
         return Verdict.REPLACES if counted and cues & {"change", "brief"} else None
-    named = set(classes) <= {"name", "city", "region", "workplace", "occupation", "major", *families}
+    named = all(name == "name" or (name in relations and name not in ("weekday", "age")) for name in classes)
     within = bool(old & new) and (old <= {*later.terms, *new} or new <= {*earlier.terms, *old})
     if (
         "indefinite" in cues
@@ -287,7 +292,12 @@ def _revalued(earlier: Claim, later: Claim) -> Verdict | None:
     if cues & {"change", "switch"} and within:
         alike = earlier.verb in (later.verb, "be", "call", "name") or "light" in cues or "heads" in cues
         return Verdict.REPLACES if not named or alike else None
-    if old != new or not (earlier.verb == later.verb or ("light" in cues and "light" in earlier.cues)):
+    mutual = old <= {*later.terms, *new} and new <= {*earlier.terms, *old} and bool(old & new)
+    if (
+        not mutual
+        or old == {"favourite"}
+        or not (earlier.verb == later.verb or ("light" in cues and "light" in earlier.cues))
+    ):
         return None
     if "heads" in cues or (len(classes) > 1 and not named):
         return Verdict.DISPUTES
@@ -305,15 +315,20 @@ def _switched(earlier: Claim, later: Claim, family: str, liking: bool) -> Verdic
     """Another member of one family of tools, belongings or styles."""
     cues, one = set(later.cues), not lexicon().relations[family].many
     nouns = {noun for noun, relations in lexicon().by_noun.items() if any(found.name == family for found in relations)}
-    nouns |= lexicon().relations[family].needs | {earlier.verb, later.verb, "code", "write", "everything"}
+    nouns |= lexicon().relations[family].needs | {earlier.verb, later.verb, "code", "write", "team", "company"}
     old, new = (set() if liking else set(claim.about) - nouns for claim in (earlier, later))
     shared = bool(old & set(later.terms) or new & set(earlier.terms) or set(earlier.scope) & set(later.scope))
+    distinct = old - set(later.terms) and new - set(earlier.terms)
+    if shared and distinct and earlier.who != (earlier.speaker,) != later.who:
+        return None
     if old and new and not shared and not (one and "switch" in cues and family in earlier.slots):
         return None
     ordered = all("order" in claim.cues or claim.verb == "prefer" for claim in (earlier, later))
     if "switch" in cues or ("change" in cues and (one or ordered or (shared and "several" not in cues))):
         return Verdict.REPLACES
     if (ordered or (shared and "several" not in cues)) and old == new and set(earlier.scope) == set(later.scope):
+        return Verdict.REPLACES
+    if one and shared and not earlier.scope and not later.scope and not (old and new) and not liking:
         return Verdict.REPLACES
     if one and old == new and earlier.scope == later.scope and (earlier.verb == later.verb or "begin" in cues):
         return Verdict.REPLACES if earlier.scope and earlier.verb == later.verb else Verdict.DISPUTES

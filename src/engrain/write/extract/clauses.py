@@ -24,6 +24,13 @@ _NOT_SPEECH = re.compile(
 )
 _MAY_HIDE = re.compile(r"""["“`~>$|\t‘]|\s'|^'|    |\d-\d\d-|[A-Z]{4}""")
 _SYMBOLS = re.compile(r"[{}<=|\\]|\(\)|\w\[|;\s*$|^(?:#+|//|/\*) |Error:|Exception:")
+_STARRED = re.compile(r"\*\w[^*]{0,40}|[^*]{1,40}\w\*")
+# Remarks to the listener, in which no clause of the speaker's own can follow.
+_REMARK = re.compile(
+    r"(?:that|you|your|thanks?|there|sounds|hope|glad|wow|have a|(?:how|what|why|do|did|are|have) (?:\w+ )?you)"
+    r"\b(?:(?!\b(?:i|we|my|our|me|now|can|should|must)\b)[^\d,;:])*",
+    re.IGNORECASE,
+)
 _BREAKS = frozenset({"stop", "and", "but"})
 
 
@@ -47,7 +54,9 @@ def spoken(text: str) -> Iterator[tuple[int, int]]:
     if _MAY_HIDE.search(text):
         text = _NOT_SPEECH.sub(lambda found: "\n" * len(found.group()), text)
     for start, end in sentences(text):
-        if end - start <= LONGEST_SENTENCE and not _SYMBOLS.search(text[start:end]):
+        if end - start > LONGEST_SENTENCE or _REMARK.fullmatch(text, start, end):
+            continue
+        if not _SYMBOLS.search(text[start:end]):
             yield start, end
 
 
@@ -74,6 +83,8 @@ def pieces(text: str, start: int, end: int) -> list[Piece]:
             piece.finite = piece.finite or _is_finite(word, piece.words)
             piece.words.append(word)
     cut[-1].end = end
+    if _STARRED.fullmatch(text, start, end):
+        cut[0].cues.add("correction")
     _mark_questions(cut, asked="?" in text[max(start, end - 3) : end])
     return cut
 
@@ -130,6 +141,8 @@ def _goes_on(verb: Word, after: Word, mark: Word, piece: Piece) -> bool:
         return mark.tag != "and" and not any(word.form == "ing" for word in piece.words)
     if verb.form == "past" or after.tag in ("the", "a", "my", "me", "it", "their"):
         return True
+    if verb.form == "s" and any(word.low in ("is", "has") for word in piece.words):
+        return True
     return after.tag == "preposition" or after.proper or "standing" in verb.senses
 
 
@@ -138,6 +151,8 @@ def _has_verb(ahead: list[Word]) -> bool:
     for at, word in enumerate(ahead):
         if at and word.tag in AUXILIARIES:
             return word.form != "ing"
+        if word.tag == "possessive" and ahead[at + 1 :] and ahead[at + 1].tag in ("value", "preposition", "a"):
+            return True
         if at and word.form in ("s", "past") and ahead[at - 1].tag in ("open", "it"):
             follows = ahead[at + 1].tag if at + 1 < len(ahead) else "stop"
             if word.form == "past" or follows not in ("stop", "and"):

@@ -54,6 +54,8 @@ class Clause:
 def parse(piece: Piece) -> Clause:
     clause = Clause(set(piece.cues))
     words = _with_is(piece.words)
+    if not piece.finite:
+        words = _with_label(words)
     if len(words) > 1 and words[0].low == "no" and words[1].tag in ("stop", "self", "it", "my", "the"):
         clause.cues.add("retraction")
         words = words[2 if words[1].tag == "stop" else 1 :]
@@ -77,6 +79,14 @@ def _with_is(words: list[Word]) -> list[Word]:
             is_verb = after.form in ("past", "ing", "predicate") or after.proper or after.tag == "value"
             if after.tag in ("a", "the", "my", "preposition", "not", "be") or (verbless and is_verb):
                 return [*words[:at], lexicon().entries["is",], *words[at + 1 :]]
+    return words
+
+
+def _with_label(words: list[Word]) -> list[Word]:
+    """Reads "favourite colour: teal" as "favourite colour is teal"."""
+    for at, word in enumerate(words[1:-1][:4], 1):
+        if word.low == ":" and all(other.tag in NOMINAL for other in words[:at]):
+            return [*words[:at], lexicon().entries["is",], *words[at + 1 :]]
     return words
 
 
@@ -173,6 +183,9 @@ def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
             helpers.append(word)
         at += 1
     main = words[at] if at < len(words) and _can_follow(helpers, words[at], clause) else None
+    shade = len(words) == at + 2 and "colour" in words[-1].values
+    if main and shade and helpers and not main.senses:
+        main = None
     if main is None and not helpers:
         return at
     clause.verb = main or helpers.pop()

@@ -38,7 +38,7 @@ def verb_term(clause: Clause) -> list[str]:
     verb = clause.verb
     if not verb or not verb.term or verb.senses & {"light", "over", "naming"}:
         return []
-    return [] if verb.senses & CHANGING and "synonyms" not in verb.sorts else [verb.term]
+    return [] if verb.senses & CHANGING else [verb.term]
 
 
 def is_self(clause: Clause, speaker: str) -> bool:
@@ -82,6 +82,8 @@ def _acts_on_speaker(clause: Clause) -> bool:
     if not clause.object or clause.passive or not (clause.senses & CHANGING or clause.lemma in ("make", "give")):
         return False
     first = clause.object[0]
+    if first.tag == "open" and "change" in clause.senses and _is_rescheduled(clause):
+        return True
     agent = clause.subject[-1].low == "they" or "role" in clause.subject[-1].sorts
     return (
         first.tag in ("me", "my")
@@ -93,6 +95,10 @@ def _acts_on_speaker(clause: Clause) -> bool:
             and not clause.subject[-1].sorts & PEOPLE
         )
     )
+
+
+def _is_rescheduled(clause: Clause) -> bool:
+    return any("time" in word.values or CALENDAR & word.values.keys() for word in clause.after("to"))
 
 
 def cues_of(clause: Clause) -> set[str]:
@@ -111,7 +117,8 @@ def cues_of(clause: Clause) -> set[str]:
         cues.add("past")
     if any(preposition in DISPLACING[1:] for preposition, _ in clause.groups):
         cues.add("switch")
-    if not clause.verb and clause.groups and clause.groups[0][0] == "to":
+    rose = clause.lemma in ("go", "be") and done and any(word.tag == "value" for word in clause.after("to"))
+    if rose or (not clause.verb and clause.groups and clause.groups[0][0] == "to"):
         cues.add("change")
     if clause.after("for") and _is_stay(clause):
         cues.add("temporary")
@@ -222,6 +229,8 @@ def gone(clause: Clause, *, own: bool) -> list[str]:
 def _closes(clause: Clause) -> bool:
     if "close" not in clause.senses or clause.negated or (clause.tense == "present" and not clause.passive):
         return False
+    if clause.lemma in ("finish", "complete"):
+        return True
     target = clause.object or clause.subject
     return (
         any(word.proper or word.values or "group" in word.sorts for word in target)

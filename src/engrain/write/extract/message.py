@@ -102,7 +102,9 @@ def _spread_cues(cut: list[Piece]) -> None:
 
 
 def _is_conditional(clause: Clause) -> bool:
-    opening = [*clause.front[:1], *clause.tail[:1]]
+    # "..., if you need it" is a courtesy and no condition.
+    courtesy = any(word.tag == "you" or word.low == "that" for word in clause.tail[1:2]) and clause.lemma == "be"
+    opening = [*clause.front[:1], *([] if courtesy else clause.tail[:1])]
     return any(word.low in ("if", "unless", "even if", "as if", "whether", "once") for word in opening)
 
 

@@ -117,6 +117,9 @@ def _is_order(clause: Clause, cues: set[str], words: list[Word]) -> bool:
         return False
     if "rule" in cues or (clause.negated and len(words) > 0):
         return True
+    in_language = any("language" in word.values for word in clause.after("in"))
+    if in_language and clause.lemma == "write" and not any(word.tag != "open" for word in clause.object):
+        return True
     styled = about_replies or any(word.values.keys() & {"length", "tone", "layout", "measures"} for word in words)
     return (
         "standing" in clause.senses
@@ -138,8 +141,12 @@ def is_worth_keeping(reading: Reading) -> bool:
         return bool(reading.terms or reading.values) and not any(
             word.low in ("this", "that", "these") for word in clause.object
         )
-    if reading.slots:
+    if reading.slots or _introduces(clause.subject):
         return True
+    if "correction" in cues and clause.lemma == "be" and reading.terms:
+        return True
+    if not clause.verb and clause.object and clause.after("not"):
+        cues.add("retraction")
     said_again = bool(cues & {"correction", "retraction"}) and len(reading.terms) <= 3
     if not clause.verb:
         dropped = bool(reading.gone) and "change" in cues
@@ -159,6 +166,11 @@ def is_worth_keeping(reading: Reading) -> bool:
     if ((said_again or reading.own) and _is_measured(reading)) or (said_again and reading.values):
         return True
     return _tells_of_self(reading) if reading.own else _tells_of_other(reading)
+
+
+def _introduces(subject: list[Word]) -> bool:
+    """Whether it names someone close: "my girlfriend Jo"."""
+    return len(subject) > 2 and subject[0].tag == "my" and "kin" in subject[1].sorts and subject[2].proper
 
 
 def _is_measured(reading: Reading) -> bool:
@@ -237,7 +249,7 @@ def claim_from(reading: Reading, start: int, end: int, borrowed: list[str]) -> C
     if (
         slots
         and slots[0].relation.name in _attributes(clause)
-        and not any(word.tag == "possessive" for word in clause.subject)
+        and not any(word.tag in ("possessive", "their") for word in clause.subject)
     ):
         who = (reading.speaker.lower(),)
     if (
@@ -350,7 +362,7 @@ def _about(reading: Reading) -> list[str]:
             for word in words
         ]
         return meaning.mentions([*reading.liked, *(rest if reading.liked is not clause.subject else [])])
-    agent = (
+    agent = (not reading.who and bool(clause.object) and "change" in clause.senses and bool(clause.after("to"))) or (
         reading.own
         or (not reading.who and bool(clause.object) and clause.subject[-1].low == "they")
         or (bool(clause.object) and clause.object[0].tag in ("my", "me"))

@@ -161,7 +161,11 @@ def _by_verb(clause: Clause, cues: set[str]) -> Iterator[Slot]:
         for name, words in groups if preposition else groups[:1]:
             placed = relation.name == "residence" and name == "in" and preposition in ("into", "to")
             if (name == preposition or placed) and (slot := _filled(relation, words)):
-                if relation.name != "age" or (len(words) == 1 and _can_have_age(clause, slot)):
+                if relation.name != "age" or (
+                    words[0] is slot.words[0]
+                    and all(word.tag == "and" for word in words[1:2])
+                    and _can_have_age(clause, slot)
+                ):
                     yield slot
                 break
 
