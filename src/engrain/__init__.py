@@ -37,7 +37,19 @@ from engrain.records import (
     Status,
     Tier,
 )
-from engrain.reports import Cleaned, Finding, Ingested, Pattern, Reflection, Retained, Stats, Tended
+from engrain.reports import (
+    Cleaned,
+    Finding,
+    Growth,
+    Ingested,
+    Listing,
+    Pattern,
+    Reflection,
+    Retained,
+    Stats,
+    Tended,
+    Topic,
+)
 from engrain.settings import Settings
 
 __all__ = [
@@ -59,11 +71,13 @@ __all__ = [
     "Form",
     "Function",
     "Graph",
+    "Growth",
     "Hit",
     "Ingested",
     "InvalidInput",
     "Kind",
     "Level",
+    "Listing",
     "Memory",
     "MissingExtra",
     "ModelError",
@@ -84,5 +98,6 @@ __all__ = [
     "Subgraph",
     "Tended",
     "Tier",
+    "Topic",
     "Working",
 ]

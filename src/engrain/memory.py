@@ -18,13 +18,14 @@ from engrain.memory_graph import Graph
 from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
+from engrain.read import browse
 from engrain.read.ask import ask
 from engrain.read.broad import find_widely
 from engrain.read.compose import compose
 from engrain.read.profile import profile
 from engrain.read.request import Options, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
-from engrain.reports import Cleaned, Ingested, Progress, Reflection, Retained, Stats, Tended
+from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
 from engrain.runtime import Runtime
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
@@ -165,12 +166,16 @@ class Memory:
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
         return hits
 
-    def context(self, prompt: str, *, max_tokens: int = 1000, working: bool = True, **options: Unpack[Options]) -> Context:
-        """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options."""
+    def context(self, prompt: str, *, max_tokens: int = 1000, working: bool = True, preview: bool = False, **options: Unpack[Options]) -> Context:
+        """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options.
+
+        What it returns counts as used, and so fades later, unless it is only a `preview`.
+        """
         max_tokens = inputs.count(max_tokens, "max_tokens")
         asked = request(self._runtime, self._scope, prompt, options)
         context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"))
-        self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
+        if not inputs.switch(preview, "preview"):
+            self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
         return context
 
@@ -203,6 +208,41 @@ class Memory:
             None if level is None else inputs.choice(level, Level, "level"),
             None if status is None else inputs.choice(status, Status, "status"),
         )
+
+    def browse(
+        self,
+        *,
+        level: str | Iterable[str] | None = None,
+        kind: str | Iterable[str] | None = None,
+        status: str | Iterable[str] | None = ("active", "disputed"),
+        topic: str | None = None,
+        session: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        sources_of: str | None = None,
+        newest_first: bool = False,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Listing[Record]:
+        """A page of records, in order of arrival. Its `next` is the `cursor` of the page after.
+
+        `topic=""` gives the current facts that have none; `sources_of`, what the record of that id stands on.
+        """
+        return browse.browse(
+            self._runtime, self._scope, limit, cursor, level=level, kind=kind, status=status, topic=topic,
+            session=session, where=where, sources_of=sources_of, newest_first=newest_first,
+        )  # fmt: skip
+
+    def topics(self, search: str = "", *, limit: int = 50, cursor: str | None = None) -> Listing[Topic]:
+        """A page of the topics that have `search` in their name, the most lately changed first."""
+        return browse.topics(self._runtime, self._scope, search, limit, cursor)
+
+    def around(self, id: str, *, before: int = 3, after: int = 3) -> list[Record]:
+        """The conversation around a message, or around the first message that the record stands on."""
+        return browse.around(self._runtime, self._scope, id, before, after)
+
+    def growth(self, *, by: str = "day") -> list[Growth]:
+        """How many of the current records were said in each "day", "week", "month" or "year" that has any."""
+        return browse.growth(self._runtime, self._scope, by)
 
     def history(self, id: str) -> list[Record]:
         """All versions of the record, oldest first."""

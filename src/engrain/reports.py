@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from engrain.records import Conflict, Record
+
+_T = TypeVar("_T")
 
 Progress = Callable[[str, int, int | None], object]
 """Hears the name of a stage, how much of it is done, and how much there is if that is known."""
@@ -135,3 +137,31 @@ class Stats:
     llm_failures: int = 0
     llm_input_tokens: int = 0
     llm_output_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing(Generic[_T]):
+    """One page of a longer list."""
+
+    items: tuple[_T, ...]
+    next: str | None
+    """The cursor of the following page, if there is one."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Topic:
+    name: str
+    """Empty for the facts that have no topic."""
+    count: int
+    facts: tuple[Record, ...]
+    """The latest few of its current facts, newest first."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Growth:
+    """What was said in one period."""
+
+    start: date
+    levels: Mapping[str, int]
+    total: int
+    """Of this period and all before it."""

@@ -52,14 +52,21 @@ class Run:
             raise StoreError(f"There is no store at {db}. Check the path; ingest, retain and remember create one.")
         return True
 
-    def open(self, *, models: bool = False, create: bool = False, expected: bool | None = None) -> Memory:
+    def open(
+        self,
+        *,
+        models: bool = False,
+        create: bool = False,
+        expected: bool | None = None,
+        settings: Settings | None = None,
+    ) -> Memory:
         """The memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
         absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         memory = Memory(
             _IN_MEMORY if absent else self.options["db"],
             scope=self.options["scope"],
-            settings=Settings.load(),
+            settings=settings or Settings.load(),
             **(chosen if models and not absent else {"embedder": "none"}),
         )
         return click.get_current_context().with_resource(memory)

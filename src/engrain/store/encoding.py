@@ -96,6 +96,10 @@ def body(row: Row) -> bytes:
     return _to_json(fields).encode()
 
 
+def topic_in(body: bytes) -> str:
+    return str(json.loads(body.decode()).get("topic", ""))
+
+
 def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     """Reads `seq, id, body, uses, last_used` followed by `COLUMNS`."""
     (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,

@@ -123,6 +123,17 @@ class Count(NamedTuple):
     records: int
 
 
+class Selection(NamedTuple):
+    """Which rows to list, and from which end. A row must meet every condition."""
+
+    columns: Mapping[str, Collection[str]]
+    """What `level`, `kind` or `status` may be. Links come only when their level is asked for."""
+    keys: Collection[int] = ()
+    session: int | None = None
+    seqs: Collection[int] | None = None
+    newest_first: bool = False
+
+
 class StoredKey(NamedTuple):
     """An API key of the server. Only its hash is kept."""
 
@@ -169,6 +180,18 @@ class Reader(Protocol):
 
     def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
         """The next rows in order of `seq`. Links come only when their level is asked for."""
+
+    def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
+        """The next rows in order of `seq`, from beyond that one."""
+
+    def topics(self) -> list[tuple[int, str]]:
+        """The (seq, topic) of every current fact, in order. The topic may be empty."""
+
+    def turns_around(self, message: Row, before: int, after: int) -> list[int]:
+        """The seqs of the message and of so many turns on either side, in their session's order."""
+
+    def daily_counts(self) -> list[tuple[int, str, int]]:
+        """The (day, level, count) of current records but links, by the day on which they were said."""
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         """The seqs filed under the key, in order; with `newest`, only that many from the end."""

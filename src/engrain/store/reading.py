@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 from engrain.records import Level, Status
 from engrain.store import encoding
-from engrain.store.protocol import Count, Hold, IndexRow, Row, Support, Turn, Version
+from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, Support, Turn, Version
 
 NO_VECTORS = 0
+_DAYS_TO_1970 = 719_163
 _HOUR = 3_600_000_000
 _SPACE = "(SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space')"
 
@@ -113,6 +114,43 @@ class SqlReader(ABC):
         wanted = {name: value.value for name, value in (("level", level), ("status", status)) if value}
         tests = "".join(f"AND r.{name} = ? " for name in wanted) + ("" if level else "AND r.level <> 'link' ")
         return self._rows(f"{tests}AND r.seq > ? ORDER BY r.seq LIMIT ?", *wanted.values(), after, limit)
+
+    def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
+        tests: list[tuple[str, Sequence[object]]] = [
+            (f"r.{name} IN ({', '.join('?' * len(values)) or 'NULL'})", [str(value) for value in values])
+            for name, values in selection.columns.items()
+        ]
+        if "level" not in selection.columns:
+            tests.append(("r.level <> 'link'", ()))
+        for key in selection.keys:
+            tests.append(("r.seq IN (SELECT seq FROM keys WHERE scope = ? AND key = ?)", (self._scope, key)))
+        if (session := selection.session) is not None:
+            tests.append(("r.seq IN (SELECT seq FROM turns WHERE scope = ? AND session = ?)", (self._scope, session)))
+        if selection.seqs is not None:
+            tests.append((f"r.seq {self.AMONG}", (self._list(selection.seqs),)))
+        beyond, order = ("<", "DESC") if selection.newest_first else (">", "ASC")
+        if after is not None:
+            tests.append((f"r.seq {beyond} ?", (after,)))
+        conditions = "".join(f"AND {sql} " for sql, _ in tests)
+        values = [value for _, values in tests for value in values]
+        return self._rows(f"{conditions}ORDER BY r.seq {order} LIMIT ?", *values, limit)
+
+    def topics(self) -> list[tuple[int, str]]:
+        sql = """SELECT r.seq, c.data FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body
+            WHERE r.scope = ? AND r.level = 'fact' AND r.status IN ('active', 'disputed') ORDER BY r.seq"""
+        return [(seq, encoding.topic_in(body)) for seq, body in self._stream(sql, (self._scope,))]
+
+    def turns_around(self, message: Row, before: int, after: int) -> list[int]:
+        in_session = "FROM turns WHERE scope = ? AND session = ?"
+        places = self._column(f"SELECT position {in_session} AND seq = ?", message.session_key, message.seq)
+        sql = f"SELECT seq {in_session} AND position BETWEEN ? AND ? ORDER BY position"
+        return self._column(sql, message.session_key, places[0] - before, places[0] + after) if places else []
+
+    def daily_counts(self) -> list[tuple[int, str, int]]:
+        # Counted from the year 1, because both databases divide towards zero.
+        sql = f"""SELECT (at / 1000000 + at_offset + {_DAYS_TO_1970 * 86400}) / 86400, level, COUNT(*) FROM records
+            WHERE scope = ? AND status IN ('active', 'disputed') AND level <> 'link' GROUP BY 1, 2"""
+        return self._execute(sql, (self._scope,))
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         sql = "SELECT seq FROM keys WHERE scope = ? AND key = ? ORDER BY seq"

@@ -1,0 +1,122 @@
+"""Looks through a scope without a query, a page at a time."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from datetime import date, timedelta
+from typing import Any
+
+from engrain import inputs
+from engrain.errors import InvalidInput
+from engrain.records import CURRENT, Kind, Level, Record, Status
+from engrain.reports import Growth, Listing, Topic
+from engrain.runtime import Runtime
+from engrain.store import keys
+from engrain.store.protocol import Reader, Row, Selection
+from engrain.write.change import existing
+
+_FACTS_SHOWN = 5
+_MOST = 100_000
+_CURSOR = re.compile("[0-9]{1,18}")
+_PERIODS: Mapping[str, Callable[[date], date]] = {
+    "day": lambda day: day,
+    "week": lambda day: day - timedelta(day.weekday()),
+    "month": lambda day: day.replace(day=1),
+    "year": lambda day: day.replace(month=1, day=1),
+}
+
+
+def browse(runtime: Runtime, scope: str, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
+    limit, after = _size(limit), _position(cursor)
+    runtime.usage.flush()
+    with runtime.store.read(scope) as reader:
+        rows = reader.select(_selection(runtime, scope, reader, **wanted), after, limit + 1)
+    records = tuple(runtime.as_it_stands(row.record) for row in rows[:limit])
+    return Listing(items=records, next=str(rows[limit - 1].seq) if len(rows) > limit else None)
+
+
+def topics(runtime: Runtime, scope: str, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
+    limit, after = _size(limit), _position(cursor)
+    search = keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME))
+    with runtime.store.read(scope) as reader:
+        groups = defaultdict(list)
+        for seq, topic in reversed(reader.topics()):
+            groups[keys.folded(topic)].append(seq)
+        left = [seqs for name, seqs in groups.items() if search in name and (after is None or seqs[0] < after)]
+        shown = [seq for seqs in left[:limit] for seq in seqs[:_FACTS_SHOWN]]
+        records = {row.seq: runtime.as_it_stands(row.record) for row in reader.rows(shown)}
+    found = tuple(
+        Topic(name=records[seqs[0]].topic or "", count=len(seqs), facts=tuple(records[n] for n in seqs[:_FACTS_SHOWN]))
+        for seqs in left[:limit]
+    )
+    return Listing(items=found, next=str(left[limit - 1][0]) if len(left) > limit else None)
+
+
+def around(runtime: Runtime, scope: str, id: str, before: int, after: int) -> list[Record]:
+    before, after = (min(inputs.count(count, name), _MOST) for name, count in (("before", before), ("after", after)))
+    with runtime.store.read(scope) as reader:
+        if (message := _message_behind(reader, existing(reader, id, scope))) is None:
+            return []
+        seqs = reader.turns_around(message, before, after) or [message.seq]
+        rows = {row.seq: row for row in reader.rows(seqs) if row.record.status in CURRENT or row.seq == message.seq}
+    return [runtime.as_it_stands(rows[seq].record) for seq in seqs if seq in rows]
+
+
+def growth(runtime: Runtime, scope: str, by: str) -> list[Growth]:
+    if not isinstance(by, str) or by not in _PERIODS:
+        raise InvalidInput(f"by must be one of {', '.join(_PERIODS)}; not {by!r}.")
+    periods = defaultdict[date, Counter[str]](Counter)
+    with runtime.store.read(scope) as reader:
+        for day, level, count in reader.daily_counts():
+            periods[_PERIODS[by](date.fromordinal(day))][level] += count
+    total, found = 0, []
+    for start, levels in sorted(periods.items()):
+        total += levels.total()
+        found.append(Growth(start=start, levels=dict(sorted(levels.items())), total=total))
+    return found
+
+
+def _selection(runtime: Runtime, scope: str, reader: Reader, **wanted: Any) -> Selection:
+    columns = {
+        name: inputs.choices(wanted[name], options, name)
+        for name, options in (("level", Level), ("kind", Kind), ("status", Status))
+        if wanted[name] is not None
+    }
+    topic, session = inputs.label(wanted["topic"], "topic"), inputs.label(wanted["session"], "session")
+    seqs = None
+    if wanted["topic"] is not None and topic is None:
+        seqs = {seq for seq, name in reader.topics() if not name}
+    if wanted["sources_of"] is not None:
+        sources = {support.seq for support in existing(reader, wanted["sources_of"], scope).supports}
+        seqs = sources if seqs is None else seqs & sources
+    filed = [keys.metadata(runtime.store, *pair) for pair in inputs.metadata(wanted["where"], "where").items()]
+    return Selection(
+        columns=columns,
+        keys=[*filed, keys.topic(runtime.store, topic)] if topic else filed,
+        session=None if session is None else runtime.store.key("session", session),
+        seqs=seqs,
+        newest_first=inputs.switch(wanted["newest_first"], "newest_first"),
+    )
+
+
+def _message_behind(reader: Reader, row: Row) -> Row | None:
+    """Follows first sources down to a message."""
+    seen = set()
+    while row.record.level is not Level.MESSAGE:
+        seen.add(row.seq)
+        if not row.supports or row.supports[0].seq in seen:
+            return None
+        (row,) = reader.rows([row.supports[0].seq])
+    return row
+
+
+def _size(limit: object) -> int:
+    if not 1 <= (size := inputs.count(limit, "limit")) <= _MOST:
+        raise InvalidInput(f"limit must be from 1 to {_MOST:,}, not {size:,}.")
+    return size
+
+
+def _position(cursor: object) -> int | None:
+    if cursor is not None and not (isinstance(cursor, str) and _CURSOR.fullmatch(cursor)):
+        raise InvalidInput("That is no cursor. Give the `next` of the page before, or none to begin.")
+    return None if cursor is None else int(cursor)

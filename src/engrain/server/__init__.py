@@ -1,0 +1,1 @@
+"""Memory over HTTP. `app`, `proxy` and `mcp` need the `server` extra; `keys` and `discovery` do not."""

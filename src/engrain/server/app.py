@@ -1,0 +1,74 @@
+"""Puts the routes behind the guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import Response
+from starlette.types import Scope
+
+from engrain.errors import EngrainError, InvalidInput
+from engrain.memory import Memory
+from engrain.server.access import Policy
+from engrain.server.guard import Guard
+from engrain.server.keys import Keys
+from engrain.server.metrics import Measured, Metrics
+from engrain.server.replies import failure, reply
+from engrain.server.routes import browse, graph, records, search, upkeep, working
+
+ROUTERS = [module.routes for module in (search, records, browse, graph, working, upkeep)]
+
+# Any other GET is for /health, /openapi.json or the web app's files. Those get no caller, so none can reach memory.
+_PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
+
+
+def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
+    """The REST API for a store. The scope of `memory` is the default one, and closing it is up to you."""
+    policy = policy or Policy()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack():
+            yield
+
+    app = FastAPI(
+        title="Engrain",
+        version=version("engrain"),
+        summary="Long-term memory for AI agents.",
+        lifespan=lifespan,
+        # Both pages load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys((EngrainError, HTTPException, RequestValidationError), _failed),
+    )
+    app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
+    app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
+    for routes in ROUTERS:
+        app.include_router(routes)
+    app.add_middleware(Guard, Keys(memory), policy, _is_public)
+    app.add_middleware(Measured, app.state.metrics)
+    if policy.origins:
+        app.add_middleware(CORSMiddleware, allow_origins=policy.origins, allow_methods=["*"], allow_headers=["*"])
+    return app
+
+
+async def health() -> Response:
+    """Whether the server is up. Needs no key."""
+    return reply({"status": "ok"})
+
+
+def _is_public(request: Scope) -> bool:
+    return request["method"] in ("GET", "HEAD") and request["path"].lstrip("/").partition("/")[0] not in _PRIVATE
+
+
+async def _failed(request: Request, error: Any) -> Response:
+    if isinstance(error, RequestValidationError):
+        faults = [f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}." for fault in error.errors()[:5]]
+        error = InvalidInput(f"{' '.join(faults)} /openapi.json describes the routes.")
+    return failure(error)

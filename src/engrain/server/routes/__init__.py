@@ -1,0 +1,1 @@
+"""The REST routes. Each parses, calls `Memory` and returns its result."""

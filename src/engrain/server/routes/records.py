@@ -1,0 +1,131 @@
+"""Storing, reading and correcting records."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from engrain.errors import NotFound
+from engrain.memory import Memory
+from engrain.records import Conflict, Kind, Record
+from engrain.reports import Retained
+from engrain.server.access import MAX_BATCH
+from engrain.server.routes.common import Body, Reading, Writing, router
+
+routes = router("records")
+
+
+class Retain(Body):
+    messages: list[dict[str, Any]] = Field(max_length=MAX_BATCH, examples=[[{"role": "user", "content": "Hello"}]])
+    """Each has `role` and `content`, and may have `id`, `name`, `session`, `at` and `metadata`."""
+    session: str | None = None
+    embed: bool | None = None
+
+
+class Update(Body):
+    text: str | None = None
+    kind: Annotated[Kind, Field(strict=False)] | None = None
+    topic: str | None = None
+    at: str | None = None
+    importance: float | None = None
+    confidence: float | None = None
+    expires: str | None = None
+    pinned: bool | None = None
+    metadata: dict[str, Any] | None = None
+    emotion: dict[str, Any] | str | None = None
+
+
+class Remember(Update):
+    triple: list[str] | None = Field(None, min_length=3, max_length=3)
+    """Subject, predicate and value."""
+    entities: list[str] | dict[str, str] | None = None
+    """Names, or names with their types."""
+    lasting: bool | None = None
+    function: str | None = None
+    form: str | None = None
+    vector: list[float] | None = None
+    resistance: float | None = None
+    supports: list[str] | None = None
+    contradicts: list[str] | None = None
+
+
+class ForgetTopic(Body):
+    topic: str
+
+
+class Resolve(Body):
+    strategy: Literal["newest", "most_confident", "keep_both", "merge", "split"] | None = None
+    keep: str | None = None
+    """In place of a strategy, the id of the record to keep."""
+    at: str | None = None
+
+
+@routes.post("/retain")
+def retain(memory: Writing, body: Retain) -> Retained:
+    """Stores what is new of a conversation: all of it, or on an error none."""
+    return memory.retain(**body.given())
+
+
+@routes.post("/remember")
+def remember(memory: Writing, body: Remember) -> Record:
+    """Stores one fact."""
+    return memory.remember(**body.given())
+
+
+@routes.get("/records/{id}")
+def get(memory: Reading, id: str) -> Record:
+    """One record, whatever its status."""
+    return existing(memory, id)
+
+
+@routes.patch("/records/{id}")
+def update(memory: Writing, id: str, body: Update) -> Record:
+    """A new version, with a new id, that supersedes the record. What is not given is kept."""
+    return memory.update(id, **body.given())
+
+
+@routes.delete("/records/{id}")
+def erase(memory: Writing, id: str) -> list[Record]:
+    """Removes the record for good, with all that was derived from it, and returns what went."""
+    return memory.erase(id)
+
+
+@routes.get("/records/{id}/history")
+def history(memory: Reading, id: str) -> list[Record]:
+    """All versions of the record, oldest first."""
+    return memory.history(id)
+
+
+@routes.post("/records/{id}/forget")
+def forget(memory: Writing, id: str) -> list[Record]:
+    """Archives the record, and returns what went."""
+    return memory.forget(id)
+
+
+@routes.post("/records/{id}/restore")
+def restore(memory: Writing, id: str) -> Record:
+    """Undoes an archiving, a quarantine or a supersession."""
+    return memory.restore(id)
+
+
+@routes.post("/forget")
+def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
+    """Archives all of a topic, and returns what went."""
+    return memory.forget(topic=body.topic)
+
+
+@routes.get("/conflicts")
+def conflicts(memory: Reading) -> list[Conflict]:
+    """The pairs of facts that are in dispute."""
+    return memory.conflicts()
+
+
+@routes.post("/conflicts/{id}/resolve")
+def resolve(memory: Writing, id: str, body: Resolve) -> list[Record]:
+    """Settles a conflict, and returns what is current afterwards."""
+    return memory.resolve(id, **body.given())
+
+
+def existing(memory: Memory, id: str) -> Record:
+    if record := memory.get(id):
+        return record
+    raise NotFound(f"The scope {memory.scope!r} has no record {id!r}. Check the id and the scope.")

@@ -1,0 +1,81 @@
+"""Recall, context and answers."""
+
+from typing import Annotated, Any
+
+from fastapi import Request
+from pydantic import Field
+
+from engrain.records import Answer, Context, Form, Function, Hit, Kind, Level
+from engrain.server.access import MAX_PAGE, caller_of
+from engrain.server.routes.common import Body, Reading, router
+
+routes = router("search")
+
+_MOST_SCOPES = 100
+_MOST_TOKENS = 1_000_000
+_BY_NAME = Field(strict=False)
+
+
+class Filters(Body):
+    now: str | None = None
+    """The moment from which "last week" counts. All times are ISO text."""
+    as_of: str | None = None
+    """What was valid then."""
+    since: str | None = None
+    until: str | None = None
+    levels: list[Annotated[Level, _BY_NAME]] | None = None
+    kinds: list[Annotated[Kind, _BY_NAME]] | None = None
+    functions: list[Annotated[Function, _BY_NAME]] | None = None
+    forms: list[Annotated[Form, _BY_NAME]] | None = None
+    where: dict[str, Any] | None = None
+    """Metadata that a record must have."""
+    min_score: float | None = None
+    min_importance: float | None = None
+    also: list[str] | None = Field(None, max_length=_MOST_SCOPES)
+    """Further scopes to read. The key must be for each."""
+    deep: bool | None = None
+    related: int | None = None
+    vector: list[float] | None = None
+    weights: dict[str, float] | None = None
+    mood: dict[str, Any] | str | None = None
+
+    def allowed(self, request: Request) -> dict[str, Any]:
+        for scope in self.also or ():
+            caller_of(request.scope).allow(scope)
+        return self.given()
+
+
+class Recall(Filters):
+    query: str = ""
+    limit: int = Field(10, ge=0, le=MAX_PAGE)
+
+
+class Compose(Filters):
+    prompt: str
+    max_tokens: int = Field(1000, ge=0, le=_MOST_TOKENS)
+    working: bool | None = None
+    preview: bool = False
+    """Only look: what is returned does not count as used. Always so with a key that can only read."""
+
+
+class Ask(Filters):
+    question: str
+
+
+@routes.post("/recall")
+def recall(memory: Reading, body: Recall, request: Request) -> list[Hit]:
+    """The records that best answer the query, best first."""
+    return memory.recall(**body.allowed(request))
+
+
+@routes.post("/context")
+def context(memory: Reading, body: Compose, request: Request) -> Context:
+    """What is relevant to the prompt, as a block of dated lines within the budget; or nothing."""
+    body.preview |= not caller_of(request.scope).write
+    return memory.context(**body.allowed(request))
+
+
+@routes.post("/ask")
+def ask(memory: Reading, body: Ask, request: Request) -> Answer:
+    """An answer with its sources."""
+    return memory.ask(**body.allowed(request))

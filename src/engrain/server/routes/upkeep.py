@@ -1,0 +1,95 @@
+"""A scope as a whole: who may see it, its counts, its upkeep and its end."""
+
+from dataclasses import dataclass, fields
+
+from fastapi import Request
+
+from engrain.errors import InvalidInput
+from engrain.reports import Cleaned, Stats, Tended
+from engrain.server.access import MAX_BATCH, MAX_PAGE
+from engrain.server.metrics import Timing
+from engrain.server.routes.common import Body, Calling, Reading, Writing, router
+
+routes = router("scopes")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Access:
+    scope: str
+    """The one that a request gets if it names none."""
+    key: str | None
+    scopes: tuple[str, ...]
+    write: bool
+    admin: bool
+    limits: dict[str, int]
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServedStats(Stats):
+    requests: dict[str, Timing]
+    """By operation, this scope's requests since the server started."""
+
+
+@dataclass(frozen=True, slots=True)
+class Erased:
+    erased: int
+
+
+class Tend(Body):
+    dry_run: bool = False
+
+
+class Clean(Body):
+    apply: bool = False
+
+
+@routes.get("/me")
+def me(caller: Calling, request: Request) -> Access:
+    """What this caller may do."""
+    policy = request.app.state.policy
+    limits = {name: getattr(policy, name) for name in ("body_bytes", "upload_bytes", "requests_a_second")}
+    return Access(
+        scope=caller.home(request.app.state.memory.scope),
+        key=caller.key,
+        scopes=caller.scopes,
+        write=caller.write,
+        admin=caller.admin,
+        limits=limits | {"batch": MAX_BATCH, "page": MAX_PAGE},
+        version=request.app.version,
+    )
+
+
+@routes.get("/scopes")
+def scopes(caller: Calling, request: Request, prefix: str = "") -> list[str]:
+    """The scopes that exist and that this caller may see. A prefix matches whole segments."""
+    return list(filter(caller.sees, request.app.state.memory.scopes(prefix)))
+
+
+@routes.delete("/scope")
+def erase_scope(memory: Writing, request: Request) -> Erased:
+    """Removes the whole scope for good. Here `scope` must be given."""
+    if "scope" not in request.query_params:
+        raise InvalidInput("Name the scope to erase, as in ?scope=ana. Nothing was erased.")
+    return Erased(memory.erase_scope())
+
+
+@routes.get("/stats")
+def stats(memory: Reading, caller: Calling, request: Request) -> ServedStats:
+    """Counts, pending work and request times. `store_bytes` is 0 unless the caller may see every scope."""
+    counted = memory.stats()
+    values = {field.name: getattr(counted, field.name) for field in fields(counted)}
+    values["store_bytes"] = counted.store_bytes if caller.sees_all else 0
+    return ServedStats(**values, requests=request.app.state.metrics.of(memory.scope))
+
+
+@routes.post("/tend")
+def tend(memory: Writing, body: Tend | None = None) -> Tended:
+    """Does the upkeep that is due, or with `dry_run` says what that is."""
+    return memory.tend(dry_run=bool(body and body.dry_run))
+
+
+@routes.post("/clean")
+def clean(memory: Writing, body: Clean | None = None) -> Cleaned:
+    """Scans for secrets and junk. With `apply`, removes the first for good and quarantines the second."""
+    return memory.clean(apply=bool(body and body.apply))
