@@ -87,7 +87,7 @@ def test_threads_see_their_own_writes_while_scopes_are_evicted(writer, store):
 
     def write_then_read(number):
         scope = f"user/{number % 3}"
-        writer.scoped(scope).remember(f"Locker {1000 + number}")
+        writer.scoped(scope).retain([{"role": "user", "content": f"Locker {1000 + number}"}], session=str(number))
         return found(cache, str(1000 + number), scope)
 
     with ThreadPoolExecutor(4) as pool:

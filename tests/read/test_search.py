@@ -152,6 +152,7 @@ def test_a_query_that_is_only_a_time_finds_what_was_said_or_happened_then(embedd
     found = matches(index, "what happened yesterday", embedder)
     assert {match.seq for match in found} == {2, 3}
     assert anything_relevant(found)
+    assert anything_relevant(matches(index, "What did we accomplish yesterday?", embedder))
     assert seqs(index, "in May 2023", embedder) == [1]
     assert not anything_relevant(matches(index, "what happened in 2019", embedder))
     assert not anything_relevant(matches(index, "Hi, how are you today?", embedder))

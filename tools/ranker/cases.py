@@ -43,7 +43,7 @@ def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
         yield from make_cases("realtalk", fold, chat, history["questions"], cache)
         yield from make_cases("realtalk, loosened", fold, _loosened(chat, rng), history["questions"], cache)
         for pairs in (own_notes, _in_third_person(own_notes, chat, rng)):
-            yield from make_cases("notes", fold, *_plant(chat, pairs, rng), cache)
+            yield from make_cases("notes", fold, *_plant(chat, pairs, rng, as_facts=True), cache)
         yield from make_cases("lookups", fold, chat, _lookups(chat, rng), cache)
         yield from make_cases("unrelated", fold, chat, nothing, cache)
         for turn, pairs in enumerate(_rounds(advice, topics)):
@@ -69,14 +69,14 @@ def _loosened(chat: list[Message], rng: random.Random) -> list[Message]:
 
 
 def _plant(
-    chat: list[Message], pairs: list[tuple[str, str]], rng: random.Random
+    chat: list[Message], pairs: list[tuple[str, str]], rng: random.Random, *, as_facts: bool = False
 ) -> tuple[list[Message], list[Message]]:
     """Puts statements at random places, as turns of the chat or as facts. Returns it with their questions."""
     messages, questions = _loosened(chat, rng), []
     for number, (statement, query) in enumerate(pairs):
         place = rng.randrange(len(messages)) if messages else 0
         beside = messages[place] if messages else {}
-        copied = ("at", "role", "name", "session") if beside.get("session") else ("at",)
+        copied = ("at", "role", "name", "session") if beside.get("session") and not as_facts else ("at",)
         planted = {"id": f"planted {number}", "content": statement} | {key: beside.get(key) for key in copied}
         messages.insert(place, planted)
         questions.append({"query": query, "evidence": [planted["id"]]})

@@ -65,7 +65,7 @@ def understand(query: Query, speakers: Speakers) -> Intent:
         names=frozenset(names),
         speakers=frozenset().union(*names.values()),
         days=(time.days[0].toordinal(), time.days[1].toordinal()) if time else None,
-        cues=frozenset(name for name, cue in CUES.items() if cue.search(wording)),
+        cues=_cues(wording),
         only_time=asks_about_time,
         small_talk=not asks_about_time and _is_small_talk(wording, list(asked)),
         foreign=not query.text.isascii() and 3 * sum(map(_is_foreign, asked)) >= max(len(asked), 1),
@@ -83,6 +83,12 @@ def wording_to_embed(text: str, speakers: Speakers) -> str:
         return text
     rest = _WORD.sub(kept, text)
     return " ".join(rest.split()) if rest != text and terms(rest) else text
+
+
+def _cues(wording: str) -> frozenset[str]:
+    cues = frozenset(name for name, cue in CUES.items() if cue.search(wording))
+    # "What did you recommend?" asks for advice that was given, not for more.
+    return cues - {"advice"} if "assistant" in cues else cues
 
 
 def _is_small_talk(wording: str, asked: list[str]) -> bool:

@@ -61,8 +61,12 @@ def anything_relevant(matches: Sequence[Match]) -> bool:
 def _plain_verdict(index: ScopeIndex, evidence: Evidence) -> float | None:
     """Whether the query is answerable, where that takes no weighing."""
     intent = evidence.intent
-    if intent.only_time and intent.days is not None:
-        return _SURE if on_days(index.records, evidence.candidates.records, intent.days).any() else _HOPELESS
+    if intent.days is not None:
+        then = on_days(index.records, evidence.candidates.records, intent.days).any()
+        if then and (intent.only_time or {"own", "past"} <= intent.cues):
+            return _SURE
+        if intent.only_time:
+            return _HOPELESS
     if intent.small_talk:
         return _HOPELESS
     # Exact words are evidence whatever an embedder makes of them.

@@ -32,6 +32,7 @@ FRAMING = frozenset(
     say tell talk speak discuss mention chat conversation remind remember recall happen go going know think
     kind type sort thing anything something everything please recommend recommendation suggest suggestion
     advice tip idea help good best great way many total need want get like would also use recent recently
+    summarise summarize summary recap
     的 了 是 在 吗 呢 我 你 什么 哪里 怎么 の は を に が です ます か
     """)
 )
