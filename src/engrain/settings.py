@@ -42,7 +42,7 @@ class Settings:
     """The junk score from which a record is quarantined. Above 1, none is."""
     theme_size: int = 50
     """The most members that a theme may have."""
-    theme_coherence: float = 0.25
+    theme_coherence: float = 0.2
     """How alike the members of a theme must be on average, from 0 to 1."""
     context_themes: int = 6
     context_facts: int = 12

@@ -22,6 +22,7 @@ _LEAST_WEIGHT = 0.05
 _TERMS_SHARE = 0.25
 # The direction that all rows share is only told from a common topic once there are many more than this.
 _FEW = 20
+_ONE_TOPIC = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,17 +67,23 @@ class Features:
 
     def points(self, common: Floats | None = None) -> Floats:
         """Unit vectors whose products say how alike rows are, in meaning and in words, less a `common` direction."""
+        vectors = self.vectors if common is None else unit(self.vectors - np.outer(self.vectors @ common, common))
+        return unit(np.hstack([vectors * (1 - _TERMS_SHARE) ** 0.5, self._sketch() * _TERMS_SHARE**0.5]))
+
+    def common_direction(self) -> Floats:
+        """What every text has of one embedder and one way of talking. Taking it out lets one threshold fit any."""
+        count = len(self.vectors)
+        words = self._sketch().sum(axis=0) / max(count, 1)
+        # Rows that also share their words have a topic in common, and that must stay.
+        share = count / (count + _FEW) * max(0.0, 1 - float(words @ words) / _ONE_TOPIC)
+        common: Floats = unit(self.vectors.sum(axis=0)) * share**0.5
+        return common
+
+    def _sketch(self) -> Floats:
         sketch = np.zeros((len(self.vectors), _BUCKETS), np.float32)
         signs = 1 - 2 * (self.terms >> 31).astype(np.float32)
         np.add.at(sketch, (self.owners, self.terms % _BUCKETS), signs * self.rarity)
-        vectors = self.vectors if common is None else unit(self.vectors - np.outer(self.vectors @ common, common))
-        return unit(np.hstack([vectors * (1 - _TERMS_SHARE) ** 0.5, unit(sketch) * _TERMS_SHARE**0.5]))
-
-
-def common_direction(vectors: Floats) -> Floats:
-    """What every text has of one embedder and one way of talking. Taking it out lets one threshold fit any."""
-    common: Floats = unit(vectors.sum(axis=0)) * (len(vectors) / (len(vectors) + _FEW)) ** 0.5
-    return common
+        return unit(sketch)
 
 
 def unit(vectors: Floats) -> Floats:

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from engrain.index.features import Features, common_direction
+from engrain.index.features import Features
 from engrain.manage.hierarchy.clusters import clusters
 from engrain.manage.hierarchy.wording import word
 from engrain.records import CURRENT, Kind, Level, Record
@@ -18,6 +18,7 @@ from engrain.text import block, vocabulary
 from engrain.text.passages import sentences
 from engrain.text.terms import words
 from engrain.write.conflicts import conflicts
+from engrain.write.filing import claim_in
 
 _LATEST_ROWS = 3000
 _LATEST_THEMES = 300
@@ -46,7 +47,7 @@ def reflect(runtime: Runtime, scope: str) -> Reflection:
     return Reflection(
         patterns=_commonest([*(pattern for pattern, _ in repeats), *topics]),
         skills=_commonest(deeds),
-        goals=tuple(row.record for row in reversed(goals) if not row.detail.get("claim", {}).get("negated")),
+        goals=tuple(row.record for row in reversed(goals) if not (row.derived and claim_in(row).negated)),
         conflicts=tuple(conflicts(runtime, scope)),
     )
 
@@ -60,7 +61,7 @@ def _is_own(row: Row) -> bool:
 def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[list[Row]]:
     features = Features.of(reader.indexed([row.seq for row in rows]), dimensions)
     telling = (features.weights() >= _LEAST_WEIGHT).nonzero()[0]
-    points = features.points(common_direction(features.vectors))[telling]
+    points = features.points(features.common_direction())[telling]
     least = _ALIKE if features.vectors.any() else _ALIKE_BY_WORDS
     for places in clusters(points, most=_LARGEST_GROUP, least=least):
         group = sorted((rows[place] for place in telling[places]), key=lambda row: (row.record.at, row.seq))

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from engrain.index.columns import Floats, Mask
-from engrain.index.features import Features, common_direction
+from engrain.index.features import Features
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS, STATUSES
 from engrain.read.found import Found, admits, found
@@ -146,7 +146,7 @@ class _Picker:
         weights = np.array(
             [strengths[row.seq] * (_LONE_EPISODE if rank_of(row) is Rank.EPISODE else 1) for row in rows]
         )
-        order = _unlike_each_other(features.points(common_direction(features.vectors)), weights * features.weights())
+        order = _unlike_each_other(features.points(features.common_direction()), weights * features.weights())
         chosen: list[Found] = []
         covered: set[int] = set()
         for place in order:

@@ -43,6 +43,11 @@ BEFORE_NOUNS = frozenset(
     """a an the my your his her our their its some any this these those of in at for about with from on into
     favorite favourite new good great love like enjoy""".split()  # noqa: SIM905
 )
+BEFORE_NAMES = BEFORE_NOUNS | frozenset(
+    "to by and or is was called named visit visited visiting using use watching watched reading near".split()  # noqa: SIM905
+)
+JOINERS = frozenset({"and", "of", "de", "&"})
+"""What may stand within a name."""
 BEFORE_OTHERS = frozenset(
     """i you we they he she it to so very too really pretty quite super is are was were am be been not don't didn't
     can't won't will would could should can i'm im it's its that's you're i'll i've i'd just""".split()  # noqa: SIM905

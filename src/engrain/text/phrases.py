@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 from engrain.text.analysis import term_hash
-from engrain.text.chatter import ADJECTIVE_ENDINGS, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER
+from engrain.text.chatter import ADJECTIVE_ENDINGS, BEFORE_NAMES, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER, JOINERS
 from engrain.text.lexicon import look_up
 from engrain.text.terms import is_unspaced, terms
+from engrain.text.vocabulary import STOP_WORDS
 
 _WORD_OR_MARK = re.compile(r"\w+(?:[-'’.]\w+)*[+#]*|[^\w\s]")
 _ADDRESS = re.compile(r"\S+://\S+|\[[^\]\n]*\]")
@@ -39,17 +41,15 @@ class _Word(NamedTuple):
 
 def phrases(sentence: str, without: Collection[str] = ()) -> Iterator[Phrase]:
     """Runs of telling words. `without` are terms that tell nothing here, such as the speakers' names."""
+    tokens = ["", *_WORD_OR_MARK.findall(_ADDRESS.sub(" . ", sentence)), "", ""]
     run: list[_Word] = []
-    before = ""
-    for token in [*_WORD_OR_MARK.findall(_ADDRESS.sub(" . ", sentence)), "."]:
-        word = _telling(token)
+    for place in range(1, len(tokens) - 1):
+        word = _telling(tokens[place]) or _within_a_name(*tokens[place - 1 : place + 2], inside=bool(run))
         if word and word.term not in without:
             run.append(word)
-            continue
-        if run:
-            yield from _phrases_of(run, before)
+        elif run:
+            yield from _phrases_of(run, tokens[place - len(run) - 1].casefold().replace("’", "'"), tokens[place])
             run = []
-        before = token.casefold().replace("’", "'")
 
 
 def title(ranked: Mapping[str, Phrase], most: int = 3) -> str:
@@ -78,24 +78,40 @@ def _in_full(phrase: Phrase, ranked: Mapping[str, Phrase], used: set[str]) -> Ph
     return max(longer, key=lambda other: (other.key.count(" "), other.weight, other.key))
 
 
-def _phrases_of(run: list[_Word], before: str) -> Iterator[Phrase]:
+def _within_a_name(before: str, token: str, after: str, *, inside: bool) -> _Word | None:
+    """A word that tells nothing alone, as in "New Zealand" and "Bay of Biscay"."""
+    if token in JOINERS:
+        belongs = inside and before.istitle() and after.istitle() and _telling(after) is not None
+    else:
+        capital = token.istitle() and token.casefold() not in STOP_WORDS and "'" not in token and "’" not in token
+        belongs = capital and before.isalnum() and after.istitle() and after != "I"
+    return _Word(token, token.casefold(), 0) if belongs else None
+
+
+def _phrases_of(run: list[_Word], before: str, after: str) -> Iterator[Phrase]:
+    opens_sentence = not before[:1].isalnum() and before != ","
     opening = _NOUN if before in BEFORE_NOUNS else _OTHER if before in BEFORE_OTHERS else _UNSURE
-    for start in range(len(run)):
-        for end in range(start + 1, min(start + _LONGEST_PHRASE, len(run)) + 1):
-            words = run[start:end]
-            opens_sentence = not start and not before[:1].isalnum() and before != ","
-            if all(word.text[0].isupper() for word in words) and not (opens_sentence and len(words) == 1):
-                # Half a name is no name.
-                cut = any(run[at].text[0].isupper() for at in (start - 1, end) if 0 <= at < len(run))
-                weight = _OTHER if cut else _NAME
-            else:
-                weight = max(opening, _UNSURE) if start else opening
-                weight *= _ADJECTIVE if words[-1].text.endswith(ADJECTIVE_ENDINGS) else 1
-                weight *= 1 if end == len(run) else _UNSURE
-                if opens_sentence and words[0].text[1:].islower():
-                    words[0] = words[0]._replace(text=words[0].text.lower())
-            rarity = max(word.rarity for word in words) * (1 + _EACH_FURTHER_WORD * (len(words) > 1))
-            yield Phrase(" ".join(w.term for w in words), " ".join(w.text for w in words), weight * rarity)
+    named = [word.text[0].isupper() or word.text in JOINERS for word in run]
+    if opens_sentence and run[0].text[1:].islower() and named[1:2] != [True]:
+        run[0], named[0] = run[0]._replace(text=run[0].text.lower()), False
+    for start, end in combinations(range(len(run) + 1), 2):
+        words = run[start:end]
+        if len(words) > _LONGEST_PHRASE or not words[-1].rarity or words[0].text in JOINERS:
+            continue
+        if all(named[start:end]):
+            beside = [run[at] for at in (start - 1, end) if 0 <= at < len(run) and named[at]]
+            # A lone name that nothing leads to, as in "thanks, Marta!", is someone being addressed.
+            addressed = len(run) == 1 and before not in BEFORE_NAMES and (not after.isalnum() or opening == _UNSURE)
+            weight = _NAME if not beside else _NOUN if all(word.text in JOINERS for word in beside) else _OTHER
+            weight = _OTHER if addressed else weight
+        elif any(named[start:end]) and not (named[start] and all(word.rarity for word in words)):
+            continue
+        else:
+            weight = max(opening, _UNSURE) if start else opening
+            weight *= _ADJECTIVE if words[-1].text.endswith(ADJECTIVE_ENDINGS) else 1
+            weight *= 1 if end == len(run) else _UNSURE
+        rarity = max(word.rarity for word in words) * (1 + _EACH_FURTHER_WORD * (len(words) > 1))
+        yield Phrase(" ".join(word.term for word in words), " ".join(word.text for word in words), weight * rarity)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from engrain.index.columns import Floats
-from engrain.index.features import Features, common_direction, unit
+from engrain.index.features import Features, unit
 from engrain.manage.hierarchy.clusters import clusters, coherence
 from engrain.manage.hierarchy.drafts import size_of
 from engrain.manage.hierarchy.run import Run, members_of
@@ -15,7 +15,7 @@ from engrain.store.protocol import Row
 from engrain.store.ranks import Rank, rank_key
 
 # Shares of the least coherence: domains are looser, and terms alone make any two texts look less alike.
-_DOMAINS, _BY_WORDS = 0.5, 0.4
+_DOMAINS, _BY_WORDS = 0.6, 0.45
 # Two themes merge once their members are this much more alike than those of one need be.
 _TO_MERGE = 1.1
 # A row that fitted nowhere is offered to newcomers while it is among so many of the latest.
@@ -74,9 +74,9 @@ class _Tier:
 
     def _survey(self, seqs: Sequence[int]) -> None:
         sample = self._run.indexed(seqs[:: len(seqs) // _AT_ONCE + 1])
-        vectors = Features.of(list(sample.values()), self._run.dimensions).vectors
-        self._common = common_direction(vectors)
-        if not vectors.any():
+        features = Features.of(list(sample.values()), self._run.dimensions)
+        self._common = features.common_direction()
+        if not features.vectors.any():
             self._least *= _BY_WORDS
         self._summaries, self._centres = self._points(self._summaries)
 

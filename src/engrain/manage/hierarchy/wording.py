@@ -23,6 +23,7 @@ _PHRASES_KEPT = 12
 _SPEAKER_CHARACTERS = 40
 _PARTS_NAMED = 12
 _VOICES = {"assistant": 0.3, "tool": 0.05}
+_CLAUSE = 0.4
 _OF_THE_BEST = 0.3
 _GAP = "[…]"
 
@@ -78,7 +79,9 @@ def _offer(member: Row, speakers: set[str]) -> list[tuple[Quote, list[Phrase]]]:
     for start, end in sentences(text):
         sentence = text[start:end]
         found = [phrase._replace(weight=phrase.weight * voice) for phrase in phrases(sentence, speakers)]
-        worth = 0.0 if member.outdated_at else voice * _quotability(sentence)
+        # A fact may be a clause of a sentence that its episode can quote whole.
+        clause = member.derived and not (sentence[0].isupper() and sentence[-1] in ".!")
+        worth = 0.0 if member.outdated_at else voice * _quotability(sentence) * (_CLAUSE if clause else 1)
         offer.append((Quote(_speaker(record), _shortened(sentence), worth), found))
     return offer
 
