@@ -123,7 +123,13 @@ def _corrected(earlier: Claim, later: Claim, *, adjacent: bool) -> Verdict | Non
         return None
     if clashes(earlier, later, loosely=True):
         return Verdict.CORRECTS
-    wordy = adjacent and "fragment" in later.cues and "correction" in later.cues and not later.values
+    wordy = (
+        adjacent
+        and bool(earlier.values)
+        and "fragment" in later.cues
+        and "correction" in later.cues
+        and not later.values
+    )
     return Verdict.CORRECTS if wordy and len(later.terms) <= 2 and not set(later.terms) <= set(earlier.terms) else None
 
 
@@ -318,6 +324,8 @@ def _switched(earlier: Claim, later: Claim, family: str, liking: bool) -> Verdic
     nouns |= lexicon().relations[family].needs | {earlier.verb, later.verb, "code", "write", "team", "company"}
     old, new = (set() if liking else set(claim.about) - nouns for claim in (earlier, later))
     shared = bool(old & set(later.terms) or new & set(earlier.terms) or set(earlier.scope) & set(later.scope))
+    if old and later.scope and not shared and not earlier.who:
+        return None
     distinct = old - set(later.terms) and new - set(earlier.terms)
     if shared and distinct and earlier.who != (earlier.speaker,) != later.who:
         return None

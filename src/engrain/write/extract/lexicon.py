@@ -111,7 +111,8 @@ class Lexicon:
 
     def _add_predicate(self, phrase: str, sense: str) -> None:
         word = self._entry(phrase)
-        word.form = word.form if word.lemma != phrase else "predicate"
+        if word.lemma == phrase:
+            word.form, word.term = "predicate", max(phrase.split(), key=len)
         word.senses |= {sense}
 
     def _read_verbs(self, verbs: dict[str, str], cues: dict[str, Any]) -> None:

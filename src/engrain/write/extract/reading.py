@@ -274,7 +274,9 @@ def claim_from(reading: Reading, start: int, end: int, borrowed: list[str]) -> C
         failure=reading.failure,
         holds=mood is Mood.PRESENT and not reading.gone,
     )
-    relation = _relation(reading, about, pairs)
+    # With no way to tell whose "his name" is, it gets no topic and so retires nothing.
+    unowned = bool(clause.subject) and clause.subject[0].tag == "their"
+    relation = "" if unowned else _relation(reading, about, pairs)
     subject = _subject(reading, who)
     sorts = {
         sort for word in (*clause.subject, *meaning.complements(clause), clause.verb) if word for sort in word.sorts
