@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
 from engrain import inputs
@@ -10,7 +11,7 @@ from engrain.errors import InvalidInput, NotFound
 from engrain.graph.catalogue import listed
 from engrain.graph.names import Alias
 from engrain.graph.results import Edge, Entity, Subgraph
-from engrain.graph.stated import Moment, Node, triples_in
+from engrain.graph.stated import Moment, Node
 from engrain.graph.view import View, edge
 from engrain.graph.walks import Walk
 from engrain.inputs import When
@@ -108,12 +109,14 @@ class Graph:
                 text = f"{first} {kind.replace('_', ' ')} {last}"
                 fields = remember.checked_fields(self._runtime, text=text, confidence=weight, at=moment)
                 claim = remember.read_claim(self._runtime, fields["text"], (first, kind, last), None)
-                row = remember.state(change, claim, fields)
-                kind = next((stated for _, stated, _ in triples_in(row)), kind)
+                # The claim would file "reports_to" under a broader type; the caller's is kept.
+                row = remember.state(change, replace(claim, edges=((first, kind, last),)), fields)
             else:
                 row = links.link(change, first, kind, last, weight=weight, at=moment)
+            view = self._view(change.writer)
+            stored = edge(_label(view, first), kind, _label(view, last), [row])
         fill_vectors(self._runtime, self._scope, change.rewritten)
-        return edge(_label(first), kind, _label(last), [row])
+        return stored
 
     def alias(self, name: str, alias: str) -> Entity:
         """Gives the entity another name, which must not be another entity's."""
@@ -199,8 +202,10 @@ def _node_of(view: View, end: str | Row) -> Node:
     return view.node(end) if isinstance(end, str) else end.seq
 
 
-def _label(end: str | Row) -> str:
-    return end if isinstance(end, str) else end.record.id
+def _label(view: View, end: str | Row) -> str:
+    if isinstance(end, Row):
+        return end.record.id
+    return entity.name if (entity := view.entity(end)) else end
 
 
 def _walk(view: View, types: Iterable[str] | None, records: bool, *ends: Node) -> Walk:

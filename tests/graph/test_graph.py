@@ -50,15 +50,17 @@ def test_what_is_said_makes_edges_that_name_their_message(memory, graph):
 
 
 def test_restating_an_edge_strengthens_it(graph):
-    first, second = graph.link("Ana", "mentors", "Bo"), graph.link("ana", "Mentors", "BO")
+    first, second = graph.link("Ana", "mentors", "Bo", weight=0.5), graph.link("ana", "Mentors", "BO")
     assert second.weight > first.weight
-    assert [edge.weight for edge in graph.neighbours("Bo").edges] == [second.weight]
+    assert graph.neighbours("Bo").edges == (second,)
 
 
 def test_a_type_of_the_callers_own_holds_many_values(graph):
     for name in ("Bo", "Cy"):
         graph.link("Ana", "plays chess with", name)
     assert triples(graph.neighbours("Ana")) == {("Ana", "plays_chess_with", name) for name in ("Bo", "Cy")}
+    graph.link("Di", "reports_to", "Ed")
+    assert triples(graph.neighbours("Ed")) == {("Di", "reports_to", "Ed")}
 
 
 def test_neighbours_reach_as_deep_as_asked(graph, chain):

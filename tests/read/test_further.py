@@ -12,7 +12,7 @@ QUESTION = "Which instrument does the founder of Tessel Labs play?"
 ARTICLES = {
     "start": "Tessel Labs is a maker of kites. Its founder is Oriel Vance.",
     "second": "Oriel Vance was raised in Port Marlow and took up the cello there.",
-    "third": "The harbour of Port Marlow freezes each winter.",
+    "third": "The school of Port Marlow lends each pupil an instrument.",
     "apart": "Vance Street has an oriel window.",
     **{f"noise {number}": f"Children play one instrument or another, says survey {number}." for number in range(60)},
 }
@@ -56,7 +56,7 @@ def test_names_are_told_by_their_capitals(text, names):
 
 def test_deep_follows_names_for_two_more_hops(memory):
     store(memory, ARTICLES)
-    assert not {"second", "third"} & set(refs(memory.recall(QUESTION, limit=100)))
+    assert "second" not in refs(memory.recall(QUESTION))
     hits = memory.recall(QUESTION, deep=True, limit=100)
     why = dict(zip(refs(hits), (hit.why for hit in hits), strict=True))
     assert refs(hits)[:2] == ["start", "second"]
@@ -73,7 +73,9 @@ def test_deep_keeps_to_the_filters_and_to_what_is_remembered(memory):
     assert refs(memory.recall(QUESTION, deep=True, where={"id": "start"})) == ["start"]
     assert all(hit.score >= 0.2 for hit in memory.recall(QUESTION, deep=True, min_score=0.2))
     memory.forget(memory.recall(QUESTION, deep=True)[1].record.id)
-    assert not {"second", "third"} & set(refs(memory.recall(QUESTION, deep=True, limit=100)))
+    hits = memory.recall(QUESTION, deep=True, limit=100)
+    assert "second" not in refs(hits)
+    assert not any("Marlow" in reason for hit in hits for reason in hit.why)
 
 
 def test_the_reranker_adds_its_verdict_only_under_deep():

@@ -17,7 +17,8 @@ POOL = 40
 
 # A made-up answer is believed less than the question.
 _HYPOTHESIS = 0.3
-_RERANKER = 0.5
+# Its logits, in log-odds of the score.
+_RERANKER = 0.3
 _EDGE = 1e-9
 
 

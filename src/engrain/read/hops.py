@@ -22,10 +22,9 @@ _MOST_NAMES = 40
 _MOST_HOLDERS = 50
 _PASSAGES_READ = 4
 _CANDIDATES = 20
-_ONWARD = 1.0
-_FIT = 0.5
-_RARE = 1.0
-_UNANCHORED = 0.2
+# The share of a trail's chance that goes on, and what is left of that when the query names no start.
+_ONWARD, _UNANCHORED = 0.5, 0.2
+# The weight of leading nowhere, against that of each step.
 _NOWHERE = 0.1
 
 
@@ -83,7 +82,7 @@ def _steps(searcher: Searcher, trail: _Trail) -> Iterator[_Trail]:
         shared = [name for name, seqs in holders.items() if each.row.seq in seqs and name.casefold() in text]
         if shared:
             name = min(shared, key=lambda name: len(holders[name]))
-            options.append((each, name, each.hit.score**_FIT / len(holders[name]) ** _RARE))
+            options.append((each, name, math.sqrt(each.hit.score) / len(holders[name])))
     total = _NOWHERE + math.fsum(weight for _, _, weight in options)
     for each, name, weight in options:
         yield _extended(trail, each, _ONWARD * trail.chance * weight / total, name)

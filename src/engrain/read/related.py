@@ -1,6 +1,5 @@
 """Adds the records that the graph ties to a query and to its best hits."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -92,7 +91,9 @@ class _Walk:
             elif own is row or (own.derived and own.record.level is Level.FACT):
                 self._seen.add(own.seq)
                 names = own.record.entities if affirms(own, self.view.moment) else ()
-                yield from ((self.view.node(name), _Trail(trail.chance, (*trail.names, name))) for name in names)
+                # Nearly all that people say is about themselves, so the speaker leads nowhere in particular.
+                for name in (name for name in names if name != (own.record.name or "user")):
+                    yield self.view.node(name), _Trail(trail.chance, (*trail.names, name))
 
     def _follow(self, node: Node, trail: _Trail) -> Iterator[tuple[Row, _Trail]]:
         if node in self._seen:
@@ -104,7 +105,7 @@ class _Walk:
         for row in rows:
             self._seen.add(row.seq)
             # The more records name an entity, the less it says of each.
-            chance = _EACH_STEP * trail.chance * row.record.confidence / math.sqrt(len(rows))
+            chance = _EACH_STEP * trail.chance * row.record.confidence / len(rows)
             ends = [support.seq for support in row.supports] if row.record.level is Level.LINK else [row.seq]
             yield from ((end, _Trail(chance, trail.names)) for end in self.view.rows(ends))
 
