@@ -135,7 +135,7 @@ def several(values: object) -> list[object]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
+def metadata(value: object, what: str = "metadata", *, limit: int = MAX_METADATA) -> dict[str, Any]:
     """A copy of the mapping as JSON would give it back."""
     if value is None:
         return {}
@@ -146,8 +146,8 @@ def metadata(value: object, what: str = "metadata") -> dict[str, Any]:
         size = len(json.dumps(plain, ensure_ascii=False, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"{what} must hold only what JSON can: {error}.") from error
-    if size > MAX_METADATA:
-        raise InvalidInput(f"{what} takes {size:,} characters as JSON; the limit is {MAX_METADATA:,}. Trim it.")
+    if size > limit:
+        raise InvalidInput(f"{what} takes {size:,} characters as JSON; the limit is {limit:,}. Trim it.")
     return plain
 
 

@@ -156,7 +156,9 @@ class Memory:
             emotion=emotion, lasting=lasting, function=function, form=form,
         )  # fmt: skip
         claim = remember.read_claim(self._runtime, fields["text"], triple, entities)
-        return remember.remember(self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
+        return remember.remember(
+            self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector
+        )
 
     def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """The records that best answer the query, best first."""
@@ -166,7 +168,15 @@ class Memory:
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
         return hits
 
-    def context(self, prompt: str, *, max_tokens: int = 1000, working: bool = True, preview: bool = False, **options: Unpack[Options]) -> Context:
+    def context(
+        self,
+        prompt: str,
+        *,
+        max_tokens: int = 1000,
+        working: bool = True,
+        preview: bool = False,
+        **options: Unpack[Options],
+    ) -> Context:
         """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options.
 
         What it returns counts as used, and so fades later, unless it is only a `preview`.

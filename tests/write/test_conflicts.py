@@ -114,7 +114,7 @@ def test_resistance_and_support_set_how_much_evidence_it_takes(memory, resistanc
         assert memory.remember(f"Success {number}", supports=belief.id).compatibility > 0
     for number in range(witnesses):
         assert memory.get(belief.id).status == "active"
-        memory.remember(f"Counterexample {number}", contradicts=[belief.id])
+        memory.remember(f"Counterexample {number}", contradicts=[belief.id], confidence=1)
     assert memory.get(belief.id).status == "superseded"
     assert len(facts(memory)) == witnesses + backers
 

@@ -159,3 +159,11 @@ def test_a_corrected_fact_was_never_valid(memory):
     assert memory.get(wrong.id).valid_to == wrong.valid_from
     (hit,) = memory.recall("live", levels=["fact"], as_of="2025-01-01T10:01")
     assert hit.record.value == "Bern"
+
+
+def test_returning_to_a_fact_that_was_never_retired_begins_a_new_period(memory):
+    memory.remember("Plan A", at="2025-01-01")
+    memory.remember("Plan B", topic="plan", at="2025-02-01")
+    memory.remember("Plan A", topic="plan", at="2025-03-01")
+    assert texts(memory.recall("plan B", as_of="2025-02-15"))[0] == "Plan B"
+    assert "Plan B" not in facts(memory)

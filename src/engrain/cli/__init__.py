@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from engrain.cli.group import Verbs
-from engrain.cli.verb import shared_options
+from engrain.cli.verb import hand_down, shared_options
 
 # Each verb's module and command. A module is imported only when one of its verbs runs.
 VERBS = {
@@ -60,9 +60,7 @@ VERBS = {
 @click.pass_context
 def command(ctx: click.Context, /, **shared: Any) -> None:
     """Long-term memory for AI agents, in one file, with no API key."""
-    # Options typed before the verb are the defaults of those typed after it.
-    given = {name: value for name, value in shared.items() if value not in (None, False)}
-    ctx.default_map = {str(ctx.invoked_subcommand): given}
+    hand_down(ctx, shared)
 
 
 def main() -> None:

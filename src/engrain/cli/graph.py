@@ -9,7 +9,7 @@ from click import style
 
 from engrain.cli import arguments, terminal, views
 from engrain.cli.terminal import one_line
-from engrain.cli.verb import Run, shared_options, verb
+from engrain.cli.verb import Run, verb, verb_group
 from engrain.errors import NotFound
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.records import Status
@@ -111,16 +111,19 @@ def export(run: Run, **options: Any) -> None:
         terminal.out(terminal.inert(text), newline=False)
 
 
-@click.group(
-    commands=[entities, entity, neighbours, path, link, alias, merge, split, export],
-    params=shared_options(),
-    subcommand_metavar="VERB [ARGS]...",
+graph = verb_group(
+    "graph",
+    "Read and edit entities and their edges.",
+    entities,
+    entity,
+    neighbours,
+    path,
+    link,
+    alias,
+    merge,
+    split,
+    export,
 )
-@click.pass_context
-def graph(ctx: click.Context, /, **shared: Any) -> None:
-    """Read and edit entities and their edges."""
-    given = {name: value for name, value in shared.items() if value not in (None, False)}
-    ctx.default_map = {str(ctx.invoked_subcommand): given}
 
 
 def _entities(found: Iterable[Entity]) -> Iterator[str]:

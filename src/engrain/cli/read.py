@@ -8,10 +8,12 @@ import click
 from engrain.cli import arguments, terminal, views
 from engrain.cli.verb import Run, verb
 from engrain.errors import NotFound
-from engrain.records import Kind, Level, Status
+from engrain.records import Form, Function, Kind, Level, Status
 
 _LEVEL = click.Choice([level.value for level in Level])
 _KIND = click.Choice([kind.value for kind in Kind])
+_FUNCTION = click.Choice([function.value for function in Function])
+_FORM = click.Choice([form.value for form in Form])
 
 _filters = arguments.together(
     click.option("--now", metavar="TIME", help='The present, from which "last week" is counted.'),
@@ -26,6 +28,10 @@ _filters = arguments.together(
     click.option("--also", metavar="SCOPE", multiple=True, help="Search this scope too. Repeatable."),
     click.option("--deep", is_flag=True, help="Follow names from hit to hit, and use the reranker. Slower."),
     click.option("--related", type=int, metavar="DEPTH", help="Add what the graph reaches in that many steps."),
+    click.option("--function", "functions", type=_FUNCTION, multiple=True, help="Only this function. Repeatable."),
+    click.option("--form", "forms", type=_FORM, multiple=True, help="Only this form. Repeatable."),
+    arguments.pairs_option("--weights", "How much a signal counts, such as recency=1. Repeatable."),
+    click.option("--mood", metavar="LABEL", help="The mood to match, with --weights mood=1."),
 )
 
 

@@ -14,19 +14,16 @@ from engrain.reports import Tended
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
-class Duration(click.ParamType):
-    name = "duration"
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhd])", str(value).strip().lower())
-        if not found or not float(found[1]):
-            self.fail(f"{value!r} is not a length of time like 90s, 15m, 1h or 1d.", param, ctx)
-        return float(found[1]) * _SECONDS[found[2]]
+def duration(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter(f"{text!r} is not a length of time like 90s, 15m, 1h or 1d.")
+    return float(found[1]) * _SECONDS[found[2]]
 
 
 @verb
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-@click.option("--every", type=Duration(), help="Keep running, and tend again after this long: 90s, 15m, 1h, 1d.")
+@click.option("--every", type=duration, help="Keep running, and tend again after this long: 90s, 15m, 1h, 1d.")
 def tend(run: Run, dry_run: bool, every: float | None) -> None:
     """Do the scope's upkeep that is due. Safe to interrupt."""
     memory = run.open(models=True, create=every is not None)

@@ -98,6 +98,23 @@ def verb(function: Callable[..., None]) -> click.Command:
     return command
 
 
+def verb_group(name: str, help: str, *verbs: click.Command) -> click.Group:
+    """A verb with verbs of its own."""
+
+    @click.group(name, commands=verbs, help=help, params=shared_options(), subcommand_metavar="VERB [ARGS]...")
+    @click.pass_context
+    def group(ctx: click.Context, /, **shared: Any) -> None:
+        hand_down(ctx, shared)
+
+    return group
+
+
+def hand_down(ctx: click.Context, shared: Mapping[str, Any]) -> None:
+    """Options typed before a verb are the defaults of those typed after it."""
+    given = {name: value for name, value in shared.items() if value not in (None, False)}
+    ctx.default_map = {str(ctx.invoked_subcommand): given}
+
+
 def _print_json(result: object) -> None:
     if not isinstance(result, Iterator):
         terminal.out(terminal.as_json(result))

@@ -66,7 +66,8 @@ def answer(given: Answer) -> Iterator[str]:
 
 def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[str]:
     facts = report.facts if isinstance(report.facts, int) else len(report.facts)
-    added = counted(report.added, "message") + (f" and {counted(facts, 'fact')}" if facts else "")
+    noun = "record" if isinstance(report, Ingested) and "Engrain export" in report.formats else "message"
+    added = counted(report.added, noun) + (f" and {counted(facts, 'fact')}" if facts else "")
     parts = [f"{'Would add' if dry_run else 'Added'} {added}"]
     if report.skipped:
         parts.append(f"skipped {report.skipped:,}")

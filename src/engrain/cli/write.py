@@ -69,6 +69,12 @@ def retain(run: Run, text: tuple[str, ...], session: str | None, embed: bool, pl
 @verb
 @click.argument("text", nargs=-1)
 @_fact
+@click.option("--triple", nargs=3, metavar="SUBJECT PREDICATE VALUE", help="Its structure, if you know it.")
+@click.option("--entity", "entities", metavar="NAME", multiple=True, help="A name it speaks of. Repeatable.")
+@click.option("--lasting", is_flag=True, default=None, help="It must never fade.")
+@click.option("--resistance", type=float, metavar="0..1", help="For a belief, how hard it is to revise.")
+@click.option("--supports", metavar="ID", multiple=True, help="A fact that it is evidence for. Repeatable.")
+@click.option("--contradicts", metavar="ID", multiple=True, help="A fact that it is evidence against. Repeatable.")
 def remember(run: Run, text: tuple[str, ...], **fields: Any) -> None:
     """Store one fact."""
     fact = arguments.text(text)

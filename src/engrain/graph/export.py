@@ -15,8 +15,8 @@ from engrain.graph.stated import Node
 from engrain.graph.view import View
 from engrain.records import Level
 from engrain.store.protocol import Reader, Row
+from engrain.text.spreadsheet import as_spreadsheet_text
 
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NODE_FIELDS = ("label", "type", "aliases")
 _EDGE_FIELDS = ("type", "weight", "status", "valid_from", "valid_to", "evidence")
@@ -59,7 +59,7 @@ def as_csv(graph: Subgraph) -> str:
     columns = ["source", "type", "target", "source_type", "target_type", *_EDGE_FIELDS[1:]]
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({column: _cell(_flat(value)) for column, value in line.items()} for line in lines)
+    writer.writerows({column: as_spreadsheet_text(_flat(value)) for column, value in line.items()} for line in lines)
     return text.getvalue()
 
 
@@ -104,11 +104,6 @@ def _fields(edge: Edge) -> dict[str, Any]:
 
 def _flat(value: object) -> str:
     return "; ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet would run what begins like a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _data(owner: str, fields: Mapping[str, object]) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from engrain.index.scope import ScopeIndex
+from engrain.index.speakers import Speakers
 from engrain.store.protocol import Reader, Store, Version
 
 _ROWS_AT_ONCE = 4096
@@ -63,6 +64,13 @@ class IndexCache:
             with self._lock:
                 entry.users -= 1
                 self._evict()
+
+    def speakers(self, scope: str) -> Speakers:
+        """As the last search of the scope saw them, which spares asking the store twice for each."""
+        if (entry := self._entries.get((scope, False))) and entry.version and entry.index.visible:
+            return entry.index.speakers
+        with self.open(scope) as index:
+            return index.speakers
 
     def drop(self, scope: str) -> None:
         with self._lock:

@@ -13,6 +13,8 @@ from engrain.store.protocol import Space, Store
 
 logger = logging.getLogger("engrain")
 
+_ENGLISH_ONLY = ("all-MiniLM-", "all-mpnet-", "multi-qa-", "-en-", "/e5-")
+
 
 class Vectoriser:
     def __init__(self, embedder: Embedder, store: Store) -> None:
@@ -24,6 +26,11 @@ class Vectoriser:
     @property
     def name(self) -> str:
         return self._embedder.name
+
+    @property
+    def multilingual(self) -> bool:
+        """One that the caller chose is trusted with their language, unless it is known to read only English."""
+        return not any(family in self.name for family in _ENGLISH_ONLY)
 
     def check(self) -> None:
         """Refuses a store of another embedder. The model is loaded only to describe a mismatch."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.inputs import When
+from engrain.read.intent import wording_to_embed
 from engrain.read.query import Filters, Query
 from engrain.read.weighting import Weights
 from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level
@@ -92,10 +94,9 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     if not weights.keyword and runtime.vectoriser is None and own_vector is None:
         raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
     columns, mood = _columns(given), _mood(given, query, weights)
-    vector = runtime.vectoriser.query(query) if runtime.vectoriser and query and weights.vector else None
     return Request(
         scopes=scopes,
-        query=Query(text=query, now=now, vector=vector),
+        query=_embedded(runtime, scope, query, now) if query and weights.vector else Query(text=query, now=now),
         filters=filters,
         where=where,
         min_score=min_score,
@@ -106,6 +107,13 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
         weights=weights,
         mood=mood,
     )
+
+
+def _embedded(runtime: Runtime, scope: str, text: str, now: datetime) -> Query:
+    if runtime.vectoriser is None:
+        return Query(text=text, now=now)
+    vector = runtime.vectoriser.query(wording_to_embed(text, runtime.indexes.speakers(scope)))
+    return Query(text=text, now=now, vector=vector, multilingual=runtime.vectoriser.multilingual)
 
 
 def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from engrain.errors import InvalidInput
+from engrain.exchange.reading import is_export, restore
 from engrain.reports import Ingested, Progress
 from engrain.runtime import Runtime
 from engrain.sources.decoding import encoding_of
@@ -43,9 +44,11 @@ def ingest(
     progress: Progress | None = None,
     since: datetime | None = None,
     dry_run: bool = False,
+    other_scopes: bool = True,
 ) -> Ingested:
     with located(path) as files:
         run = _Import(runtime, scope, session, since, progress, sum(file.size for file in files), dry_run=dry_run)
+        run.other_scopes = other_scopes
         for packed in files:
             for file in unpacked(packed):
                 run.take(file)
@@ -56,6 +59,8 @@ def ingest(
         if not run.formats:
             raise InvalidInput(f"{_printable(os.fsdecode(path))} holds no chats. {_FORMATS}")
     run.report(run.total)
+    for name, seqs in run.restored if embed else ():
+        run.failures |= dict.fromkeys(fill_vectors(runtime, name, seqs, progress=progress, estimate=False).problems)
     # Every missing vector, not only this run's, so that an interrupted import is finished by the next.
     failures = fill_vectors(runtime, scope, progress=progress).problems if embed and not dry_run else ()
     reviewed = review(runtime, scope, progress=progress) if embed and not dry_run else Reviewed()
@@ -92,11 +97,15 @@ class _Import:
         self.total = total
         self.added = self.skipped = self.facts = self.unreadable = self.other_files = 0
         self.formats = Counter[str]()
+        self.other_scopes = True
+        self.restored: list[tuple[str, list[int]]] = []
         self.problems: list[str] = []
         self.failures: dict[str, None] = {}
 
     def take(self, file: File) -> None:
-        if reading := recognise(file):
+        if is_export(file.head):
+            self._restore(file)
+        elif reading := recognise(file):
             self.formats[reading.format] += 1
             messages = Naming(self._runtime.store, self._scope, self._session).named(self._messages(file, reading))
             self._store(file, self._recent(messages))
@@ -107,6 +116,19 @@ class _Import:
         if file.fault:
             self._note(file.name, file.fault)
         self._finished += file.weight
+
+    def _restore(self, file: File) -> None:
+        def complain(place: str, reason: str) -> None:
+            self._note(f"{file.name}, {place}", reason)
+
+        restored = restore(
+            self._runtime, self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
+            other_scopes=self.other_scopes,
+        )  # fmt: skip
+        self.formats["Engrain export"] += 1
+        self.added += restored.added
+        self.skipped += restored.skipped
+        self.restored += restored.unembedded.items()
 
     def report(self, done: float) -> None:
         self._reported = min(max(done, self._reported), self.total)

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from hashlib import blake2b
-from typing import Any
+from typing import Any, ClassVar
 
-from engrain.store.protocol import Space
+from engrain.store.protocol import Space, StoredKey
 
 Execute = Callable[[str, Sequence[object]], list[Any]]
 
@@ -25,10 +25,13 @@ _CHECKS = {
 
 
 class SqlStore(ABC):
+    STORE_WIDE_TABLES: ClassVar[tuple[str, ...]] = ("api_keys",)
+    """Those, besides `meta`, that belong to no scope."""
+
     _hasher: blake2b
 
     @abstractmethod
-    def _statements(self, *, write: bool) -> AbstractContextManager[Execute]:
+    def statements(self, *, write: bool) -> AbstractContextManager[Execute]:
         """A transaction outside any scope. Writing ones run one at a time."""
 
     def key(self, *parts: str) -> int:
@@ -38,29 +41,55 @@ class SqlStore(ABC):
         return int.from_bytes(hasher.digest(), signed=True)
 
     def scopes(self) -> list[str]:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             found = execute("SELECT c.data FROM scopes s JOIN contents c ON c.scope = s.scope AND c.id = s.name", ())
         return sorted(name.decode() for (name,) in found)
 
     def space(self) -> Space | None:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             return _read_space(execute)
 
     def set_space(self, space: Space, *, replace: bool) -> Space:
-        with self._statements(write=True) as execute:
+        with self.statements(write=True) as execute:
             if not replace and (recorded := _read_space(execute)):
                 return recorded
             set_meta(execute, "embedder", json.dumps(space))
             set_meta(execute, "space", str(space.key))
         return space
 
+    def api_keys(self) -> list[StoredKey]:
+        with self.statements(write=False) as execute:
+            found = execute("SELECT digest, terms, revoked FROM api_keys", ())
+        return [StoredKey(digest, terms, bool(revoked)) for digest, terms, revoked in found]
+
+    def api_key(self, digest: str) -> tuple[StoredKey | None, bool]:
+        with self.statements(write=False) as execute:
+            ((terms, revoked, any_key),) = execute(
+                """SELECT k.terms, k.revoked, EXISTS (SELECT 1 FROM api_keys)
+                FROM (SELECT 1) one LEFT JOIN api_keys k ON k.digest = ?""",
+                (digest,),
+            )
+        return None if terms is None else StoredKey(digest, terms, bool(revoked)), bool(any_key)
+
+    def put_api_key(self, key: StoredKey) -> None:
+        with self.statements(write=True) as execute:
+            execute(
+                """INSERT INTO api_keys VALUES (?, ?, ?)
+                ON CONFLICT (digest) DO UPDATE SET terms = excluded.terms, revoked = excluded.revoked""",
+                (key.digest, key.terms, int(key.revoked)),
+            )
+
+    def clear_api_keys(self) -> None:
+        with self.statements(write=True) as execute:
+            execute("DELETE FROM api_keys", ())
+
     def check(self) -> list[str]:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             counts = {fault: execute(sql, (b"{",) * sql.count("?"))[0][0] for fault, sql in _CHECKS.items()}
         return [f"{count} {fault}" for fault, count in counts.items() if count]
 
-    def _load_hash_key(self) -> None:
-        with self._statements(write=False) as execute:
+    def load_hash_key(self) -> None:
+        with self.statements(write=False) as execute:
             self._hasher = blake2b(key=bytes.fromhex(get_meta(execute, "hash_key") or ""), digest_size=8)
 
 

@@ -51,7 +51,7 @@ class PostgresStore(SqlStore):
         with self._translating(), self._connect() as connection:
             self._prepare(connection)
         self._open_pool()
-        self._load_hash_key()
+        self.load_hash_key()
 
     @property
     def location(self) -> str:
@@ -97,7 +97,7 @@ class PostgresStore(SqlStore):
             connection.execute("VACUUM contents, vectors, records")
 
     def size(self) -> int:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             sql = """SELECT SUM(pg_total_relation_size(oid)) FROM pg_class
                 WHERE relnamespace = 'engrain'::regnamespace AND relkind = 'r'"""
             return int(execute(sql, ())[0][0])
@@ -107,7 +107,7 @@ class PostgresStore(SqlStore):
             self._pool.close()
 
     @contextmanager
-    def _statements(self, *, write: bool) -> Iterator[Execute]:
+    def statements(self, *, write: bool) -> Iterator[Execute]:
         with self._connection(f"BEGIN; SELECT pg_advisory_xact_lock({_STORE_LOCK})" if write else None) as connection:
             yield partial(_execute, connection)
 

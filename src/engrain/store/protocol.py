@@ -161,7 +161,7 @@ class Reader(Protocol):
         """The (session, seq) of current rows that are in no episode, if they are messages, or else in no theme.
 
         Only those written `since` that value of the counter, with a seq `after` that one, and that never expire.
-        The summary whose seq is `ignoring` does not count.
+        An observation taken from a message is left to its episode. The summary whose seq is `ignoring` does not count.
         """
 
     def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:

@@ -75,7 +75,7 @@ class SqlReader(ABC):
         return self._execute(
             f"""SELECT r.session, r.seq FROM records r WHERE r.scope = ? {recent} AND r.seq > ? AND r.level = ?
             AND r.status IN ('active', 'disputed') AND r.expires IS NULL AND r.function <> 'working'
-            AND NOT EXISTS (
+            AND NOT (r.level = 'fact' AND r.derived = 1 AND r.kind = 'observation') AND NOT EXISTS (
                 SELECT 1 FROM supports s WHERE s.scope = r.scope AND s.source = r.seq AND s.seq + 0 <> ?
                 AND (SELECT p.level FROM records p WHERE p.scope = s.scope AND p.seq = s.seq AND p.derived = 1) = ?
             ) ORDER BY r.seq""",

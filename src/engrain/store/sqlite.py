@@ -40,7 +40,7 @@ class SqliteStore(SqlStore):
         self._held_in_memory = threading.Lock()
         try:
             self._prepare()
-            self._load_hash_key()
+            self.load_hash_key()
         except BaseException:
             self.close()
             raise
@@ -76,13 +76,13 @@ class SqliteStore(SqlStore):
                 self._held_in_memory.release()
 
     def scrub(self) -> None:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             erasure = get_meta(execute, "unscrubbed")
         if erasure is None:
             return
         try:
             self._empty_log()
-            with self._statements(write=True) as execute:
+            with self.statements(write=True) as execute:
                 execute("DELETE FROM meta WHERE name = 'unscrubbed' AND value = ?", (erasure,))
         except StoreError as error:
             raise ErasureIncomplete(
@@ -103,12 +103,16 @@ class SqliteStore(SqlStore):
                 connection.execute("PRAGMA temp_store = MEMORY")
         self._empty_log()
 
+    def snapshot_into(self, empty_file: Path) -> None:
+        with self._connections.reader() as connection:
+            connection.execute("VACUUM INTO ?", (str(empty_file),))
+
     def size(self) -> int:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             return int(execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", ())[0][0])
 
     def check(self) -> list[str]:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             faults = [fault for (fault,) in execute("PRAGMA integrity_check(10)", ()) if fault != "ok"]
             if get_meta(execute, "unscrubbed"):
                 faults.append("an erasure is unfinished: run `engrain tend`")
@@ -125,21 +129,21 @@ class SqliteStore(SqlStore):
             connection.commit()
 
     @contextmanager
-    def _statements(self, *, write: bool) -> Iterator[Execute]:
+    def statements(self, *, write: bool) -> Iterator[Execute]:
         with self._writing() if write else self._connections.reader() as connection:
             if not write:
                 connection.execute("BEGIN")
             yield lambda sql, parameters: connection.execute(sql, parameters).fetchall()
 
     def _prepare(self) -> None:
-        with self._statements(write=False) as execute:
+        with self.statements(write=False) as execute:
             pending = schema.needs_migration(self._format(execute), self.location)
             journal = execute("PRAGMA journal_mode", ())[0][0]
         if journal not in ("wal", "memory"):
             with self._connections.writer() as connection:
                 self._connections.patiently(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
         while pending:
-            with self._statements(write=True) as execute:
+            with self.statements(write=True) as execute:
                 # Read again under the lock: another process may have taken this step meanwhile.
                 version = self._format(execute)
                 if pending := schema.needs_migration(version, self.location):

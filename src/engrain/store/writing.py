@@ -138,13 +138,14 @@ class SqlWriter(SqlReader):
             [(self._scope, name, amount) for name, amount in amounts.items()],
         )
 
-    def add_uses(self, uses: Mapping[str, tuple[int, datetime]]) -> None:
+    def add_uses(self, uses: Mapping[str, tuple[int, datetime]], *, with_facts: bool = True) -> None:
         for id, (count, last) in uses.items():
             used = self._column("SELECT seq FROM records WHERE scope = ? AND id = ?", id)
+            used += self.dependents(used) if with_facts else []
             self._execute(
                 f"""UPDATE records SET uses = uses + ?, last_used = ?
                 WHERE scope = ? AND seq {self.AMONG} AND (id = ? OR level = 'fact')""",
-                (count, encoding.microseconds(last), self._scope, self._list(used + self.dependents(used)), id),
+                (count, encoding.microseconds(last), self._scope, self._list(used), id),
             )
 
     def _advance(self) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 from engrain import inputs
 from engrain.errors import NotFound
 from engrain.events import EventName
-from engrain.records import Level, Record
+from engrain.records import NOT_ESTIMATED, Level, Record
 from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Writer
 from engrain.strength import as_it_stands
@@ -77,7 +77,8 @@ class Change:
         for row in rows:
             if row.record.level not in _SCREENED_ON_READING:
                 self._redact(row)
-            _estimate_emotion(row.record)
+            if row.record.emotion is NOT_ESTIMATED:
+                _estimate_emotion(row.record)
             row.terms = row.terms or analyse(row.record.text, row.record.name)
             if len(row.supports) != len(row.record.sources):
                 revise(row)

@@ -57,8 +57,8 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
             _cut(change, message, provenance.merged(spans))
-    tombstones = [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
-    change.writer.put_turns([Turn(key, 0, key, None, None) for key in tombstones])
+    marks = [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
+    change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
 
 
 def was_erased(change: Change, id: str) -> bool:

@@ -1,6 +1,6 @@
 """Gives a new fact its place among the others, by when each was said and in whatever order they arrive."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -29,7 +29,9 @@ Judged = list[tuple[Row, Verdict]]
 class Reconciler:
     """Call `finish` before the transaction ends."""
 
-    def __init__(self, change: Change, ruling: Ruling | None = None) -> None:
+    def __init__(self, change: Change, ruling: Ruling | None = None, *, among: Container[int] | None = None) -> None:
+        """With `among`, only the facts of those seqs are set against new ones."""
+        self._among = among
         self._change = change
         self._ledger = Ledger(change)
         self._ruling = ruling
@@ -37,7 +39,7 @@ class Reconciler:
     def place(self, fact: Row) -> Row:
         """Returns the row that now holds the fact: itself, or the one it restates.
 
-        A fact that is already stored is one released from quarantine.
+        A fact that is already stored is one released from quarantine, or merged in from an export.
         """
         if not fact.seq and (junk := quarantine.held_back(self._change, fact)):
             return junk
@@ -45,6 +47,8 @@ class Reconciler:
         ender = next((pair for pair in after if pair[1] in RETIRING), None)
         until_ended = after[: after.index(ender)] if ender else after
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
+        rivals = [row for row, verdict in before if verdict in RETIRING and row.record.kind is not Kind.BELIEF]
+        agreeing = [row for row in agreeing if not any(_said_between(row, rival) for rival in rivals)]
         twin = next((row for row in agreeing if not fact.seq and self._absorbs(row, fact)), None)
         placed = self._restate(twin, fact) if twin else fact
         if fact.seq:
@@ -80,7 +84,7 @@ class Reconciler:
         """The facts it bears on: those that held when it was said, and those said later."""
         at = fact.record.at
         before, after = [], []
-        related = self._ledger.related(fact)
+        related = [row for row in self._ledger.related(fact) if self._among is None or row.seq in self._among]
         like_it = sum(other.record.topic == fact.record.topic for other in related) if fact.record.topic else 0
         if like_it and not fact.detail.get("rated"):
             revise(fact, importance=importance_of(fact.record, like_it=like_it))
@@ -189,7 +193,7 @@ class Reconciler:
         times = {source.seq: source.record.at for source in change.sources(old)}
         later = sorted((s for s in old.supports if times[s.seq] > moment), key=lambda support: times[support.seq])
         restated = [time for time in _restatements(old) if time > moment]
-        if not later and not restated:
+        if not (later or restated) or (old.derived and len(later) == len(old.supports)):
             return None
         at = min([times[support.seq] for support in later] + restated)
         record = replace(old.record, id=new_id(), at=at, valid_from=at, supporting=(), contradicting=())
@@ -206,6 +210,11 @@ class Reconciler:
         change.add([again])
         provenance.refresh_sources(change, again)
         return again
+
+
+def _said_between(twin: Row, rival: Row) -> bool:
+    """If so, saying it again is a return to it, and begins a period of its own."""
+    return twin.record.at < rival.record.at and not disputes.stand_together(twin, rival)
 
 
 def _restatements(row: Row) -> list[datetime]:

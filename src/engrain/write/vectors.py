@@ -27,8 +27,12 @@ def fill_vectors(
     *,
     progress: Progress | None = None,
     in_hand: Iterable[Row] = (),
+    estimate: bool = True,
 ) -> Tended:
-    """Embeds those rows, or all that lack vectors. The rows `in_hand` learn the emotion that their vectors show."""
+    """Embeds those rows, or all that lack vectors. The rows `in_hand` learn the emotion that their vectors show.
+
+    Without `estimate`, rows keep the emotion that they came with.
+    """
     vectoriser = runtime.vectoriser
     if vectoriser is None:
         return Tended()
@@ -47,7 +51,7 @@ def fill_vectors(
             space_key = reader.version().space
         waiting.difference_update(batch, (row.seq for row in rows))
         if vectors := _vectors_of(rows, attempt):
-            emotions = _emotions_of(rows, vectors) if reads_vectors_of(vectoriser.name) else {}
+            emotions = _emotions_of(rows, vectors) if estimate and reads_vectors_of(vectoriser.name) else {}
             embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
             for seq in held.keys() & emotions.keys():
                 held[seq].record = replace(held[seq].record, emotion=emotions[seq])

@@ -1,0 +1,1 @@
+"""Leaving with everything: exports, and reading them back."""

@@ -1,0 +1,150 @@
+"""Writes records out: as JSON Lines with nothing lost, or for reading as Markdown or CSV."""
+
+import csv
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from itertools import groupby
+from pathlib import Path
+from typing import TextIO
+
+from engrain import inputs
+from engrain.errors import InvalidInput, StoreError
+from engrain.exchange import entries
+from engrain.records import Level, Record
+from engrain.runtime import Runtime
+from engrain.store.protocol import Row
+from engrain.text.spreadsheet import as_spreadsheet_text
+
+_PAGE = 1000
+_COLUMNS = (
+    "scope", "id", "level", "kind", "status", "at", "valid_from", "valid_to", "role", "name", "session", "topic", "text",
+    "importance", "confidence", "uses", "sources", "metadata",
+)  # fmt: skip
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$%=^]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+
+
+def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], format: str | None) -> int:
+    """Exports the scope, or with `None` all of them. Returns how many records were written."""
+    suffix = Path(path).suffix.lower()
+    by_suffix = Format.CSV if suffix == ".csv" else Format.MARKDOWN if suffix in (".md", ".markdown") else Format.JSONL
+    write = _WRITERS[by_suffix if format is None else inputs.choice(format, Format, "The format")]
+    runtime.usage.flush()
+    written = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal written
+        for row in _rows(runtime, runtime.store.scopes() if scope is None else [scope]):
+            written += row.record.level is not Level.LINK
+            yield row
+
+    with _replacing(path, runtime.store.location) as file:
+        write(file, rows(), scope)
+    return written
+
+
+def _rows(runtime: Runtime, scopes: Sequence[str]) -> Iterator[Row]:
+    for scope in scopes:
+        with runtime.store.read(scope) as reader:
+            for level in entries.LEVELS:
+                after = 0
+                while page := reader.page(after, _PAGE, level=level, status=None):
+                    yield from page
+                    after = page[-1].seq
+
+
+def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None) -> None:
+    def put(entry: object) -> None:
+        file.write(json.dumps(entry, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+
+    put({"engrain": entries.FORMAT, "scope": scope})
+    for row in rows:
+        put(entries.entry_of(row) if scope else {"scope": row.record.scope} | entries.entry_of(row))
+    # Without it, a file cut off between two lines would pass for whole.
+    put({"end": True})
+
+
+def _markdown(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
+    records = (row.record for row in rows if row.record.level is not Level.LINK)
+    for scope, of_scope in groupby(records, lambda record: record.scope):
+        file.write(f"# {_inline(scope)}\n")
+        for level, of_level in groupby(of_scope, lambda record: record.level):
+            file.write(f"\n## {level.capitalize()}s\n")
+            for session, run in groupby(of_level, lambda record: record.session if level is Level.MESSAGE else None):
+                file.write(f"\n### {_inline(session)}\n\n" if session else "\n")
+                file.writelines(map(_bullet, run))
+        file.write("\n")
+
+
+def _bullet(record: Record) -> str:
+    who = (record.name or record.role) if record.level is Level.MESSAGE else record.topic or record.kind
+    until = f" since {record.valid_to.date()}" if record.valid_to and record.status == "superseded" else ""
+    status = "" if record.status == "active" else f" ({record.status}{until})"
+    return f"- {record.at.date()} **{_inline(who or 'note')}**{status}: {_inline(record.text)}\n"
+
+
+def _inline(text: str) -> str:
+    lines = (" ".join(line.split()) for line in _CONTROLS.sub(" ", text).splitlines())
+    return "<br>".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines if line)
+
+
+def _csv(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
+    file.write("\ufeff")  # Without it, Excel reads UTF-8 as the local code page.
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS)
+    for record in (row.record for row in rows if row.record.level is not Level.LINK):
+        writer.writerow([_cell(getattr(record, column)) for column in _COLUMNS])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        return " ".join(value)
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False) if value else ""
+    return as_spreadsheet_text(value) if isinstance(value, str) else value
+
+
+_WRITERS: dict[Format, Callable[[TextIO, Iterator[Row], str | None], None]] = {
+    Format.JSONL: _json_lines,
+    Format.MARKDOWN: _markdown,
+    Format.CSV: _csv,
+}
+
+
+@contextmanager
+def _replacing(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
+    """The file is replaced only once all is written, and is private to its owner."""
+    if path == "-":
+        sys.stdout.flush()
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
+            yield out
+        return
+    target = Path(path).expanduser().resolve()
+    if (target.exists() and not target.is_file()) or str(target) in (store, f"{store}-wal", f"{store}-shm"):
+        raise InvalidInput(f'{target} is the store itself, or not a file. Name a new file, or "-" for standard output.')
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".engrain-") as folder:
+            draft = Path(folder, "export")
+            draft.touch(0o600)
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write {target}: {error.strerror}. Choose a folder that exists and has room."
+        ) from error

@@ -1,0 +1,38 @@
+"""A consistent copy of a live store, as a SQLite file."""
+
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from engrain.errors import InvalidInput, StoreError
+from engrain.store.copying import copy_store
+from engrain.store.protocol import Store
+from engrain.store.sqlite import SqliteStore
+
+
+def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    """The file appears only once it is whole and checked."""
+    target = Path(path).expanduser().resolve()
+    if str(target) == store.location or Path(f"{target}-wal").exists():
+        raise InvalidInput(f"{target} is a store that is in use. Name a new file.")
+    if target.exists() and not (overwrite and target.is_file()):
+        raise InvalidInput(f"{target} already exists. Name a new file, or ask to overwrite it.")
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".engrain-") as folder:
+            draft = Path(folder, "backup")
+            draft.touch(0o600)
+            if isinstance(store, SqliteStore):
+                store.snapshot_into(draft)
+            with closing(SqliteStore(str(draft))) as copy:
+                if not isinstance(store, SqliteStore):
+                    copy_store(store, copy)
+                copy.scrub()
+                if faults := copy.check():
+                    raise StoreError(f"The backup is not sound ({faults[0]}). Run `engrain doctor` on the store.")
+            draft.replace(target)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write {target}: {error.strerror}. Choose a folder that exists and has room."
+        ) from error
+    return target
