@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -15,6 +15,7 @@ from engrain.index.space import Vectoriser
 from engrain.inputs import When
 from engrain.manage.timer import Tender
 from engrain.memory_graph import Graph
+from engrain.memory_tools import Folders, Tools
 from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
@@ -24,6 +25,7 @@ from engrain.read.broad import find_widely
 from engrain.read.compose import compose
 from engrain.read.profile import profile
 from engrain.read.request import Options, request
+from engrain.read.wiki_passages import FOLDERS, Mode, has_any
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
 from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
 from engrain.runtime import Runtime
@@ -174,16 +176,19 @@ class Memory:
         *,
         max_tokens: int = 1000,
         working: bool = True,
+        wiki: str = "auto",
         preview: bool = False,
         **options: Unpack[Options],
     ) -> Context:
         """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options.
 
-        What it returns counts as used, and so fades later, unless it is only a `preview`.
+        What it returns counts as used, and so fades later, unless it is only a `preview`. Passages of the wiki
+        share the budget: for a prompt that is like a question ("auto"), "always" or "never".
         """
         max_tokens = inputs.count(max_tokens, "max_tokens")
         asked = request(self._runtime, self._scope, prompt, options)
-        context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"))
+        mode = inputs.choice(wiki, Mode, "wiki")
+        context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
         if not inputs.switch(preview, "preview"):
             self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
@@ -285,7 +290,8 @@ class Memory:
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
         """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
-        return forgetting.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
+        with self._wiki_folders_following(erased=False):
+            return forgetting.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
         """Undoes an archiving, a quarantine or a supersession."""
@@ -293,11 +299,13 @@ class Memory:
 
     def erase(self, id: str) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went."""
-        return erasure.erase(self._runtime, self._scope, id)
+        with self._wiki_folders_following(erased=True):
+            return erasure.erase(self._runtime, self._scope, id)
 
     def erase_scope(self) -> int:
         """Removes the whole scope for good, and returns how many records it had."""
-        return erasure.erase_scope(self._runtime, self._scope)
+        with self._wiki_folders_following(erased=True):
+            return erasure.erase_scope(self._runtime, self._scope)
 
     def conflicts(self) -> list[Conflict]:
         """The pairs of facts that are in dispute."""
@@ -402,6 +410,10 @@ class Memory:
             raise InvalidInput("The handler must be a function that takes one Event.")
         return self._runtime.events.subscribe(self._scope, inputs.choice(event, EventName, "The event"), handler)
 
+    def tools(self, *, read_only: bool = False, folders: Folders = ()) -> Tools:
+        """Tools that let a language model use this scope. It may have files read only under `folders`."""
+        return Tools(self, read_only=read_only, folders=folders)
+
     def scoped(self, name: str) -> Self:
         """Another scope of the same store, with the same models. Closing it leaves the store open."""
         view = copy.copy(self)
@@ -428,6 +440,13 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
+
+    def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
+        if not has_any(self._runtime, self._scope, FOLDERS):
+            return nullcontext()
+        from engrain.wiki.folders import following
+
+        return following(self._runtime, self._scope, erased=erased)
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
         self._runtime.usage.flush()

@@ -63,6 +63,14 @@ class Settings:
     """Messages not said or used for so long are archived. 0 keeps them for ever."""
     tend_seconds: float = 0.0
     """How often a background thread tends the store. 0 is never."""
+    wiki_folder: str = ""
+    """A folder that is kept in step with the wiki's pages. "{scope}" in it stands for the scope."""
+    wiki_schema: str = ""
+    """A TOML file of page types, in place of the usual ones."""
+    wiki_tokens: int = 1500
+    """The most of a context that wiki passages may take. They count towards its `max_tokens`."""
+    wiki_triggers: str = "?, ？, ؟, what, how, why, who, when, where, which, explain, describe, define, compare"
+    """The words and signs, between commas, that make a prompt a question for the wiki."""
     count_tokens: Callable[[str], int] | None = None
     """Your model's own token counter, in place of the estimate."""
 

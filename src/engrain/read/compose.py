@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from engrain.read import context as packing
 from engrain.read import lines
 from engrain.read.broad import broad_context, find_widely
-from engrain.read.found import admits
+from engrain.read.found import Found, admits
 from engrain.read.request import Request
+from engrain.read.wiki_passages import Mode, for_context, is_wikis
 from engrain.records import Context, Hit
 from engrain.runtime import Runtime
 from engrain.text import block
@@ -17,7 +18,7 @@ from engrain.write.working import held
 _WORKING_SHARE = 0.25
 
 
-def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: bool) -> Context:
+def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
     count = runtime.settings.count_tokens or estimate_tokens
     buffer = _working_part(runtime, request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
@@ -29,7 +30,24 @@ def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: boo
         for found in find_widely(runtime, request, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
-    return joined([packing.pack(request.query.text, candidates, room, count), buffer], count)
+    if request.filters.levels is None:
+        # Where derived records are searched too, the wiki's are among them.
+        candidates = [found for found in candidates if not is_wikis(found.row)]
+    most = min(runtime.settings.wiki_tokens, room)
+    cited = for_context(runtime, request, wiki, packing.candidates_for(most)) if most else []
+    return joined([*_shared(request.query.text, candidates, cited, room, most, count), buffer], count)
+
+
+def _shared(
+    query: str, recalled: list[Found], cited: list[Found], room: int, most: int, count: packing.CountTokens
+) -> list[Context]:
+    """Memory and the wiki are each sure of half the room, and either may have what the other leaves."""
+    if not cited:
+        return [packing.pack(query, recalled, room, count)]
+    reserved = packing.pack(query, cited, min(most, room // 2), count).tokens
+    memory = packing.pack(query, recalled, room - reserved, count)
+    cited = [found for found in cited if found.hit.record.id not in {hit.record.id for hit in memory.hits}]
+    return [memory, packing.pack(query, cited, min(most, room - memory.tokens), count)]
 
 
 def joined(parts: Sequence[Context], count: packing.CountTokens) -> Context:

@@ -1,0 +1,202 @@
+"""Brings the pages in line with the sources. Only a page whose statements would differ is written again."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from engrain.consulting import chat_for
+from engrain.records import CURRENT, Level, Status
+from engrain.reports import Progress
+from engrain.runtime import Runtime
+from engrain.store.protocol import Reader, Row, Space
+from engrain.text.passages import passages
+from engrain.text.terms import terms
+from engrain.wiki import drafts, search, shelf
+from engrain.wiki.drafts import Draft
+from engrain.wiki.markup import caseless, unused_name
+from engrain.wiki.phrases import Key, key_of
+from engrain.wiki.schema import Schema, type_for
+from engrain.wiki.shelf import Shelved, Subject
+from engrain.wiki.statements import Text, read_source
+from engrain.wiki.topics import find_topics
+from engrain.wiki.writing import Author, Wording
+from engrain.write.change import Change, changing
+from engrain.write.erasure import remove
+
+Effort = Literal["changes", "retry", "all"]
+"""Beyond what changed, whether to ask again for pages that the model failed at, or to write every page again."""
+
+_STATE = "wiki_state"
+_PAGES_A_COMMIT = 200
+
+
+@dataclass(slots=True)
+class _Plan:
+    drafts: list[Draft] = field(default_factory=list)
+    pages: dict[Subject, Shelved] = field(default_factory=dict)
+
+
+def compile_pages(
+    runtime: Runtime,
+    scope: str,
+    schema: Schema,
+    names: Mapping[Subject, str],
+    effort: Effort,
+    progress: Progress | None,
+) -> list[str]:
+    """Returns the problems. A page that was removed with a passage gets its name back from `names`."""
+    with runtime.store.read(scope) as reader:
+        if effort == "changes" and reader.tallies().get(_STATE) == _state(runtime, reader, schema):
+            return []
+    author = Author(chat_for(runtime, scope))
+    # Another process may change the sources meanwhile. Its pages and these would each lack the other's work.
+    while True:
+        with runtime.store.read(scope) as reader:
+            read = _inputs(runtime, reader)
+        plan = _plan(runtime, scope, schema)
+        due = [draft for draft in plan.drafts if _is_due(draft, plan, effort, assisted=runtime.llm is not None)]
+        size = 1 if runtime.llm else _PAGES_A_COMMIT
+        with changing(runtime, scope) as change:
+            taken = _drop_unwanted(change, plan)
+        taken |= {caseless(names[subject]): subject for subject in _subjects(due) & names.keys()}
+        for start in range(0, len(due), size):
+            worded = [(draft, author.word(draft)) for draft in due[start : start + size]]
+            space = runtime.store.space()
+            with changing(runtime, scope) as change:
+                _lend_vectors(change, space, _store(change, worded, plan, names, taken))
+            if progress:
+                progress("Writing pages", start + len(worded), len(due))
+        with runtime.store.write(scope) as writer:
+            if _inputs(runtime, writer) == read:
+                if writer.version().counter and not author.problems:
+                    writer.add_tallies({_STATE: _state(runtime, writer, schema) - writer.tallies().get(_STATE, 0)})
+                return author.problems
+        effort = "changes"
+
+
+def stale_pages(runtime: Runtime, scope: str, schema: Schema) -> list[str]:
+    """The names, or for those that are missing the titles, of pages that compiling would change."""
+    plan = _plan(runtime, scope, schema)
+    due = [draft for draft in plan.drafts if _is_due(draft, plan, "changes", assisted=False)]
+    named = [page.name if (page := plan.pages.get(_subject(draft))) else draft.title for draft in due]
+    return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
+
+
+def _inputs(runtime: Runtime, reader: Reader) -> object:
+    passages = reader.seqs(level=Level.PASSAGE, status=Status.ACTIVE)
+    return passages, sorted(shelf.notes(runtime.store, reader, shelf.SYNTHESES))
+
+
+def _state(runtime: Runtime, reader: Reader, schema: Schema) -> int:
+    """Differs when there may be work. Seqs are never used twice, so they stand for their rows."""
+    parts = (_inputs(runtime, reader), reader.seqs(level=Level.PAGE), schema, runtime.llm is not None)
+    return runtime.store.key(repr(parts)) % 2**48 + 1
+
+
+def _plan(runtime: Runtime, scope: str, schema: Schema) -> _Plan:
+    with runtime.store.read(scope) as reader:
+        sources = list(shelf.sources(runtime.store, reader))
+        syntheses = sorted(shelf.notes(runtime.store, reader, shelf.SYNTHESES).values())
+        plan = _Plan(pages={page.subject: page for page in shelf.pages(reader)})
+    texts = [text for name, rows in sources if drafts.says_enough(text := read_source(name, rows))]
+    plan.drafts += _drafts(texts, schema)
+    if page_type := type_for(schema, "synthesis"):
+        plan.drafts += [
+            drafts.synthesis(each, page_type, search.bearing_on(runtime, scope, each)) for each in syntheses
+        ]
+    plan.drafts = [draft for draft in plan.drafts if draft.parts]
+    return plan
+
+
+def _drafts(texts: Sequence[Text], schema: Schema) -> Iterator[Draft]:
+    if page_type := type_for(schema, "summary"):
+        yield from (drafts.summary(text, page_type) for text in texts)
+    titled: defaultdict[Key, list[Text]] = defaultdict(list)
+    for text in texts:
+        titled[key_of(text.title)].append(text)
+    yield from (drafts.topic_page(topic, titled[key_of(topic.title)]) for topic in find_topics(texts, schema))
+
+
+def _subject(draft: Draft) -> Subject:
+    return draft.type.name, draft.subject
+
+
+def _subjects(found: Sequence[Draft]) -> set[Subject]:
+    return set(map(_subject, found))
+
+
+def _is_due(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool) -> bool:
+    """What a model wrote stays while its evidence does, even when the wiki is opened without one."""
+    page = plan.pages.get(_subject(draft))
+    if page is None or page.row.record.status not in CURRENT:
+        return page is None
+    author = page.note["author"]
+    if effort == "all" or page.note["digest"] != draft.digest(by_model=author == "model"):
+        return True
+    return assisted and (author == "quotes" or (author == "fallback" and effort == "retry"))
+
+
+def _drop_unwanted(change: Change, plan: _Plan) -> dict[str, Subject]:
+    """Returns who has each name afterwards."""
+    wanted, kept = _subjects(plan.drafts), dict[Subject, Shelved]()
+    for page in shelf.pages(change.writer):
+        if page.subject in wanted and page.subject not in kept:
+            kept[page.subject] = page
+        else:
+            remove(change, change.held(page.row))
+    return {caseless(page.name): subject for subject, page in kept.items()}
+
+
+def _store(
+    change: Change,
+    worded: Sequence[tuple[Draft, Wording]],
+    plan: _Plan,
+    names: Mapping[Subject, str],
+    taken: dict[str, Subject],
+) -> list[Row]:
+    rows = []
+    for draft, wording in worded:
+        subject = _subject(draft)
+        # While the page was worded, a passage may have been erased or forgotten, whole or in part.
+        read = {each.passage.seq: each.passage.record.text for each in (*draft.quoted(), *draft.evidence())}
+        if read != {row.seq: row.record.text for row in change.rows(read) if row.record.status in CURRENT}:
+            continue
+        name = _name(draft, plan.pages[subject].name if subject in plan.pages else names.get(subject), taken)
+        for earlier in shelf.pages_of(change, subject):
+            remove(change, earlier)
+        rows.append(shelf.page_row(change, draft, wording, name))
+    change.add(rows)
+    return rows
+
+
+def _name(draft: Draft, earlier: str | None, taken: dict[str, Subject]) -> str:
+    """A page keeps its name, and so the links that people made to it, for as long as it keeps its title."""
+    plain = unused_name(draft.type.folder, draft.title, ())
+    keeps = earlier and (earlier == plain or earlier.startswith(f"{plain} ("))
+    name = earlier if earlier and keeps else unused_name(draft.type.folder, draft.title, taken)
+    taken[caseless(name)] = _subject(draft)
+    return name
+
+
+def _lend_vectors(change: Change, space: Space | None, pages: Sequence[Row]) -> None:
+    """A page repeats its passages, so each piece of it takes the vector of the likest piece of theirs."""
+    lent = change.writer.vectors({support.seq for page in pages for support in page.supports})
+    if space is None or space.key != change.writer.version().space:
+        return
+    pieces = {}
+    for row in change.rows(lent):
+        matrix = np.frombuffer(lent[row.seq], np.int8).reshape(-1, space.dimensions)
+        pieces[row.seq] = list(zip(_terms_by_piece(row), matrix, strict=True))
+    vectors = {}
+    for page in pages:
+        if theirs := [piece for support in page.supports for piece in pieces.get(support.seq, ())]:
+            likest = (max(theirs, key=lambda piece: len(own & piece[0]))[1] for own in _terms_by_piece(page))
+            vectors[page.seq] = b"".join(vector.tobytes() for vector in likest)
+    change.writer.put_vectors(space, vectors)
+
+
+def _terms_by_piece(row: Row) -> list[set[str]]:
+    return [set(terms(row.record.text[start:end])) for start, end in passages(row.record.text)]

@@ -1,0 +1,197 @@
+"""Chooses what each page says: its sources' own best statements."""
+
+import hashlib
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from engrain.text.terms import terms
+from engrain.wiki import english
+from engrain.wiki.phrases import key_of, rarity
+from engrain.wiki.schema import PageType
+from engrain.wiki.statements import Statement, Text, is_page_number
+from engrain.wiki.topics import Mention, Topic
+
+_MOST_STATEMENTS = 14
+_MOST_PROPERTIES = 10
+_A_SOURCE = 3
+_MOST_EVIDENCE = 30
+_READABLE = 0.3
+# Two statements that share this much of their words say the same.
+_REPEATS = 0.7
+_MEETS = 0.25
+
+Scores = dict[Statement, float]
+
+
+class Part(NamedTuple):
+    heading: str
+    statements: Sequence[Statement]
+    style: str = "list"
+    """It is "prose", a "list", or a list "by source" in which each item says where it is from."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Draft:
+    type: PageType
+    subject: str
+    """What it is the page of, for as long as it exists: a source's name, or a topic."""
+    title: str
+    parts: Sequence[Part]
+    more: Sequence[Statement] = ()
+    """The next best, which a language model is shown too."""
+
+    def quoted(self) -> list[Statement]:
+        return [statement for part in self.parts for statement in part.statements]
+
+    def evidence(self) -> list[Statement]:
+        chosen = list(dict.fromkeys([*self.quoted(), *self.more]))[:_MOST_EVIDENCE]
+        return sorted(chosen, key=lambda each: (each.source, each.passage.record.metadata["line"]))
+
+    def digest(self, *, by_model: bool) -> str:
+        """Changes when the page would."""
+        parts = [Part(self.type.instructions, self.evidence())] if by_model else self.parts
+        shape = [(heading, style, [(s.text, s.passage.record.id) for s in said]) for heading, said, style in parts]
+        return hashlib.sha256(json.dumps([self.title, self.type.folder, shape]).encode()).hexdigest()[:24]
+
+
+def says_enough(text: Text) -> bool:
+    """Whether its summary would be more than a title and a label."""
+    forms = Counter(statement.form for statement in text.statements)
+    return forms["sentence"] > 0 or forms.total() > 2
+
+
+def summary(text: Text, page_type: PageType) -> Draft:
+    properties = [each for each in text.statements if each.form == "property"][:_MOST_PROPERTIES]
+    said = [each for each in text.statements if each.form != "property"]
+    readable = [each for each in said if each.quality >= _READABLE]
+    scores = _centrality(readable or said, text.title)
+    lead = [each for each in readable[:1] if each.heading == said[0].heading]
+    count = min(_MOST_STATEMENTS, max(4 if readable else 8, round(1.4 * math.sqrt(len(scores)))))
+    chosen = set(_best(scores, count, lead, {each: _section(each, text.title) for each in scores}, falloff=0.55))
+    ordered = [each for each in said if each in chosen and each not in lead]
+    parts = [Part("", lead, "prose"), Part("", properties)]
+    for heading, group in groupby(ordered, lambda each: _section(each, text.title)):
+        parts.append(Part(heading or ("Main points" if properties else ""), list(group)))
+    return _draft(page_type, text.name, text.title, parts, scores)
+
+
+def topic_page(topic: Topic, own: Iterable[Text]) -> Draft:
+    """`own` are the sources that have the topic as their title."""
+    scores: Scores = {}
+    for mention in topic.mentions:
+        scores[mention.statement] = max(scores.get(mention.statement, 0), _aboutness(mention, topic))
+    openings = [each for text in own for each in text.statements[:12] if each.quality >= 0.5][:1]
+    defining = [mention.statement for mention in topic.mentions if _defines(mention)]
+    lead = sorted(defining, key=lambda each: -scores[each])[:1] or openings
+    scores = {each: score for each, score in scores.items() if each.quality >= _READABLE or each.form != "sentence"}
+    scores = {each: score for each, score in scores.items() if each.form != "fragment" or each.links}
+    chosen = _best(scores, _MOST_STATEMENTS, lead, {each: each.source for each in (*scores, *lead)}, most=_A_SOURCE)
+    rest = _by_source(chosen[len(lead) :], list(scores))
+    parts = [Part("", lead, "prose"), Part("What the sources say", rest, "by source")]
+    return _draft(topic.type, " ".join(key_of(topic.title)), topic.title, parts, scores)
+
+
+def synthesis(topic: str, page_type: PageType, scores: Scores) -> Draft:
+    """`scores` say how much each statement bears on the topic."""
+    chosen = _best(scores, _MOST_STATEMENTS, [], {each: each.source for each in scores}, most=_A_SOURCE + 1)
+    asked = frozenset(terms(topic))
+    meeting = [
+        each
+        for one in chosen
+        for other in chosen
+        if one.source < other.source and _likeness(one.terms - asked, other.terms - asked) >= _MEETS
+        for each in (one, other)
+    ]
+    shared = list(dict.fromkeys(meeting))
+    rest = _by_source([each for each in chosen if each not in shared], list(scores))
+    parts = [
+        Part("Where the sources speak of the same thing", shared, "by source"),
+        Part("What each source adds" if shared else "What each source says", rest, "by source"),
+    ]
+    return _draft(page_type, topic.casefold(), topic[0].upper() + topic[1:], parts, scores)
+
+
+def _draft(page_type: PageType, subject: str, title: str, parts: Sequence[Part], scores: Scores) -> Draft:
+    more = sorted(scores, key=lambda each: -scores[each])[:_MOST_EVIDENCE]
+    return Draft(type=page_type, subject=subject, title=title, parts=[p for p in parts if p.statements], more=more)
+
+
+def _centrality(statements: Sequence[Statement], title: str) -> Scores:
+    """Luhn's measure: a statement matters if it has the telling words that its source keeps coming back to."""
+    counts = Counter(term for statement in statements for term in statement.terms)
+    counts.update(dict.fromkeys(terms(title), 3))
+    scores = {}
+    for before, each in zip([None, *statements], statements, strict=False):
+        weight = math.fsum(math.log(0.5 + counts[term]) * min(rarity(term), 0.6) for term in each.terms)
+        place = 1.8 if before is None or before.heading != each.heading else 1.3 if each.opens else 1
+        scores[each] = each.quality * place * weight / (len(each.terms) + 4) ** 0.75
+    return scores
+
+
+def _section(statement: Statement, title: str) -> str:
+    return next((each for each in statement.heading if each != title and not is_page_number(each)), "")
+
+
+def _aboutness(mention: Mention, topic: Topic) -> float:
+    statement = mention.statement
+    before = statement.prose[: mention.start].casefold().split()
+    wanted = set(key_of(topic.title))
+    signs = (
+        (2.0, _defines(mention)),
+        (1.0, len(before) < 3),
+        (1.0, any(wanted <= set(key_of(heading)) for heading in statement.heading)),
+        (0.5, bool(before) and before[-1] in english.DETERMINERS),
+        (0.5, statement.opens),
+    )
+    return statement.quality * (1 + sum(weight for weight, found in signs if found))
+
+
+def _defines(mention: Mention) -> bool:
+    """As in "A tide is the …", but not "A tide is measured by …"."""
+    prose = mention.statement.prose.lower()
+    before = prose[: mention.start].split()
+    verb, article, *_ = *re.sub(r"^ \([^()]*\)", "", prose[mention.end :]).split(), "", ""
+    opens = not before or (len(before) == 1 and before[0] in english.DETERMINERS)
+    return opens and verb in english.DEFINING and article in english.OPENING_A_DEFINITION
+
+
+def _best(
+    scores: Scores,
+    count: int,
+    chosen: Sequence[Statement],
+    groups: Mapping[Statement, str],
+    *,
+    falloff: float = 0.5,
+    most: int = _MOST_STATEMENTS,
+) -> list[Statement]:
+    """Adds to `chosen`, without repeats. A statement counts for less the more its group has better ones."""
+    taken = Counter(groups[each] for each in chosen)
+    worth = {}
+    for each in sorted(scores, key=lambda each: -scores[each]):
+        if each not in chosen and taken[groups[each]] < most:
+            worth[each] = scores[each] * falloff ** taken[groups[each]]
+            taken[groups[each]] += 1
+    best = list(chosen)
+    for each in sorted(worth, key=lambda each: -worth[each]):
+        if len(best) >= count:
+            break
+        rivals = (other for other in best if other.source == each.source or each.text == other.text)
+        if each.form == "property" or all(_likeness(each.terms, other.terms) < _REPEATS for other in rivals):
+            best.append(each)
+    return best
+
+
+def _by_source(chosen: Sequence[Statement], in_order: Sequence[Statement]) -> list[Statement]:
+    """The source of the best statement first, each in its own order."""
+    sources = list(dict.fromkeys(each.source for each in chosen))
+    return sorted(chosen, key=lambda each: (sources.index(each.source), in_order.index(each)))
+
+
+def _likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    return len(one & other) / max(len(one | other), 1)

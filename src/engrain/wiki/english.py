@@ -1,0 +1,32 @@
+"""The English by which the wiki judges sentences and finds their subjects. Other languages do without."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# A sentence that opens with one of these leans on the one before.
+LEANING = _words("""
+    it its they their them this that these those he his she her such so but and or then also however therefore thus
+    otherwise instead yet both neither either here hence still again nor which moreover furthermore besides
+    finally next meanwhile
+""")
+LEANING_PAIRS = frozenset({("for", "example"), ("for", "instance"), ("in", "addition"), ("if", "so"), ("if", "not")})
+POINTING = _words("see below above")
+DETERMINERS = _words("a an the each every its their your our my any no another whose")
+PREPOSITIONS = _words("of in by for through about with from on during into as")
+DEFINING = _words("is are was were means refers")
+OPENING_A_DEFINITION = _words("a an the one to")
+NOT_NOUNS = _words("""
+    one ones first last next new old best better good bad same whole rest many several like may per within without
+    thing things way ways lot kind sort example part end number case use etc never always still yet later earlier
+    latest given using less least likely whatever unless since though although across among along around
+""")
+CALENDAR = _words("""
+    january february march april may june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday
+""")
+# Properties that file a note under a subject, where others name someone or something.
+CLASSIFYING = _words("categories category tags tag type topics topic genre keywords ingredients cuisine")
+# Properties that keep house, and tell a reader nothing.
+CLERICAL = _words("cssclasses aliases tags created modified updated last clipped cover id uid layout publish status")

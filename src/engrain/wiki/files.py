@@ -1,0 +1,62 @@
+"""Finds and reads the files of a folder. A file that cannot be read raises `InvalidInput`, without its name."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from engrain import inputs
+from engrain.errors import InvalidInput
+from engrain.sources.decoding import decoded, encoding_of
+
+MAX_BYTES = 50 * 2**20
+
+_NOT_NOTES = frozenset({"node_modules", "__pycache__", "__MACOSX"})
+
+
+def walk(folder: Path, problems: list[tuple[Path, str]]) -> Iterator[Path]:
+    """In order, without what is hidden, such as .obsidian and .trash. Links to folders are not followed."""
+
+    def note(error: OSError) -> None:
+        problems.append((Path(error.filename), f"It cannot be read ({error.strerror})."))
+
+    for parent, folders, names in os.walk(folder, onerror=note):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_NOTES)
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def name_of(path: Path, folder: Path) -> str:
+    return inputs.storable(path.relative_to(folder).as_posix())
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidInput("It is not an ordinary file.")
+        check_size(status.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"It cannot be read ({error.strerror}).") from error
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InvalidInput(f"It has {size:,} bytes; the limit is {MAX_BYTES // 2**20} MB. Split it.")
+
+
+def as_text(data: bytes) -> str:
+    encoding = encoding_of(data[:8192])
+    if encoding is None:
+        raise InvalidInput("It is binary or encrypted, not text. Save it as text.")
+    return inputs.storable("".join(decoded([data], encoding)).lstrip("\ufeff").rstrip("\x1a\0"))
+
+
+def absolute(path: object) -> Path:
+    given = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(given, str) or not given or "\0" in given:
+        raise InvalidInput(f"A path must be text or a Path, not {path!r}.")
+    try:
+        return Path(given).expanduser().resolve()
+    except (OSError, RuntimeError) as error:
+        raise InvalidInput(f"The path {given!r} cannot be followed ({error}). Check it.") from error

@@ -1,0 +1,90 @@
+"""Keeps track of the folders that a scope's wiki was written to, so that what is erased can be taken out of them."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from engrain.errors import ErasureIncomplete, InvalidInput
+from engrain.inputs import storable
+from engrain.read.wiki_passages import FOLDERS
+from engrain.records import Level, Status
+from engrain.runtime import Runtime
+from engrain.wiki import shelf, vault
+from engrain.wiki.render import Site, as_file
+from engrain.wiki.results import Written
+from engrain.write.change import changing
+
+_log = logging.getLogger("engrain")
+
+
+def page_files(runtime: Runtime, scope: str) -> dict[str, str]:
+    return {f"{page.name}.md": as_file(page) for page in Site(shelf.current_pages(runtime, scope)).pages()}
+
+
+def write(runtime: Runtime, scope: str, folder: Path, *, force: bool = False) -> Written:
+    texts = page_files(runtime, scope)
+    if texts and folder not in written_to(runtime, scope):
+        with changing(runtime, scope) as change:
+            shelf.put_note(change, FOLDERS, str(folder), _seal(runtime, str(folder)))
+    return vault.write_folder(folder, scope, texts, force=force)
+
+
+def kept_folder(runtime: Runtime, scope: str) -> Path | None:
+    """The one that the settings keep in step. "{scope}" in it gives each scope its own."""
+    if not (setting := runtime.settings.wiki_folder):
+        return None
+    # Percent-encoding keeps two scopes from sharing a name, and ".." from leading elsewhere.
+    return Path(setting.replace("{scope}", quote(scope, safe="").replace(".", "%2E"))).expanduser().resolve()
+
+
+def keep_in_step(runtime: Runtime, scope: str) -> list[str]:
+    """Returns the problems."""
+    try:
+        return list(write(runtime, scope, folder).problems) if (folder := kept_folder(runtime, scope)) else []
+    except InvalidInput as error:
+        return [str(error)]
+
+
+def written_to(runtime: Runtime, scope: str) -> list[Path]:
+    with runtime.store.read(scope) as reader:
+        notes = shelf.notes(runtime.store, reader, FOLDERS)
+    return [Path(name) for name, seal in notes.items() if seal == _seal(runtime, name)]
+
+
+def refresh(runtime: Runtime, scope: str, folders: Iterable[Path]) -> list[str]:
+    """Rewrites those that still hold this scope's pages. Returns what may still hold erased words."""
+    problems: list[str] = []
+    if folders := [folder for folder in folders if vault.read_ledger(folder).owner == vault.digest(scope)]:
+        texts = page_files(runtime, scope)
+    for folder in folders:
+        try:
+            problems += vault.write_folder(folder, scope, texts).problems
+        except InvalidInput as error:
+            problems.append(str(error))
+    return [f"{problem} It may still hold words that were removed." for problem in problems]
+
+
+@contextmanager
+def following(runtime: Runtime, scope: str, *, erased: bool) -> Iterator[None]:
+    """Takes out of the folders any page that goes meanwhile. It is for `Memory`, which has no report to fill."""
+
+    def page_seqs() -> list[int]:
+        with runtime.store.read(scope) as reader:
+            return reader.seqs(level=Level.PAGE, status=Status.ACTIVE)
+
+    folders, before = written_to(runtime, scope), page_seqs()
+    try:
+        yield
+    finally:
+        problems = refresh(runtime, scope, folders) if page_seqs() != before or not before else []
+    if problems and erased:
+        raise ErasureIncomplete(" ".join(["The records are erased.", *problems[:3]]))
+    for problem in problems:
+        _log.warning("%s", problem)
+
+
+def _seal(runtime: Runtime, name: str) -> str:
+    """Only this store can make it, so a note that came with an import names no folder to write to."""
+    return str(runtime.store.key("wiki folder", storable(name)))

@@ -1,0 +1,208 @@
+"""Takes sources into the store, and out of it."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from engrain import inputs
+from engrain.errors import InvalidInput, MissingExtra, NotFound
+from engrain.events import EventName
+from engrain.read.wiki_passages import COLLECTION
+from engrain.reports import Progress
+from engrain.runtime import Runtime
+from engrain.store import keys
+from engrain.store.protocol import Turn
+from engrain.wiki import files, readers, vault
+from engrain.write import documents
+from engrain.write.change import Change, changing
+from engrain.write.documents import Document
+from engrain.write.erasure import remove
+from engrain.write.screen.redaction import screened
+from engrain.write.vectors import fill_vectors
+
+_FILES_A_COMMIT = 50
+_ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone, with force."
+
+
+class _Arrival(NamedTuple):
+    name: str
+    origin: str
+    """The file's absolute path; empty if it came in no file."""
+    digest: str
+    read: readers.Read
+
+
+@dataclass(slots=True)
+class Taken:
+    sources: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    other_files: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+class Intake:
+    def __init__(self, runtime: Runtime, scope: str, *, force: bool, progress: Progress | None = None) -> None:
+        self._runtime, self._scope, self._force, self._progress = runtime, scope, force, progress
+        self._taken = Taken()
+        with runtime.store.read(scope) as reader:
+            self._known = {each.path: each for each in documents.documents(runtime.store, reader, COLLECTION)}
+        self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
+        self._claimed: set[str] = set()
+
+    def take_path(self, path: Path) -> Taken:
+        if not os.path.lexists(path):
+            raise InvalidInput(f"There is no file or folder {path}. Check the path.")
+        if not path.is_dir():
+            if path.suffix and not readers.is_readable(path.name):
+                raise InvalidInput(f"{path} is not Markdown, text, HTML or PDF by its name. Save it as one of those.")
+            return self._store(self._arrivals([path], path.parent), revives=self._force)
+        found = list(self._documents_in(path))
+        with changing(self._runtime, self._scope) as change:
+            for origin, name in list(self._names.items()):
+                if Path(origin).is_relative_to(path) and _is_missing(origin):
+                    _drop(change, self._known.pop(self._names.pop(origin)))
+                    self._taken.sources.append(name)
+        return self._store(self._arrivals(found, path.parent), revives=False)
+
+    def take_content(self, name: str, data: bytes) -> Taken:
+        """Raises if it cannot be read, as there is nothing else to go on with."""
+        try:
+            files.check_size(len(data))
+            arrival = self._arrival(name, "", data)
+        except InvalidInput as error:
+            raise InvalidInput(f"{name}: {error}") from None
+        return self._store([arrival] if arrival else [], revives=self._force)
+
+    def _documents_in(self, folder: Path) -> Iterator[Path]:
+        """Without the pages that a wiki wrote there, which would feed on themselves."""
+        problems: list[tuple[Path, str]] = []
+        found = list(files.walk(folder, problems))
+        self._taken.problems += [f"{inputs.storable(str(path))}: {why}" for path, why in problems]
+        parents = {parent for path in {path.parent for path in found} for parent in (path, *path.parents)}
+        written = {
+            parent / name
+            for parent in parents
+            if parent.is_relative_to(folder)
+            for name in vault.read_ledger(parent).files
+        }
+        for path in found:
+            if readers.is_readable(path.name) and path not in written:
+                yield path
+            else:
+                self._taken.other_files += 1
+
+    def _arrivals(self, paths: Sequence[Path], root: Path) -> Iterator[_Arrival]:
+        for done, path in enumerate(paths, 1):
+            name = self._name_for(path, root)
+            try:
+                if arrival := self._arrival(name, inputs.storable(str(path)), files.read_bytes(path)):
+                    yield arrival
+            except (InvalidInput, MissingExtra) as error:
+                self._taken.problems.append(f"{name}: {error}{' The wiki keeps what it had.' * (name in self._known)}")
+            if self._progress:
+                self._progress("Reading", done, len(paths))
+
+    def _name_for(self, path: Path, root: Path) -> str:
+        """A file keeps its name. A new one takes in more of its folders while another source has the name."""
+        if name := self._names.get(inputs.storable(str(path))):
+            return name
+        for above in (root, *root.parents):
+            name = screened(self._runtime.settings, files.name_of(path, above))
+            holder = self._known.get(name)
+            if name not in self._claimed and (holder is None or _is_missing(origin_of(holder))):
+                break
+        self._claimed.add(name := name or path.name)
+        return name
+
+    def _arrival(self, name: str, origin: str, data: bytes) -> _Arrival | None:
+        digest, known = hashlib.sha256(data).hexdigest(), self._known.get(name)
+        if known and (known.digest, origin_of(known)) == (digest, origin) and not self._force:
+            self._taken.unchanged += 1
+            return None
+        return _Arrival(name, origin, digest, readers.read_document(name, data))
+
+    def _store(self, arrivals: Iterable[_Arrival], *, revives: bool) -> Taken:
+        pending = iter(arrivals)
+        while batch := list(islice(pending, _FILES_A_COMMIT)):
+            with changing(self._runtime, self._scope) as change:
+                for arrival in batch:
+                    self._put(change, arrival, revives=revives)
+        with self._runtime.store.read(self._scope) as reader:
+            ours = reader.find(keys.metadata(self._runtime.store, "collection", COLLECTION))
+            waiting = sorted(set(ours).intersection(reader.without_vectors()))
+        self._taken.problems += fill_vectors(self._runtime, self._scope, waiting, progress=self._progress).problems
+        return self._taken
+
+    def _put(self, change: Change, arrival: _Arrival, *, revives: bool) -> None:
+        name, origin, digest, (sections, problem) = arrival
+        marks = _tombstones(change, origin, digest)
+        if not revives and name not in self._known and any(map(change.writer.session_length, marks)):
+            self._taken.problems.append(f"{name}: {_ERASED}")
+            return
+        stored = documents.put_document(change, COLLECTION, name, digest, sections, apart=True)
+        # A wiki tells what its sources say now, so it keeps no earlier wording.
+        for row in stored.retired:
+            remove(change, row)
+        if origin_of(stored.document) != origin:
+            stored.document.row.detail["origin"] = origin
+            change.save(stored.document.row)
+        self._taken.sources.append(name)
+        self._taken.problems += [f"{name}: {problem}"] if problem else []
+
+
+def erase_source(runtime: Runtime, scope: str, given: str) -> str:
+    """`given` is its name, or the path of its file. Returns its name. Call `Store.scrub` afterwards."""
+    with changing(runtime, scope) as change:
+        known = documents.documents(runtime.store, change.writer, COLLECTION)
+        origin = str(files.absolute(given))
+        found = [each for each in known if each.path == given] or [each for each in known if origin_of(each) == origin]
+        if not found:
+            raise NotFound(f"The wiki of {scope!r} has no source {given!r}. List its sources for their names.")
+        change.writer.expect_scrub()
+        marks = _tombstones(change, origin_of(found[0]), found[0].digest)
+        _drop(change, found[0])
+        marks += [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
+        change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+    return found[0].path
+
+
+def changed_sources(runtime: Runtime, scope: str) -> Iterator[str]:
+    """Those whose file is no longer as it was read."""
+    with runtime.store.read(scope) as reader:
+        known = documents.documents(runtime.store, reader, COLLECTION)
+    for document in filter(origin_of, known):
+        try:
+            if hashlib.sha256(files.read_bytes(Path(origin_of(document)))).hexdigest() != document.digest:
+                yield document.path
+        except InvalidInput:
+            yield document.path
+
+
+def origin_of(document: Document) -> str:
+    return str(document.row.detail.get("origin", ""))
+
+
+def _tombstones(change: Change, origin: str, digest: str) -> list[int]:
+    """An erased source is known again by its file or by its content."""
+    return [change.store.key("erased source", mark) for mark in (origin, digest) if mark]
+
+
+def _drop(change: Change, document: Document) -> None:
+    for row in documents.passages_of(change.store, change.writer, document):
+        remove(change, change.held(row))
+    change.delete([change.held(document.row)])
+
+
+def _is_missing(origin: str) -> bool:
+    """A file that merely cannot be reached is not missing."""
+    try:
+        # The stored path of a file whose name is not Unicode does not lead back to it.
+        return bool(origin) and "\ufffd" not in origin and not Path(origin).lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except OSError:
+        return False

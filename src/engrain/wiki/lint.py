@@ -1,0 +1,77 @@
+"""Finds broken links, orphans, stale pages and links worth adding, in any set of notes."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from engrain.errors import InvalidInput
+from engrain.wiki import files
+from engrain.wiki.links import Note, Resolver, anchor, read_note
+from engrain.wiki.phrases import Phrases, is_telling
+from engrain.wiki.results import Lint, Remark
+
+# A reader starts from these, so nothing need link to them.
+_ENTRANCES = frozenset({"index.md", "readme.md", "home.md"})
+_SUGGESTIONS_A_NOTE = 5
+
+
+def lint_folder(folder: Path) -> Lint:
+    if not folder.is_dir():
+        raise InvalidInput(f"{folder} is not a folder. Give the folder of a vault.")
+    texts, others, problems = {}, [], list[tuple[Path, str]]()
+    for path in files.walk(folder, problems):
+        name = files.name_of(path, folder)
+        others.append(name)
+        if path.suffix.lower() == ".md":
+            try:
+                texts[name] = files.as_text(files.read_bytes(path))
+            except InvalidInput as error:
+                problems.append((path, str(error)))
+    unreadable = (Remark(page=files.name_of(path, folder), kind="unreadable", detail=why) for path, why in problems)
+    return replace(lint_notes(texts, others), unreadable=tuple(unreadable))
+
+
+def lint_notes(texts: Mapping[str, str], other_files: Iterable[str] = ()) -> Lint:
+    """`texts` are by path."""
+    notes = {path: read_note(path, text) for path, text in sorted(texts.items())}
+    resolver = Resolver([*notes, *other_files])
+    broken, reached = [], {path: set[str]() for path in notes}
+    for note in notes.values():
+        for target, line in note.links:
+            name, *places = (part.strip() for part in target.split("#"))
+            path = resolver.resolve(name, note.path)
+            if path and path != note.path:
+                reached[note.path].add(path)
+            if fault := _fault(path, places, notes):
+                broken.append(Remark(page=note.path, kind="broken", detail=fault, target=target, line=line))
+    linked = set().union(*reached.values())
+    orphans = [path for path in notes if path not in linked and path.casefold() not in _ENTRANCES]
+    return Lint(
+        pages=len(notes),
+        broken=tuple(broken),
+        orphans=tuple(Remark(page=path, kind="orphan", detail="No other note links to it.") for path in orphans),
+        suggestions=tuple(_suggestions(list(notes.values()), reached)),
+    )
+
+
+def _fault(path: str | None, places: Sequence[str], notes: Mapping[str, Note]) -> str | None:
+    if path is None:
+        return "There is no such note or file."
+    if path in notes and any(place and anchor(place) not in notes[path].anchors for place in places):
+        return f"{path} has no such heading or block."
+    return None
+
+
+def _suggestions(notes: Sequence[Note], reached: Mapping[str, set[str]]) -> Iterator[Remark]:
+    titles = Phrases((_title(note.path), note.path) for note in notes if is_telling(_title(note.path)))
+    for note in notes:
+        known = {_title(path).casefold() for path in (note.path, *reached[note.path])}
+        named = dict.fromkeys(path for *_, path in titles.find(note.prose) if _title(path).casefold() not in known)
+        for path in list(named)[:_SUGGESTIONS_A_NOTE]:
+            detail = f"It mentions {_title(path)!r} without a link."
+            yield Remark(page=note.path, kind="suggestion", detail=detail, target=path)
+
+
+def _title(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]

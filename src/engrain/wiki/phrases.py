@@ -1,0 +1,78 @@
+"""Finds known phrases in text, whatever their case and number, in time that does not grow with how many there are."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+from engrain.text.analysis import term_hash
+from engrain.text.lexicon import look_up
+from engrain.text.terms import is_unspaced, terms
+
+_T = TypeVar("_T")
+
+Key = tuple[str, ...]
+
+_WORD = re.compile(r"\w+(?:\+\+|#)?")
+_JOINED = re.compile(r"[ \-‐]|\. |['’&.]| & |: ")
+_PLURAL = re.compile(r"(?<=\w[^aeiou])(?:ies|ie|y)$|(?<=ss|sh|ch)es$|(?<=x)es$|(?<=\w\w[^su])s$")
+_TELLING = 0.45
+
+
+def key_of(phrase: str) -> Key:
+    return tuple(word for word, *_ in _words(phrase))
+
+
+@lru_cache(maxsize=1 << 14)
+def rarity(term: str) -> float:
+    """In English at large. A wiki's own counts are not used, so that no source changes the page of another."""
+    return look_up(term_hash(term)).rarity
+
+
+def is_telling(phrase: str) -> bool:
+    """Whether it could name a subject: it is not made of stop words and numbers, nor one everyday word."""
+    found = [term for term in terms(phrase) if not term[0].isdigit()]
+    return len(phrase) > 1 and sum(map(rarity, found)) >= _TELLING
+
+
+class Phrases(Generic[_T]):
+    def __init__(self, phrases: Iterable[tuple[str, _T]]) -> None:
+        """Of two that read the same, the first counts."""
+        self._values: dict[Key, _T] = {}
+        self._beginnings: set[Key] = set()
+        for phrase, value in phrases:
+            key = key_of(phrase)
+            self._values.setdefault(key, value)
+            self._beginnings.update(key[:length] for length in range(1, len(key) + 1))
+
+    def find(self, text: str) -> Iterator[tuple[int, int, _T]]:
+        """The start, end and value of each, the longest where they overlap."""
+        words = list(_words(text))
+        reached = 0
+        for first, (_, start, _) in enumerate(words):
+            key: Key = ()
+            best = None
+            for last in range(first, len(words)) if start >= reached else ():
+                gap = text[words[last - 1][2] : words[last][1]] if key else ""
+                key += (words[last][0],)
+                if key not in self._beginnings or (gap and not _JOINED.fullmatch(gap)):
+                    break
+                if key in self._values:
+                    best = (start, words[last][2], self._values[key])
+            if best:
+                reached = best[1]
+                yield best
+
+
+def _words(text: str) -> Iterator[tuple[str, int, int]]:
+    for found in _WORD.finditer(text):
+        if found[0].isascii() or not any(map(is_unspaced, found[0])):
+            yield _singular(found[0]), *found.span()
+        else:
+            yield from ((sign.casefold(), place, place + 1) for place, sign in enumerate(found[0], found.start()))
+
+
+@lru_cache(maxsize=1 << 14)
+def _singular(word: str) -> str:
+    """Gentler than the stemmer, for which "universe" and "university" are one."""
+    return _PLURAL.sub(lambda found: "y" if found[0][0] in "iy" else "", word.casefold())

@@ -1,0 +1,153 @@
+"""Searches the wiki's passages and pages, and answers from them."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import fields, replace
+from functools import partial
+
+from engrain.consulting import chat_for
+from engrain.read import context
+from engrain.read.ask import Evidence, answer_from
+from engrain.read.found import Found
+from engrain.read.hops import follow_names
+from engrain.read.request import Request, request
+from engrain.read.search import anything_relevant
+from engrain.read.searcher import Searcher, in_step
+from engrain.read.wiki_passages import look
+from engrain.records import Hit, Level
+from engrain.runtime import Runtime
+from engrain.store import keys
+from engrain.text import block
+from engrain.text.passages import passages
+from engrain.text.terms import terms
+from engrain.text.tokens import estimate_tokens
+from engrain.wiki import rerank, shelf
+from engrain.wiki.phrases import rarity
+from engrain.wiki.results import WikiAnswer, WikiHit
+from engrain.wiki.schema import PASSAGE
+from engrain.wiki.shelf import Shelved
+from engrain.wiki.statements import Statement, heading_of, statements_in
+
+_POOL = 40
+_EVIDENCE_TOKENS = 1500
+# A query asks for a page when the page's title is at least this much of it.
+_NAMES_THE_PAGE = 0.6
+_BEARS = 0.5
+_NOT_COVERED = "The wiki does not cover that."
+
+
+def search(
+    runtime: Runtime, scope: str, query: str, limit: int, types: Collection[str] | None, reranker: str | None
+) -> list[WikiHit]:
+    asked = request(runtime, scope, query, {})
+    if not asked.query.text or not limit:
+        return []
+    pool = max(limit, _POOL)
+    found = _passages(runtime, asked, pool) if types is None or PASSAGE in types else []
+    ranked = _mixed(asked.query.text, found, _pages(runtime, asked, pool, types))
+    if reranker:
+        ranked = rerank.reranked(runtime, scope, asked.query.text, ranked, reranker)
+    return _hits(runtime, scope, [each.hit for each in in_step(ranked)[:limit]])
+
+
+def ask(runtime: Runtime, scope: str, question: str) -> WikiAnswer:
+    asked = request(runtime, scope, question, {})
+    text, chat = asked.query.text, chat_for(runtime, scope)
+    found = _passages(runtime, asked, context.candidates_for(_EVIDENCE_TOKENS)) if text else []
+    relevant = {hit.record.id for hit in context.pack(text, found, _EVIDENCE_TOKENS, estimate_tokens).hits}
+    shown = (each for each in found if each.hit.record.id in relevant)
+    answer = answer_from(chat, text, [Evidence(each.hit, _excerpt(each, text, 4 if chat else 2)) for each in shown])
+    sources = tuple(_hits(runtime, scope, answer.sources))
+    text = answer.text if answer.known else _NOT_COVERED
+    return WikiAnswer(text=text, known=answer.known, sources=sources, problems=answer.problems)
+
+
+def bearing_on(runtime: Runtime, scope: str, topic: str) -> dict[Statement, float]:
+    """The statements that speak of the topic, or open a section on it, each with how much."""
+    asked = request(runtime, scope, topic, {})
+    found = look(runtime, scope, asked.query, replace(asked.filters, levels=frozenset({Level.PASSAGE})), _POOL)
+    wanted = frozenset(terms(topic))
+    scores: dict[Statement, float] = {}
+    for each in sorted(found, key=lambda each: each.row.seq):
+        headed = frozenset(terms(" ".join(heading_of(each.row))))
+        for statement in statements_in(each.row):
+            own = _cover(wanted, statement.terms)
+            together = _cover(wanted, statement.terms | headed) if own or statement.opens else 0
+            if together >= _BEARS and statement.form != "fragment":
+                scores[statement] = statement.quality * (own + together)
+    if not scores and anything_relevant([each.match for each in found]):
+        # The sources speak of it in other words.
+        scores = {one: each.hit.score for each in found[:3] for one in _best_statements(each, topic, 2)}
+    return scores
+
+
+def _passages(runtime: Runtime, asked: Request, limit: int) -> list[Found]:
+    """Documents name each other's subjects, so the names in the best are followed to what those leave open."""
+    (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PASSAGE}))
+    searcher = Searcher(
+        runtime=runtime, scope=scope, query=asked.query, filters=filters, indexes=(True,),
+        look=partial(look, runtime, scope),
+    )  # fmt: skip
+    return follow_names(searcher, in_step(searcher.search(asked.query, limit)))
+
+
+def _pages(runtime: Runtime, asked: Request, limit: int, types: Collection[str] | None) -> list[Found]:
+    (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PAGE}))
+    if types is not None:
+        with runtime.store.read(scope) as reader:
+            filed = reader.find_any([keys.metadata(runtime.store, "page_type", name) for name in types])
+        filters = replace(filters, seqs={seq for _, seq in filed})
+    return look(runtime, scope, asked.query, filters, limit)
+
+
+def _mixed(query: str, found: Sequence[Found], pages: Sequence[Found]) -> list[Found]:
+    """A page repeats its passages. It comes before them if the query is its title, and else after the likely ones."""
+    wanted = frozenset(terms(query))
+    titles = {each.row.seq: frozenset(terms(Shelved(each.row).title)) for each in pages}
+    named = [
+        each
+        for each in pages
+        if titles[each.row.seq] <= wanted and _cover(wanted, titles[each.row.seq]) >= _NAMES_THE_PAGE
+    ][:2]
+    return [*named, *found, *(each for each in pages if all(each is not other for other in named))]
+
+
+def _cover(wanted: frozenset[str], had: frozenset[str]) -> float:
+    return math.fsum(map(rarity, wanted & had)) / (math.fsum(map(rarity, wanted)) or 1)
+
+
+def _best_statements(found: Found, query: str, count: int) -> list[Statement]:
+    """In their order. The ranker's best piece counts for much, as it also goes by meaning."""
+    text, wanted = found.row.record.text, frozenset(terms(query))
+    start, end = (spans := passages(text))[min(found.match.passages[0], len(spans) - 1)]
+    piece = frozenset(terms(text[start:end]))
+    statements = list(statements_in(found.row))
+    scores = {
+        each: _cover(wanted, each.terms) + 0.3 * (each.terms <= piece) + 0.1 * each.quality for each in statements
+    }
+    best = sorted(statements, key=lambda each: -scores[each])[:count]
+    return [each for each in statements if each in best]
+
+
+def _excerpt(found: Found, query: str, count: int) -> str:
+    """Its best statements; or, where code or a heading holds more of the query than they do, its best piece."""
+    text, wanted = found.row.record.text, frozenset(terms(query))
+    start, end = (spans := passages(text))[min(found.match.passages[0], len(spans) - 1)]
+    quoted = " … ".join(each.text for each in _best_statements(found, query, count))
+    heading = " › ".join(heading_of(found.row))
+    said = frozenset(terms(f"{quoted} {heading} {found.row.record.metadata['path']}"))
+    if not quoted or _cover(wanted, said) < _cover(wanted, frozenset(terms(text[start:end]))) / 2:
+        quoted = text[start:end]
+    return block.inert(f"{' › '.join(filter(None, (found.row.record.metadata['path'], heading)))}: {quoted}")
+
+
+def _hits(runtime: Runtime, scope: str, hits: Sequence[Hit]) -> list[WikiHit]:
+    paths = [hit.record.metadata["path"] for hit in hits if hit.record.level is Level.PASSAGE]
+    with runtime.store.read(scope) as reader:
+        summaries = shelf.summary_names(runtime.store, reader, paths)
+    shown = []
+    for hit in hits:
+        given, place = {each.name: getattr(hit, each.name) for each in fields(Hit)}, hit.record.metadata
+        page = place.get("page") or summaries.get(place["path"])
+        shown.append(WikiHit(**given, page=page, source=place.get("path"), heading=place.get("heading", "")))
+    return shown

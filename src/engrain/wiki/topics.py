@@ -1,0 +1,172 @@
+"""Finds the concepts and entities that several sources speak of.
+
+Each source puts forward its own candidates, so a change to one cannot disturb a topic that it has no part in.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engrain.text.names import proper_names
+from engrain.text.terms import terms
+from engrain.text.vocabulary import STOP_WORDS
+from engrain.wiki import english
+from engrain.wiki.phrases import Key, Phrases, is_telling, key_of, rarity
+from engrain.wiki.schema import PageType, Schema, type_for
+from engrain.wiki.statements import Statement, Text, is_page_number
+
+_TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
+_MOST_WORDS = 5
+_NOUNS_A_SOURCE = 8
+# A phrase that a source uses only once must be this rare to be one of its subjects.
+_RARE = 0.7
+
+
+class Mention(NamedTuple):
+    statement: Statement
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Topic:
+    title: str
+    type: PageType
+    mentions: list[Mention] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Candidate:
+    spellings: Counter[str] = field(default_factory=Counter)
+    named: set[str] = field(default_factory=set)
+    """The sources that write it as a name."""
+    common: set[str] = field(default_factory=set)
+    """Those that have it among their chief nouns."""
+    marked: bool = False
+    """Whether a source has it as a title, a heading or a link."""
+    classifies: bool = False
+
+    def role(self) -> str | None:
+        if self.classifies or len(self.common) > max(1, len(self.named)):
+            return "concept"
+        if self.named:
+            return "entity"
+        return "concept" if self.marked else None
+
+
+def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
+    """Those of the schema that any source mentions, and others that two do."""
+    listed = [Topic(title, each) for each in schema for title in each.topics]
+    candidates: defaultdict[Key, _Candidate] = defaultdict(_Candidate)
+    for text in texts:
+        _put_forward(text, candidates)
+    found = [
+        Topic(_title(candidate, role), page_type)
+        for candidate in candidates.values()
+        if (role := candidate.role()) and (page_type := type_for(schema, role))
+    ]
+    phrases = Phrases((topic.title, topic) for topic in (*listed, *found))
+    for statement in (statement for text in texts for statement in text.statements):
+        _note_mentions(statement, phrases)
+    return [topic for topic in listed if topic.mentions] + [topic for topic in found if _is_shared(topic)]
+
+
+def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
+    # The name of a property, such as "Author", is not what it speaks of.
+    offset = statement.text.index(":") if statement.form == "property" else 0
+    for start, end, topic in phrases.find(statement.prose):
+        is_name = topic.type.role == "entity" and topic.title[0].isupper() and not topic.type.topics
+        if start >= offset and not (is_name and statement.text[start].islower()):
+            topic.mentions.append(Mention(statement, start, end))
+
+
+def _is_shared(topic: Topic) -> bool:
+    """A phrase in passing does not count: it takes a sentence, a property or a link."""
+    said = (mention.statement for mention in topic.mentions)
+    telling = {each.text: each.source for each in said if each.form == "sentence" and each.quality >= 0.3}
+    filed = {each.statement.source for each in topic.mentions if topic.title in each.statement.links}
+    return len(filed.union(telling.values())) > 1
+
+
+def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
+    def candidate(phrase: str, weight: int = 1) -> _Candidate:
+        found = candidates[key_of(phrase)]
+        found.spellings[phrase] += weight
+        return found
+
+    headings = {heading for statement in text.statements for heading in statement.heading}
+    for phrase in sorted({text.title, *headings}):
+        if _could_be_title(phrase) and is_telling(phrase) and not is_page_number(phrase):
+            candidate(phrase, 3).marked = True
+    nouns: Counter[str] = Counter()
+    for statement in text.statements:
+        classifies = statement.form == "property" and statement.text.partition(":")[0].lower() in english.CLASSIFYING
+        for title in filter(_could_be_title, statement.links):
+            found = candidate(title, 100)
+            found.marked, found.classifies = True, found.classifies or classifies
+            if all(word[0].isupper() for word in title.split() if word not in STOP_WORDS):
+                found.named.add(text.name)
+        if statement.form == "sentence":
+            nouns.update(_nouns(statement.prose))
+            for name in _names(statement.prose):
+                candidate(name).named.add(text.name)
+    for noun in _chief(nouns):
+        candidate(noun).common.add(text.name)
+
+
+def _could_be_title(phrase: str) -> bool:
+    has_subject = any(not term[0].isdigit() for term in terms(phrase))
+    return has_subject and len(phrase) > 1 and len(phrase.split()) <= _MOST_WORDS and "`" not in phrase
+
+
+def _names(prose: str) -> Iterator[str]:
+    for name in proper_names(prose):
+        # A word that only ever opens a sentence may owe its capital to that.
+        inside = " " in name or re.search(rf"[^\s.!?:\"“]\s+\(?{re.escape(name)}\b", prose)
+        if inside and _could_be_title(name) and english.CALENDAR.isdisjoint(name.casefold().split()):
+            yield name
+
+
+def _nouns(prose: str) -> Iterator[str]:
+    """With no tagger, a noun is known by its company: "the … of", "by …," or "… is"."""
+    tokens = _TOKEN.findall(prose)
+    run: list[str] = []
+    before = ""
+    for place, token in enumerate([*tokens, "."]):
+        word = token.casefold()
+        is_lower = token.islower() or (not place and token.istitle())
+        if len(word) > 2 and is_lower and word not in STOP_WORDS and word not in english.NOT_NOUNS:
+            run.append(word)
+            continue
+        follows = before in english.DETERMINERS or before in english.PREPOSITIONS
+        if run and (follows or (not before and word in english.DEFINING)) and not token[0].isupper():
+            # In "the index holds" and "a fact said", the last word is the verb.
+            while len(run) > 1 and (len(run) > 2 or _is_verb(run[-1], word)):
+                word = run.pop()
+            if not run[-1].endswith(("ed", "ly", "est", "ous", "ful", "able")):
+                yield " ".join(run)
+        run, before = [], token.casefold()
+
+
+def _is_verb(word: str, following: str) -> bool:
+    return word.endswith(("ed", "ly")) or (word.endswith("s") and following in english.DETERMINERS)
+
+
+def _chief(nouns: Counter[str]) -> list[str]:
+    counts: Counter[Key] = Counter()
+    spelled: dict[Key, str] = {}
+    for noun, count in nouns.most_common():
+        counts[key := key_of(noun)] += count
+        spelled.setdefault(key, noun)
+    weights = {key: sum(map(rarity, terms(noun))) for key, noun in spelled.items()}
+    chief = [key for key in counts if weights[key] >= (0.4 if counts[key] > 1 else _RARE)]
+    chief.sort(key=lambda key: -weights[key] * counts[key])
+    return [spelled[key] for key in chief[:_NOUNS_A_SOURCE]]
+
+
+def _title(candidate: _Candidate, role: str) -> str:
+    spellings = [spelling for spelling, _ in candidate.spellings.most_common()]
+    title = next((each for each in spellings if not each.islower()), spellings[0]) if role == "entity" else spellings[0]
+    return title[0].upper() + title[1:] if title.islower() else title

@@ -1,0 +1,138 @@
+"""Writes pages to a folder. A ledger there records each file as it was written, so that a person's edits are known."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from engrain.errors import InvalidInput
+from engrain.wiki import files
+from engrain.wiki.markup import safe_name
+from engrain.wiki.results import Remark, Written
+
+LEDGER = ".engrain-wiki.json"
+
+
+@dataclass(slots=True)
+class Ledger:
+    owner: str = ""
+    """A digest of the scope's name."""
+    files: dict[str, str] = field(default_factory=dict)
+    """By path, the digest of what was written."""
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def read_ledger(folder: Path) -> Ledger:
+    """A ledger that is missing or damaged is empty, which makes every file that differs a person's."""
+    try:
+        given = json.loads(files.as_text(files.read_bytes(folder / LEDGER)))
+        return Ledger(str(given["owner"]), {name: str(each) for name, each in given["files"].items() if _is_ours(name)})
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return Ledger()
+
+
+def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: bool = False) -> Written:
+    """Makes the folder hold these files, by path, and no page that it held before."""
+    ledger = read_ledger(folder)
+    before = dict(ledger.files)
+    if ledger.files and ledger.owner != digest(scope) and not force:
+        raise InvalidInput(
+            f"{folder} holds the wiki of another scope. Choose another folder, or replace it with force."
+        )
+    if folder.exists() and not folder.is_dir():
+        raise InvalidInput(f"{folder} is a file. Give a folder.")
+    done: dict[str, list[str]] = {"written": [], "removed": [], "unchanged": [], "kept": [], "gone": []}
+    problems = []
+    try:
+        # Removals go first, as a disk may not tell an old name from a new one that differs in case.
+        for name in (*sorted(before.keys() - texts.keys()), *texts):
+            try:
+                done[outcome := _settle(folder, name, texts.get(name), ledger, force=force)].append(name)
+            except OSError as error:
+                problems.append(f"{folder / name} cannot be changed ({error.strerror}).")
+                continue
+            # An edit stands in nobody's way until its page changes.
+            if outcome == "kept" and (name not in texts or before.get(name) != digest(texts[name])):
+                problems.append(f"{folder / name} has a person's edits, so it was left as it is. Move it, or force.")
+    finally:
+        if ledger.files != before or (ledger.files and ledger.owner != digest(scope)):
+            _save_ledger(folder, Ledger(digest(scope), ledger.files))
+    return Written(
+        folder=str(folder),
+        written=tuple(done["written"]),
+        removed=tuple(done["removed"]),
+        unchanged=len(done["unchanged"]),
+        kept=tuple(done["kept"]),
+        problems=tuple(problems),
+    )
+
+
+def out_of_step(folder: Path, texts: Mapping[str, str]) -> Iterator[Remark]:
+    """The files that were written from pages which have since changed or gone."""
+    for name, written in read_ledger(folder).files.items():
+        if (name not in texts or digest(texts[name]) != written) and (folder / name).exists():
+            yield Remark(page=name, kind="stale", detail="The wiki has changed since. Write the folder again.")
+
+
+def _settle(folder: Path, name: str, text: str | None, ledger: Ledger, *, force: bool) -> str:
+    path = folder / name
+    if not path.parent.resolve().is_relative_to(folder.resolve()):
+        raise OSError(0, "a link leads out of the folder")
+    wanted, written, found = None if text is None else digest(text), ledger.files.get(name), _on_disk(path)
+    if found == wanted:
+        outcome = "gone" if text is None else "unchanged"
+    elif found not in (None, written) and not force:
+        return "kept"
+    elif text is None:
+        path.unlink()
+        if path.parent != folder and not any(path.parent.iterdir()):
+            path.parent.rmdir()
+        outcome = "removed"
+    else:
+        _replace(path, text)
+        outcome = "written"
+    ledger.files.pop(name, None)
+    ledger.files.update({name: wanted} if wanted else {})
+    return outcome
+
+
+def _on_disk(path: Path) -> str | None:
+    """Its text's digest, so that new line endings from Git or an editor are not taken for an edit."""
+    if not os.path.lexists(path):
+        return None
+    try:
+        return digest(files.as_text(files.read_bytes(path)))
+    except InvalidInput:
+        return "unreadable"
+
+
+def _replace(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        partial.write_bytes(text.encode())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _save_ledger(folder: Path, ledger: Ledger) -> None:
+    try:
+        if ledger.files:
+            _replace(folder / LEDGER, json.dumps({"owner": ledger.owner, "files": ledger.files}, sort_keys=True))
+        else:
+            (folder / LEDGER).unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+
+
+def _is_ours(name: str) -> bool:
+    """A ledger can be edited like any file, and must not lead to one elsewhere."""
+    path = PurePosixPath(name)
+    plain = all(part == safe_name(part) for part in path.parent.parts)
+    return plain and path.suffix == ".md" and "\\" not in name and ":" not in name and name.isprintable()
