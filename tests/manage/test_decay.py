@@ -125,4 +125,4 @@ def test_messages_are_archived_only_after_a_set_period_and_their_facts_stay(open
     with opened(message_days=30) as memory:
         memory.retain([user("Good morning. I live in Berlin.", "2025-07-01"), user("Good evening.", "2025-08-20")])
         assert texts(memory.tend().archived) == ["Good morning. I live in Berlin."]
-        assert [hit.record.level for hit in memory.recall("Berlin") if "Berlin" in hit.record.text][0] == "fact"
+        assert memory.recall("Berlin")[0].record.level == "fact"

@@ -23,8 +23,8 @@ from engrain.text.spreadsheet import as_spreadsheet_text
 
 _PAGE = 1000
 _COLUMNS = (
-    "scope", "id", "level", "kind", "status", "at", "valid_from", "valid_to", "role", "name", "session", "topic", "text",
-    "importance", "confidence", "uses", "sources", "metadata",
+    "scope", "id", "level", "kind", "status", "at", "valid_from", "valid_to", "role", "name", "session", "topic",
+    "text", "importance", "confidence", "uses", "sources", "metadata",
 )  # fmt: skip
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$%=^]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -83,10 +83,14 @@ def _markdown(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
         file.write(f"# {_inline(scope)}\n")
         for level, of_level in groupby(of_scope, lambda record: record.level):
             file.write(f"\n## {level.capitalize()}s\n")
-            for session, run in groupby(of_level, lambda record: record.session if level is Level.MESSAGE else None):
+            for session, run in groupby(of_level, _chat_of):
                 file.write(f"\n### {_inline(session)}\n\n" if session else "\n")
                 file.writelines(map(_bullet, run))
         file.write("\n")
+
+
+def _chat_of(record: Record) -> str | None:
+    return record.session if record.level is Level.MESSAGE else None
 
 
 def _bullet(record: Record) -> str:

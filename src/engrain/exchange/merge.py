@@ -10,6 +10,7 @@ from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import disputes, documents, facts, provenance, sessions
+from engrain.write.align import Mark
 from engrain.write.change import Change, changing, revise
 from engrain.write.erasure import was_erased
 from engrain.write.messages import Message
@@ -183,7 +184,7 @@ class Merge:
         return here.id if here else None
 
 
-def _mark(change: Change, row: Row) -> sessions.Mark:
+def _mark(change: Change, row: Row) -> Mark:
     record = row.record
     message = Message(
         role=record.role or "user",

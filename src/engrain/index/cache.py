@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from engrain.index.scope import ScopeIndex
-from engrain.index.speakers import Speakers
 from engrain.store.protocol import Reader, Store, Version
 
 _ROWS_AT_ONCE = 4096
@@ -55,22 +54,17 @@ class IndexCache:
             entry.users += 1
         try:
             with entry.lock:
-                with self._store.read(scope) as reader:
-                    changed = _catch_up(entry, reader, derived)
-                if changed:
+                with self._store.read(scope, snapshot=False) as reader:
+                    behind = reader.version() != entry.version
+                if behind:
+                    with self._store.read(scope) as reader:
+                        _catch_up(entry, reader, derived)
                     self._account(key, entry)
                 yield entry.index
         finally:
             with self._lock:
                 entry.users -= 1
                 self._evict()
-
-    def speakers(self, scope: str) -> Speakers:
-        """As the last search of the scope saw them, which spares asking the store twice for each."""
-        if (entry := self._entries.get((scope, False))) and entry.version and entry.index.visible:
-            return entry.index.speakers
-        with self.open(scope) as index:
-            return index.speakers
 
     def drop(self, scope: str) -> None:
         with self._lock:
@@ -94,11 +88,8 @@ class IndexCache:
             self._nbytes -= self._entries.pop(idle).nbytes
 
 
-def _catch_up(entry: _Entry, reader: Reader, derived: bool) -> bool:
-    """Returns whether anything had changed."""
+def _catch_up(entry: _Entry, reader: Reader, derived: bool) -> None:
     had, version = entry.version, reader.version()
-    if had == version:
-        return False
     # Should this be interrupted, the next caller starts afresh rather than from half a change.
     entry.version = None
     if had is not None and _can_continue(entry.index, had, version):
@@ -110,7 +101,6 @@ def _catch_up(entry: _Entry, reader: Reader, derived: bool) -> bool:
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         entry.index.put(batch)
     entry.version, entry.index.space = version, version.space
-    return True
 
 
 def _can_continue(index: ScopeIndex, had: Version, version: Version) -> bool:

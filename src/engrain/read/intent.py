@@ -72,6 +72,10 @@ def understand(query: Query, speakers: Speakers) -> Intent:
     )
 
 
+def may_name_someone(text: str) -> bool:
+    return any(terms(word) for word in _WORD.findall(text) if word[0].isupper())
+
+
 def wording_to_embed(text: str, speakers: Speakers) -> str:
     """The query without the speakers that it names. People seldom say their own name, so it only misleads."""
 

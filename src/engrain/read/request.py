@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.inputs import When
-from engrain.read.intent import wording_to_embed
+from engrain.read.intent import may_name_someone, wording_to_embed
 from engrain.read.query import Filters, Query
 from engrain.read.weighting import Weights
 from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level
@@ -112,7 +112,11 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
 def _embedded(runtime: Runtime, scope: str, text: str, now: datetime) -> Query:
     if runtime.vectoriser is None:
         return Query(text=text, now=now)
-    vector = runtime.vectoriser.query(wording_to_embed(text, runtime.indexes.speakers(scope)))
+    wording = text
+    if may_name_someone(text):
+        with runtime.indexes.open(scope) as index:
+            wording = wording_to_embed(text, index.speakers)
+    vector = runtime.vectoriser.query(wording)
     return Query(text=text, now=now, vector=vector, multilingual=runtime.vectoriser.multilingual)
 
 

@@ -30,6 +30,10 @@ class SqlStore(ABC):
 
     _hasher: blake2b
 
+    @property
+    @abstractmethod
+    def location(self) -> str: ...
+
     @abstractmethod
     def statements(self, *, write: bool) -> AbstractContextManager[Execute]:
         """A transaction outside any scope. Writing ones run one at a time."""

@@ -87,6 +87,8 @@ def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
 
 def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     at = fields.get("at", old.record.at)
+    if old.record.emotion.estimated:
+        fields.setdefault("emotion", NOT_ESTIMATED)
     times = {"recorded_at": change.now, "occurred": occurred(fields["text"], at), "valid_from": at}
     fresh: dict[str, Any] = {"status": Status.ACTIVE, "junk_score": 0.0, "junk_reasons": (), "compatibility": 0.0}
     fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role)
