@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from engrain.write.extract import Claim, Mood
 from engrain.write.extract.lexicon import lexicon
-from engrain.write.rivalry import clashes, same_person, same_scope, same_world
+from engrain.write.rivalry import clashes, other_things, same_person, same_scope, same_world
 
 MOST_TERM_KEYS = 4
 
@@ -57,6 +57,8 @@ def judge(earlier: Claim, later: Claim, *, adjacent: bool) -> Verdict:
         return Verdict.UNRELATED
     cues = set(later.cues)
     corrects = "correction" in cues or (adjacent and "retraction" in cues)
+    if other_things(earlier, later, corrects=corrects):
+        return Verdict.UNRELATED
     if _restates(earlier, later):
         return Verdict.SAME
     if corrects and (verdict := _corrected(earlier, later, adjacent=adjacent)):
@@ -79,6 +81,8 @@ def _can_retire(earlier: Claim, later: Claim) -> bool:
 def _restates(earlier: Claim, later: Claim) -> bool:
     """Whether the later claim says nothing that the earlier did not."""
     if (earlier.negated, earlier.mood) != (later.negated, later.mood) or earlier.who != later.who:
+        return False
+    if (earlier.labels, earlier.numbered) != (later.labels, later.numbered):
         return False
     if later.mood is Mood.TEMPORARY or {"recent", "brief"} & set(later.cues) or not same_world(earlier, later):
         return False

@@ -1,6 +1,9 @@
 """Whether two claims speak of the same person, place and kind of value."""
 
+from collections.abc import Sequence
+
 from engrain.write.extract import Claim
+from engrain.write.extract.lexicon import lexicon
 
 # Classes whose values can stand for each other when a change or a correction is announced.
 _LOOSE = (
@@ -42,6 +45,27 @@ def same_world(earlier: Claim, later: Claim) -> bool:
         for alias in others[0].who
         if alias.strip()
     )
+
+
+def other_things(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
+    """Whether their labels tell them apart. "Room 12" gives way to "room 14" only where a change is announced."""
+    if corrects and not {"correction", "retraction"} & set(earlier.cues):
+        return bool(earlier.labels and later.labels) and earlier.labels != later.labels and "fragment" not in later.cues
+    if _differing(earlier.labels, (*later.labels, *later.numbered)) or _differing(later.labels, earlier.numbered):
+        return True
+    announced = bool({"change", "switch"} & set(later.cues)) and not {"change", "switch"} & set(earlier.cues)
+    if announced or later.displaced:
+        return False
+    if "fragment" in later.cues and (earlier.numbered or later.numbered):
+        return True
+    settings = lexicon().settings
+    stated = {value for name, value in later.values if name in later.slots or name == "name"}
+    numbered = [(noun, mark) for noun, mark in later.numbered if noun not in settings and mark not in stated]
+    return _differing(numbered, earlier.numbered)
+
+
+def _differing(ones: Sequence[tuple[str, str]], others: Sequence[tuple[str, str]]) -> bool:
+    return any(label not in others and any(noun == label[0] for noun, _ in others) for label in ones)
 
 
 def same_scope(earlier: Claim, later: Claim) -> bool:

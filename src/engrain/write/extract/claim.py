@@ -65,6 +65,10 @@ class Claim:
     """The terms of what gave way: "from X", "instead of X", "not X"."""
     closes: tuple[str, ...] = ()
     """The relations that it ends, whatever their value."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """Which of many things it is about: ("gate", "14")."""
+    numbered: tuple[tuple[str, str], ...] = ()
+    """The labels among what it says of that thing: "... is in room 12"."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""

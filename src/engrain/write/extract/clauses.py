@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from engrain.text.passages import sentences
-from engrain.write.extract.lexicon import Word
-from engrain.write.extract.tokens import Token, tokens
+from engrain.write.extract.lexicon import Token, Word
+from engrain.write.extract.tokens import tokens
 
 # Anything longer without a full stop is pasted data, not speech.
 LONGEST_SENTENCE = 700
@@ -77,6 +77,9 @@ def pieces(text: str, start: int, end: int) -> list[Piece]:
             continue
         if tag == "self" and _runs_on(piece):
             cut.append(piece := Piece(first, first))
+        if word.label and not word.term and len(piece.words) == 1 and piece.words[0].form:
+            # "Test 4" opens with a noun.
+            piece.words[0], piece.finite = replace(piece.words[0], form="", senses=frozenset()), False
         piece.end = last
         piece.cues |= word.cues
         if tag != "adverb":

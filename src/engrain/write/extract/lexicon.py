@@ -11,6 +11,8 @@ from typing import Any
 from engrain.records import Kind
 
 Phrase = tuple[str, ...]
+Label = tuple[str, str]
+"""A noun, and the number or letter after it."""
 
 
 @dataclass(slots=True)
@@ -33,6 +35,13 @@ class Word:
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that it is, in each class that it belongs to."""
     proper: bool = False
+    unit: str = ""
+    """What it measures after a number."""
+    label: Label | None = None
+
+
+Token = tuple[Word, int, int]
+"""A word, its start and its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +78,7 @@ class Lexicon:
         self.by_alias: dict[str, Relation] = {}
         self.suffixes: dict[str, tuple[str, ...]] = {}
         self.units = {unit: name for name, units in words["units"].items() for unit in _phrases(units)}
+        self.settings = frozenset(_phrases(words["nouns"]["setting"]))
         self._pasts = {base: forms for base, *forms in map(str.split, words["verbs"]["irregular"].split(","))}
         self._pasts = {base: self._pasts[base] for base in self._pasts if base not in ("be", "have", "do")}
         self._prepositions = set(_phrases(words["tags"]["preposition"]))
@@ -80,6 +90,10 @@ class Lexicon:
             self._read_relation(name, row, personal=True)
         self._read_roles(words["nouns"]["role"])
         self._read_closed(words, cues["adverbs"])
+        for unit, dimension in self.units.items():
+            if " " not in unit:
+                for word in self._inflections(unit) if unit.isalpha() and len(unit) > 2 else [self._entry(unit)]:
+                    word.unit = dimension
         self.prefixes = {phrase[:size] for phrase in self.entries for size in range(1, len(phrase))}
         self.openers = {prefix[0] for prefix in self.prefixes}
 

@@ -67,11 +67,12 @@ def person(phrase: list[Word], me: str) -> tuple[str, ...]:
     words = [word for word in phrase[:cut] if word.term]
     kin = [at for at, word in enumerate(words) if word.sorts & PEOPLE]
     if kin and all(word.proper or word.sorts & PEOPLE for word in words[kin[-1] :]):
-        name = " ".join(word.low for word in words[kin[-1] + 1 :])
+        marks = [word for word in phrase[:cut] if word.label and not word.term]
+        name = " ".join(word.low for word in (*words[kin[-1] + 1 :], *marks))
         return (f"{me}'s {' '.join(terms(words[: kin[-1] + 1]))}", *filter(None, [name]))
     bare = bool(words) and phrase[0].tag == "open"
     if bare and (all(word.proper for word in words) or (len(words) == 1 and cut == owned)):
-        return (" ".join(word.low for word in words),)
+        return (" ".join(word.low for word in phrase[:cut] if word.term or word.label),)
     return ()
 
 

@@ -83,11 +83,23 @@ def _of_sentence(text: str, cut: list[Piece], speaker: str, before: _Before, *, 
                 if needs_more and before.unclaimed is not None and piece.start - before.unclaimed < 200
                 else piece.start
             )
-            found.append(claim_from(reading, start, piece.end, before.terms))
+            heading = _heading(cut, at)
+            if not found and any(word.label for word in heading):
+                start = min(start, cut[0].start)
+            found.append(claim_from(reading, start, piece.end, before.terms, heading))
         before.unclaimed = None if found and found[-1].end == piece.end else piece.start
         before.cues = reading.cues & _CARRIED if not kept or reading.gone else set()
         _remember(before, clause, reading.terms, own=reading.own)
     return found
+
+
+def _heading(cut: list[Piece], at: int) -> list[Word]:
+    """The words of the sentence's other fragments, which may say which entry it is: "Note 5: ..."."""
+    return [word for piece in cut if piece is not cut[at] and _is_entry(piece) for word in piece.words]
+
+
+def _is_entry(piece: Piece) -> bool:
+    return len(piece.words) <= 4 and not piece.cues & _CARRIED and piece.link != "not"
 
 
 def _spread_cues(cut: list[Piece]) -> None:

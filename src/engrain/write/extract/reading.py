@@ -7,6 +7,7 @@ from engrain.write.extract import meaning, values
 from engrain.write.extract.claim import Claim, Mood
 from engrain.write.extract.entities import graph_of
 from engrain.write.extract.grammar import Clause
+from engrain.write.extract.labels import labels_in
 from engrain.write.extract.lexicon import Word, lexicon
 from engrain.write.extract.values import Slot
 
@@ -98,6 +99,8 @@ def _put_attribute_first(clause: Clause) -> None:
 def _is_order(clause: Clause, cues: set[str], words: list[Word]) -> bool:
     """Whether it is a standing instruction, as against a request for one thing."""
     about_replies = any("reply" in word.sorts for word in words) or bool(clause.verb and "reply" in clause.verb.sorts)
+    if clause.tense == "imperative" and clause.object and clause.object[0].label:
+        return False
     if "order" in cues:
         return about_replies or "rule" in cues or "standing" in clause.senses
     if clause.subject and clause.subject[0].tag == "you":
@@ -236,7 +239,7 @@ def _tells_of_other(reading: Reading) -> bool:
     )
 
 
-def claim_from(reading: Reading, start: int, end: int, borrowed: list[str]) -> Claim:
+def claim_from(reading: Reading, start: int, end: int, borrowed: list[str], heading: list[Word]) -> Claim:
     """`borrowed` holds the terms of the clause before, for one that names no topic itself."""
     clause, cues = reading.clause, reading.cues
     mood = (
@@ -308,6 +311,8 @@ def claim_from(reading: Reading, start: int, end: int, borrowed: list[str]) -> C
         gone=_unique(reading.gone),
         displaced=_unique(displaced),
         closes=tuple(meaning.closed_relations(clause, reading.gone)),
+        labels=labels_in([*heading, *clause.front, *clause.subject]),
+        numbered=labels_in([*meaning.complements(clause), *clause.tail]),
     )
 
 

@@ -4,10 +4,8 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from engrain.write.extract.lexicon import Word, lexicon
-
-Token = tuple[Word, int, int]
-"""A word, its start and its end."""
+from engrain.write.extract.labels import marked
+from engrain.write.extract.lexicon import Token, Word, lexicon
 
 _TOKEN = re.compile(
     r"""(?:[$€£¥+#@~/]|(?<!\S)\.(?=\w))?\w+(?:(?:://|[-.:/@'’+&°])\w+|,\d{3}\b)*[+#%]*"""
@@ -33,7 +31,7 @@ def tokens(text: str, start: int, end: int) -> list[Token]:
     labelled = len(found) > 1 and found[1][0].tag == "number" and not found[0][0].form
     if found and found[0][0].proper and not labelled:
         found[0] = (_opening(found[0][0].text) or found[0][0], *found[0][1:])
-    found = _join_phrases(found, text)
+    found = marked(_join_phrases(found, text), text)
     if any(word.tag == "number" for word, _, _ in found):
         found = _join_amounts(found, text)
     return found
@@ -169,7 +167,15 @@ def _join_amounts(found: list[Token], text: str) -> list[Token]:
             values, taken = _counted(word, joined[-1][0] if joined else None, ahead)
             at += taken
             end = found[at - 1][2]
-            word = Word(text[start:end], word.low, word.low, "", tag="value" if values else "it", values=values)
+            word = Word(
+                text[start:end],
+                word.low,
+                word.low,
+                "",
+                tag="value" if values else "it",
+                values=values,
+                label=word.label,
+            )
         joined.append((word, start, end))
     return joined
 
