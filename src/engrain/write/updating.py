@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from engrain.errors import InvalidInput
-from engrain.records import CURRENT, Level, Record, Status
+from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
