@@ -20,6 +20,7 @@ from engrain.events import Event
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.memory import Memory
 from engrain.memory_graph import Graph
+from engrain.memory_tools import ToolResult, Tools
 from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
 from engrain.records import (
@@ -51,6 +52,7 @@ from engrain.reports import (
     Topic,
 )
 from engrain.settings import Settings
+from engrain.tools.catalogue import Tool
 
 __all__ = [
     "Answer",
@@ -98,6 +100,9 @@ __all__ = [
     "Subgraph",
     "Tended",
     "Tier",
+    "Tool",
+    "ToolResult",
+    "Tools",
     "Topic",
     "Working",
 ]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 from engrain.events import Event
 from engrain.memory import Memory
 from engrain.memory_graph import Graph
+from engrain.memory_tools import Folders, Tools
 from engrain.memory_working import Working
 from engrain.records import Record
 
@@ -75,6 +76,15 @@ class AsyncWorking(_Twin[Working]):
     recent = _threaded(Working.recent)
     search = _threaded(Working.search)
     clear = _threaded(Working.clear)
+
+
+class AsyncTools(_Twin[Tools]):
+    """`Tools`, as `AsyncMemory.tools` gives them. Only `call` is awaited."""
+
+    def __init__(self, tools: Tools) -> None:
+        self.sync, self.openai, self.anthropic = tools, tools.openai, tools.anthropic
+
+    call = _threaded(Tools.call)
 
 
 class AsyncMemory(_Twin[Memory]):
@@ -152,6 +162,9 @@ class AsyncMemory(_Twin[Memory]):
             asyncio.run_coroutine_threadsafe(handler(event), loop).add_done_callback(lambda done: done.result())
 
         return self.sync.on(event, schedule)
+
+    def tools(self, *, read_only: bool = False, folders: Folders = ()) -> AsyncTools:
+        return AsyncTools(self.sync.tools(read_only=read_only, folders=folders))
 
     def scoped(self, name: str) -> Self:
         view = object.__new__(type(self))

@@ -1,0 +1,1 @@
+"""What a language model may do with a memory. Every door serves these same tools."""
