@@ -31,26 +31,26 @@ def test_each_filter_narrows(memory):
     (fact,) = memory.retain(said("I live in Porto."), session="one").facts
     memory.retain(said("Nice weather."), session="two")
     memory.remember("Tea over coffee", kind="preference", topic="Drinks", metadata={"app": "chat"})
-    memory.forget(memory.remember("The gate is shut").id)
-    memory.remember("Seven is prime")
+    memory.forget(memory.remember("Shut gates").id)
+    memory.remember("Primes under ten")
     assert texts(memory.browse(session="two").items) == ["Nice weather."]
     assert texts(memory.browse(kind="preference").items) == ["Tea over coffee"]
     assert texts(memory.browse(topic="drinks", where={"app": "chat"}).items) == ["Tea over coffee"]
     assert texts(memory.browse(where={"app": "mail"}).items) == []
-    assert texts(memory.browse(topic="").items) == ["Seven is prime"]
-    assert texts(memory.browse(status="archived").items) == ["The gate is shut"]
+    assert texts(memory.browse(topic="").items) == ["Primes under ten"]
+    assert texts(memory.browse(status="archived").items) == ["Shut gates"]
     assert [record.id for record in memory.browse(sources_of=fact.id).items] == list(fact.sources)
     assert len(memory.browse(status=None).items) == len(memory.browse().items) + 1
 
 
 def test_topics_hold_current_facts_the_latest_first(memory, clock):
-    for text, topic in [("Blue", "colour"), ("Tea", "drink"), ("Seven is prime", None), ("Green", "Colour")]:
+    for text, topic in [("Blue", "colour"), ("Tea", "drink"), ("Primes under ten", None), ("Green", "Colour")]:
         clock.advance(days=1)
         memory.remember(text, topic=topic)
     first = memory.topics(limit=2)
     last = memory.topics(cursor=first.next)
     found = [(topic.name, topic.count, texts(topic.facts)) for topic in (*first.items, *last.items)]
-    assert found == [("Colour", 1, ["Green"]), ("", 1, ["Seven is prime"]), ("drink", 1, ["Tea"])]
+    assert found == [("Colour", 1, ["Green"]), ("", 1, ["Primes under ten"]), ("drink", 1, ["Tea"])]
     assert last.next is None
     assert [topic.name for topic in memory.topics("DRI").items] == ["drink"]
 
@@ -60,7 +60,7 @@ def test_around_keeps_to_the_session_and_leaves_out_what_is_forgotten(memory):
     kept = memory.retain(said("One.", "Two.", "I live in Porto.", "Four.", "Five.", "Six."), session="s")
     memory.forget(kept.messages[3].id)
     assert texts(memory.around(kept.facts[0].id, before=5, after=2)) == ["One.", "Two.", "I live in Porto.", "Five."]
-    assert memory.around(memory.remember("Seven is prime").id) == []
+    assert memory.around(memory.remember("Primes under ten").id) == []
     with pytest.raises(NotFound):
         memory.scoped("bo").around(kept.messages[0].id)
 

@@ -52,6 +52,26 @@ def serve(run: Run, port: int, **options: Any) -> None:
     run_server(run, policy_of(**options), port)
 
 
+@verb
+@click.option("--upstream", metavar="URL", required=True, help="The base URL of the model's own server.")
+@click.option("--max-tokens", type=click.IntRange(0), default=1000, show_default=True, help="For what is recalled.")
+@listening(19192, 64)
+def proxy(run: Run, upstream: str, max_tokens: int, port: int, **options: Any) -> None:
+    """Give any OpenAI client a memory."""
+    policy = policy_of(**options)
+    from engrain.server.proxy import create_proxy, upstream_url
+    from engrain.server.run import Server
+
+    upstream_url(upstream)
+    app = create_proxy(_opened(run, policy), upstream, policy, max_tokens=max_tokens)
+
+    def started() -> None:
+        run.show({"url": f"{server.url}/v1", "pid": os.getpid()}, lambda _: [f"Point clients at {server.url}/v1"])
+
+    server = Server(app, policy.host, port, on_start=started)
+    server.run_until_stopped()
+
+
 def run_server(run: Run, policy: "Policy", port: int, on_start: Callable[[str], object] | None = None) -> None:
     """`on_start` hears the address once the server answers there."""
     from engrain.server.app import create_app

@@ -10,6 +10,7 @@ from starlette.types import Scope
 from engrain import inputs
 from engrain.server.keys import EVERY_SCOPE, covers, home_of
 from engrain.server.replies import Refused
+from engrain.wiki.files import walk
 
 MAX_BATCH = 10_000
 MAX_PAGE = 1_000
@@ -76,11 +77,17 @@ class Caller:
 
     def allow_path(self, path: str) -> Path:
         """The real path, if it lies in an allowed folder. A relative one counts from the first of them."""
-        for folder in self.folders:
-            real = Path(os.path.realpath(self.folders[0] / inputs.statement(path, "The path", limit=4096)))
-            if real.is_relative_to(os.path.realpath(folder)):
-                return real
-        raise Refused(403, "forbidden", "The server reads files only under a folder given with --allow-folder.")
+        folders = [os.path.realpath(folder) for folder in self.folders]
+        real = Path(os.path.realpath(Path(*folders[:1], inputs.statement(path, "The path", limit=4096))))
+
+        def is_inside(file: Path) -> bool:
+            return any(map(Path(os.path.realpath(file)).is_relative_to, folders))
+
+        if not is_inside(real):
+            raise Refused(403, "forbidden", "The server reads files only under a folder given with --allow-folder.")
+        if not all(map(is_inside, filter(os.path.islink, walk(real, [])))):
+            raise Refused(403, "forbidden", "A link in that folder leads out of the allowed ones. Remove the link.")
+        return real
 
 
 def caller_of(request: Scope) -> Caller:

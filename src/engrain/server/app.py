@@ -8,20 +8,20 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import Scope
 
 from engrain.errors import EngrainError, InvalidInput
 from engrain.memory import Memory
 from engrain.server.access import Policy
-from engrain.server.guard import Guard
+from engrain.server.guard import Guard, with_cors
+from engrain.server.jobs import Jobs
 from engrain.server.keys import Keys
 from engrain.server.metrics import Measured, Metrics
 from engrain.server.replies import failure, reply
-from engrain.server.routes import browse, graph, records, search, upkeep, working
+from engrain.server.routes import admin, browse, files, graph, records, search, short, upkeep, wiki, working
 
-ROUTERS = [module.routes for module in (search, records, browse, graph, working, upkeep)]
+ROUTERS = [module.routes for module in (search, records, browse, graph, working, wiki, files, upkeep, admin, short)]
 
 # Any other GET is for /health, /openapi.json or the web app's files. Those get no caller, so none can reach memory.
 _PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
@@ -33,7 +33,8 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack():
+        async with AsyncExitStack() as stack:
+            stack.callback(app.state.jobs.close)
             yield
 
     app = FastAPI(
@@ -48,13 +49,13 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys((EngrainError, HTTPException, RequestValidationError), _failed),
     )
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
+    app.state.jobs = Jobs()
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
     for routes in ROUTERS:
         app.include_router(routes)
     app.add_middleware(Guard, Keys(memory), policy, _is_public)
     app.add_middleware(Measured, app.state.metrics)
-    if policy.origins:
-        app.add_middleware(CORSMiddleware, allow_origins=policy.origins, allow_methods=["*"], allow_headers=["*"])
+    app.add_middleware(with_cors, policy)
     return app
 
 

@@ -3,16 +3,19 @@
 import asyncio
 import hmac
 import socket
-import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
 from urllib.parse import urlsplit
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from engrain.errors import StoreError
 from engrain.server.access import Caller, Policy, as_address, is_loopback
 from engrain.server.keys import Keys
-from engrain.server.replies import Refused, failure
+from engrain.server.replies import Refused, failure, logger
 
 UPLOADS = "/v1/uploads"
 
@@ -41,6 +44,8 @@ class Guard:
         self._names = {name.lower() for name in (policy.host, *policy.hosts)}
         if not is_loopback(policy.host):
             self._names.add(socket.gethostname().lower())
+        # Threads of its own, so that slow writes cannot keep every request waiting at the gate.
+        self._threads = ThreadPoolExecutor(4, "engrain-keys")
         self._buckets: dict[str, tuple[float, float]] = {}
 
     async def __call__(self, request: Scope, receive: Receive, send: Send) -> None:
@@ -109,13 +114,21 @@ class Guard:
             return Caller(key="admin", admin=True, folders=folders)
         if _same(secret, self._policy.owner_token):
             return Caller(key="owner", folders=folders)
-        # Not on the routes' threads, where slow writes could keep every request waiting at the gate.
-        key, any_key = await asyncio.get_running_loop().run_in_executor(None, self._keys.find, secret)
+        try:
+            key, any_key = await asyncio.get_running_loop().run_in_executor(self._threads, self._keys.find, secret)
+        except StoreError as error:
+            if not (self._key_header and self._is_local(headers, address)):
+                raise
+            # A program on this machine could call the upstream itself, so it may pass, though into no scope.
+            logger.warning("A request went on without memory. %s", error)
+            return Caller(scopes=(), write=False)
         if key:
             return Caller(key=key.id, scopes=key.scopes, write=key.write, folders=folders)
+        return Caller(folders=folders) if not any_key and self._is_local(headers, address) else None
+
+    def _is_local(self, headers: Mapping[str, str], address: str) -> bool:
         relayed = "forwarded" in headers or "x-forwarded-for" in headers
-        remote = not is_loopback(address) and as_address(address) is not None
-        return None if any_key or self._exposed or relayed or remote else Caller(folders=folders)
+        return not (self._exposed or relayed) and (is_loopback(address) or as_address(address) is None)
 
     def _secret(self, headers: Mapping[str, str]) -> str:
         if self._key_header:
@@ -132,7 +145,7 @@ class Guard:
         """A bucket that holds a second's worth of requests."""
         if not (rate := self._policy.requests_a_second):
             return
-        now = time.monotonic()
+        now = monotonic()
         left, then = self._buckets.pop(who, (rate, now))
         left = min(rate, left + (now - then) * rate)
         if len(self._buckets) >= _MOST_BUCKETS:
@@ -141,6 +154,12 @@ class Guard:
         if left < 1:
             message = f"The limit is {rate:,} requests a second. Slow down, or raise the server's --rate."
             raise Refused(429, "rate_limited", message, {"Retry-After": "1"})
+
+
+def with_cors(app: ASGIApp, policy: Policy) -> ASGIApp:
+    if not policy.origins:
+        return app
+    return CORSMiddleware(app, allow_origins=policy.origins, allow_methods=["*"], allow_headers=["*"])
 
 
 def _host_name(host: str) -> str:

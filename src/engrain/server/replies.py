@@ -83,9 +83,9 @@ def _field_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
 
 
-def _one_level(value: object) -> Any:
+def _one_level(value: Any) -> Any:
     """Gives the shape of `to_json`, several times faster, because the C encoder does the walking."""
-    names = _field_names(type(value))
+    names = _field_names(value.__class__)
     return {name: getattr(value, name) for name in names} if names else to_json(value)
 
 

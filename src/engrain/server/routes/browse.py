@@ -1,9 +1,11 @@
 """Looking through a scope, a page at a time."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
 
+from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
 from engrain.server.access import MAX_PAGE
@@ -26,6 +28,7 @@ def browse(
     topic: Annotated[str | None, Query(description="Empty for the current facts that have none.")] = None,
     session: str | None = None,
     sources_of: Annotated[str | None, Query(description="What the record of this id stands on.")] = None,
+    where: Annotated[str | None, Query(description="Metadata to match, as JSON.")] = None,
     newest_first: bool = False,
     limit: Limit = 50,
     cursor: Cursor = None,
@@ -38,6 +41,7 @@ def browse(
         topic=topic,
         session=session,
         sources_of=sources_of,
+        where=None if where is None else _from_json(where),
         newest_first=newest_first,
         limit=limit,
         cursor=cursor,
@@ -60,3 +64,10 @@ def topics(memory: Reading, search: str = "", limit: Limit = 50, cursor: Cursor 
 def growth(memory: Reading, by: Literal["day", "week", "month", "year"] = "day") -> list[Growth]:
     """How many of the current records were said in each period that has any."""
     return memory.growth(by=by)
+
+
+def _from_json(where: str) -> Any:
+    try:
+        return json.loads(where)
+    except (ValueError, RecursionError):
+        raise InvalidInput('where must be a JSON object, such as {"app": "chat"}.') from None

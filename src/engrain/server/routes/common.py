@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
+from engrain.errors import InvalidInput
 from engrain.memory import Memory
 from engrain.server.access import MAX_PAGE, Caller, caller_of
 from engrain.server.replies import Failure, reply
@@ -39,6 +40,19 @@ class _Route(APIRoute):
             return result if isinstance(result, Response) else reply(result, status)
 
         super().__init__(path, endpoint if inspect.iscoroutinefunction(endpoint) else replying, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = {field.alias for part in (self.dependant, *self.dependant.dependencies) for field in part.query_params}
+
+        async def checked(request: Request) -> Response:
+            # A misspelt `scope` must not fall back on the default one.
+            if unknown := request.query_params.keys() - known - {"scope"}:
+                takes = ", ".join(sorted(known)) or "none"
+                raise InvalidInput(f"Unknown parameter {min(unknown)[:100]!r}. This route takes: {takes}.")
+            return await handle(request)
+
+        return checked
 
 
 def router(tag: str, prefix: str = "/v1") -> APIRouter:

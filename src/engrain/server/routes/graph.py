@@ -78,7 +78,9 @@ def graph_path(
     return memory.graph.path(start, end, depth=depth, types=types, records=records, as_of=as_of)
 
 
-@routes.get("/export", responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}})
+@routes.get(
+    "/export", response_class=Response, responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}}
+)
 def graph_export(
     memory: Reading, format: Literal["json", "csv", "graphml"] = "json", records: bool = False, as_of: str | None = None
 ) -> Response:

@@ -1,11 +1,13 @@
 """A scope as a whole: who may see it, its counts, its upkeep and its end."""
 
 from dataclasses import dataclass, fields
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Query, Request
 
 from engrain.errors import InvalidInput
-from engrain.reports import Cleaned, Stats, Tended
+from engrain.records import Profile
+from engrain.reports import Cleaned, Reflection, Stats, Tended
 from engrain.server.access import MAX_BATCH, MAX_PAGE
 from engrain.server.metrics import Timing
 from engrain.server.routes.common import Body, Calling, Reading, Writing, router
@@ -71,6 +73,7 @@ def erase_scope(memory: Writing, request: Request) -> Erased:
     """Removes the whole scope for good. Here `scope` must be given."""
     if "scope" not in request.query_params:
         raise InvalidInput("Name the scope to erase, as in ?scope=ana. Nothing was erased.")
+    request.app.state.jobs.drop(memory.scope)
     return Erased(memory.erase_scope())
 
 
@@ -81,6 +84,18 @@ def stats(memory: Reading, caller: Calling, request: Request) -> ServedStats:
     values = {field.name: getattr(counted, field.name) for field in fields(counted)}
     values["store_bytes"] = counted.store_bytes if caller.sees_all else 0
     return ServedStats(**values, requests=request.app.state.metrics.of(memory.scope))
+
+
+@routes.get("/profile")
+def profile(memory: Reading, max_tokens: Annotated[int, Query(ge=0, le=1_000_000)] = 500) -> Profile:
+    """Who this is, as a block of lines for a system prompt."""
+    return memory.profile(max_tokens=max_tokens)
+
+
+@routes.get("/reflect")
+def reflect(memory: Reading) -> Reflection:
+    """Patterns, open goals and conflicts."""
+    return memory.reflect()
 
 
 @routes.post("/tend")

@@ -1,0 +1,178 @@
+"""Stands between an OpenAI client and its server, and gives the conversation a memory."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from contextlib import aclosing, asynccontextmanager
+from urllib.parse import unquote
+
+import httpx2
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from engrain.errors import InvalidInput
+from engrain.memory import Memory
+from engrain.server.access import Policy, caller_of
+from engrain.server.companion import Companion
+from engrain.server.exchanges import Exchange, exchange_in
+from engrain.server.guard import Guard, with_cors
+from engrain.server.keys import Keys
+from engrain.server.replies import Refused
+
+logger = logging.getLogger("engrain")
+
+KEY_HEADER = "X-Engrain-Key"
+SCOPE_HEADER = "X-Engrain-Scope"
+SESSION_HEADER = "X-Engrain-Session"
+
+Headers = list[tuple[bytes, bytes]]
+
+_OURS = b"x-engrain-"
+_OF_ONE_HOP = frozenset(
+    b"connection keep-alive proxy-authenticate proxy-authorization te trailer transfer-encoding upgrade".split()
+)
+
+
+def create_proxy(memory: Memory, upstream: str, policy: Policy | None = None, *, max_tokens: int = 1000) -> ASGIApp:
+    """`upstream` is the base URL that the client would otherwise be given."""
+    policy = policy or Policy()
+    proxy = _Proxy(upstream_url(upstream), Companion(memory, max_tokens), memory.scope)
+    return with_cors(Guard(proxy, Keys(memory), policy, key_header=KEY_HEADER), policy)
+
+
+def upstream_url(given: str) -> httpx2.URL:
+    try:
+        url = httpx2.URL(given)
+    except httpx2.InvalidURL:
+        url = httpx2.URL()
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo or url.query:
+        raise InvalidInput("--upstream must be a base URL like http://localhost:11434/v1, with no password or query.")
+    return url
+
+
+class _Proxy:
+    def __init__(self, upstream: httpx2.URL, companion: Companion, scope: str) -> None:
+        self._upstream, self._companion, self._default_scope = upstream, companion, scope
+        # How long a model may think is for the client to decide: when it hangs up, so do we.
+        timeout, limits = httpx2.Timeout(None, connect=15), httpx2.Limits(max_connections=None)
+        self._client = httpx2.AsyncClient(timeout=timeout, limits=limits)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._live(receive, send)
+        request = Request(scope, receive)
+        relay = asyncio.create_task(self._serve(request, await request.body(), send))
+        hanging_up = asyncio.ensure_future(receive())
+        hanging_up.add_done_callback(lambda _: relay.cancel())
+        try:
+            await asyncio.wait([relay])
+        finally:
+            hanging_up.cancel()
+        return None if relay.cancelled() else relay.result()
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await self._companion.finish()
+        await self._client.aclose()
+        await send({"type": "lifespan.shutdown.complete"})
+
+    async def _serve(self, request: Request, body: bytes, send: Send) -> None:
+        caller, exchange = caller_of(request.scope), exchange_in(request.method, request.scope["path"], body)
+        if not (exchange and caller.scopes and (scope := self._scope_of(request, exchange))):
+            async with self._asking(request, body, overheard=False) as reply:
+                return await _relay(reply, reply.aiter_raw(), send)
+        body = await self._companion.enriched(scope, exchange, preview=not caller.write) or body
+        session = _header(request, SESSION_HEADER)
+        async with self._asking(request, body, overheard=True) as reply:
+            if not (reply.is_success and caller.write):
+                return await _relay(reply, reply.aiter_raw(), send)
+            chunks = _overheard(reply, exchange, lambda: self._companion.retain(scope, session, exchange))
+            async with aclosing(chunks):
+                return await _relay(reply, chunks, send, decoded="content-encoding" in reply.headers)
+
+    def _scope_of(self, request: Request, exchange: Exchange) -> str | None:
+        caller, user = caller_of(request.scope), exchange.request.get("user")
+        named = _header(request, SCOPE_HEADER) or (None if user is None else str(user))
+        try:
+            return caller.allow(named or caller.home(self._default_scope))
+        except InvalidInput as error:
+            logger.warning("A request went on without memory. %s", error)
+            return None
+
+    @asynccontextmanager
+    async def _asking(self, request: Request, body: bytes, *, overheard: bool) -> AsyncIterator[httpx2.Response]:
+        headers = _passed_on(request.headers.raw, b"host", b"content-length", b"expect")
+        if overheard:
+            headers = [*_passed_on(headers, b"accept-encoding"), (b"accept-encoding", b"identity")]
+        try:
+            # Not built by the client, which would add one caller's cookies to the next caller's request.
+            asked = httpx2.Request(request.method, self._address(request.scope), headers=headers, content=body)
+            reply = await self._client.send(asked, stream=True)
+        except (httpx2.InvalidURL, UnicodeError) as error:
+            raise InvalidInput("The request's path is not that of a URL. Percent-encode it.") from error
+        except httpx2.HTTPError as error:
+            message = f"Cannot reach {self._upstream} ({str(error) or type(error).__name__}). Check --upstream."
+            raise Refused(502, "upstream_unreachable", message) from error
+        try:
+            yield reply
+        finally:
+            await reply.aclose()
+
+    def _address(self, request: Scope) -> httpx2.URL:
+        """An upstream that has a path of its own takes the place of the client's /v1."""
+        base, path, query = self._upstream.raw_path.rstrip(b"/"), request["raw_path"], request["query_string"]
+        if base and path.startswith(b"/v1/"):
+            path = path.removeprefix(b"/v1")
+        return self._upstream.copy_with(raw_path=base + path + (b"?" + query if query else b""))
+
+
+async def _overheard(
+    reply: httpx2.Response, exchange: Exchange, retain: Callable[[], None]
+) -> AsyncGenerator[bytes, None]:
+    """Retaining begins before the reply's end is sent, so that the client's next request finds it under way."""
+    try:
+        if "text/event-stream" not in reply.headers.get("content-type", ""):
+            exchange.read_whole(await reply.aread())
+            retain()
+            yield reply.content
+            return
+        async for chunk in reply.aiter_bytes():
+            if not exchange.ended:
+                exchange.read_events(chunk)
+                if exchange.ended:
+                    retain()
+            yield chunk
+    finally:
+        if not exchange.ended:
+            retain()
+
+
+async def _relay(reply: httpx2.Response, chunks: AsyncIterator[bytes], send: Send, *, decoded: bool = False) -> None:
+    stale = (b"content-encoding", b"content-length") if decoded else ()
+    headers = _passed_on(reply.headers.raw, b"date", *stale)
+    await send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
+    try:
+        async for chunk in chunks:
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+    except httpx2.HTTPError as error:
+        # Left unfinished, so that the client sees the break too.
+        logger.warning("The upstream's reply broke off (%s).", str(error) or type(error).__name__)
+        return
+    await send({"type": "http.response.body"})
+
+
+def _passed_on(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Headers:
+    lowered = ((name.lower(), value) for name, value in headers)
+    return [
+        (name, value)
+        for name, value in lowered
+        if name not in _OF_ONE_HOP and name not in dropped and not name.startswith(_OURS)
+    ]
+
+
+def _header(request: Request, name: str) -> str | None:
+    """UTF-8, plain or percent-encoded, since many clients send nothing but ASCII."""
+    value = request.headers.get(name, "").encode("latin-1").decode(errors="surrogateescape")
+    return unquote(value, errors="surrogateescape") or None

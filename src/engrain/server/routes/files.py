@@ -1,0 +1,146 @@
+"""Files in and out."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from fastapi import Query, Request
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import FileResponse, Response
+
+from engrain import inputs
+from engrain.errors import InvalidInput, StoreError
+from engrain.memory import Memory
+from engrain.reports import Ingested, Progress
+from engrain.server.jobs import Job
+from engrain.server.replies import reply
+from engrain.server.routes.common import Body, Calling, Reading, Writing, router
+from engrain.wiki.results import Compiled
+
+routes = router("files")
+
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_EXPORTS = {"jsonl": ("jsonl", "application/x-ndjson"), "markdown": ("md", "text/markdown"), "csv": ("csv", "text/csv")}
+_UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^[.\s]+|[.\s]+$')
+
+
+class Ingest(Body):
+    path: str
+    """On the server, under a folder that its owner allowed."""
+    session: str | None = None
+    embed: bool | None = None
+    since: str | None = None
+    dry_run: bool | None = None
+
+
+@routes.post("/ingest")
+def ingest(memory: Writing, caller: Calling, body: Ingest) -> Ingested:
+    """Imports a file, folder or archive that is on the server."""
+    return memory.ingest(**body.given() | {"path": caller.allow_path(body.path)}, other_scopes=caller.sees_all)
+
+
+@routes.post(
+    "/uploads",
+    status_code=202,
+    response_model=Job,
+    openapi_extra={"requestBody": {"required": True, "content": _BYTES}},
+)
+async def upload(
+    memory: Writing,
+    caller: Calling,
+    request: Request,
+    name: Annotated[str, Query(description="The file's name.")] = "upload",
+    into: Annotated[Literal["memory", "wiki"], Query(description="Chats and exports, or a document.")] = "memory",
+) -> Response:
+    """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
+    name = inputs.name(name, "name")
+    request.app.state.jobs.check_room(memory.scope)
+    folder = TemporaryDirectory(prefix="engrain-")
+    path = Path(folder.name, _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore")))
+
+    def work(progress: Progress) -> Ingested | Compiled:
+        if into == "wiki":
+            return _compiled(memory, name, path)
+        return _ingested(memory, path, progress, other_scopes=caller.sees_all)
+
+    try:
+        await _save(request, path)
+        return reply(request.app.state.jobs.start(memory.scope, name, work, afterwards=folder.cleanup), 202)
+    except BaseException:
+        folder.cleanup()
+        raise
+
+
+@routes.get("/jobs")
+def jobs(memory: Reading, request: Request) -> list[Job]:
+    """The scope's uploads on this server, newest first."""
+    found: list[Job] = request.app.state.jobs.all(memory.scope)
+    return found
+
+
+@routes.get("/jobs/{id}")
+def job(memory: Reading, request: Request, id: str) -> Job:
+    """How far an upload has come."""
+    found: Job = request.app.state.jobs.get(memory.scope, id)
+    return found
+
+
+@routes.delete("/jobs/{id}")
+def cancel_job(memory: Writing, request: Request, id: str) -> Job:
+    """Stops an upload after its present batch. What it has stored stays."""
+    found: Job = request.app.state.jobs.cancel(memory.scope, id)
+    return found
+
+
+@routes.get(
+    "/export", response_class=Response, responses={200: {"content": {kind: {} for _, kind in _EXPORTS.values()}}}
+)
+def export(memory: Reading, format: Literal["jsonl", "markdown", "csv"] = "jsonl") -> Response:
+    """The whole scope as a file. `jsonl` loses nothing, and can be uploaded again."""
+    suffix, kind = _EXPORTS[format]
+    return download(f"memory.{suffix}", kind, lambda path: memory.export(path, format=format))
+
+
+def download(name: str, kind: str, write: Callable[[Path], object]) -> Response:
+    """Through a file, so that a failure is an error and never a short download."""
+    folder = TemporaryDirectory(prefix="engrain-")
+    try:
+        write(Path(folder.name, name))
+    except BaseException:
+        folder.cleanup()
+        raise
+    return FileResponse(
+        Path(folder.name, name), media_type=kind, filename=name, background=BackgroundTask(folder.cleanup)
+    )
+
+
+async def _save(request: Request, path: Path) -> None:
+    try:
+        with path.open("wb") as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+    except OSError as error:
+        raise StoreError(f"The server cannot keep the upload: {error.strerror}. Check its temporary folder.") from error
+    if not path.stat().st_size:
+        raise InvalidInput("The upload is empty. Send the file's bytes as the body.")
+
+
+def _ingested(memory: Memory, path: Path, progress: Progress, *, other_scopes: bool) -> Ingested:
+    """Its messages name the file as the caller knows it."""
+    folder = f"{path.parent}{os.sep}"
+    try:
+        result = memory.ingest(path, progress=progress, other_scopes=other_scopes)
+    except InvalidInput as error:
+        raise InvalidInput(str(error).replace(folder, "")) from error
+    return replace(result, problems=tuple(problem.replace(folder, "") for problem in result.problems))
+
+
+def _compiled(memory: Memory, name: str, path: Path) -> Compiled:
+    from engrain.wiki.files import read_bytes
+
+    return memory.wiki.add(name, read_bytes(path))
