@@ -13,7 +13,8 @@ from engrain.text import analysis
 from engrain.text.chatter import CHATTER
 from engrain.text.lexicon import rarities
 
-_BUCKETS = 1024
+# Terms are hashed into so many numbers. Where they are all there is to go by, fewer may collide.
+_BUCKETS, _BUCKETS_ALONE = 512, 1536
 _CHATTER = np.array(sorted(map(analysis.term_hash, CHATTER)), np.uint32)
 _RAREST = 0.7
 # With so much rarity in its terms, a row counts half as much as any can.
@@ -80,9 +81,10 @@ class Features:
         return common
 
     def _sketch(self) -> Floats:
-        sketch = np.zeros((len(self.vectors), _BUCKETS), np.float32)
+        buckets = _BUCKETS if self.vectors.shape[1] else _BUCKETS_ALONE
+        sketch = np.zeros((len(self.vectors), buckets), np.float32)
         signs = 1 - 2 * (self.terms >> 31).astype(np.float32)
-        np.add.at(sketch, (self.owners, self.terms % _BUCKETS), signs * self.rarity)
+        np.add.at(sketch, (self.owners, self.terms % buckets), signs * self.rarity)
         return unit(sketch)
 
 

@@ -11,8 +11,9 @@ from engrain.read.query import Filters
 from engrain.read.recall import filters_in, find
 from engrain.read.request import Request
 from engrain.read.survey import Focus, as_found, fits, focus_of, survey
-from engrain.records import Context, Level
+from engrain.records import Context, Kind, Level
 from engrain.runtime import Runtime
+from engrain.store.protocol import Row
 from engrain.store.ranks import rank_of
 from engrain.text import block
 from engrain.text.breadth import Breadth, breadth_of
@@ -141,11 +142,14 @@ def _members(runtime: Runtime, summary: Found, focuses: dict[str, Focus], filter
     focus = focuses[scope]
     with runtime.store.read(scope) as reader:
         rows = reader.rows([support.seq for support in summary.row.supports])
-        rows = [
-            row for row in rows if row.record.role != "tool" and (not focus.kinds or row.record.kind in focus.kinds)
-        ]
+        rows = [row for row in rows if _worth_opening(row) and (not focus.kinds or row.record.kind in focus.kinds)]
         fitting = [row for row in rows if fits(reader, row, focus, filters[scope])]
         return [as_found(reader, row, row.record.importance / 2, filters[scope]) for row in fitting]
+
+
+def _worth_opening(row: Row) -> bool:
+    record = row.record
+    return record.role != "tool" and record.kind is not Kind.INSTRUCTION and not record.text.endswith("?")
 
 
 def _searched(runtime: Runtime, request: Request, count: packing.CountTokens, max_tokens: int) -> list[Found]:

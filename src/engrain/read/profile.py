@@ -1,10 +1,12 @@
 """Who this is: standing instructions and the strongest facts, in the same bytes until a fact changes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from engrain.read import lines
 from engrain.read.context import frame_tokens
+from engrain.read.salience import salience
 from engrain.records import Hit, Kind, Profile, Record, Status
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
@@ -28,13 +30,12 @@ _KINDS = {
     Kind.OBSERVATION: 0.4,
 }
 _TOKENS_A_CANDIDATE = 2
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 300, 3000
-# A fact with a topic was understood, and one that a caller stored was meant to be kept.
-_WITH_TOPIC, _GIVEN = 1.3, 1.5
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 250, 3000
+_NOT_OF_A_PERSON = (Kind.INSTRUCTION, Kind.OBSERVATION)
+_RULE = re.compile(r"^\W*(?:please\W+)?(?:always|never)\b|\b(?:from now on|going forward|call me|whenever I)\b", re.I)
 # What each line already taken leaves of the next about the same person, and of the same person and kind.
 _SAME_PERSON, _SAME_KIND = 0.95, 0.93
 _SAID_ALREADY = 0.6
-_USUAL_CHARACTERS = 80
 _MISSES = 10
 
 
@@ -43,10 +44,14 @@ def profile(runtime: Runtime, scope: str, max_tokens: int) -> Profile:
     room = max_tokens - frame_tokens(count)
     with runtime.store.read(scope) as reader:
         limit = min(max(max_tokens // _TOKENS_A_CANDIDATE, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
-        rows = reader.rows(reader.strongest(runtime.now(), limit))
+        # Tastes are many and rank high, so plain facts get a search of their own.
+        seqs = {seq for kinds in ((), (Kind.FACT,)) for seq in reader.strongest(runtime.now(), limit, kinds=kinds)}
+        rows = [row for row in reader.rows(seqs) if row.record.text]
+    standing = _standing(rows)
+    rows = [row for row in rows if row.seq in standing or not (row.derived and row.record.kind in _NOT_OF_A_PERSON)]
     chosen: list[tuple[Row, str]] = []
     misses = 0
-    for row in _by_worth([row for row in rows if row.record.text and row.record.status is not Status.QUARANTINED]):
+    for row in _by_worth(rows, standing):
         if (tokens := count(f"{(line := _line(row.record))}\n")) <= room:
             chosen.append((row, line))
             room -= tokens
@@ -61,19 +66,20 @@ def profile(runtime: Runtime, scope: str, max_tokens: int) -> Profile:
     return Profile()
 
 
-def _by_worth(rows: Sequence[Row]) -> Iterator[Row]:
+def _by_worth(rows: Sequence[Row], standing: set[int]) -> Iterator[Row]:
     """Instructions and pinned facts, then the rest with people and kinds taking turns."""
     telling = {row.seq: set(terms(row.record.text[:1000])) - CHATTER for row in rows}
     queues: dict[tuple[str | None, Kind], list[Row]] = {}
-    worth = {row.seq: _worth(row, telling[row.seq]) for row in rows}
-    for row in sorted(rows, key=lambda row: (worth[row.seq], row.seq)):
+    factors = salience(rows)
+    worth = {row.seq: row.record.importance * _KINDS[row.record.kind] * factors[row.seq] for row in rows}
+    for row in sorted(rows, key=lambda row: (row.seq in standing, worth[row.seq], row.seq)):
         queues.setdefault((row.record.name, row.record.kind), []).append(row)
     people, groups = Counter[str | None](), Counter[tuple[str | None, Kind]]()
     known: dict[str | None, set[str]] = {name: set() for name, _ in queues}
 
     def promise(group: tuple[str | None, Kind]) -> tuple[bool, float]:
         row = queues[group][-1]
-        return _is_standing(row.record), worth[row.seq] * _SAME_PERSON ** people[group[0]] * _SAME_KIND ** groups[group]
+        return row.seq in standing, worth[row.seq] * _SAME_PERSON ** people[group[0]] * _SAME_KIND ** groups[group]
 
     while queues:
         group = max(queues, key=promise)
@@ -82,23 +88,25 @@ def _by_worth(rows: Sequence[Row]) -> Iterator[Row]:
             del queues[group]
         own = telling[row.seq]
         repeats = row.derived and not row.record.lasting and len(own & known[group[0]]) >= _SAID_ALREADY * len(own)
-        if _is_standing(row.record) or not repeats:
+        if row.seq in standing or not repeats:
             people[group[0]] += 1
             groups[group] += 1
             known[group[0]] |= own
             yield row
 
 
-def _worth(row: Row, telling: set[str]) -> float:
-    record = row.record
-    worth = record.importance * _KINDS[record.kind] * (_WITH_TOPIC if record.topic else 1)
-    if row.derived:
-        worth *= min(1, 0.7 + 0.1 * len(telling)) * min(1, (_USUAL_CHARACTERS / len(record.text)) ** 0.3)
-    return float(worth * (1 if row.derived else _GIVEN) + 10 * _is_standing(record))
-
-
-def _is_standing(record: Record) -> bool:
-    return record.pinned or record.kind is Kind.INSTRUCTION
+def _standing(rows: Sequence[Row]) -> set[int]:
+    """Where people talk to each other, an imperative is advice to a friend unless it is worded as a rule."""
+    among_people = len({row.record.name for row in rows if row.derived and row.record.name}) > 1
+    return {
+        row.seq
+        for row in rows
+        if row.record.pinned
+        or (
+            row.record.kind is Kind.INSTRUCTION
+            and (not (row.derived and among_people) or _RULE.search(row.record.text))
+        )
+    }
 
 
 def _place(row: Row) -> tuple[object, ...]:

@@ -86,7 +86,7 @@ def _topic(reader: Reader, theme: Row, repeats: Sequence[Sequence[Row]]) -> Patt
     """A theme that came up on several days, unless it only gathers what is reported as a repeat."""
     members = [row for row in reader.rows([each.seq for each in theme.supports]) if row.record.status in CURRENT]
     days = {row.record.at.date() for row in members}
-    if theme.record.status not in CURRENT or len(days) < _OCCASIONS:
+    if theme.record.status not in CURRENT or len(days) < _OCCASIONS or len(members) < len(theme.supports):
         return None
     for group in repeats:
         seqs = {row.seq for row in group}

@@ -12,6 +12,7 @@ from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS, STATUSES
 from engrain.read.found import Found, admits, found
 from engrain.read.query import Filters, Match, Query
+from engrain.read.salience import salience
 from engrain.records import CURRENT, Function, Kind, Level, Status
 from engrain.runtime import Runtime
 from engrain.store.encoding import microseconds
@@ -22,11 +23,12 @@ from engrain.text.breadth import Breadth
 from engrain.text.dates import expressions
 from engrain.text.terms import terms
 
-_CANDIDATES_EACH = 8
+_CANDIDATES_EACH = 10
 # Counted back from the latest record, so that a memory left alone for a year still has a "lately".
 _HALF_LIFE_LATELY, _HALF_LIFE = 14, 365
 _DOINGS = (Kind.TASK, Kind.GOAL, Kind.EVENT, Kind.PROCEDURE)
 _LONE_EPISODE = 0.6
+_MOST_SALIENCE = 2.0
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -146,7 +148,11 @@ class _Picker:
         weights = np.array(
             [strengths[row.seq] * (_LONE_EPISODE if rank_of(row) is Rank.EPISODE else 1) for row in rows]
         )
-        order = _unlike_each_other(features.points(features.common_direction()), weights * features.weights())
+        factors = salience([row for row in rows if row.record.level is Level.FACT])
+        weights *= [min(factors.get(row.seq, 1), _MOST_SALIENCE) for row in rows]
+        order = _unlike_each_other(
+            features.points(features.common_direction()), weights * features.weights(), 3 * count
+        )
         chosen: list[Found] = []
         covered: set[int] = set()
         for place in order:
@@ -157,7 +163,8 @@ class _Picker:
         return sorted(chosen, key=lambda each: -each.hit.score)
 
     def _is_candidate(self, row: Row) -> bool:
-        wanted = row.record.level is Level.FACT or rank_of(row) in (Rank.THEME, Rank.EPISODE)
+        passing = row.derived and row.record.kind is Kind.OBSERVATION
+        wanted = (row.record.level is Level.FACT and not passing) or rank_of(row) in (Rank.THEME, Rank.EPISODE)
         return wanted and fits(self.reader, row, self.focus, self.filters)
 
     def _with_currency(self, each: Found, members: set[int]) -> Found:
@@ -167,12 +174,12 @@ class _Picker:
         return each
 
 
-def _unlike_each_other(points: Floats, weights: Floats) -> Sequence[int]:
-    """Maximal marginal relevance (Carbonell and Goldstein, 1998), as an order of all the points."""
+def _unlike_each_other(points: Floats, weights: Floats, count: int) -> Sequence[int]:
+    """Maximal marginal relevance (Carbonell and Goldstein, 1998)."""
     likeness = np.clip(points @ points.T, 0, 1)
     nearest = np.zeros(len(points))
     order: list[int] = []
-    for _ in points:
+    for _ in range(min(count, len(points))):
         worth = weights * (1 - nearest)
         worth[order] = -1
         order.append(int(worth.argmax()))

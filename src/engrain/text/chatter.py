@@ -8,8 +8,8 @@ CHATTER = frozenset(
     hi hello hey heyy hiya howdy yo sup bye goodbye goodnight thanks thank thx ty cheers welcome please sorry ok okay
     alright yes yeah yea ya yep yup nope nah lol lmao lmfao rofl haha hahaha hahah hehe wow woah whoa oh ohh ooh ah ahh
     aw aww hmm hm um uh ugh omg idk tbh btw imo ngl fr rn tho bro dude man girl guy damn dang gosh god shit fuck fucking
-    u ur r y ill id thats whats hows wont wasnt havent wouldnt couldnt youre theyre theres hes shes lets cuz cause bc
-    gonna wanna gotta kinda sorta etc
+    u ur r y ill id thats whats hows wont wasnt havent wouldnt couldnt youre theyre theres cuz cause bc
+    hes shes lets itll wasn couldn gonna wanna gotta kinda sorta etc
 
     really actually definitely probably maybe perhaps honestly literally basically totally absolutely especially
     usually always never often sometimes already still yet even though although however anyway anyways otherwise

@@ -13,7 +13,7 @@ from engrain.text.terms import is_unspaced, terms
 from engrain.text.vocabulary import STOP_WORDS
 
 _WORD_OR_MARK = re.compile(r"\w+(?:[-'’.]\w+)*[+#]*|[^\w\s]")
-_ADDRESS = re.compile(r"\S+://\S+|\[[^\]\n]*\]")
+_ADDRESS = re.compile(r"\b\w{1,16}://\S+|\[[^\]\n]{0,200}(?:\]|$)|^[^\[\n]{0,200}\]")
 _LONGEST_PHRASE = 3
 _LONGEST_WORD = 24
 _LONGEST_UNSPACED = 8

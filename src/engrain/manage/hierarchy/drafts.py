@@ -66,7 +66,7 @@ def draft(
         sources=tuple(record.id for record in records),
         session=records[0].session if rank is Rank.EPISODE else None,
         topic=wording.name or None,
-        importance=round(sum(record.importance for record in records) / len(records), 3),
+        importance=_importance(rank, members),
         metadata=_shared_metadata(records) | {"rank": rank.value},
     )
     detail = {"rank": rank.value, "under": sum(map(size_of, members)), "print": fingerprint(members)}
@@ -94,6 +94,14 @@ def fingerprint(members: Sequence[Row]) -> str:
     """Changes when a summary of the members would."""
     states = sorted((member.record.id, member.record.text, member.outdated_at is None) for member in members)
     return hashlib.blake2b(repr(states).encode(), digest_size=8).hexdigest()
+
+
+def _importance(rank: Rank, members: Sequence[Row]) -> float:
+    """That of its members, and for a theme more with each day that it came up on and with each member."""
+    mean = sum(member.record.importance for member in members) / len(members)
+    days = len({member.record.at.date() for member in members})
+    weight = 1 if rank is Rank.EPISODE else (days * len(members)) ** 0.15
+    return round(float(1 - (1 - mean) / weight), 3)
 
 
 def _days(member: Row) -> Sequence[date]:

@@ -64,6 +64,8 @@ class Run:
         self._narrator = Narrator(chat) if chat else None
         self.freed: set[int] = set()
         """The rows that this run made, or took from their summary, and has not placed since."""
+        self.orphans: set[int] = set()
+        """The members of the summaries that went because something under them shrank."""
         self.placed: set[int] = set()
         self.gone: set[int] = set()
         self._imagined: dict[int, tuple[Row, IndexRow]] = {}
@@ -213,6 +215,7 @@ class Run:
         loosened = {seq for row in (*doomed.values(), *shrunk) for seq in members_of(row)}
         taken = {seq for each in drafts for seq in members_of(each.row)}
         self.gone.update(doomed)
+        self.orphans.update(seq for row in doomed.values() if row not in spare for seq in members_of(row))
         self.placed -= loosened
         self.placed |= taken
         self.freed.update(loosened)

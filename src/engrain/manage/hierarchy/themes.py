@@ -37,6 +37,8 @@ class _Tier:
     def __init__(self, run: Run, rank: Rank, overview: int) -> None:
         self._run, self._rank, self._overview = run, rank, overview
         self._most = max(2, run.runtime.settings.theme_size)
+        # A group that is made with room to spare need not be split at its first newcomer.
+        self._roomy = max(2, self._most * 4 // 5)
         self._least = run.runtime.settings.theme_coherence * (_DOMAINS if rank is Rank.DOMAIN else 1)
         self._levels = (Level.EPISODE, Level.FACT) if rank is Rank.THEME else (Level.THEME,)
         self._common = np.zeros(run.dimensions, np.float32)
@@ -53,8 +55,9 @@ class _Tier:
         after = max(0, max((seq for seq in waiting if seq < 2**60), default=0) - _RECENT_ROWS)
         loners = sorted(set(self._unplaced(after=after)).difference(waiting))[-_MOST_LONERS:] if waiting else []
         self._survey([*self._summaries, *loners, *waiting])
-        seqs, points = self._points(waiting)
-        joining, rest = self._nominated(seqs, points)
+        # Orphans belonged together. Scattering them would rewrite a summary for each.
+        joining, rest = self._nominated(*self._points([seq for seq in waiting if seq not in run.orphans]))
+        rest += run.orphans.intersection(waiting)
         rest += self._regroup({seq: touched.get(seq) for seq in sorted({*touched, *joining})}, joining)
         if rest:
             self._found(rest, loners)
@@ -135,7 +138,7 @@ class _Tier:
         likeness = np.where(np.isin(self._summaries, list(taken)), -1, self._centres @ unit(points.sum(axis=0)))
         nearest = self._summaries[int(likeness.argmax())]
         for twin in self._run.rows([nearest] if likeness.max() >= self._least else []).values():
-            if len(points) + len(twin.supports) <= self._most:
+            if len(points) + len(twin.supports) <= self._roomy:
                 members, theirs = self._points(sorted(members_of(twin)))
                 if members and points.mean(axis=0) @ theirs.mean(axis=0) >= _TO_MERGE * self._least:
                     return twin, members, theirs
@@ -144,9 +147,7 @@ class _Tier:
     def _split(self, members: list[int], points: Floats) -> list[list[int]]:
         if len(members) <= self._most and coherence(points) >= self._least:
             return [members] if members else []
-        # Leaving room in each part saves splitting it again at the next newcomer.
-        most = max(2, self._most * 3 // 4)
-        return [[members[place] for place in group] for group in clusters(points, most=most, least=self._least)]
+        return [[members[place] for place in group] for group in clusters(points, most=self._roomy, least=self._least)]
 
     def _found(self, rest: Sequence[int], loners: Sequence[int]) -> None:
         """Makes new summaries of the rows that joined none, with any earlier ones that are like them."""
@@ -155,7 +156,7 @@ class _Tier:
         alike = (theirs @ points[-_AT_ONCE:].T).max(axis=1, initial=-1) >= self._least
         if alike.any():
             seqs, points = seqs + np.array(earlier)[alike].tolist(), np.concatenate([points, theirs[alike]])
-        groups = [group for group in clusters(points, most=self._most, least=self._least) if len(group) > 1]
+        groups = [group for group in clusters(points, most=self._roomy, least=self._least) if len(group) > 1]
         for done, group in enumerate(groups, 1):
             self._run.revise(self._rank, [], [[seqs[place] for place in group]])
             self._run.tell("Themes", done, len(groups))

@@ -23,7 +23,7 @@ _PHRASES_KEPT = 12
 _SPEAKER_CHARACTERS = 40
 _PARTS_NAMED = 12
 _VOICES = {"assistant": 0.3, "tool": 0.05}
-_CLAUSE = 0.4
+_CLAUSE, _WITH_EDGE = 0.4, 1.5
 _OF_THE_BEST = 0.3
 _GAP = "[…]"
 
@@ -75,13 +75,14 @@ def _offer(member: Row, speakers: set[str]) -> list[tuple[Quote, list[Phrase]]]:
     record = member.record
     text = record.text[:_READ_CHARACTERS]
     voice = _VOICES.get(record.role or "", 1.0)
+    understood = _WITH_EDGE if member.detail.get("claim", {}).get("edges") else 1
     offer = []
     for start, end in sentences(text):
         sentence = text[start:end]
         found = [phrase._replace(weight=phrase.weight * voice) for phrase in phrases(sentence, speakers)]
         # A fact may be a clause of a sentence that its episode can quote whole.
         clause = member.derived and not (sentence[0].isupper() and sentence[-1] in ".!")
-        worth = 0.0 if member.outdated_at else voice * _quotability(sentence) * (_CLAUSE if clause else 1)
+        worth = 0.0 if member.outdated_at else voice * _quotability(sentence) * (_CLAUSE if clause else 1) * understood
         offer.append((Quote(_speaker(record), _shortened(sentence), worth), found))
     return offer
 
@@ -101,6 +102,7 @@ def _quotability(sentence: str) -> float:
         (len(said) < 5, 0.6),
         (len(sentence) > _QUOTE_CHARACTERS, 0.6),
         (_GAP in sentence, 0.1),
+        (sentence.count("[") != sentence.count("]"), 0.2),
     )
     return math.prod(factor for holds, factor in factors if holds)
 
