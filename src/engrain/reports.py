@@ -38,6 +38,13 @@ class Ingested:
     """How many files of each format were read."""
     other_files: int = 0
     """Files in a folder or archive that are of no known format."""
+    unchanged_files: int = 0
+    """Files that were not opened, as they are as they were at the last import. Their entries count as skipped."""
+    passages: int = 0
+    memories: int = 0
+    """Of what was added, the passages of notes, and the facts that came from another memory."""
+    retired: int = 0
+    """Passages that their files no longer have."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

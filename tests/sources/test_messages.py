@@ -158,8 +158,9 @@ def test_a_chat_that_quotes_json_is_still_lines_of_text(store, save):
 
 
 def test_notes_that_quote_json_are_not_chats(store, save):
-    with pytest.raises(InvalidInput, match="holds no chats"):
-        store.ingest(save('# API\n\n{"role": "user", "content": "x"}\n', "notes/api.md").parent)
+    assert store.ingest(save('# API\n\n{"role": "user", "content": "x"}\n', "notes/api.md").parent).formats == {
+        "notes": 1
+    }
 
 
 def test_rows_that_each_open_a_quote_are_not_read_over_and_over(store, save):

@@ -43,6 +43,7 @@ def test_front_matter_is_read_as_it_is_spelled():
     assert front_matter("---\ndate: 2026-13-45\ntags: [a, no]\n---\nText") == (
         {"date": "2026-13-45", "tags": ["a", "no"]}, 4, None,
     )  # fmt: skip
+    assert front_matter("---\ncreated: {{date}}\n---").problem is None
     assert front_matter("Text\n---\na: b\n---") == ({}, 0, None)
 
 

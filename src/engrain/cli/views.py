@@ -9,6 +9,7 @@ from datetime import date, datetime
 from click import style
 
 from engrain.cli.terminal import inert, one_line, width
+from engrain.read.lines import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
 from engrain.reports import Ingested, Retained, Stats, Tended
 
@@ -67,8 +68,12 @@ def answer(given: Answer) -> Iterator[str]:
 def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[str]:
     facts = report.facts if isinstance(report.facts, int) else len(report.facts)
     noun = "record" if isinstance(report, Ingested) and "Engrain export" in report.formats else "message"
-    added = counted(report.added, noun) + (f" and {counted(facts, 'fact')}" if facts else "")
-    parts = [f"{'Would add' if dry_run else 'Added'} {added}"]
+    passages, memories = (report.passages, report.memories) if isinstance(report, Ingested) else (0, 0)
+    counts = {noun: report.added - passages - memories, "passage": passages, "fact": facts}
+    *others, last = [counted(count, what) for what, count in counts.items() if count] or [counted(0, noun)]
+    parts = [f"{'Would add' if dry_run else 'Added'} {', '.join(others)}{' and ' if others else ''}{last}"]
+    if isinstance(report, Ingested) and report.retired:
+        parts.append(f"{'would retire' if dry_run else 'retired'} {counted(report.retired, 'passage')}")
     if report.skipped:
         parts.append(f"skipped {report.skipped:,}")
     if isinstance(report, Ingested) and report.unreadable:
@@ -131,6 +136,8 @@ def _cell(value: object) -> str:
 def _heading(record: Record, *, outdated: bool = False) -> str:
     what = (record.name or record.role) if record.level is Level.MESSAGE else record.kind
     parts = [f"{record.at:%Y-%m-%d %H:%M}", style(one_line(what or record.level), fg="cyan")]
+    if place := cited(record):
+        parts[1:] = [*([] if record.level is Level.PASSAGE else parts[1:]), style(one_line(place), fg="cyan")]
     if record.topic:
         parts.append(f"({one_line(record.topic)})")
     if record.status is not Status.ACTIVE or outdated:

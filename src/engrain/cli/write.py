@@ -33,8 +33,16 @@ _fact = arguments.together(
 @_conversation
 @click.option("--since", metavar="TIME", help="Leave out what was said before then.")
 @click.option("--dry-run", is_flag=True, help="Count what would be added, and store nothing.")
-def ingest(run: Run, path: str | None, dry_run: bool, **options: Any) -> None:
-    """Import a file, folder or archive of chats, or standard input."""
+@click.option("--watch", is_flag=True, help="Keep importing what changes, until interrupted.")
+def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: Any) -> None:
+    """Import chats, notes or another memory: a file, folder or archive, or standard input."""
+    if watch:
+        if dry_run or path is None or path == "-":
+            raise click.UsageError("--watch needs a file or folder, and does not go with --dry-run.")
+        from engrain.cli.watch import keep_in_step
+
+        keep_in_step(run, path, options)
+        return
     if path in (None, "-"):
         arguments.require_input(asked=path == "-")
     memory = run.open(expected=False) if dry_run else run.open(models=True, create=True)

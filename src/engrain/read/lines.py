@@ -16,7 +16,17 @@ _SHORTEST_EXCERPT = 12
 def line(hit: Hit, spans: Sequence[Span]) -> str:
     record = hit.record
     label = " [since changed]" if hit.outdated else " [working memory]" if record.function == "working" else ""
-    return block.inert(f"{record.at.date()} {_speaker(record)}{label}: {_excerpt(record.text, spans)}")
+    # In brackets, a file's name cannot pass for a speaker.
+    speaker = f"[{place.replace(']', ')')}]" if (place := cited(record)) else _speaker(record)
+    return block.inert(f"{record.at.date()} {speaker}{label}: {_excerpt(record.text, spans)}")
+
+
+def cited(record: Record) -> str | None:
+    """The file and lines that a passage or its fact is from, as `engrain slice` takes them."""
+    path, first, last = (record.metadata.get(name) for name in ("path", "line", "end_line"))
+    if record.role or not (isinstance(path, str) and type(first) is int and type(last) is int):
+        return None
+    return f"{path}:{first}" + (f"-{last}" if last != first else "")
 
 
 def fewer_passages(text: str, numbers: Sequence[int]) -> Iterator[list[Span]]:

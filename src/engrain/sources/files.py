@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import sys
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from typing import IO, Any
 
 from engrain.errors import InvalidInput
 from engrain.sources.decoding import decoded, encoding_of
+from engrain.sources.folders import walk
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -43,6 +45,7 @@ _CODECS: dict[bytes, Callable[[Any], Any]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 # What `zipfile` raises besides, for a password, an unknown method or a mangled name.
 _UNOPENABLE = (*_DAMAGE, RuntimeError, ValueError)
+_OWN_ENDING = re.compile(r"([-.](wal|shm|journal|[\w-]*lock[\w-]*))?")
 _NOT_THE_USERS = re.compile(r"(^|/)(\.[^/.]|node_modules(/|$)|__MACOSX(/|$))")
 
 
@@ -53,8 +56,12 @@ class File:
     name: str
     size: int
     opener: Callable[[], AbstractContextManager[Any]]
-    path: Path | None = None
+    stat: os.stat_result | None = None
     """Set when those bytes are a file on disk."""
+    place: str = ""
+    """Then its full path, without links."""
+    opened_at: int = 0
+    """When it was first read, in nanoseconds."""
     chosen: bool = True
     """Whether the user named it. One that was only found must look more surely like a chat."""
     weight: float = 0
@@ -63,9 +70,13 @@ class File:
     fault: str | None = None
     """Why it could not be read to its end."""
 
+    @property
+    def path(self) -> Path | None:
+        return Path(self.place) if self.stat else None
+
     def chunks(self, size: int = _CHUNK) -> Iterator[bytes]:
         """As much as can be read. A failure is left in `fault`."""
-        position = 0
+        position, self.opened_at = 0, self.opened_at or time.time_ns()
         try:
             with self.opener() as stream:
                 while chunk := stream.read1(size):
@@ -98,7 +109,7 @@ class File:
 
 
 @contextmanager
-def located(path: str | os.PathLike[str]) -> Iterator[list[File]]:
+def located(path: str | os.PathLike[str], *, store: str = "") -> Iterator[list[File]]:
     """The file at the path, or all those under it."""
     if not isinstance(path, str | os.PathLike) or not (name := os.fsdecode(path)) or "\0" in name:
         raise InvalidInput(f'Give the path of a file or folder, or "-" for standard input; not {repr(path)[:60]}.')
@@ -109,14 +120,20 @@ def located(path: str | os.PathLike[str]) -> Iterator[list[File]]:
                 stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
                 files = [stack.enter_context(_spooled("standard input", stream))]
             elif place.is_dir():
-                files = list(_under(place))
+                files = list(_under(place, store))
             elif place.is_file():
-                files = [_on_disk(place, chosen=True)]
+                files = [_on_disk(str(place), str(place.resolve()), place.stat(), chosen=True)]
             else:
                 files = [stack.enter_context(_spooled(name, stack.enter_context(place.open("rb"))))]
         except OSError as error:
             raise InvalidInput(f"Cannot read {name}: {error.strerror}. Check the path.") from error
         yield files
+
+
+def folder_at(path: str | os.PathLike[str]) -> str | None:
+    """The full path, if it is a folder's."""
+    place = Path(os.path.expanduser(os.fsdecode(path)))  # noqa: PTH111
+    return str(place.resolve()) if path != "-" and place.is_dir() else None
 
 
 def unpacked(file: File) -> Iterator[File]:
@@ -142,7 +159,7 @@ class _Unpacking:
             yield from self._members(file, depth)
 
     def _decompressed(self, file: File, codec: Callable[[Any], Any], depth: int) -> Iterator[File]:
-        inner = replace(file, opener=partial(_through, codec, file), path=None, size=0)
+        inner = replace(file, opener=partial(_through, codec, file), stat=None, size=0)
         # Measured first, so that nothing of a refused file is stored.
         for chunk in inner.chunks():
             inner.size += len(chunk)
@@ -188,7 +205,7 @@ class _Unpacking:
 
 
 def _refused(file: File, reason: str) -> File:
-    return replace(file, opener=io.BytesIO, path=None, fault=reason)
+    return replace(file, opener=io.BytesIO, stat=None, fault=reason)
 
 
 def _explained(error: Exception) -> str:
@@ -205,25 +222,21 @@ def _through(codec: Callable[[Any], Any], file: File) -> Iterator[Any]:
         yield stream
 
 
-def _on_disk(path: Path, *, chosen: bool) -> File:
-    size = path.stat().st_size
-    return File(name=str(path), size=size, weight=size, opener=lambda: path.open("rb"), path=path, chosen=chosen)
+def _on_disk(name: str, place: str, stat: os.stat_result, *, chosen: bool) -> File:
+    size, opener = stat.st_size, partial(open, place, "rb")
+    return File(name=name, size=size, weight=size, opener=opener, place=place, stat=stat, chosen=chosen)
 
 
-def _under(folder: Path) -> Iterator[File]:
-    """In order of name. Links are not followed, as they may lead out of the folder."""
-    waiting = [folder]
-    while waiting:
-        path = waiting.pop()
-        try:
-            if path is not folder and (path.is_symlink() or _NOT_THE_USERS.search(path.name)):
-                continue
-            if path.is_dir():
-                waiting += sorted(path.iterdir(), reverse=True)
-            elif path.is_file():
-                yield _on_disk(path, chosen=False)
-        except OSError as error:
-            yield File(name=str(path), size=0, opener=io.BytesIO, chosen=False, fault=_explained(error))
+def _under(folder: Path, store: str) -> Iterator[File]:
+    """The store's own files are left out: closing one would also release SQLite's locks on it."""
+    root, own = str(folder.resolve()), os.path.realpath(store) if store else "\0"
+    prefix, cut = os.path.join(folder, ""), len(os.path.join(root, ""))  # noqa: PTH118 (for the final separator)
+    for place, stat in walk(root):
+        name = prefix + place[cut:]
+        if isinstance(stat, OSError):
+            yield File(name=name, size=0, opener=io.BytesIO, place=place, chosen=False, fault=_explained(stat))
+        elif not (place.startswith(own) and _OWN_ENDING.fullmatch(place, len(own))):
+            yield _on_disk(name, place, stat, chosen=False)
 
 
 @contextmanager

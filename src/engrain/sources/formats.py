@@ -11,9 +11,12 @@ from engrain.sources import (
     claude_ai,
     claude_code,
     codex,
+    mcp_memory,
+    mem0,
     messages_csv,
     messages_json,
     messages_text,
+    notes,
     openclaw_database,
     pi,
 )
@@ -35,10 +38,15 @@ class JsonFormat(Protocol):
     def read(self, entries: Callable[[], Entries]) -> Iterator[Item]: ...
 
 
-_JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex, pi)
+_JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex, pi, mem0, mcp_memory)
 
 
 def recognise(file: File) -> Reading | None:
+    """A file of entries. Markdown is a note, which is none, unless it is plainly a transcript."""
+    if file.path and notes.has_role(file):
+        return None
+    if file.path and file.name.lower().endswith(notes.MARKDOWN):
+        return (file.head.startswith(("{", "[")) and _clean_json(file)) or messages_text.recognise_transcript(file)
     return next(filter(None, (attempt(file) for attempt in _ATTEMPTS)), None)
 
 

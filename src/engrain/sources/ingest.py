@@ -3,20 +3,24 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from engrain.errors import InvalidInput
 from engrain.exchange.reading import is_export, restore
 from engrain.reports import Ingested, Progress
 from engrain.runtime import Runtime
+from engrain.sources import memories
 from engrain.sources.decoding import encoding_of
-from engrain.sources.files import File, located, unpacked
+from engrain.sources.files import File, folder_at, located, unpacked
 from engrain.sources.formats import recognise
-from engrain.sources.items import Conversation, Reading, Said, Unreadable
+from engrain.sources.items import Conversation, Reading, Remembered, Said, Unreadable
 from engrain.sources.naming import Naming
+from engrain.sources.notes import Note, may_be_note
 from engrain.sources.rehearsal import Rehearsal
+from engrain.sources.stamps import Stamps
 from engrain.sources.times import Times
+from engrain.sources.workspace import Workspace
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import Message, read_message
 from engrain.write.retain import Transcript
@@ -30,7 +34,8 @@ MAX_PROBLEMS = 50
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
-    "ChatGPT and Claude.ai exports; and Claude Code, Codex, pi and OpenClaw transcripts."
+    "ChatGPT and Claude.ai exports; Claude Code, Codex, pi and OpenClaw transcripts; mem0's and the MCP memory "
+    "server's files; and notes in .md and .txt files that are not inside an archive."
 )
 
 
@@ -46,18 +51,20 @@ def ingest(
     dry_run: bool = False,
     other_scopes: bool = True,
 ) -> Ingested:
-    with located(path) as files:
-        run = _Import(runtime, scope, session, since, progress, sum(file.size for file in files), dry_run=dry_run)
+    with located(path, store=runtime.store.location) as files:
+        run = _Import(runtime, scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
         run.other_scopes = other_scopes
         for packed in files:
-            for file in unpacked(packed):
-                run.take(file)
-    if not run.added and not run.skipped:
+            run.take_packed(packed)
+        run.finish()
+    if not (run.added or run.skipped or run.notes.counts["retired"]):
         if run.problems:
             more = f" ({run.unreadable - 1:,} more could not be read.)" if run.unreadable > 1 else ""
             raise InvalidInput(f"{run.problems[0]}{more} Nothing was imported.")
-        if not run.formats:
-            raise InvalidInput(f"{_printable(os.fsdecode(path))} holds no chats. {_FORMATS}")
+        if not run.formats and not run.unchanged_files:
+            raise InvalidInput(f"{_printable(os.fsdecode(path))} holds no chats or notes. {_FORMATS}")
+    if not dry_run:
+        run.stamps.save()
     run.report(run.total)
     for name, seqs in run.restored if embed else ():
         run.failures |= dict.fromkeys(fill_vectors(runtime, name, seqs, progress=progress, estimate=False).problems)
@@ -72,6 +79,10 @@ def ingest(
         problems=(*run.problems, *run.failures, *dict.fromkeys(failures + reviewed.problems)),
         formats=dict(run.formats),
         other_files=run.other_files,
+        unchanged_files=run.unchanged_files,
+        passages=run.notes.counts["added"],
+        memories=run.memories,
+        retired=run.notes.counts["retired"],
     )
 
 
@@ -83,7 +94,8 @@ class _Import:
         session: str | None,
         since: datetime | None,
         progress: Progress | None,
-        total: int,
+        files: Sequence[File],
+        folder: str | None,
         *,
         dry_run: bool,
     ) -> None:
@@ -94,7 +106,12 @@ class _Import:
         self._progress = progress
         self._rehearsal = Rehearsal(runtime.store, scope) if dry_run else None
         self._finished = self._reported = 0.0
-        self.total = total
+        self.total = sum(file.size for file in files)
+        options = (session, runtime.settings.redact_secrets)
+        self.stamps = Stamps(runtime.store, scope, files, options=options)
+        self.notes = Workspace(runtime, scope, folder, self.stamps, dry_run=dry_run)
+        self.memories = self.unchanged_files = 0
+        self._stampable = False
         self.added = self.skipped = self.facts = self.unreadable = self.other_files = 0
         self.formats = Counter[str]()
         self.other_scopes = True
@@ -102,13 +119,38 @@ class _Import:
         self.problems: list[str] = []
         self.failures: dict[str, None] = {}
 
+    def take_packed(self, packed: File) -> None:
+        """One of the files behind the path. If all of it is stored, it is not opened again until it changes."""
+        if self._is_unchanged(packed):
+            self._finished += packed.weight
+            return
+        entries, unreadable, others = self.added + self.skipped, self.unreadable, self.other_files
+        self._stampable = not self._since
+        for file in unpacked(packed):
+            self.take(file)
+        entries = self.added + self.skipped - entries
+        if self.unreadable > unreadable:
+            self.notes.spare(packed.place)
+        elif self._stampable:
+            self.stamps.add(packed, None if self.other_files > others and not entries else entries)
+
+    def finish(self) -> None:
+        self.notes.finish()
+        self.added += self.notes.counts["added"]
+        self.skipped += self.notes.counts["skipped"]
+        self.facts += 0 if self._rehearsal else self.notes.counts["facts"]
+
     def take(self, file: File) -> None:
         if is_export(file.head):
+            self._stampable = False  # It may fill other scopes, which can be erased without this one.
             self._restore(file)
         elif reading := recognise(file):
             self.formats[reading.format] += 1
             messages = Naming(self._runtime.store, self._scope, self._session).named(self._messages(file, reading))
             self._store(file, self._recent(messages))
+        elif may_be_note(file):
+            self._stampable = False  # It gets its stamp once its batch is stored.
+            self._take_note(file)
         elif file.chosen and not file.fault:
             self._note(file.name, _why_not(file))
         elif not file.fault:
@@ -116,6 +158,35 @@ class _Import:
         if file.fault:
             self._note(file.name, file.fault)
         self._finished += file.weight
+
+    def _is_unchanged(self, file: File) -> bool:
+        stamp = self.stamps.of(file)
+        if stamp is None or (stamp.seq and not self.notes.confirm(stamp.seq)):
+            return False
+        if stamp.detail is None:
+            self.other_files += not file.chosen
+            return not file.chosen
+        self.skipped += stamp.detail
+        self.unchanged_files += 1
+        return True
+
+    def _take_note(self, file: File) -> None:
+        try:
+            note = Note(file, self._runtime.settings)
+        except InvalidInput as error:
+            file.fault = str(error)
+            return
+        if file.fault:
+            return
+        self.formats["notes"] += 1
+        if note.front.problem and len(self.failures) < MAX_PROBLEMS:
+            self.failures[_printable(f"{file.name}, line 1: {note.front.problem}")] = None
+        if self._since and note.date and note.date < self._since:
+            self.skipped += len(note.parts[0])
+            self.notes.spare(file.place)
+        else:
+            self.notes.take(note)
+        self.report(self._finished)
 
     def _restore(self, file: File) -> None:
         def complain(place: str, reason: str) -> None:
@@ -138,9 +209,15 @@ class _Import:
     def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Message]]:
         zone = self._runtime.settings.zone()
         times = Times(zone, lambda: (item.fields.get("at") for item in reading.items() if isinstance(item, Said)))
+        remembered: list[memories.Checked] = []
         for item in reading.items():
             if isinstance(item, Unreadable):
                 self._note(f"{file.name}, {item.place}", item.reason)
+                continue
+            if isinstance(item, Remembered):
+                remembered += self._checked(file, item, times)
+                if len(remembered) >= BATCH_MESSAGES:
+                    self._remember(remembered)
                 continue
             try:
                 fields = item.fields | {"at": times.read(item.fields.get("at"))}
@@ -152,6 +229,27 @@ class _Import:
                 yield item.conversation, message
             else:
                 self.skipped += 1
+        self._remember(remembered)
+
+    def _checked(self, file: File, item: Remembered, times: Times) -> list[memories.Checked]:
+        try:
+            one = memories.checked(self._runtime, item, times)
+        except InvalidInput as error:
+            self._note(f"{file.name}, {item.place}", str(error))
+            return []
+        if one and not (self._since and one.fields.get("at", self._since) < self._since):
+            return [one]
+        self.skipped += 1
+        return []
+
+    def _remember(self, batch: list[memories.Checked]) -> None:
+        """Stores the batch, and empties it."""
+        added = memories.store(self._runtime, self._scope, batch, dry_run=bool(self._rehearsal)) if batch else 0
+        self.added += added
+        self.memories += added
+        self.facts += added
+        self.skipped += len(batch) - added
+        batch.clear()
 
     def _recent(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:

@@ -25,7 +25,23 @@ class Unreadable(NamedTuple):
     reason: str
 
 
-Item = Said | Unreadable
+class Remembered(NamedTuple):
+    """A fact that another memory held, not yet checked."""
+
+    place: str
+    text: str
+    metadata: dict[str, Any]
+    id: str | None = None
+    at: object = None
+    expires: object = None
+    about: str = ""
+    """Whom or what it is about, if not the user."""
+    entities: dict[str, str] | None = None
+    """Names with their types."""
+    triple: tuple[str, str, str] | None = None
+
+
+Item = Said | Remembered | Unreadable
 
 
 class Reading(NamedTuple):

@@ -45,6 +45,16 @@ def recognise(file: File) -> Reading | None:
     # Notes and settings are full of "Key: value", so of the files in a folder only plain text is considered.
     if not file.chosen and PurePath(file.name).suffix.lower() not in _ENDINGS:
         return None
+    return _recognised(file, liberally=file.chosen)
+
+
+def recognise_transcript(file: File) -> Reading | None:
+    """In Markdown, only a chat between a user and an assistant counts."""
+    roles = {turn.label for turn in map(_turn, file.head[:8192].split("\n")) if turn and turn.has_role}
+    return _recognised(file, liberally=False) if len(roles) > 1 else None
+
+
+def _recognised(file: File, *, liberally: bool) -> Reading | None:
     sample = [_turn(line) for line in file.head.split("\n") if line.strip()]
     start = next((index for index, turn in enumerate(sample[:_TITLE_LINES]) if turn and not _is_heading(turn)), None)
     if start is None:
@@ -54,8 +64,8 @@ def recognise(file: File) -> Reading | None:
         return Reading("text", partial(_read, file, lambda turn: bool(turn.at)))
     if turns[0].has_role and any(turn.has_role and turn.label != turns[0].label for turn in turns):
         return Reading("text", partial(_read, file, lambda turn: turn.has_role))
-    speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if file.chosen else 0.3)
-    if speaks_again or (file.chosen and all(sample[start:])):
+    speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3)
+    if speaks_again or (liberally and all(sample[start:])):
         return Reading("text", partial(_read, file, lambda turn: True))
     return None
 

@@ -59,6 +59,11 @@ def analyse(text: str, speaker: str | None) -> bytes:
     return _header(speaker or "") + b"".join(_passage(text[start:end]) for start, end in passages(text))
 
 
+def bare_terms(text: str) -> bytes:
+    """Added to an analysis, they count for its last passage."""
+    return _passage(text)[4:]
+
+
 def term_hash(term: str) -> int:
     number = zlib.crc32(term.encode())
     return number if number >= FIRST_TERM else number + FIRST_TERM

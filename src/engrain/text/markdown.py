@@ -15,6 +15,8 @@ MAX_FRONT_MATTER = 64_000
 """In characters."""
 
 _FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\n(?!\s*\n)(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+# A template's "{{date}}" would be a mapping within a mapping.
+_PLACEHOLDER = re.compile(r"\{\{([\w:./-][\w:./ -]{0,60})\}\}")
 _LINE_END = re.compile(r"\r\n?")
 _LEAVES = {"heading_open", "paragraph_open", "fence", "code_block", "table_open", "html_block", "hr"}
 _WHOLE = ("fence", "code_block", "table")
@@ -75,7 +77,7 @@ def blocks(text: str) -> list[Block]:
     if top := _FRONT_MATTER.match(text):
         found.append(Block("front_matter", 1, top[0].count("\n") + 1, (), top[1]))
         text = "\n" * top[0].count("\n") + text[top.end() :]
-    return found + list(_blocks(_parser().parse(text.removeprefix("\ufeff"))))
+    return found + list(_blocks(_parser().parse(text.removeprefix("\ufeff")), text.split("\n")))
 
 
 def sections(text: str, *, max_tokens: int, parsed: Sequence[Block] | None = None) -> list[Section]:
@@ -114,6 +116,7 @@ def _with_line_feeds(text: str) -> str:
 def _mapping(source: str) -> dict[str, Any]:
     if len(source) > MAX_FRONT_MATTER:
         raise ValueError(f"it is longer than {MAX_FRONT_MATTER:,} characters")
+    source = _PLACEHOLDER.sub(r"\1", source)
     # This loader makes only texts, lists and mappings. Aliases and depth could still make a little text very large.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     depth = 0
@@ -127,7 +130,7 @@ def _mapping(source: str) -> dict[str, Any]:
     return values
 
 
-def _blocks(tokens: Sequence[Token]) -> Iterator[Block]:
+def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
     above: list[tuple[int, str]] = []
     heading: tuple[str, ...] = ()
     depth, marker = 0, ""
@@ -138,6 +141,8 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[Block]:
             continue
         kind, line, end = token.type.removesuffix("_open"), token.map[0] + 1, token.map[1]
         content = tokens[index + 1].content if kind in ("heading", "paragraph") else token.content
+        if kind == "table":
+            content = "\n".join(lines[line - 1 : end])
         if kind == "heading" and not token.level:
             level = int(token.tag[1])
             above = [*(one for one in above if one[0] < level), (level, " ".join(content.split())[:200])]

@@ -15,7 +15,7 @@ from engrain.records import NOT_ESTIMATED, Level, Record
 from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Writer
 from engrain.strength import as_it_stands
-from engrain.text.analysis import analyse
+from engrain.text.analysis import analyse, bare_terms
 from engrain.text.emotion import estimate_emotion
 from engrain.write.filing import keys_of
 from engrain.write.screen.redaction import screened
@@ -79,7 +79,7 @@ class Change:
                 self._redact(row)
             if row.record.emotion is NOT_ESTIMATED:
                 _estimate_emotion(row.record)
-            row.terms = row.terms or analyse(row.record.text, row.record.name)
+            row.terms = row.terms or terms_of(row)
             if len(row.supports) != len(row.record.sources):
                 revise(row)
         self.writer.insert(rows)
@@ -98,7 +98,7 @@ class Change:
             if row.record.level not in _SCREENED_ON_READING:
                 self._redact(row)
             _estimate_emotion(row.record)
-            row.terms = analyse(row.record.text, row.record.name)
+            row.terms = terms_of(row)
             self.rewritten.append(row.seq)
         self.writer.update(row)
         self.writer.unfile(row.seq)
@@ -139,6 +139,12 @@ def changing(runtime: Runtime, scope: str, *, dry_run: bool = False) -> Iterator
     for name in EventName:
         if runtime.events.is_heard(scope, name) and (records := change.told(name)):
             runtime.events.emit(scope, name, records)
+
+
+def terms_of(row: Row) -> bytes:
+    """A note's name is often its only title, so its first passage is found by that too."""
+    terms = analyse(row.record.text, row.record.name)
+    return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
 
 
 def revise(row: Row, **fields: Any) -> None:

@@ -20,11 +20,12 @@ from engrain import inputs
 from engrain.events import EventName
 from engrain.records import CURRENT, Function, Kind, Level, Record, Status
 from engrain.store import keys
-from engrain.store.protocol import Reader, Row, Store
+from engrain.store.protocol import Reader, Row, Space, Store
 from engrain.text.dates import occurred
 from engrain.text.markdown import Section
+from engrain.text.passages import passages as cut_for_vectors
 from engrain.write import provenance, tombstones
-from engrain.write.change import Change, new_id
+from engrain.write.change import Change, new_id, terms_of
 from engrain.write.screen.redaction import screened
 
 
@@ -106,20 +107,23 @@ def put_document(
     kin = {*marks, change.store.key("file name", PurePath(path).name)}
     unchanged = defaultdict(list)
     for row in reversed(old):
-        unchanged[row.detail["mark"]].append(row)
+        unchanged[row.detail.get("mark")].append(row)
     own_facts = change.writer.dependents([row.seq for row in old]) if old else ()
     cuts = tombstones.buried(change, manifest.session_key, kin, texts, despite=set(own_facts))
     for section, text, mark, spans in zip(sections, texts, marks, cuts, strict=True):
         place = {**(metadata or {}), "collection": collection, "path": path} | _place(section)
         passage = unchanged[mark].pop() if unchanged[mark] else None
+        title = screened(change.settings, PurePath(path).stem) if section is sections[0] else None
         if passage:
-            _move(change, passage, screened(change.settings, place))
+            _move(change, passage, screened(change.settings, place), title)
         elif provenance.has_words(text := provenance.without_spans(text, spans)):
             passage = _passage(change, text, at or change.now, place)
             passage.session_key, passage.derived, passage.detail["mark"] = manifest.session_key, apart, mark
+            passage.detail |= {"file name": title} if title else {}
             stored.added.append(passage)
         stored.passages.append(passage)
     stored.retired = [row for rows in unchanged.values() for row in rows]
+    _continue_lineages(stored.retired, stored.added)
     change.add(stored.added)
     for row in stored.retired:
         retire(change, row, at)
@@ -165,13 +169,32 @@ def _manifest(change: Change, before: Document | None, note: dict[str, Any]) -> 
     return row
 
 
+def _continue_lineages(retired: Sequence[Row], added: Sequence[Row]) -> None:
+    """What replaces a passage under the same heading is its next version, and is forgotten or erased with it."""
+    by_heading = defaultdict(list)
+    for row in sorted(retired, key=lambda row: -row.record.metadata["line"]):
+        by_heading[row.record.metadata["heading"]].append(row.lineage)
+    for row in added:
+        if lineages := by_heading[row.record.metadata["heading"]]:
+            row.lineage = lineages.pop()
+
+
 def _place(section: Section) -> dict[str, Any]:
     heading = inputs.storable(" > ".join(section.heading))
     return {"line": section.line, "end_line": section.end_line, "heading": heading}
 
 
-def _move(change: Change, passage: Row, place: dict[str, Any]) -> None:
-    if passage.record.metadata != place:
+def _move(change: Change, passage: Row, place: dict[str, Any], title: str | None) -> None:
+    if title and title != passage.detail.get("file name"):
+        # New terms drop the vectors, which still fit.
+        vectors = change.writer.vectors([passage.seq])
+        passage.detail["file name"] = title
+        passage.terms = terms_of(passage)
+        change.save(passage, metadata=place)
+        for data in vectors.values():
+            dimensions = len(data) // len(cut_for_vectors(passage.record.text))
+            change.writer.put_vectors(Space("", dimensions, change.writer.version().space), vectors)
+    elif passage.record.metadata != place:
         change.save(passage, metadata=place)
 
 

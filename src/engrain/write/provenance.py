@@ -47,6 +47,11 @@ def refresh_fact(change: Change, fact: Row) -> None:
     """A fact that was extracted is archived while none of its spans can be seen, and quotes one that can."""
     if fact.derived and not is_summary(fact) and not fact.detail.get("forgotten"):
         seen = [support for support in fact.supports if _can_be_seen(change, support)]
+        if "retired_at" not in fact.detail:
+            # A file's earlier version does not keep a current fact in sight.
+            passages = [row for row in change.sources(fact) if row.record.level is Level.PASSAGE]
+            past = {row.seq for row in passages if "retired_at" in row.detail}
+            seen = [support for support in seen if support.seq not in past]
         if seen and seen[0] != fact.supports[0]:
             requote(change, fact, seen[0])
         set_archived(change, fact, not seen)

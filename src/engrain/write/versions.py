@@ -17,9 +17,9 @@ def versions(store: Store, reader: Reader, row: Row) -> list[Row]:
 
 
 def copies(change: Change, row: Row) -> list[Row]:
-    """The versions that go when the row does: all of a message, and those of a fact that have its very words."""
+    """The versions that go when the row does: all of a message or passage, and a fact's with its very words."""
     every = [change.held(version) for version in versions(change.store, change.writer, row)]
-    if row.record.level is Level.MESSAGE:
+    if row.record.level in (Level.MESSAGE, Level.PASSAGE):
         return every
     origins = {origin(row)}
     for merged in (*every, *reversed(every)):

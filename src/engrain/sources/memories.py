@@ -1,0 +1,87 @@
+"""Stores what another memory held, as facts. Each leaves a turn, so that it is imported once, even if it is erased."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from engrain import inputs
+from engrain.records import CURRENT
+from engrain.runtime import Runtime
+from engrain.sources.items import Remembered
+from engrain.sources.times import Times
+from engrain.store.protocol import Row, Turn
+from engrain.write import disputes, facts
+from engrain.write.change import Change, changing
+from engrain.write.extract import Claim, claim_of
+from engrain.write.judge import Verdict
+from engrain.write.reconcile import Reconciler
+from engrain.write.remember import checked_fields, read_claim
+from engrain.write.versions import supersede
+
+
+class Checked(NamedTuple):
+    key: int
+    """Of its id, or without one of its words."""
+    words: int
+    claim: Claim
+    fields: dict[str, Any]
+
+
+def checked(runtime: Runtime, item: Remembered, times: Times) -> Checked | None:
+    """`None` if it is empty."""
+    said = checked_fields(runtime, text=item.text)["text"]
+    if not said:
+        return None
+    about = checked_fields(runtime, topic=item.about or None).get("topic", "")
+    text = said if not about or said.startswith(f"{about} ") else f"{about}: {said}"
+    at, expires = times.read(item.at), times.read(item.expires)
+    fields = checked_fields(runtime, text=text, at=at, expires=expires, metadata=item.metadata)
+    typed = {name: kind or None for name, kind in (item.entities or {}).items()}
+    claim = read_claim(runtime, said if item.triple else "", item.triple, typed or None)
+    if not item.triple:
+        read = claim_of(said, speaker=about or "user")
+        claim = replace(read, end=len(text), entities=tuple((dict(read.entities) | dict(claim.entities)).items()))
+    words = runtime.store.key("memory", fields["text"])
+    key = words if item.id is None else runtime.store.key("memory id", inputs.storable(item.id))
+    return Checked(key, words, claim, fields)
+
+
+def store(runtime: Runtime, scope: str, batch: Sequence[Checked], *, dry_run: bool) -> int:
+    """Returns how many were new."""
+    with changing(runtime, scope, dry_run=dry_run) as change:
+        session = change.store.key("memories")
+        known: dict[int, list[Turn]] = {one.key: [] for one in batch}
+        for turn in sorted(change.writer.turns(known, session)):
+            known[turn.key].append(turn)
+        reconciler = Reconciler(change, _ruling)
+        placed: dict[tuple[int, int], Row] = {}
+        added = 0
+        for key, words, claim, fields in batch:
+            if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
+                fact = facts.given(scope, claim, change.now, fields)
+                placed[key, words] = row = reconciler.place(fact)
+                added += row is fact
+        reconciler.finish()
+        for (key, _), row in placed.items():
+            for earlier in change.rows([turn.seq or 0 for turn in known[key]]):
+                _keep_the_later(change, earlier, row)
+        marks = enumerate(placed.items(), change.writer.session_length(session))
+        change.writer.put_turns([Turn(session, at, key, words, row.seq) for at, ((key, words), row) in marks])
+    return added
+
+
+def _keep_the_later(change: Change, one: Row, other: Row) -> None:
+    """The same id with other text is a new version."""
+    old, new = sorted((one, other), key=lambda row: row.record.at)
+    if old is not new and old.record.status in CURRENT and new.record.status in CURRENT:
+        supersede(change, old, new)
+        disputes.refresh(change, old)
+
+
+def _ruling(earlier: Row, later: Row) -> Verdict | None:
+    """Two users do not contradict each other; and where a source has no times, all that it lists holds."""
+    one, other = earlier.record, later.record
+    if one.metadata.get("source") != other.metadata.get("source"):
+        return None
+    undated = one.at == one.recorded_at and other.at == other.recorded_at
+    return Verdict.UNRELATED if undated or one.metadata.get("user_id") != other.metadata.get("user_id") else None

@@ -1,0 +1,68 @@
+"""Knows a file that has not changed since it was imported, without opening it.
+
+A stamp is a keyed hash of the file's path, size, inode and times. It is kept as a turn, whose `detail` is how many
+entries the file had and whose `seq` is a note's manifest.
+"""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+
+from engrain.sources.files import File
+from engrain.store.protocol import Store, Turn
+
+_SECOND = 1_000_000_000
+# A file can be written again within one tick of its file system's clock, and keep its times.
+_FINE_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+_CHUNK = 5_000
+
+
+class Stamps:
+    def __init__(self, store: Store, scope: str, files: Sequence[File], *, options: object) -> None:
+        """`options` are all that would make the same bytes read differently."""
+        self._store, self._scope = store, scope
+        prefix = f"{_release()} {options!r}"
+        self._keys = {file.place: store.key("stamp", prefix, identity(file)) for file in files if file.stat}
+        self._known: dict[int, Turn] = {}
+        self._new: list[Turn] = []
+        wanted = list(self._keys.values())
+        with store.read(scope) as reader:
+            for start in range(0, len(wanted), _CHUNK):
+                self._known |= {turn.key: turn for turn in reader.turns(wanted[start : start + _CHUNK])}
+
+    def of(self, file: File) -> Turn | None:
+        return self._known.get(self._keys.get(file.place, 0))
+
+    def add(self, file: File, entries: int | None, manifest: int | None = None) -> None:
+        """`entries` is `None` for a file of no known format."""
+        # A database takes new rows into a log beside it, and shows no change itself.
+        if is_settled(file) and not file.start.startswith(b"SQLite format"):
+            session = self._store.key("file", ascii(file.place))
+            self._new.append(Turn(session, 0, self._keys[file.place], entries, manifest))
+
+    def save(self) -> None:
+        if self._new:
+            with self._store.write(self._scope) as writer:
+                writer.put_turns(self._new)
+
+
+def identity(file: File) -> str:
+    """The change time shows an edit whose modification time was put back."""
+    stat = file.stat
+    return f"{file.place!a} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}" if stat else ""
+
+
+def is_settled(file: File) -> bool:
+    """Whether any write after the file was first opened is sure to change its identity."""
+    if not file.stat:
+        return False
+    times = (file.stat.st_mtime_ns, file.stat.st_ctime_ns)
+    tick = _FINE_TICK if all(moment % (_SECOND // 100) for moment in times) else _COARSE_TICK
+    return all(abs((file.opened_at or time.time_ns()) - moment) > tick for moment in times)
+
+
+@cache
+def _release() -> str:
+    """A later release may know a format that this one passed over."""
+    return version("engrain")
