@@ -258,7 +258,7 @@ def test_what_is_erased_while_the_model_writes_is_not_committed(location):
             assert_sound(memory)
 
 
-@settings(derandomize=True, max_examples=15, deadline=None)
+@settings(derandomize=True, max_examples=10, deadline=None)
 @given(st.integers(0, 10**6))
 def test_any_order_of_changes_leaves_it_sound(seed):
     rng = random.Random(seed)

@@ -14,6 +14,7 @@ BROAD = [
     "who am I?",
     "Summarise our conversations so far",
     "catch me up",
+    "What matters to me?",
 ]
 
 
@@ -45,7 +46,14 @@ def test_it_is_opened_only_while_that_adds_something(memory):
 def test_other_prompts_are_not_taken_for_broad(memory):
     live(memory)
     organised(memory)
-    for prompt in ("thanks!", "I like it", "Tell me about quantum chromodynamics", "Summarise this", "who is Euler?"):
+    for prompt in (
+        "thanks!",
+        "I like it",
+        "what is love",
+        "Tell me about quantum chromodynamics",
+        "Summarise this",
+        "who is Euler?",
+    ):
         assert not levels(memory.context(prompt).hits) & {"theme", "episode"}, prompt
     assert levels(memory.recall("Which suite did I practise on the cello?")) == {"message"}
 

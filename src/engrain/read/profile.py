@@ -31,7 +31,7 @@ _KINDS = {
 }
 _TOKENS_A_CANDIDATE = 2
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 250, 3000
-_NOT_OF_A_PERSON = (Kind.INSTRUCTION, Kind.OBSERVATION)
+_NOT_OF_A_PERSON = (Kind.INSTRUCTION, Kind.OBSERVATION, Kind.TASK)
 _RULE = re.compile(r"^\W*(?:please\W+)?(?:always|never)\b|\b(?:from now on|going forward|call me|whenever I)\b", re.I)
 # What each line already taken leaves of the next about the same person, and of the same person and kind.
 _SAME_PERSON, _SAME_KIND = 0.95, 0.93

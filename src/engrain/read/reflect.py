@@ -59,6 +59,8 @@ def _is_own(row: Row) -> bool:
 
 
 def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[list[Row]]:
+    if not rows:
+        return
     features = Features.of(reader.indexed([row.seq for row in rows]), dimensions)
     telling = (features.weights() >= _LEAST_WEIGHT).nonzero()[0]
     points = features.points(features.common_direction())[telling]

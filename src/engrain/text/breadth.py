@@ -15,7 +15,7 @@ _SURVEYS = re.compile(
     r" (?:\w+ ){0,2}about\b"
     r"|\b(?:summari[sz]e|summary|overview|recap|sum up|rundown|big picture|catch (?:me|us) up|fill me in|up to speed)\b"
     r"|^who(?:'s| is| am| are)\b|^describe\b|^introduce\b|^about\b|^what (?:am|is|are) \w+ like$"
-    r"|\bwhat (?:kind|sort|type) of person\b"
+    r"|\bwhat (?:kind|sort|type) of person\b|\bwhat (?:matters|is important) (?:most )?to\b|\bcares? (?:most )?about$"
 )
 _DOINGS = re.compile(
     r"\b(?:been|am i|are we|is \w+|was i|were we) (?:\w+ )?(?:up to|doing|working|busy|focus\w*|talking|discussing)\b"
@@ -44,7 +44,7 @@ _WRAPPING = frozenset(
     recap sum rundown big picture catch fill speed describe introduce kind sort type person work busy focus talk speak
     chat discuss discussion conversation go going happen leave left give show list get please hey hi ok okay quick brief
     briefly short little bit main key important general overall usually mostly personal standing open thing stuff
-    far together already really user past previous memory known
+    far together already really user past previous memory known matter care
     """)
 )
 
@@ -76,11 +76,12 @@ def breadth_of(prompt: str) -> Breadth | None:
     doings, everything = bool(_DOINGS.search(wording)), bool(_ALL_THERE_IS.match(wording))
     surveys = _SURVEYS.search(wording)
     # "I love it" names an aspect too, but asks for nothing.
-    if not (doings or everything or surveys or aspects) or (said[0] in _STATING and not surveys):
+    if not (doings or everything or surveys or aspects) or (not surveys and (said[0] in _STATING or "it" in said)):
         return None
     # The "me" of "tell me" is not what is asked about.
     own = not _OWN.isdisjoint(re.sub(r"\b(?:tell|give|show) (?:me|us)\b", "", wording).split())
-    bare = not subject and not {"you", "your", "it", "this", "that"}.intersection(said) and bool(aspects)
+    # "Goals" or "open tasks" alone is a heading to fill; "what is love" is a question.
+    bare = not subject and bool(aspects) and len(asked) == len(said)
     return Breadth(
         subject=subject,
         kinds=frozenset().union(*(_ASPECTS[term] for term in aspects)),

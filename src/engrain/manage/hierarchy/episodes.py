@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from engrain.manage.hierarchy.cuts import LONGEST, SILENCE, cut_points
 from engrain.manage.hierarchy.run import Run, members_of
@@ -42,20 +42,18 @@ def _stretches(reader: Reader, session: int, seqs: Sequence[int]) -> Iterator[tu
         order = [turn.seq for turn in reader.session_turns(session) if turn.seq]
     above = reader.rows(reader.dependents([seq for seq in order if seq not in wanted]))
     episodes = {seq: row for row in above if rank_of(row) is Rank.EPISODE for seq in members_of(row)}
-    before: Row | None = None
-    stretch: list[int] = []
-    for seq in order:
-        if seq in wanted:
-            stretch.append(seq)
-        elif seq in episodes:
-            if stretch:
-                yield (before if len(stretch) <= _STRAYS else None), stretch
-            # An episode that has just been handed out must not be again.
-            before, stretch = (None if stretch and episodes[seq] is before else episodes[seq]), []
-            if before is None:
-                episodes = {member: row for member, row in episodes.items() if row is not episodes[seq]}
-    if stretch:
-        yield (before if before and (len(stretch) <= _STRAYS or stretch[0] > before.seq) else None), stretch
+    current = [seq for seq in order if seq in wanted or seq in episodes]
+    parts = [list(part) for _, part in groupby(current, wanted.__contains__)]
+    continued: set[int] = set()
+    for place, stretch in enumerate(parts):
+        if stretch[0] in wanted:
+            before = episodes[parts[place - 1][-1]] if place else None
+            # A longer run that is older than the episode before it is one whose own episode was removed.
+            if before and before.seq not in continued and (len(stretch) <= _STRAYS or stretch[0] > before.seq):
+                continued.add(before.seq)
+                yield before, stretch
+            else:
+                yield None, stretch
     yield from ((None, [seq]) for seq in sorted(wanted.difference(order)))
 
 

@@ -17,6 +17,9 @@ from engrain.store.protocol import IndexRow, Reader, Row
 from engrain.store.ranks import Rank, rank_of
 from engrain.write.change import Change, changing
 
+IMAGINED = 2**60
+"""Where the seqs of the rows that a dry run would have made begin."""
+
 _WATERMARK = "organised"
 _BATCH_MEMBERS = 2000
 # What a model wrote is dear, so less of it is left to lose.
@@ -228,7 +231,7 @@ class Run:
 
     def _imagine(self, drafts: Sequence[Draft], indexed: dict[int, IndexRow]) -> None:
         for each in drafts:
-            seq = each.row.seq = each.replaces.seq if each.replaces else 2**60 + len(self._imagined)
+            seq = each.row.seq = each.replaces.seq if each.replaces else IMAGINED + len(self._imagined)
             like = indexed[each.members[0].seq]
             level = each.row.record.level.value
             self._imagined[seq] = each.row, like._replace(seq=seq, level=level, terms=each.terms, vectors=each.vectors)

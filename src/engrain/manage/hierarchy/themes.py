@@ -9,7 +9,7 @@ from engrain.index.columns import Floats
 from engrain.index.features import Features, unit
 from engrain.manage.hierarchy.clusters import clusters, coherence
 from engrain.manage.hierarchy.drafts import size_of
-from engrain.manage.hierarchy.run import Run, members_of
+from engrain.manage.hierarchy.run import IMAGINED, Run, members_of
 from engrain.records import CURRENT, Level
 from engrain.store.protocol import Row
 from engrain.store.ranks import Rank, rank_key
@@ -52,7 +52,7 @@ class _Tier:
         if not touched and not waiting:
             return
         self._summaries = _of_rank(run, self._rank)
-        after = max(0, max((seq for seq in waiting if seq < 2**60), default=0) - _RECENT_ROWS)
+        after = max(0, max((seq for seq in waiting if seq < IMAGINED), default=0) - _RECENT_ROWS)
         loners = sorted(set(self._unplaced(after=after)).difference(waiting))[-_MOST_LONERS:] if waiting else []
         self._survey([*self._summaries, *loners, *waiting])
         # Orphans belonged together. Scattering them would rewrite a summary for each.

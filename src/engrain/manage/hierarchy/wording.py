@@ -45,7 +45,8 @@ class Wording(NamedTuple):
 def word(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
     """`centrality` says how near each member is to the middle of them all."""
     speakers = {term for member in members for term in terms(member.record.name or "")}
-    offers = [_offer(member, speakers) for member in members]
+    lists_parts = all(rank_of(member) in (Rank.THEME, Rank.DOMAIN) for member in members)
+    offers = [_offer(member, speakers, quoting=not lists_parts) for member in members]
     ranked = _pooled([[phrase for _, found in offer for phrase in found] for offer in offers])
     rated = [
         (quote._replace(worth=quote.worth * max(float(near), 0.05)), {phrase.key for phrase in found})
@@ -54,7 +55,7 @@ def word(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
         if quote.text
     ]
     quotes = _best(rated, ranked)
-    if rank in (Rank.DOMAIN, Rank.OVERVIEW):
+    if lists_parts:
         summary = "; ".join(dict.fromkeys(filter(None, (member.record.topic for member in members[:_PARTS_NAMED]))))
     else:
         summary = _spoken(quotes)
@@ -65,10 +66,10 @@ def word(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
     return Wording(title(ranked), summary, kept, quotes)
 
 
-def _offer(member: Row, speakers: set[str]) -> list[tuple[Quote, list[Phrase]]]:
+def _offer(member: Row, speakers: set[str], *, quoting: bool) -> list[tuple[Quote, list[Phrase]]]:
     """Each sentence that might be quoted, with its phrases."""
     if rank_of(member):
-        quotes = [Quote(*quote) for quote in member.detail["quotes"]]
+        quotes = [Quote(*quote) for quote in member.detail["quotes"] if quoting]
         own = [Phrase(*phrase) for phrase in member.detail["phrases"]]
         keys = [(quote, [phrase._replace(weight=0) for phrase in phrases(quote.text)]) for quote in quotes]
         return [(Quote("", "", 0), own), *keys]
