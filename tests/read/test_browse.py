@@ -32,25 +32,25 @@ def test_each_filter_narrows(memory):
     memory.retain(said("Nice weather."), session="two")
     memory.remember("Tea over coffee", kind="preference", topic="Drinks", metadata={"app": "chat"})
     memory.forget(memory.remember("Shut gates").id)
-    memory.remember("Primes under ten")
+    bare = memory.remember(vector=[1, 0])
     assert texts(memory.browse(session="two").items) == ["Nice weather."]
     assert texts(memory.browse(kind="preference").items) == ["Tea over coffee"]
     assert texts(memory.browse(topic="drinks", where={"app": "chat"}).items) == ["Tea over coffee"]
     assert texts(memory.browse(where={"app": "mail"}).items) == []
-    assert texts(memory.browse(topic="").items) == ["Primes under ten"]
+    assert [record.id for record in memory.browse(topic="").items] == [bare.id]
     assert texts(memory.browse(status="archived").items) == ["Shut gates"]
     assert [record.id for record in memory.browse(sources_of=fact.id).items] == list(fact.sources)
     assert len(memory.browse(status=None).items) == len(memory.browse().items) + 1
 
 
 def test_topics_hold_current_facts_the_latest_first(memory, clock):
-    for text, topic in [("Blue", "colour"), ("Tea", "drink"), ("Primes under ten", None), ("Green", "Colour")]:
+    for text, topic in [("Blue", "colour"), ("Tea", "drink"), ("Oak", "tree"), ("Purple", "Colour")]:
         clock.advance(days=1)
         memory.remember(text, topic=topic)
     first = memory.topics(limit=2)
     last = memory.topics(cursor=first.next)
     found = [(topic.name, topic.count, texts(topic.facts)) for topic in (*first.items, *last.items)]
-    assert found == [("Colour", 1, ["Green"]), ("", 1, ["Primes under ten"]), ("drink", 1, ["Tea"])]
+    assert found == [("Colour", 1, ["Purple"]), ("tree", 1, ["Oak"]), ("drink", 1, ["Tea"])]
     assert last.next is None
     assert [topic.name for topic in memory.topics("DRI").items] == ["drink"]
 

@@ -58,8 +58,8 @@ def ids(memory, client):
     other = memory.scoped(OTHER)
     told = [f"I live in {SECRET}.", "I work at Halden."]
     kept = other.retain([{"content": text, "id": number} for number, text in enumerate(told)], session="talk")
-    for text in (f"The spare key is in {SECRET}", "The spare key is in Oslo"):
-        other.remember(text, topic="spare key", at="2025-01-01", confidence=0.9 if SECRET in text else 0.4)
+    earlier = other.remember("Invoices go north", at="2025-01-01", confidence=0.9)
+    other.remember(f"Everything is sent to {SECRET}", at="2025-02-01", confidence=0.6, contradicts=earlier.id)
     other.graph.alias("Halden", "The firm")
     other.working.add(f"Packing for {SECRET}")
     other.wiki.add("island.md", f"# Island\n\n{SECRET} is an island off the coast, where cloves are grown.\n")

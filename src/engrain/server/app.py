@@ -51,8 +51,8 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
     app.state.jobs = Jobs()
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
-    for routes in ROUTERS:
-        app.include_router(routes)
+    # `include_router` would build every route a second time, during the first request.
+    app.router.routes.extend(route for router in ROUTERS for route in router.routes)
     app.add_middleware(Guard, Keys(memory), policy, _is_public)
     app.add_middleware(Measured, app.state.metrics)
     app.add_middleware(with_cors, policy)

@@ -1,6 +1,6 @@
 """Recall, context and answers."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Request
 from pydantic import Field
@@ -54,6 +54,7 @@ class Compose(Filters):
     prompt: str
     max_tokens: int = Field(1000, ge=0, le=_MOST_TOKENS)
     working: bool | None = None
+    wiki: Literal["auto", "always", "never"] | None = None
     preview: bool = False
     """Only look: what is returned does not count as used. Always so with a key that can only read."""
 

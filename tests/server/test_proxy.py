@@ -1,0 +1,226 @@
+import gzip
+import json
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx2
+import openai
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.scripted_server import Response, ScriptedServer, closed_port, openai_reply
+
+from engrain import InvalidInput, Memory, StoreError
+from engrain.server.exchanges import Chat
+from engrain.server.keys import Keys
+from engrain.server.proxy import create_proxy
+from engrain.text.block import without_blocks
+
+FACT = "My sister Ines lives in Porto."
+QUESTION = "Where does my sister Ines live?"
+EVENTS = {"content-type": "text/event-stream"}
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def delta(text, finish=None):
+    chunk = {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": finish}]}
+    return f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n".encode()
+
+
+def stored(memory):
+    return [record.text for record in memory.records(level="message")]
+
+
+@pytest.fixture
+def proxied(local, listening):
+    """Gives a client of a proxy, and the scripted upstream behind it. Leaving waits for what is being retained."""
+
+    @contextmanager
+    def running(*script):
+        with (
+            ScriptedServer(*script) as upstream,
+            listening(create_proxy(local, f"{upstream.url}/v1")) as url,
+            httpx2.Client(base_url=f"{url}/v1", timeout=60) as client,
+        ):
+            yield client, upstream
+
+    return running
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_fact_told_in_one_conversation_reaches_the_model_in_the_next(real_memory, listening, llama_url, api, stream):
+    def relay(request):
+        answer = httpx2.post(llama_url + request.path, json=request.body, timeout=300)
+        return Response(answer.content, answer.status_code, {"content-type": answer.headers["content-type"]})
+
+    def say(text):
+        if api == "chat":
+            reply = client.chat.completions.create(model="any", messages=[user(text)], max_tokens=4, stream=stream)
+            parts = (
+                [choice.delta for chunk in reply for choice in chunk.choices] if stream else [reply.choices[0].message]
+            )
+            return "".join(part.content or "" for part in parts).strip()
+        reply = client.responses.create(model="any", input=text, max_output_tokens=4, stream=stream)
+        return (list(reply)[-1].response if stream else reply).output_text.strip()
+
+    with (
+        ScriptedServer(relay) as tap,
+        listening(create_proxy(real_memory, f"{tap.url}/v1")) as url,
+        openai.OpenAI(base_url=f"{url}/v1", api_key="unused") as client,
+    ):
+        first, second = say(FACT), say(QUESTION)
+    assert "recalled_memory" not in json.dumps(tap.requests[0].body)
+    assert FACT in json.dumps(tap.requests[1].body)
+    assert stored(real_memory) == [FACT, first, QUESTION, second]
+
+
+def test_only_the_latest_user_message_changes(proxied, local):
+    local.remember(FACT)
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    parts = [{"type": "text", "text": QUESTION}, {"type": "image_url", "image_url": {"url": "data:,"}}]
+    messages = [{"role": "system", "content": "Be brief."}, user("Hello"), {"role": "assistant", "content": "Hi."}]
+    messages += [user(parts), {"role": "assistant", "content": None, "tool_calls": [call]}]
+    messages += [{"role": "tool", "tool_call_id": "1", "content": "Nothing there"}]
+    sent = {"model": "m", "messages": messages, "tools": [call], "unheard_of": {"n": 2**70}}
+    reply = Response(openai_reply(None, tool_calls=[call]) | {"novel": 1}, headers={"x-request-id": "7"})
+    with proxied(reply) as (client, upstream):
+        answer = client.post("/chat/completions?v=1", json=sent, headers={"Authorization": "Bearer theirs"})
+    (got,) = upstream.requests
+    assert FACT in got.body["messages"][3]["content"].pop(0)["text"]
+    assert (got.body, got.path, got.headers["authorization"]) == (sent, "/v1/chat/completions?v=1", "Bearer theirs")
+    assert (answer.json(), answer.headers["x-request-id"]) == (reply.body, "7")
+    assert stored(local) == ["Hello", "Hi.", QUESTION]
+
+
+@pytest.mark.parametrize("window", [100, 5])
+def test_histories_sent_on_every_turn_are_stored_once(proxied, local, window):
+    def answer(request):
+        heard = without_blocks(request.body["messages"][-1]["content"])
+        return openai_reply("Good." if heard == "yes" else f"<think>Hm.</think>Heard: {heard}")
+
+    histories = {"bees": [], "boats": []}
+    with proxied(answer) as (client, _):
+        for turn in range(50):
+            for name, history in list(histories.items())[: 2 if turn < 5 else 1]:
+                history.append(user("yes" if turn % 7 == 6 else f"Point {turn} on {name}"))
+                reply = client.post("/chat/completions", json={"messages": history[-window:]}).json()
+                history.append(reply["choices"][0]["message"])
+    expected = [
+        message["content"].removeprefix("<think>Hm.</think>") for each in histories.values() for message in each
+    ]
+    assert sorted(stored(local)) == sorted(expected)
+
+
+def test_other_routes_and_errors_pass_unchanged_and_leave_nothing(proxied, local):
+    packed = Response(gzip.compress(b'{"data": []}'), headers={"content-encoding": "gzip", "set-cookie": "a=b"})
+    refusal = Response({"error": {"message": "Slow down"}}, 429, {"retry-after": "3"})
+    with proxied(packed, refusal) as (client, upstream):
+        assert client.get("/models/a%2Fb").json() == {"data": []}
+        client.cookies.clear()
+        answer = client.post("/chat/completions", json={"messages": [user(FACT)]})
+        for odd in ([], {"messages": 3}, {"messages": [3, user(None), user([4])], "user": "x" * 2000}):
+            assert client.post("/chat/completions", json=odd).status_code == 429
+            assert upstream.requests[-1].body == odd
+    assert upstream.requests[0].path == "/v1/models/a%2Fb"
+    assert "cookie" not in upstream.requests[1].headers
+    assert (answer.status_code, answer.json(), answer.headers["retry-after"]) == (429, refusal.body, "3")
+    assert stored(local) == []
+
+
+def test_the_scope_is_the_headers_or_the_users_and_the_key_must_be_for_it(proxied, local):
+    local.scoped("bo").remember(FACT)
+    writer, reader = (Keys(local).create(["ana/*"], write=write).secret for write in (True, False))
+    with proxied(openai_reply("Good.")) as (client, upstream):
+
+        def ask(key, scope=None, **fields):
+            headers = {"X-Engrain-Key": key, "X-Engrain-Scope": scope or "", "Authorization": f"Bearer {writer[:3]}"}
+            return client.post("/chat/completions", json={"messages": [user(QUESTION)], **fields}, headers=headers)
+
+        assert [ask("").status_code, ask(writer, "bo").status_code, ask(writer, user="bo").status_code] == [
+            401,
+            403,
+            403,
+        ]
+        assert upstream.requests == []
+        for response in (ask(writer, "ana/caf%C3%A9", user="bo"), ask(writer, user="ana/b"), ask(reader, "ana/c")):
+            assert response.is_success
+    assert local.scopes("ana") == ["ana/b", "ana/café"]
+    assert not any(word in str(upstream.requests) for word in ("x-engrain", writer, "Porto"))
+
+
+@pytest.mark.parametrize("broken", ["engrain.Memory.context", "engrain.Memory.retain", "engrain.server.keys.Keys.find"])
+def test_the_request_goes_through_when_memory_fails(proxied, monkeypatch, caplog, broken):
+    def fail(*_, **__):
+        raise StoreError("The disk is gone.")
+
+    monkeypatch.setattr(broken, fail)
+    with proxied(openai_reply("Good.")) as (client, _):
+        assert client.post("/chat/completions", json={"messages": [user(FACT)]}).json() == openai_reply("Good.")
+    assert "The disk is gone." in caplog.text
+
+
+def test_and_when_memory_hangs(proxied, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(Memory, "context", lambda *_, **__: released.wait(60) and None)
+    monkeypatch.setattr("engrain.server.companion._SECONDS_FOR_CONTEXT", 0.05)
+    with proxied(openai_reply("Good.")) as (client, _):
+        assert client.post("/chat/completions", json={"messages": [user(FACT)]}, timeout=30).is_success
+        released.set()
+
+
+def test_a_reply_that_breaks_off_is_seen_to_and_is_not_kept(proxied, local):
+    cut = Response(delta("Half a") + delta(" thought" * 20, "stop"), headers=EVENTS, cut=True)
+    with proxied(cut) as (client, _), pytest.raises(httpx2.RemoteProtocolError):
+        client.post("/chat/completions", json={"messages": [user(FACT)], "stream": True})
+    assert stored(local) == [FACT]
+
+
+def test_a_stream_arrives_as_it_is_made_and_stops_when_the_client_leaves(local, listening):
+    with ExitStack() as stack:
+        upstream = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        upstream.settimeout(30)
+        url = stack.enter_context(listening(create_proxy(local, f"http://127.0.0.1:{upstream.getsockname()[1]}")))
+        left = threading.Event()
+
+        def speak_once():
+            with upstream.accept()[0] as connection:
+                connection.recv(65536)
+                connection.sendall(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n" + delta("First"))
+                while connection.recv(65536):
+                    pass
+                left.set()
+
+        threading.Thread(target=speak_once, daemon=True).start()
+        with httpx2.stream("POST", f"{url}/v1/chat/completions", json={"messages": [user(FACT)]}, timeout=30) as reply:
+            assert next(reply.iter_bytes()) == delta("First")
+        assert left.wait(30)
+    assert stored(local) == [FACT]
+
+
+def test_an_upstream_that_is_down_is_named(local, listening):
+    with closed_port() as upstream, listening(create_proxy(local, upstream)) as url:
+        answer = httpx2.post(f"{url}/v1/chat/completions", json={"messages": [user(FACT)]}, timeout=60)
+    assert answer.status_code == 502
+    assert upstream in answer.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("upstream", ["localhost:11434", "", "ftp://localhost", "http://ana:secret@localhost"])
+def test_a_bad_upstream_is_refused(local, upstream):
+    with pytest.raises(InvalidInput, match="base URL"):
+        create_proxy(local, upstream)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.lists(st.text(), max_size=4), st.sampled_from([b"\n", b"\r\n"]), st.integers(1, 40))
+def test_a_stream_reads_the_same_wherever_it_is_cut(pieces, line_end, size):
+    data = b": ping\n\n" + b"".join(map(delta, pieces)) + b'data: {"choices": []}\n\ndata: [DONE]\n\n'
+    data, exchange = data.replace(b"\n", line_end), Chat({})
+    for start in range(0, len(data), size):
+        exchange.read_events(data[start : start + size])
+    assert exchange.ended
+    assert "".join(said["content"] for said in exchange.transcript()) == "".join(pieces).strip()
