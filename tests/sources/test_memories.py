@@ -65,6 +65,8 @@ def test_a_bad_entry_costs_no_other(store, save):
     report = store.ingest(save([GRAPH[0], {"type": "relation", "relationType": "x"}, GRAPH[3]]))
     assert (report.added, report.unreadable) == (2, 1)
     assert "line 2" in report.problems[0]
+    report = store.ingest(save([{"results": [{"id": "m0", "memory": None}, *ITEMS]}]))
+    assert (report.added, report.unreadable) == (2, 1)
 
 
 VALUES = st.recursive(

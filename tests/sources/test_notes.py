@@ -241,6 +241,11 @@ def test_a_note_as_windows_saves_it_is_the_same_note(store, note, encoding):
     assert store.ingest(note("MEMORY.md", text.replace("\n", "\r\n").encode(encoding))).added == 0
 
 
+def test_a_pasted_bullet_is_a_bullet(store, note):
+    store.ingest(note("USER.md", "-\xa0Keeps bees\n"))
+    assert texts(store) == ["Keeps bees"]
+
+
 def test_a_note_that_cannot_be_read_is_not_retired(store, note, folder, monkeypatch):
     note("garden.md", GARDEN)
     store.ingest(folder)

@@ -10,8 +10,8 @@ NAME = "mem0"
 
 
 def recognises(value: dict[str, Any]) -> bool:
-    first = mapping(next(iter(sequence(value.get("results"))), value))
-    return isinstance(first.get("memory"), str) and "id" in first
+    items = map(mapping, sequence(value.get("results")) or [value])
+    return any(isinstance(item.get("memory"), str) and "id" in item for item in items)
 
 
 def read(entries: Callable[[], Entries]) -> Iterator[Item]:

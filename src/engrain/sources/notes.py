@@ -26,7 +26,7 @@ MARKDOWN = (".md", ".markdown", ".mdx")
 _SUFFIXES = (*MARKDOWN, ".txt", ".text", ".rst")
 _PASSAGE_TOKENS = 300
 _DAY = re.compile(r"(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
-_BULLET = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?")
+_BULLET = re.compile(r"[ \t\xa0>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t\xa0]+)?")
 # Claude Code keeps long tool output there, beside its transcripts.
 _TOOL_OUTPUT = "tool-results"
 

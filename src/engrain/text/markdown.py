@@ -72,7 +72,8 @@ def front_matter(text: str) -> FrontMatter:
 
 def blocks(text: str) -> list[Block]:
     """In order. Those inside lists and quotations are given too."""
-    text = _with_line_feeds(text)
+    # Pasted text often has a no-break space after its bullet.
+    text = _with_line_feeds(text).replace("\xa0", " ")
     found: list[Block] = []
     if top := _FRONT_MATTER.match(text):
         found.append(Block("front_matter", 1, top[0].count("\n") + 1, (), top[1]))

@@ -17,7 +17,7 @@ from engrain.write import facts, provenance
 from engrain.write.change import Change
 
 # A line less its indent, bullet and check box, so that moving or ticking it makes no other line of it.
-_LINE = re.compile(r"^[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[.\][ \t]+)?)?(.*\S)", re.MULTILINE)
+_LINE = re.compile(r"^[ \t\xa0>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t\xa0]++(?:\[.\][ \t\xa0]++)?)?(.*\S)", re.MULTILINE)
 
 
 def lines_in(text: str, spans: Sequence[Span] | None = None) -> dict[str, list[Span]]:
