@@ -50,6 +50,9 @@ def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filter
 @verb
 @click.argument("prompt", nargs=-1)
 @click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget of the block.")
+@click.option(
+    "--wiki", type=click.Choice(["auto", "always", "never"]), default="auto", help="When to add its passages."
+)
 @_filters
 def context(run: Run, prompt: tuple[str, ...], max_tokens: int, **filters: Any) -> None:
     """Print a block of what is relevant to a prompt, or nothing."""

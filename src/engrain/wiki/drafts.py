@@ -5,9 +5,9 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from engrain.text.terms import terms
@@ -22,6 +22,7 @@ _MOST_PROPERTIES = 10
 _A_SOURCE = 3
 _MOST_EVIDENCE = 30
 _READABLE = 0.3
+_SHORT_OPENING = 80
 # Two statements that share this much of their words say the same.
 _REPEATS = 0.7
 _MEETS = 0.25
@@ -71,7 +72,7 @@ def summary(text: Text, page_type: PageType) -> Draft:
     said = [each for each in text.statements if each.form != "property"]
     readable = [each for each in said if each.quality >= _READABLE]
     scores = _centrality(readable or said, text.title)
-    lead = [each for each in readable[:1] if each.heading == said[0].heading]
+    lead = _opening(said)
     count = min(_MOST_STATEMENTS, max(4 if readable else 8, round(1.4 * math.sqrt(len(scores)))))
     chosen = set(_best(scores, count, lead, {each: _section(each, text.title) for each in scores}, falloff=0.55))
     ordered = [each for each in said if each in chosen and each not in lead]
@@ -81,19 +82,24 @@ def summary(text: Text, page_type: PageType) -> Draft:
     return _draft(page_type, text.name, text.title, parts, scores)
 
 
-def topic_page(topic: Topic, own: Iterable[Text]) -> Draft:
+def topic_page(topic: Topic, own: Sequence[Text]) -> Draft:
     """`own` are the sources that have the topic as their title."""
     scores: Scores = {}
     for mention in topic.mentions:
         scores[mention.statement] = max(scores.get(mention.statement, 0), _aboutness(mention, topic))
-    openings = [each for text in own for each in text.statements[:12] if each.quality >= 0.5][:1]
+    openings = next(filter(None, (_opening(text.statements) for text in own)), [])
     defining = [mention.statement for mention in topic.mentions if _defines(mention)]
     lead = sorted(defining, key=lambda each: -scores[each])[:1] or openings
     scores = {each: score for each, score in scores.items() if each.quality >= _READABLE or each.form != "sentence"}
     scores = {each: score for each, score in scores.items() if each.form != "fragment" or each.links}
     chosen = _best(scores, _MOST_STATEMENTS, lead, {each: each.source for each in (*scores, *lead)}, most=_A_SOURCE)
     rest = _by_source(chosen[len(lead) :], list(scores))
-    parts = [Part("", lead, "prose"), Part("What the sources say", rest, "by source")]
+    properties = [each for text in own[:1] for each in text.statements if each.form == "property" and each not in rest]
+    parts = [
+        Part("", lead, "prose"),
+        Part("", properties[:_MOST_PROPERTIES]),
+        Part("What the sources say", rest, "by source"),
+    ]
     return _draft(topic.type, " ".join(key_of(topic.title)), topic.title, parts, scores)
 
 
@@ -122,6 +128,15 @@ def _draft(page_type: PageType, subject: str, title: str, parts: Sequence[Part],
     return Draft(type=page_type, subject=subject, title=title, parts=[p for p in parts if p.statements], more=more)
 
 
+def _opening(statements: Sequence[Statement]) -> list[Statement]:
+    """The first sentence that reads well, under the first heading; with the next, if it is short."""
+    said = [each for each in statements if each.form != "property"]
+    first = [
+        each for each in takewhile(lambda each: each.heading == said[0].heading, said) if each.quality >= _READABLE
+    ]
+    return first[: 2 if first[1:] and len(first[0].text) < _SHORT_OPENING and not first[1].opens else 1]
+
+
 def _centrality(statements: Sequence[Statement], title: str) -> Scores:
     """Luhn's measure: a statement matters if it has the telling words that its source keeps coming back to."""
     counts = Counter(term for statement in statements for term in statement.terms)
@@ -129,7 +144,7 @@ def _centrality(statements: Sequence[Statement], title: str) -> Scores:
     scores = {}
     for before, each in zip([None, *statements], statements, strict=False):
         weight = math.fsum(math.log(0.5 + counts[term]) * min(rarity(term), 0.6) for term in each.terms)
-        place = 1.8 if before is None or before.heading != each.heading else 1.3 if each.opens else 1
+        place = 2.5 if before is None or before.heading != each.heading else 1.3 if each.opens else 1
         scores[each] = each.quality * place * weight / (len(each.terms) + 4) ** 0.75
     return scores
 

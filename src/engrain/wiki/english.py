@@ -11,18 +11,26 @@ LEANING = _words("""
     otherwise instead yet both neither either here hence still again nor which moreover furthermore besides
     finally next meanwhile
 """)
-LEANING_PAIRS = frozenset({("for", "example"), ("for", "instance"), ("in", "addition"), ("if", "so"), ("if", "not")})
+_PAIRS = """
+    for example, for instance, in addition, if so, if not, each has, each is, each of, all of, all three, all four,
+    none has, none is, none of, the former, the latter, the other, the rest, the same
+"""
+LEANING_PAIRS = frozenset(tuple(pair.split()) for pair in _PAIRS.split(","))
 POINTING = _words("see below above")
 DETERMINERS = _words("a an the each every its their your our my any no another whose")
 PREPOSITIONS = _words("of in by for through about with from on during into as")
 DEFINING = _words("is are was were means refers")
+ARTICLES = _words("a an the")
 OPENING_A_DEFINITION = _words("a an the one to")
 NOT_NOUNS = _words("""
     one ones first last next new old best better good bad same whole rest many several like may per within without
     thing things way ways lot kind sort example part end number case use etc never always still yet later earlier
     latest given using less least likely whatever unless since though although across among along around
+    latter former two three four five second third
 """)
-CALENDAR = _words("""
+OF_A_PLACE = ("an", "ish", "ese", "ch", "ern", "ic")
+NOT_NAMES = _words("""
+    mr mrs ms dr st jr sr inc ltd
     january february march april may june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday
 """)

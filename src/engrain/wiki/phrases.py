@@ -17,6 +17,7 @@ _WORD = re.compile(r"\w+(?:\+\+|#)?")
 _JOINED = re.compile(r"[ \-‐]|\. |['’&.]| & |: ")
 _PLURAL = re.compile(r"(?<=\w[^aeiou])(?:ies|ie|y)$|(?<=ss|sh|ch)es$|(?<=x)es$|(?<=\w\w[^su])s$")
 _TELLING = 0.45
+_EVERYDAY = 0.5
 
 
 def key_of(phrase: str) -> Key:
@@ -33,6 +34,11 @@ def is_telling(phrase: str) -> bool:
     """Whether it could name a subject: it is not made of stop words and numbers, nor one everyday word."""
     found = [term for term in terms(phrase) if not term[0].isdigit()]
     return len(phrase) > 1 and sum(map(rarity, found)) >= _TELLING
+
+
+def is_everyday(phrase: str) -> bool:
+    """Whether it is one word that is common enough to have several senses, as "place" and "record" do."""
+    return len(found := terms(phrase)) == 1 and rarity(found[0]) < _EVERYDAY
 
 
 class Phrases(Generic[_T]):

@@ -7,7 +7,7 @@ from itertools import groupby
 import yaml
 
 from engrain.wiki import markup
-from engrain.wiki.phrases import Phrases
+from engrain.wiki.phrases import Phrases, is_everyday
 from engrain.wiki.results import Citation, Page
 from engrain.wiki.schema import INDEX
 from engrain.wiki.shelf import Shelved
@@ -70,21 +70,37 @@ class Site:
         ordered = sorted(self.shelved, key=_rank)
         for folder, pages in groupby(ordered, _folder):
             blocks.append(f"## {markup.inline(folder[0].upper() + folder[1:])}")
-            blocks.append("\n".join(f"- {_link(page, page.title, linked)}: {_gist(page)}" for page in pages))
+            blocks.append("\n".join(f"- {_link(page, page.title, linked)}: {self._gist(page)}" for page in pages))
         updated = max(page.row.record.recorded_at for page in self.shelved)
         text = "\n\n".join(blocks) + "\n"
         return Page(name=INDEX, title="Index", type=INDEX, text=text, updated=updated, links=tuple(linked))
+
+    def _gist(self, page: Shelved) -> str:
+        lines = page.note["lines"]
+        if lines[0][1] == "by source":
+            titles = (self._summaries[name].title if name in self._summaries else name for name in _sources(page))
+            text = f"in {'; '.join(titles)}"
+        else:
+            text = lines[0][2] if lines[0][1] == "prose" else "; ".join(line[2] for line in lines[:3])
+        return markup.inline(text if len(text) <= _GIST else f"{text[:_GIST].rsplit(' ', 1)[0]} …")
 
     def _body(self, page: Shelved, citations: Sequence[Citation], linked: dict[str, None]) -> Iterator[str]:
         for (heading, style), lines in groupby(page.note["lines"], lambda line: line[:2]):
             if heading:
                 yield f"## {markup.inline(heading)}"
             shown = [
-                (citations[numbers[0] - 1].source, self._linked(text, linked) + "".join(f"[^{n}]" for n in numbers))
+                (
+                    citations[numbers[0] - 1].source,
+                    self._linked(text, citations[numbers[0] - 1].source, linked) + "".join(f"[^{n}]" for n in numbers),
+                )
                 for *_, text, numbers in lines
             ]
             if style != "by source":
-                yield "\n".join(text if style == "prose" else f"- {text}" for _, text in shown)
+                yield (
+                    " ".join(text for _, text in shown)
+                    if style == "prose"
+                    else "\n".join(f"- {text}" for _, text in shown)
+                )
                 continue
             items = []
             for source, group in groupby(shown, lambda line: line[0]):
@@ -92,16 +108,17 @@ class Site:
                 items.append(f"{head} {texts[0]}" if len(texts) == 1 else "\n    - ".join([head, *texts]))
             yield "\n".join(items)
 
-    def _linked(self, text: str, linked: dict[str, None]) -> str:
+    def _linked(self, text: str, source: str, linked: dict[str, None]) -> str:
         """With a link at the page's first mention of each topic."""
 
         def prose(part: str) -> str:
             pieces, position = [], 0
             for start, end, topic in self._topics.find(part):
-                mistaken = topic.note["role"] == "entity" and part[start].islower() and topic.title[0].isupper()
-                # After "!" a link would embed its page, and it must not cut an address or a compound.
-                stands_apart = part[start - 1 : start] in ("", " ", "(", '"', "“") and part[end : end + 1] != "-"
-                if topic.name not in linked and not mistaken and (stands_apart or not part[start - 1].isascii()):
+                if (
+                    topic.name not in linked
+                    and _stands_apart(part, start, end)
+                    and _is_meant(topic, part[start], source)
+                ):
                     pieces += [markup.escaped(part[position:start]), _link(topic, part[start:end], linked)]
                     position = end
             return "".join(pieces) + markup.escaped(part[position:])
@@ -142,18 +159,21 @@ def _sources(page: Shelved) -> list[str]:
     return list(dict.fromkeys(source for _, source, _ in page.note["cited"]))
 
 
+def _stands_apart(text: str, start: int, end: int) -> bool:
+    """After "!" a link would embed its page. Nor may it cut an address or a compound, or be a property's name."""
+    before, after = text[start - 1 : start], text[end : end + 1]
+    return (before in ' ("' or not before.isascii()) and after != "-" and (start, after) != (0, ":")
+
+
+def _is_meant(topic: Shelved, initial: str, source: str) -> bool:
+    if topic.note["role"] == "entity":
+        return not (initial.islower() and topic.title[0].isupper())
+    return not is_everyday(topic.title) or source in _sources(topic)
+
+
 def _rank(page: Shelved) -> tuple[int, str]:
     return _ROLES.index(page.note["role"]), _folder(page)
 
 
 def _folder(page: Shelved) -> str:
     return page.name.rpartition("/")[0]
-
-
-def _gist(page: Shelved) -> str:
-    lines = page.note["lines"]
-    if lines[0][1] == "by source":
-        count = len(_sources(page))
-        return f"from {count} source{'s' * (count > 1)}"
-    text = lines[0][2] if lines[0][1] == "prose" else "; ".join(line[2] for line in lines[:3])
-    return markup.inline(text if len(text) <= _GIST else f"{text[:_GIST].rsplit(' ', 1)[0]} …")

@@ -69,6 +69,7 @@ class Statement:
             (0.6, bool(english.POINTING.intersection(said))),
             (0.5, self.prose.count("·") > len(self.text) / 3),
             (0.7, length > 45),
+            (0.5, self.text[0].islower()),
         )
         quality = min(1.0, length / 10)
         for factor, found in faults:
@@ -132,6 +133,8 @@ def _in_paragraph(block: markdown.Block, passage: Row, heading: tuple[str, ...])
         text, links = _unlinked(sentence)
         if len(text) > _LONGEST:
             text = f"{text[:_LONGEST].rsplit(' ', 1)[0]} …"
+        if not place and heading and _lacks_subject(text):
+            text = f"{heading[-1]}: {text}"
         if terms(text):
             whole = _SENTENCE_END.search(text) or (len(text) > 50 and text[-1] not in ":?：？")
             form: Literal["sentence", "fragment"] = "sentence" if whole else "fragment"
@@ -159,6 +162,12 @@ def _is_open(text: str) -> bool:
 def _leans(sentence: str) -> bool:
     first = re.findall(r"[^\W\d]+|`", sentence[:24].casefold())[:2]
     return bool(first) and (first[0] in english.LEANING or tuple(first) in english.LEANING_PAIRS)
+
+
+def _lacks_subject(sentence: str) -> bool:
+    """As a manual's "Counts the records.", whose subject is its heading."""
+    found = re.match(r"([A-Z][a-z]+[^s]s) (\w+)", sentence)
+    return bool(found and terms(found[1]) and found[2] in english.DETERMINERS)
 
 
 def _without_markup(text: str) -> str:

@@ -5,7 +5,7 @@ Each source puts forward its own candidates, so a change to one cannot disturb a
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,13 +13,16 @@ from engrain.text.names import proper_names
 from engrain.text.terms import terms
 from engrain.text.vocabulary import STOP_WORDS
 from engrain.wiki import english
-from engrain.wiki.phrases import Key, Phrases, is_telling, key_of, rarity
+from engrain.wiki.phrases import Key, Phrases, is_everyday, is_telling, key_of, rarity
 from engrain.wiki.schema import PageType, Schema, type_for
 from engrain.wiki.statements import Statement, Text, is_page_number
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
+_WITHIN = re.compile(r"[^\s\d.!?:\"“] \(?$")
+_NOUN_NEXT = re.compile(r"[ -](?!\w+(?:s|ed)\b)\w{3}")
 _MOST_WORDS = 5
 _NOUNS_A_SOURCE = 8
+_SUBJECT_WITHIN = len("The ") + 1
 # A phrase that a source uses only once must be this rare to be one of its subjects.
 _RARE = 0.7
 
@@ -34,6 +37,8 @@ class Mention(NamedTuple):
 class Topic:
     title: str
     type: PageType
+    within: Container[str] | None = None
+    """For an everyday word, the sources that make a subject of it. Others use it in other senses."""
     mentions: list[Mention] = field(default_factory=list)
 
 
@@ -44,8 +49,8 @@ class _Candidate:
     """The sources that write it as a name."""
     common: set[str] = field(default_factory=set)
     """Those that have it among their chief nouns."""
-    marked: bool = False
-    """Whether a source has it as a title, a heading or a link."""
+    marked: set[str] = field(default_factory=set)
+    """Those that have it as a title, a heading or a link."""
     classifies: bool = False
 
     def role(self) -> str | None:
@@ -63,14 +68,14 @@ def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
     for text in texts:
         _put_forward(text, candidates)
     found = [
-        Topic(_title(candidate, role), page_type)
+        (_topic(candidate, page_type), candidate)
         for candidate in candidates.values()
         if (role := candidate.role()) and (page_type := type_for(schema, role))
     ]
-    phrases = Phrases((topic.title, topic) for topic in (*listed, *found))
+    phrases = Phrases((topic.title, topic) for topic in (*listed, *(topic for topic, _ in found)))
     for statement in (statement for text in texts for statement in text.statements):
         _note_mentions(statement, phrases)
-    return [topic for topic in listed if topic.mentions] + [topic for topic in found if _is_shared(topic)]
+    return [topic for topic in listed if topic.mentions] + [topic for topic, why in found if _is_shared(topic, why)]
 
 
 def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
@@ -78,16 +83,19 @@ def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
     offset = statement.text.index(":") if statement.form == "property" else 0
     for start, end, topic in phrases.find(statement.prose):
         is_name = topic.type.role == "entity" and topic.title[0].isupper() and not topic.type.topics
-        if start >= offset and not (is_name and statement.text[start].islower()):
+        counts = topic.within is None or statement.source in topic.within
+        if counts and start >= offset and not (is_name and statement.text[start].islower()):
             topic.mentions.append(Mention(statement, start, end))
 
 
-def _is_shared(topic: Topic) -> bool:
-    """A phrase in passing does not count: it takes a sentence, a property or a link."""
-    said = (mention.statement for mention in topic.mentions)
+def _is_shared(topic: Topic, candidate: _Candidate) -> bool:
+    """Two sources must give it a sentence or a link, and it must be more than a word that they drop in passing."""
+    said = [mention.statement for mention in topic.mentions]
     telling = {each.text: each.source for each in said if each.form == "sentence" and each.quality >= 0.3}
-    filed = {each.statement.source for each in topic.mentions if topic.title in each.statement.links}
-    return len(filed.union(telling.values())) > 1
+    sources = {each.source for each in said if topic.title in each.links}.union(telling.values())
+    is_subject = any(each.start < _SUBJECT_WITHIN for each in topic.mentions)
+    is_full_name = topic.type.role == "entity" and " " in topic.title
+    return len(sources) > 1 and bool(candidate.marked or is_subject or is_full_name or len(telling) > 3)
 
 
 def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
@@ -97,15 +105,16 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
         return found
 
     headings = {heading for statement in text.statements for heading in statement.heading}
-    for phrase in sorted({text.title, *headings}):
+    for phrase in map(_without_article, sorted({text.title, *headings})):
         if _could_be_title(phrase) and is_telling(phrase) and not is_page_number(phrase):
-            candidate(phrase, 3).marked = True
+            candidate(phrase, 3).marked.add(text.name)
     nouns: Counter[str] = Counter()
     for statement in text.statements:
         classifies = statement.form == "property" and statement.text.partition(":")[0].lower() in english.CLASSIFYING
         for title in filter(_could_be_title, statement.links):
             found = candidate(title, 100)
-            found.marked, found.classifies = True, found.classifies or classifies
+            found.marked.add(text.name)
+            found.classifies |= classifies
             if all(word[0].isupper() for word in title.split() if word not in STOP_WORDS):
                 found.named.add(text.name)
         if statement.form == "sentence":
@@ -116,6 +125,12 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
         candidate(noun).common.add(text.name)
 
 
+def _without_article(heading: str) -> str:
+    """The subject of "The graph". In "The Hague", the article is part of it."""
+    first, _, rest = heading.partition(" ")
+    return rest if first.casefold() in english.ARTICLES and rest.islower() else heading
+
+
 def _could_be_title(phrase: str) -> bool:
     has_subject = any(not term[0].isdigit() for term in terms(phrase))
     return has_subject and len(phrase) > 1 and len(phrase.split()) <= _MOST_WORDS and "`" not in phrase
@@ -123,9 +138,15 @@ def _could_be_title(phrase: str) -> bool:
 
 def _names(prose: str) -> Iterator[str]:
     for name in proper_names(prose):
-        # A word that only ever opens a sentence may owe its capital to that.
-        inside = " " in name or re.search(rf"[^\s.!?:\"“]\s+\(?{re.escape(name)}\b", prose)
-        if inside and _could_be_title(name) and english.CALENDAR.isdisjoint(name.casefold().split()):
+        before, _, after = prose.partition(name)
+        if " " not in name:
+            # A word may owe its capital to opening a sentence. After a number it is a unit, and before a noun it
+            # is an adjective, as "Canadian" is.
+            opens_or_counts = not _WITHIN.search(before[-3:])
+            qualifies = name.endswith(english.OF_A_PLACE) and _NOUN_NEXT.match(after)
+            if opens_or_counts or qualifies or name.casefold() in english.NOT_NAMES or not is_telling(name):
+                continue
+        if _could_be_title(name):
             yield name
 
 
@@ -166,7 +187,9 @@ def _chief(nouns: Counter[str]) -> list[str]:
     return [spelled[key] for key in chief[:_NOUNS_A_SOURCE]]
 
 
-def _title(candidate: _Candidate, role: str) -> str:
+def _topic(candidate: _Candidate, page_type: PageType) -> Topic:
     spellings = [spelling for spelling, _ in candidate.spellings.most_common()]
-    title = next((each for each in spellings if not each.islower()), spellings[0]) if role == "entity" else spellings[0]
-    return title[0].upper() + title[1:] if title.islower() else title
+    if page_type.role == "entity":
+        return Topic(next((each for each in spellings if not each.islower()), spellings[0]), page_type)
+    title = spellings[0][0].upper() + spellings[0][1:] if spellings[0].islower() else spellings[0]
+    return Topic(title, page_type, candidate.marked | candidate.common if is_everyday(title) else None)
