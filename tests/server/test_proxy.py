@@ -180,6 +180,13 @@ def test_a_reply_that_breaks_off_is_seen_to_and_is_not_kept(proxied, local):
     assert stored(local) == [FACT]
 
 
+def test_nor_is_one_that_ends_in_an_error(proxied, local):
+    failed = Response(delta("Half a") + b'data: {"error": {"message": "Oh"}}\n\ndata: [DONE]\n\n', headers=EVENTS)
+    with proxied(failed) as (client, _):
+        assert client.post("/chat/completions", json={"messages": [user(FACT)]}).content == failed.body
+    assert stored(local) == [FACT]
+
+
 def test_a_stream_arrives_as_it_is_made_and_stops_when_the_client_leaves(local, listening):
     with ExitStack() as stack:
         upstream = stack.enter_context(socket.create_server(("127.0.0.1", 0)))

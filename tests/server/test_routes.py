@@ -23,7 +23,6 @@ WITHOUT_A_ROUTE = {
     "on": "a handler lives in the caller's process",
     "reembed": "the server would go on with the old model; use the command",
     "copy_to": "a caller must not choose where the server connects to; use the command",
-    "tools": "served over MCP",
 }
 
 
@@ -156,6 +155,11 @@ def test_failures_have_that_shape_too(client, monkeypatch, error, status, code):
     assert (response.status_code, response.json()["error"]["code"]) == (status, code)
     assert "private" not in response.text
     assert client.get("/v1/stats").json()["requests"]["recall"]["errors"] == 1
+
+
+def test_no_browser_keeps_what_it_was_shown(client):
+    for path in ("/v1/records", "/v1/export", "/v1/graph/export"):
+        assert client.get(path).headers["cache-control"] == "no-store"
 
 
 def test_no_page_loads_from_another_site(client):

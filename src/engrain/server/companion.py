@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from engrain.errors import EngrainError
@@ -22,6 +24,8 @@ class _Retaining(NamedTuple):
 class Companion:
     def __init__(self, memory: Memory, max_tokens: int) -> None:
         self._memory, self._max_tokens = memory, max_tokens
+        # With a language model, retaining is slow. It must not take the threads that recall needs.
+        self._writers = ThreadPoolExecutor(4, "engrain-retain")
         self._latest: dict[str, _Retaining] = {}
 
     async def enriched(self, scope: str, exchange: Exchange, *, preview: bool) -> bytes | None:
@@ -47,7 +51,8 @@ class Companion:
             if earlier:
                 await asyncio.wait([earlier.task])
             try:
-                kept = await asyncio.to_thread(self._memory.scoped(scope).retain, transcript, session=session)
+                retain = partial(self._memory.scoped(scope).retain, transcript, session=session)
+                kept = await asyncio.wrap_future(self._writers.submit(retain))
                 for problem in kept.problems:
                     logger.warning(problem)
             except Exception as error:  # noqa: BLE001 (the client has its reply, so only the log can tell)

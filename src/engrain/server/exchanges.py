@@ -64,7 +64,7 @@ class Exchange(ABC):
         for line in lines:
             if line.startswith(b"data:"):
                 self._data.append(line[5:].strip())
-            elif not line and self._data:
+            elif not line and self._data and not self.ended:
                 self._read_event(b"\n".join(self._data))
                 self._data = []
 
@@ -82,9 +82,12 @@ class Chat(Exchange):
         return _text(_object(_first_choice(reply).get("message")).get("content"))
 
     def _read_event(self, data: bytes) -> None:
-        choice = _first_choice(parsed(data))
+        event = parsed(data)
+        choice = _first_choice(event)
         self._reply.append(_text(_object(choice.get("delta")).get("content")))
-        self.ended |= choice.get("finish_reason") not in (None, "", "error") or data == b"[DONE]"
+        if event.get("error") or choice.get("finish_reason") == "error":
+            self._reply, self.ended = [], True
+        self.ended |= bool(choice.get("finish_reason")) or data == b"[DONE]"
 
 
 class Responses(Exchange):

@@ -16,6 +16,9 @@ from engrain.serialise import to_json
 
 logger = logging.getLogger("engrain")
 
+# What a browser has cached cannot be erased, and stored text must never be taken for a page.
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
 # The first that fits decides, so a class comes before its base.
 _STATUSES: Mapping[type[Exception], tuple[int, str]] = {
     errors.InvalidInput: (400, "invalid_input"),
@@ -57,7 +60,7 @@ class Refused(errors.EngrainError, HTTPException):
 
 
 def reply(result: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(_ENCODER.encode(result).encode(), status, headers, "application/json")
+    return Response(_ENCODER.encode(result).encode(), status, {**PRIVATE, **(headers or {})}, "application/json")
 
 
 def failure(error: Exception) -> Response:

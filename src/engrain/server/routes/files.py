@@ -18,7 +18,7 @@ from engrain.errors import InvalidInput, StoreError
 from engrain.memory import Memory
 from engrain.reports import Ingested, Progress
 from engrain.server.jobs import Job
-from engrain.server.replies import reply
+from engrain.server.replies import PRIVATE, reply
 from engrain.server.routes.common import Body, Calling, Reading, Writing, router
 from engrain.wiki.results import Compiled
 
@@ -41,7 +41,8 @@ class Ingest(Body):
 @routes.post("/ingest")
 def ingest(memory: Writing, caller: Calling, body: Ingest) -> Ingested:
     """Imports a file, folder or archive that is on the server."""
-    return memory.ingest(**body.given() | {"path": caller.allow_path(body.path)}, other_scopes=caller.sees_all)
+    options = body.given()
+    return memory.ingest(caller.allow_path(options.pop("path")), other_scopes=caller.sees_all, **options)
 
 
 @routes.post(
@@ -115,7 +116,7 @@ def download(name: str, kind: str, write: Callable[[Path], object]) -> Response:
         folder.cleanup()
         raise
     return FileResponse(
-        Path(folder.name, name), media_type=kind, filename=name, background=BackgroundTask(folder.cleanup)
+        Path(folder.name, name), 200, PRIVATE, kind, filename=name, background=BackgroundTask(folder.cleanup)
     )
 
 

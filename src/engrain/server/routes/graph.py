@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from engrain.errors import NotFound
 from engrain.graph.results import Edge, Entity, Subgraph
+from engrain.server.replies import PRIVATE
 from engrain.server.routes.common import Body, Limit, Reading, Writing, router
 
 routes = router("graph", "/v1/graph")
@@ -85,7 +86,7 @@ def graph_export(
     memory: Reading, format: Literal["json", "csv", "graphml"] = "json", records: bool = False, as_of: str | None = None
 ) -> Response:
     """The whole graph, as a file."""
-    headers = {"Content-Disposition": f'attachment; filename="graph.{format}"'}
+    headers = PRIVATE | {"Content-Disposition": f'attachment; filename="graph.{format}"'}
     return Response(
         memory.graph.export(format=format, records=records, as_of=as_of), 200, headers, _MEDIA_TYPES[format]
     )
