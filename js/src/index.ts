@@ -1,0 +1,2 @@
+export { Engrain, EngrainError, type EngrainOptions } from "./client.ts";
+export type * from "./types.ts";

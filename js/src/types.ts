@@ -1,0 +1,201 @@
+/** The server's JSON, under its own field names. Times are ISO text; /openapi.json has the rarer fields. */
+
+export type Level = "message" | "episode" | "fact" | "theme" | "passage" | "page" | "link";
+export type Status = "active" | "superseded" | "disputed" | "archived" | "quarantined";
+export type Kind =
+  | "fact"
+  | "preference"
+  | "goal"
+  | "constraint"
+  | "instruction"
+  | "event"
+  | "task"
+  | "procedure"
+  | "observation"
+  | "belief";
+export type Metadata = Record<string, unknown>;
+export type When = Date | string;
+
+export interface Message {
+  role: string;
+  /** Text, or content parts as OpenAI and Anthropic give them. */
+  content: string | readonly object[] | null;
+  id?: string;
+  name?: string;
+  session?: string;
+  at?: When;
+  metadata?: Metadata;
+}
+
+export interface MemoryRecord {
+  id: string;
+  scope: string;
+  text: string;
+  level: Level;
+  kind: Kind;
+  status: Status;
+  at: string;
+  recorded_at: string;
+  occurred: [string, string] | null;
+  valid_from: string;
+  valid_to: string | null;
+  superseded_by: string | null;
+  sources: string[];
+  role: string | null;
+  name: string | null;
+  session: string | null;
+  ref: string | null;
+  topic: string | null;
+  entities: string[];
+  importance: number;
+  confidence: number;
+  pinned: boolean;
+  expires: string | null;
+  uses: number;
+  last_used: string | null;
+  metadata: Metadata;
+}
+
+export interface Hit {
+  record: MemoryRecord;
+  score: number;
+  why: Record<string, number>;
+  outdated: boolean;
+  refs: string[];
+}
+
+export interface WikiHit extends Hit {
+  page: string | null;
+  source: string | null;
+  heading: string;
+}
+
+/** A block of lines for a prompt. Its text is empty when nothing is relevant. */
+export interface Context {
+  text: string;
+  hits: Hit[];
+  tokens: number;
+  density: number;
+}
+
+export interface Profile {
+  text: string;
+  records: MemoryRecord[];
+  tokens: number;
+}
+
+export interface Answer {
+  text: string;
+  known: boolean;
+  sources: Hit[];
+  problems: string[];
+}
+
+export interface Retained {
+  added: number;
+  skipped: number;
+  messages: MemoryRecord[];
+  facts: MemoryRecord[];
+  problems: string[];
+}
+
+export interface Tended {
+  embedded: number;
+  pending_vectors: number;
+  episodes: number;
+  themes: number;
+  merged: MemoryRecord[];
+  archived: MemoryRecord[];
+  problems: string[];
+}
+
+export interface Stats {
+  scope: string;
+  records: number;
+  statuses: Record<string, number>;
+  levels: Record<string, number>;
+  kinds: Record<string, number>;
+  pending_vectors: number;
+}
+
+export interface Compiled {
+  created: string[];
+  updated: string[];
+  removed: string[];
+  sources: string[];
+  unchanged: number;
+  problems: string[];
+}
+
+export interface Tool {
+  name: string;
+  title: string;
+  description: string;
+  /** The JSON Schema of its arguments. */
+  parameters: { type: "object"; properties: Record<string, object>; required?: string[] };
+  writes: boolean;
+  destructive: boolean;
+}
+
+export interface ToolResult {
+  text: string;
+  is_error: boolean;
+}
+
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface Filters {
+  now?: When;
+  as_of?: When;
+  since?: When;
+  until?: When;
+  levels?: Level[];
+  kinds?: Kind[];
+  where?: Metadata;
+  min_score?: number;
+  min_importance?: number;
+  /** Further scopes to read. */
+  also?: string[];
+  deep?: boolean;
+}
+
+export interface RecallOptions extends Filters, Abortable {
+  limit?: number;
+}
+
+export interface ContextOptions extends Filters, Abortable {
+  max_tokens?: number;
+  /** Whether passages of the wiki join in. By default, when the prompt calls for them. */
+  wiki?: "auto" | "always" | "never";
+  /** What is returned does not count as used. */
+  preview?: boolean;
+}
+
+export interface Changes extends Abortable {
+  text?: string;
+  kind?: Kind;
+  topic?: string;
+  at?: When;
+  importance?: number;
+  confidence?: number;
+  expires?: When;
+  pinned?: boolean;
+  metadata?: Metadata;
+}
+
+export interface RememberOptions extends Omit<Changes, "text"> {
+  entities?: string[];
+  triple?: [subject: string, predicate: string, value: string];
+}
+
+export interface RecordsOptions extends Abortable {
+  level?: Level | Level[];
+  kind?: Kind | Kind[];
+  /** By default, active and disputed. */
+  status?: Status | Status[] | "all";
+  topic?: string;
+  session?: string;
+  newest_first?: boolean;
+}
