@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,20 @@ def test_a_persons_edits_are_kept(wiki, notes, vault):
     assert (vault / "summaries/bread.md").read_text() == "edited"
     assert wiki.write(vault, force=True).removed == ("summaries/bread.md",)
     assert (vault / "ideas.md").read_text() == "mine"
+
+
+def test_writers_at_once_keep_one_folder_whole(location, vault):
+    def add(writer):
+        with Memory(location, embedder="none", settings={"wiki_folder": str(vault)}) as memory:
+            text = "# Log\n\nThe ferry sails from Port Halden on the morning tide, with {} crates."
+            return [memory.wiki.add(f"{writer}-{n}", text.format(10 * writer + n)).problems for n in range(3)]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(add, range(3))) == [[()] * 3] * 3
+    with Memory(location, embedder="none") as memory:
+        assert len(list((vault / "summaries").iterdir())) == 9
+        found = memory.wiki.lint(vault)
+        assert (found.broken, found.stale) == ((), ())
 
 
 def test_a_folder_holds_one_scope(memory, wiki, vault):

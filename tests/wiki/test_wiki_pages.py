@@ -73,8 +73,9 @@ def test_no_page_is_a_stop_word_or_only_a_title(memory):
         text = f"# The\n\n## About this\n\nAll of [[the]] work that we did in room {number} is done on Monday."
         memory.wiki.add(f"{number}.md", text)
     memory.wiki.add("bare.md", "# Only a title\n\n![[picture.png]]")
+    memory.wiki.add("form.md", '---\ntype: a\ngenre: b\nrating: 1\ncreated: "{{date}}"\n---\n')
     assert {page.type for page in memory.wiki.pages()} == {"summary", "index"}
-    assert [source.name for source in memory.wiki.sources() if not source.page] == ["bare.md"]
+    assert [source.name for source in memory.wiki.sources() if not source.page] == ["bare.md", "form.md"]
 
 
 def test_other_scripts_get_pages(memory):
@@ -164,6 +165,14 @@ def test_a_source_erased_while_the_model_writes_leaves_no_page(location):
         with Memory(location, embedder="none", llm=ScriptedLLM([erasing])) as memory:
             assert memory.wiki.add("bread", BREAD).created == ()
             assert list(memory.records(status=None)) == []
+
+
+def test_a_real_small_model_gives_a_cited_page_or_says_why_not(llama_url):
+    with Memory(":memory:", embedder="none", llm=f"openai:any@{llama_url}/v1") as memory:
+        report = memory.wiki.add("bread", BREAD)
+        page = memory.wiki.page("bread")
+        assert page.citations
+        assert page.by_model or report.problems
 
 
 def test_the_wiki_is_apart_from_memory(memory, wiki, clock):

@@ -61,6 +61,10 @@ def test_a_file_reads_the_same_however_it_was_saved(name, encoding):
     assert text_of(name, text.replace("\n", "\r\n").encode(encoding)) == text_of(name, text.encode())
 
 
+def test_pasted_spaces_and_terminal_codes_read_as_clean_text():
+    assert text_of("a.md", "#\u00a0Log\n\n\x1b[32mDone\x1b[0m.\0\n".encode()) == "# Log\n\nDone."
+
+
 def test_code_and_tables_are_not_split():
     code, table = "```\n" + "# not a heading\n" * 400 + "```", "| a | b |\n|---|---|" + "\n| one | two |" * 300
     sections = read_document("a.md", f"# A\n\n{code}\n\n{table}\n".encode()).sections

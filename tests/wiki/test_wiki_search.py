@@ -55,6 +55,8 @@ def test_ask_answers_with_sources_or_declines(real_memory, notes):
     assert answer.known
     assert "wild yeast" in answer.text
     assert (answer.sources[0].source, answer.sources[0].page) == ("notes/deep/bread.txt", "summaries/bread")
+    real_memory.wiki.add("Alien.md", "---\nkind: film\nyear: 1979\nrating: 9\ndirector: Ridley Scott\n---\n")
+    assert "Ridley Scott" in real_memory.wiki.ask("Who directed Alien?").text
     unknown = real_memory.wiki.ask("How do I renew my passport?")
     assert (unknown.known, unknown.sources, unknown.text) == (False, (), "The wiki does not cover that.")
 

@@ -4,6 +4,9 @@ import re
 from dataclasses import replace
 from enum import StrEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from engrain.read.found import Found, admits, found
 from engrain.read.query import Filters, Query
 from engrain.read.request import Request
@@ -12,10 +15,16 @@ from engrain.records import Level
 from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Row
+from engrain.text.analysis import term_hash
+from engrain.text.lexicon import look_up
+from engrain.text.terms import terms
 
 COLLECTION = "wiki"
 FOLDERS = "wiki folders"
 """The collection that notes where the pages were written."""
+
+_BEST_FEW = 3
+_ALIKE = 0.3
 
 
 class Mode(StrEnum):
@@ -51,8 +60,31 @@ def for_context(runtime: Runtime, request: Request, mode: Mode, limit: int) -> l
     filters = replace(filters, levels=frozenset({Level.PASSAGE}), kinds=None)
     scopes = [scope for scope in request.scopes if has_any(runtime, scope, COLLECTION)]
     hits = [each for scope in scopes for each in look(runtime, scope, request.query, filters, limit)]
-    hits = [each for each in hits if each.hit.score >= (request.min_score or 0)]
+    hits = on_the_subject(runtime, request.query, [each for each in hits if each.hit.score >= (request.min_score or 0)])
     return sorted(hits, key=lambda each: -each.hit.score) if len(scopes) > 1 else hits
+
+
+def on_the_subject(runtime: Runtime, query: Query, ranked: list[Found]) -> list[Found]:
+    """All of them, or none if the best few have neither the query's words nor its meaning.
+
+    The ranker's own verdict was fitted on conversations. A long document has a stray word of almost any query.
+    """
+    wanted = {term: look_up(term_hash(term)).rarity for term in terms(query.text)}
+    for each in ranked[:_BEST_FEW]:
+        if sum(wanted[term] for term in wanted.keys() & terms(each.row.record.text)) > sum(wanted.values()) / 2:
+            return ranked
+        if query.vector is not None and _likeness(runtime, query.vector, each.row) >= _ALIKE:
+            return ranked
+    return []
+
+
+def _likeness(runtime: Runtime, vector: NDArray[np.int8], row: Row) -> float:
+    with runtime.store.read(row.record.scope, snapshot=False) as reader:
+        stored = reader.vectors([row.seq]).get(row.seq, b"")
+    if not stored or len(stored) % len(vector):
+        return 0.0
+    pieces, wanted = np.frombuffer(stored, np.int8).reshape(-1, len(vector)).astype(float), vector.astype(float)
+    return float((pieces @ wanted / (np.linalg.norm(pieces, axis=1) * np.linalg.norm(wanted) + 1e-9)).max())
 
 
 def has_any(runtime: Runtime, scope: str, collection: str) -> bool:

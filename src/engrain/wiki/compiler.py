@@ -164,9 +164,13 @@ def _store(
         read = {each.passage.seq: each.passage.record.text for each in (*draft.quoted(), *draft.evidence())}
         if read != {row.seq: row.record.text for row in change.rows(read) if row.record.status in CURRENT}:
             continue
-        name = _name(draft, plan.pages[subject].name if subject in plan.pages else names.get(subject), taken)
         for earlier in shelf.pages_of(change, subject):
             remove(change, earlier)
+        had = plan.pages[subject].name if subject in plan.pages else names.get(subject)
+        name = _name(draft, had, taken)
+        # Another process may have given the name away since `taken` was read.
+        while shelf.is_named(change, name):
+            name = _name(draft, None, taken)
         rows.append(shelf.page_row(change, draft, wording, name))
     change.add(rows)
     return rows

@@ -85,8 +85,11 @@ def summary(text: Text, page_type: PageType) -> Draft:
 def topic_page(topic: Topic, own: Sequence[Text]) -> Draft:
     """`own` are the sources that have the topic as their title."""
     scores: Scores = {}
+    # A source that dwells on the topic knows more of it than one that names it once.
+    dwelling = Counter(mention.statement.source for mention in topic.mentions)
     for mention in topic.mentions:
-        scores[mention.statement] = max(scores.get(mention.statement, 0), _aboutness(mention, topic))
+        score = _aboutness(mention, topic) * math.log2(1 + dwelling[mention.statement.source])
+        scores[mention.statement] = max(scores.get(mention.statement, 0), score)
     openings = next(filter(None, (_opening(text.statements) for text in own)), [])
     defining = [mention.statement for mention in topic.mentions if _defines(mention)]
     lead = sorted(defining, key=lambda each: -scores[each])[:1] or openings
@@ -172,7 +175,7 @@ def _defines(mention: Mention) -> bool:
     prose = mention.statement.prose.lower()
     before = prose[: mention.start].split()
     verb, article, *_ = *re.sub(r"^ \([^()]*\)", "", prose[mention.end :]).split(), "", ""
-    opens = not before or (len(before) == 1 and before[0] in english.DETERMINERS)
+    opens = not before or (len(before) == 1 and before[0] in english.ARTICLES)
     return opens and verb in english.DEFINING and article in english.OPENING_A_DEFINITION
 
 

@@ -18,6 +18,7 @@ _PAIRS = """
 LEANING_PAIRS = frozenset(tuple(pair.split()) for pair in _PAIRS.split(","))
 POINTING = _words("see below above")
 DETERMINERS = _words("a an the each every its their your our my any no another whose")
+OPENING_AN_OBJECT = DETERMINERS | {"that", "whether", "what"}
 PREPOSITIONS = _words("of in by for through about with from on during into as")
 DEFINING = _words("is are was were means refers")
 ARTICLES = _words("a an the")

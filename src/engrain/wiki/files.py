@@ -49,7 +49,7 @@ def as_text(data: bytes) -> str:
     encoding = encoding_of(data[:8192])
     if encoding is None:
         raise InvalidInput("It is binary or encrypted, not text. Save it as text.")
-    return inputs.storable("".join(decoded([data], encoding)).lstrip("\ufeff").rstrip("\x1a\0"))
+    return inputs.storable("".join(decoded([data], encoding)).lstrip("\ufeff").replace("\0", "").rstrip("\x1a"))
 
 
 def absolute(path: object) -> Path:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from engrain.errors import ErasureIncomplete, InvalidInput
+from engrain.errors import ErasureIncomplete, InvalidInput, StoreBusy
 from engrain.inputs import storable
 from engrain.read.wiki_passages import FOLDERS
 from engrain.records import Level, Status
@@ -24,11 +24,12 @@ def page_files(runtime: Runtime, scope: str) -> dict[str, str]:
 
 
 def write(runtime: Runtime, scope: str, folder: Path, *, force: bool = False) -> Written:
-    texts = page_files(runtime, scope)
-    if texts and folder not in written_to(runtime, scope):
-        with changing(runtime, scope) as change:
-            shelf.put_note(change, FOLDERS, str(folder), _seal(runtime, str(folder)))
-    return vault.write_folder(folder, scope, texts, force=force)
+    with _alone(runtime, scope):
+        texts = page_files(runtime, scope)
+        if texts and folder not in written_to(runtime, scope):
+            with changing(runtime, scope) as change:
+                shelf.put_note(change, FOLDERS, str(folder), _seal(runtime, str(folder)))
+        return vault.write_folder(folder, scope, texts, force=force)
 
 
 def kept_folder(runtime: Runtime, scope: str) -> Path | None:
@@ -43,7 +44,7 @@ def keep_in_step(runtime: Runtime, scope: str) -> list[str]:
     """Returns the problems."""
     try:
         return list(write(runtime, scope, folder).problems) if (folder := kept_folder(runtime, scope)) else []
-    except InvalidInput as error:
+    except (InvalidInput, StoreBusy) as error:
         return [str(error)]
 
 
@@ -56,13 +57,13 @@ def written_to(runtime: Runtime, scope: str) -> list[Path]:
 def refresh(runtime: Runtime, scope: str, folders: Iterable[Path]) -> list[str]:
     """Rewrites those that still hold this scope's pages. Returns what may still hold erased words."""
     problems: list[str] = []
-    if folders := [folder for folder in folders if vault.read_ledger(folder).owner == vault.digest(scope)]:
-        texts = page_files(runtime, scope)
     for folder in folders:
         try:
-            problems += vault.write_folder(folder, scope, texts).problems
-        except InvalidInput as error:
-            problems.append(str(error))
+            with _alone(runtime, scope):
+                if vault.read_ledger(folder).owner == vault.digest(scope):
+                    problems += vault.write_folder(folder, scope, page_files(runtime, scope)).problems
+        except (InvalidInput, StoreBusy) as error:
+            problems.append(f"{folder}: {error}")
     return [f"{problem} It may still hold words that were removed." for problem in problems]
 
 
@@ -83,6 +84,15 @@ def following(runtime: Runtime, scope: str, *, erased: bool) -> Iterator[None]:
         raise ErasureIncomplete(" ".join(["The records are erased.", *problems[:3]]))
     for problem in problems:
         _log.warning("%s", problem)
+
+
+@contextmanager
+def _alone(runtime: Runtime, scope: str) -> Iterator[None]:
+    """Two writers would each take the other's files for a person's. The lock is not the scope's, which upkeep holds."""
+    with runtime.store.exclusive(f"{scope}\n{FOLDERS}", wait=True) as had:
+        if not had:
+            raise StoreBusy("Another process is writing the wiki's folder. Write it again later.")
+        yield
 
 
 def _seal(runtime: Runtime, name: str) -> str:

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 10_000_000
 
 _NEEDS_EXTRA = "Reading HTML and PDF needs: pip install 'engrain[wiki]'"
 _FURNITURE = "script, style, noscript, template, nav, footer, aside, button, svg, iframe, [hidden], [role=navigation]"
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])[-\u00ad]\n(?=[a-z])")
 _BULLET = re.compile(r"[-*•◦▪]\s+|\d{1,3}[.)]\s+")
 # A line this much shorter than the longest ends its paragraph.
@@ -43,6 +44,7 @@ def read_document(name: str, data: bytes) -> Read:
     text = reader(data) if data else ""
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"It has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}. Split it.")
+    text = _TERMINAL_CODES.sub("", text.replace("\u00a0", " "))
     if not re.search(r"\w", text):
         raise InvalidInput("It is empty.")
     front = markdown.front_matter(text)
@@ -55,9 +57,9 @@ def read_document(name: str, data: bytes) -> Read:
     given = front.values.get("title")
     title = given if isinstance(given, str) and given.strip() else path.stem if is_readable(name) else path.name
     opening = [] if titled else [f"# {escaped(' '.join(title.split()))}"]
-    opening.append(
-        "\n".join(f"    {line}" for line in lines[: front.lines]) if front.problem else _listed(front.values)
-    )
+    written = "\n".join(f"    {line}" for line in lines[: front.lines])
+    # A template's properties are blanks to fill in. As code they are searched, but no page quotes them.
+    opening.append(written if front.problem or "{{" in written or "<%" in written else _listed(front.values))
     return Read(_opened(sections, "\n\n".join(filter(None, opening)), titled), front.problem)
 
 

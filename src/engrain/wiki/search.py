@@ -13,7 +13,7 @@ from engrain.read.hops import follow_names
 from engrain.read.request import Request, request
 from engrain.read.search import anything_relevant
 from engrain.read.searcher import Searcher, in_step
-from engrain.read.wiki_passages import look
+from engrain.read.wiki_passages import look, on_the_subject
 from engrain.records import Hit, Level
 from engrain.runtime import Runtime
 from engrain.store import keys
@@ -32,7 +32,7 @@ _POOL = 40
 _EVIDENCE_TOKENS = 1500
 # A query asks for a page when the page's title is at least this much of it.
 _NAMES_THE_PAGE = 0.6
-_BEARS = 0.5
+_BEARS = 0.3
 _NOT_COVERED = "The wiki does not cover that."
 
 
@@ -54,6 +54,7 @@ def ask(runtime: Runtime, scope: str, question: str) -> WikiAnswer:
     asked = request(runtime, scope, question, {})
     text, chat = asked.query.text, chat_for(runtime, scope)
     found = _passages(runtime, asked, context.candidates_for(_EVIDENCE_TOKENS)) if text else []
+    found = on_the_subject(runtime, asked.query, found)
     relevant = {hit.record.id for hit in context.pack(text, found, _EVIDENCE_TOKENS, estimate_tokens).hits}
     shown = (each for each in found if each.hit.record.id in relevant)
     answer = answer_from(chat, text, [Evidence(each.hit, _excerpt(each, text, 4 if chat else 2)) for each in shown])
@@ -74,7 +75,7 @@ def bearing_on(runtime: Runtime, scope: str, topic: str) -> dict[Statement, floa
             own = _cover(wanted, statement.terms)
             together = _cover(wanted, statement.terms | headed) if own or statement.opens else 0
             if together >= _BEARS and statement.form != "fragment":
-                scores[statement] = statement.quality * (own + together)
+                scores[statement] = statement.quality * (own + together) ** 2
     if not scores and anything_relevant([each.match for each in found]):
         # The sources speak of it in other words.
         scores = {one: each.hit.score for each in found[:3] for one in _best_statements(each, topic, 2)}
@@ -122,11 +123,16 @@ def _best_statements(found: Found, query: str, count: int) -> list[Statement]:
     start, end = (spans := passages(text))[min(found.match.passages[0], len(spans) - 1)]
     piece = frozenset(terms(text[start:end]))
     statements = list(statements_in(found.row))
+    # The heading's words are given with any quote, so what matters most is the rest of the query.
+    rest = wanted.difference(terms(" ".join([found.row.record.metadata["path"], *heading_of(found.row)])))
     scores = {
-        each: _cover(wanted, each.terms) + 0.3 * (each.terms <= piece) + 0.1 * each.quality for each in statements
+        each: _cover(wanted, each.terms) + _cover(rest, each.terms) + 0.3 * (each.terms <= piece) + 0.1 * each.opens
+        for each in statements
     }
     best = sorted(statements, key=lambda each: -scores[each])[:count]
-    return [each for each in statements if each in best]
+    # Properties are short, and seldom named in a question's own words.
+    whole = any(each.form == "property" for each in best)
+    return [each for each in statements if each in best or (whole and each.form == "property")]
 
 
 def _excerpt(found: Found, query: str, count: int) -> str:

@@ -10,6 +10,7 @@ from engrain.runtime import Runtime
 from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Store, Support
 from engrain.wiki.drafts import Draft
+from engrain.wiki.markup import caseless
 from engrain.wiki.statements import heading_of
 from engrain.wiki.writing import Wording
 from engrain.write import documents
@@ -62,6 +63,10 @@ def summary_names(store: Store, reader: Reader, sources: Sequence[str]) -> dict[
     return {page.subject[1]: page.name for page in found if page.note["role"] == "summary"}
 
 
+def is_named(change: Change, name: str) -> bool:
+    return bool(change.writer.find(keys.metadata(change.store, "page_key", caseless(name))))
+
+
 def pages_of(change: Change, subject: Subject) -> list[Row]:
     rows = change.find(keys.metadata(change.store, "page_of", subject[1]))
     return [row for row in rows if "page" in row.detail and Shelved(row).subject == subject]
@@ -80,7 +85,7 @@ def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
     shown = {each.passage.seq: each.passage for each in (draft.evidence() if by_model else draft.quoted())}
     cited = {each.passage.seq: each.passage for line in wording.lines for each in line.cites}
     numbers = {seq: number for number, seq in enumerate(cited, 1)}
-    metadata = {"page": name, "page_type": draft.type.name, "page_of": draft.subject}
+    metadata = {"page": name, "page_type": draft.type.name, "page_of": draft.subject, "page_key": caseless(name)}
     record = Record(
         id=new_id(), scope=change.scope, text="\n".join([draft.title, *(line.text for line in wording.lines)]),
         level=Level.PAGE, kind=Kind.OBSERVATION, at=change.now, recorded_at=change.now, valid_from=change.now,

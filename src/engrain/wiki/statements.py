@@ -167,7 +167,7 @@ def _leans(sentence: str) -> bool:
 def _lacks_subject(sentence: str) -> bool:
     """As a manual's "Counts the records.", whose subject is its heading."""
     found = re.match(r"([A-Z][a-z]+[^s]s) (\w+)", sentence)
-    return bool(found and terms(found[1]) and found[2] in english.DETERMINERS)
+    return bool(found and not _leans(sentence) and found[2] in english.OPENING_AN_OBJECT)
 
 
 def _without_markup(text: str) -> str:

@@ -106,7 +106,8 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
 
     headings = {heading for statement in text.statements for heading in statement.heading}
     for phrase in map(_without_article, sorted({text.title, *headings})):
-        if _could_be_title(phrase) and is_telling(phrase) and not is_page_number(phrase):
+        is_clause = phrase.partition(" ")[0].casefold() in STOP_WORDS and phrase[1:].islower()
+        if _could_be_title(phrase) and is_telling(phrase) and not is_clause and not is_page_number(phrase):
             candidate(phrase, 3).marked.add(text.name)
     nouns: Counter[str] = Counter()
     for statement in text.statements:
