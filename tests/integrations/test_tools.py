@@ -136,13 +136,17 @@ def test_wiki_files_are_read_only_under_the_allowed_folders(plain, tmp_path):
     for path in (str(private), "../notes-private.md", "link.md", "../absent.md"):
         assert "read only under" in tools.call("wiki_ingest", {"path": path}).text
     assert tools.call("wiki_ingest", {"path": "absent.md"}).is_error
+    assert "leaves the allowed folders" in tools.call("wiki_ingest", {"path": "."}).text
+    (allowed / "link.md").unlink()
     assert "changed: 1." in said(tools, "wiki_ingest", path=".")
     assert "[tides.md" in said(tools, "wiki_search", query="spring tides")
     assert "walrus" not in said(tools, "wiki_search", query="walrus")
 
 
-def test_wiki_takes_a_text(plain):
+def test_wiki_takes_a_text_but_lets_none_be_overwritten(plain):
     said(plain.tools(), "wiki_ingest", name="tides.md", text=TIDES)
+    for name in ("tides.md", " tides.md", "./tides.md", "tides"):
+        plain.tools().call("wiki_ingest", {"name": name, "text": "# Gone\n\nThere is nothing left to read here."})
     assert "full moon" in said(plain.tools(), "wiki_search", query="When are spring tides?")
 
 

@@ -17,11 +17,14 @@ from engrain.server.access import Policy
 from engrain.server.guard import Guard, with_cors
 from engrain.server.jobs import Jobs
 from engrain.server.keys import Keys
+from engrain.server.mcp_http import McpEndpoint
 from engrain.server.metrics import Measured, Metrics
 from engrain.server.replies import failure, reply
-from engrain.server.routes import admin, browse, files, graph, records, search, short, upkeep, wiki, working
+from engrain.server.routes import admin, browse, files, graph, records, search, short, tools, upkeep, wiki, working
 
-ROUTERS = [module.routes for module in (search, records, browse, graph, working, wiki, files, upkeep, admin, short)]
+ROUTERS = [
+    module.routes for module in (search, records, browse, graph, working, wiki, files, tools, upkeep, admin, short)
+]
 
 # Any other GET is for /health, /openapi.json or the web app's files. Those get no caller, so none can reach memory.
 _PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
@@ -30,11 +33,13 @@ _PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
 def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     """The REST API for a store. The scope of `memory` is the default one, and closing it is up to you."""
     policy = policy or Policy()
+    mcp = McpEndpoint(memory, policy)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(app.state.jobs.close)
+            await stack.enter_async_context(mcp.running())
             yield
 
     app = FastAPI(
@@ -51,6 +56,7 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
     app.state.jobs = Jobs()
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
+    app.router.add_route("/mcp", mcp, methods=["POST"], name="mcp", include_in_schema=False)
     # `include_router` would build every route a second time, during the first request.
     app.router.routes.extend(route for router in ROUTERS for route in router.routes)
     app.add_middleware(Guard, Keys(memory), policy, _is_public)

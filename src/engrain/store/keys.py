@@ -69,6 +69,11 @@ def passages(store: Store, document: int, *, retired: bool) -> int:
     return store.key("past passages" if retired else "passages", str(document))
 
 
+def item(store: Store, key: str | None) -> int:
+    """Finds the item of that key, or all items."""
+    return store.key("items") if key is None else store.key("item", key)
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)

@@ -4,13 +4,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.graph.results import Edge
 from engrain.read import lines
 from engrain.records import Hit, Record, Status
 from engrain.reports import Pattern
+from engrain.store.keys import folded
 from engrain.text import block
 from engrain.text.passages import passages
+from engrain.text.secrets import redact
 from engrain.text.terms import terms
 from engrain.tools.catalogue import MOST_RESULTS
 
@@ -91,6 +94,9 @@ def wiki_ingest(memory: "Memory", path: Path | None = None, name: str | None = N
     if path and not (name or text):
         done = memory.wiki.ingest(path)
     elif name and text and not path:
+        # The wiki keeps no earlier wording, so to replace a document would be to erase it.
+        if _stored_name(name) in {_stored_name(source.name) for source in memory.wiki.sources()}:
+            raise InvalidInput("There is already a document of that name, and it stays. Choose another name.")
         done = memory.wiki.add(name, text)
     else:
         raise InvalidInput("Give either a path, or both a name and a text.")
@@ -136,6 +142,10 @@ def _pattern_line(label: str, pattern: Pattern) -> str:
 def _edge_line(edge: Edge) -> str:
     ids = "".join(f" id={record.id}" for record in edge.evidence[:1])
     return f"{edge.valid_from.date()}{ids} {_short(edge.subject)} -{_short(edge.type)}-> {_short(edge.object)}"
+
+
+def _stored_name(name: str) -> str:
+    return folded(redact(inputs.name(name, "name")))
 
 
 def _short(name: str, before: str = "") -> str:

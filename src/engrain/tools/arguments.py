@@ -12,6 +12,7 @@ import fastjsonschema
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.tools.catalogue import Tool
+from engrain.wiki.files import walk
 
 
 def checked(tool: Tool, arguments: object) -> dict[str, Any]:
@@ -35,9 +36,16 @@ def checked(tool: Tool, arguments: object) -> dict[str, Any]:
 def allowed_path(path: str, folders: Sequence[Path]) -> Path:
     """The real path. A relative one counts from the first folder. The refusal is the same whether or not it exists."""
     real = Path(os.path.realpath(folders[0] / os.path.expanduser(inputs.statement(path, "path"))))  # noqa: PTH111
-    if not any(real.is_relative_to(folder) for folder in folders):
+    if not _is_under(real, folders):
         raise InvalidInput(f"Files are read only under: {', '.join(map(str, folders))}. Give a name and text instead.")
+    for file in walk(real, []) if real.is_dir() else ():
+        if file.is_symlink() and not _is_under(Path(os.path.realpath(file)), folders):
+            raise InvalidInput(f"{file} is a link that leaves the allowed folders. Give the other files one by one.")
     return real
+
+
+def _is_under(real: Path, folders: Sequence[Path]) -> bool:
+    return any(real.is_relative_to(folder) for folder in folders)
 
 
 def _mapping(arguments: object) -> Mapping[str, Any]:

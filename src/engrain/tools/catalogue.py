@@ -132,7 +132,7 @@ _WIKI_SEARCH = Tool(
 def _wiki_ingest(folders: Sequence[Path]) -> Tool:
     """Without a folder to read from, the model is not offered a path."""
     document = {
-        "name": _text('The name of the document, such as "deploying.md". One of the same name is replaced.'),
+        "name": _text('A name that no document has yet, such as "deploying.md".'),
         "text": _text("Its content, as Markdown or plain text.", MAX_TEXT),
     }
     path = _text(f"A Markdown, text, HTML or PDF file, or a folder, under: {', '.join(map(str, folders))}", 4096)

@@ -42,6 +42,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.working(store)
     if "vector" in row.detail:
         yield keys.latent(store, row.detail["dimensions"])
+    if "item" in row.detail:
+        yield from (keys.item(store, None), keys.item(store, row.detail["item"]["key"]))
     if "document" in row.detail:
         yield from _manifest_keys(store, row)
     if record.level is Level.PASSAGE:

@@ -1,14 +1,18 @@
 """The tools for a language model, for hosts that do not speak MCP."""
 
-from typing import Annotated, Any
-
-from fastapi import Body
+from typing import Any
 
 from engrain.memory_tools import ToolResult
-from engrain.server.routes.common import Calling, Reading, router
+from engrain.server.routes.common import Body, Calling, Reading, router
 from engrain.tools.catalogue import Tool
 
 routes = router("tools")
+
+
+class ToolCall(Body):
+    name: str
+    arguments: dict[str, Any] | str | None = None
+    """An object, or the JSON text that the model wrote."""
 
 
 @routes.get("/tools")
@@ -17,11 +21,9 @@ def tools(memory: Reading, caller: Calling) -> list[Tool]:
     return list(memory.tools(read_only=not caller.write, folders=caller.folders))
 
 
-@routes.post("/tools/{name}")
-def call_tool(
-    memory: Reading, caller: Calling, name: str, arguments: Annotated[dict[str, Any] | None, Body()] = None
-) -> ToolResult:
-    """Runs a tool on the arguments in the body. A bad call gives `is_error` and a text for the model to read."""
+@routes.post("/tools/call")
+def call_tool(memory: Reading, caller: Calling, body: ToolCall) -> ToolResult:
+    """Runs a model's call. A bad one gives `is_error`, and a text for the model to read."""
     offered = memory.tools(folders=caller.folders)
-    caller.allow(memory.scope, write=any(tool.writes for tool in offered if tool.name == name))
-    return offered.call(name, arguments)
+    caller.allow(memory.scope, write=any(tool.writes for tool in offered if tool.name == body.name))
+    return offered.call(body.name, body.arguments)

@@ -1,0 +1,1 @@
+"""Adds Engrain to another program's settings, and takes it out again."""

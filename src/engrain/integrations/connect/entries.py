@@ -1,0 +1,101 @@
+"""Engrain's own entries in a JSON settings file: how they are put in, told from the user's, and taken out."""
+
+import json
+import shlex
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from engrain.errors import InvalidInput
+from engrain.integrations.connect import json_text
+from engrain.integrations.connect.json_text import Route
+from engrain.integrations.hooks import EVENTS
+
+NAME = "engrain"
+# Without -P, a file in the project could stand in for any module.
+MODULE = ["-P", "-m", "engrain"]
+
+_SERVERS = "mcpServers"
+_HOOK_SECONDS = 15
+CONTAINERS: Sequence[tuple[str, ...]] = [*(("hooks", event) for event in EVENTS), ("hooks",), (_SERVERS,)]
+
+
+def is_our_server(entry: object) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("args"), list) and entry["args"][:4] == [*MODULE, "mcp"]
+
+
+def refuse_foreign(entry: object) -> None:
+    if entry is not None and not is_our_server(entry):
+        raise InvalidInput(f'It has a server named "{NAME}" that `connect` did not add. Remove or rename that one.')
+
+
+def with_server(text: str, command: Sequence[str]) -> str:
+    text, entry = _with_container(text, [_SERVERS], {}), {"command": command[0], "args": list(command[1:])}
+    refuse_foreign(present := at(text, [_SERVERS, NAME]))
+    if present is None:
+        return json_text.appended(text, [_SERVERS], NAME, entry)
+    # What the user has added to it, such as variables, stays.
+    return text if present | entry == present else json_text.replaced(text, [_SERVERS, NAME], present | entry)
+
+
+def without_server(text: str) -> str:
+    return json_text.without(text, [_SERVERS, NAME]) if is_our_server(at(text, [_SERVERS, NAME])) else text
+
+
+def with_hooks(text: str, command: Sequence[str]) -> str:
+    text, line = _with_container(text, ["hooks"], {}), shlex.join(command)
+    for event in EVENTS:
+        text = _with_container(text, ["hooks", event], [])
+        if not (ours := _our_hooks(text, event)):
+            hook = {"type": "command", "command": line, "timeout": _HOOK_SECONDS}
+            text = json_text.appended(text, ["hooks", event], None, {"matcher": "", "hooks": [hook]})
+        for route in ours:
+            if at(text, [*route, "command"]) != line:
+                text = json_text.replaced(text, [*route, "command"], line)
+    return text
+
+
+def without_hooks(text: str) -> str:
+    for event in EVENTS:
+        for route in reversed(_our_hooks(text, event)):
+            alone = len(at(text, route[:-1])) == 1
+            text = json_text.without(text, route[:-2] if alone else route)
+    return text
+
+
+def without_empty(text: str, routes: Collection[Route]) -> str:
+    for route in routes:
+        if at(text, route) in ({}, []):
+            text = json_text.without(text, route)
+    return text
+
+
+def at(text: str, route: Route) -> Any:
+    """The value there, or `None`."""
+    value = json.loads(text)
+    for step in route:
+        value = value[step] if isinstance(step, int) else value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _with_container(text: str, route: Sequence[str], empty: object) -> str:
+    if not isinstance(parent := at(text, route[:-1]), dict):
+        raise InvalidInput("It is not a JSON object. Mend it first.")
+    if route[-1] not in parent:
+        return json_text.appended(text, route[:-1], route[-1], empty)
+    if type(parent[route[-1]]) is not type(empty):
+        raise InvalidInput(f"Its {'.'.join(route)} should look like {json.dumps(empty)}. Mend it first.")
+    return text
+
+
+def _our_hooks(text: str, event: str) -> list[Route]:
+    sign = f" {shlex.join([*MODULE, 'hook'])} "
+    return [
+        ["hooks", event, number, "hooks", place]
+        for number, group in _objects(at(text, ["hooks", event]))
+        for place, hook in _objects(group.get("hooks"))
+        if sign in f"{hook.get('command')} "
+    ]
+
+
+def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
+    return [pair for pair in enumerate(items) if isinstance(pair[1], dict)] if isinstance(items, list) else []

@@ -1,0 +1,74 @@
+"""How a hook reaches memory: through a running server, which has it all loaded, or else by opening the store."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from engrain.memory import Memory
+from engrain.server import discovery
+from engrain.write.vectors import fill_vectors
+
+logger = logging.getLogger("engrain")
+
+_SECONDS_FOR_SERVER = 2.0
+_MOST_VECTORS = 64
+
+
+class Reach:
+    def __init__(self, db: str, scope: str, open: Callable[[bool], Memory]) -> None:
+        """`open` is told whether to create a store that is missing."""
+        self._scope, self._open = scope, open
+        self._server = discovery.find(db)
+        self._written: Memory | None = None
+
+    def profile(self) -> str:
+        return str(answer["text"]) if (answer := self._ask("profile")) else self._reading.profile().text
+
+    def context(self, prompt: str) -> str:
+        answer = self._ask("context", {"prompt": prompt})
+        return str(answer["text"]) if answer else self._reading.context(prompt).text
+
+    def retain(self, messages: list[dict[str, Any]]) -> None:
+        """Waits for no model. A server adds the vectors in its upkeep; without one, `add_vectors` does."""
+        if not self._ask("retain", {"messages": messages, "embed": False}):
+            self._written = self._written or self._open(True).scoped(self._scope)
+            self._written.retain(messages, embed=False)
+
+    def add_vectors(self) -> None:
+        """For the latest records only, so that it ends soon. `tend` does the rest."""
+        if self._written:
+            runtime = self._written._runtime
+            with runtime.store.read(self._scope) as reader:
+                waiting = reader.without_vectors()
+            fill_vectors(runtime, self._scope, waiting[-_MOST_VECTORS:])
+
+    @cached_property
+    def _reading(self) -> Memory:
+        return self._open(False).scoped(self._scope)
+
+    def _ask(self, route: str, body: object = None) -> Any:
+        """The server's answer; `None` if there is no server, or it fails."""
+        if not (server := self._server):
+            return None
+        # Not urllib, which would send this through any proxy that the environment names.
+        from http.client import HTTPConnection, HTTPException
+
+        connection = HTTPConnection(urlsplit(server.url).netloc, timeout=_SECONDS_FOR_SERVER)
+        headers = {"Authorization": f"Bearer {server.token}", "Content-Type": "application/json"}
+        try:
+            target = f"/v1/{route}?{urlencode({'scope': self._scope})}"
+            connection.request("POST" if body else "GET", target, json.dumps(body) if body else None, headers)
+            with connection.getresponse() as response:
+                if response.status == 200:
+                    return json.load(response)
+                reason = f"status {response.status}"
+        except (OSError, HTTPException, ValueError) as error:
+            reason = str(error)
+        finally:
+            connection.close()
+        logger.warning("The server at %s failed (%s), so the hook opened the store itself.", server.url, reason)
+        self._server = None
+        return None
