@@ -120,6 +120,11 @@ def test_a_link_stays_a_link_with_its_permissions(home):
     assert path.is_symlink() and "mcpServers" in parsed(real) and real.stat().st_mode & 0o777 == 0o640
 
 
+def test_a_wrong_model_is_refused(home):
+    assert "Unknown embedder" in connect("cursor", "--embedder", "defualt", "--yes", status=1)
+    assert files(home) == {}
+
+
 def test_a_password_is_not_copied_into_the_settings(home):
     assert "holds a password" in connect("cursor", "--db", "postgresql://a:b@127.0.0.1:1/c", "--yes", status=1)
     assert files(home) == {}

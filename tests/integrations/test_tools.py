@@ -139,7 +139,7 @@ def test_wiki_files_are_read_only_under_the_allowed_folders(plain, tmp_path):
     assert "leaves the allowed folders" in tools.call("wiki_ingest", {"path": "."}).text
     (allowed / "link.md").unlink()
     assert "changed: 1." in said(tools, "wiki_ingest", path=".")
-    assert "[tides.md" in said(tools, "wiki_search", query="spring tides")
+    assert "[notes/tides.md > Tides]" in said(tools, "wiki_search", query="spring tides")
     assert "walrus" not in said(tools, "wiki_search", query="walrus")
 
 

@@ -14,6 +14,7 @@ from engrain.cli.verb import Run, verb
 from engrain.errors import InvalidInput
 from engrain.integrations.connect.edits import Change
 from engrain.integrations.connect.hosts import HOSTS, edits_for
+from engrain.memory import Memory
 from engrain.models.hub import as_folder
 from engrain.settings import OPENING_OPTIONS, configured
 
@@ -33,6 +34,7 @@ def connect(run: Run, program: str, undo: bool, dry_run: bool, yes: bool, folder
         require_sdk()
         # A hook fails in silence, so a wrong store or model has to show here.
         run.open(models=True, expected=False)
+        Memory(":memory:", **{name: run.options[name] for name in ("embedder", "llm", "reranker")}).close()
     edits = edits_for(program, options, [part for folder in folders for part in ("--allow-folder", str(folder))])
     changes = [change for edit in edits if (change := Change(edit, undo=undo)).after != change.before]
     shown = [{"path": str(change.path), "diff": change.diff()} for change in changes]
