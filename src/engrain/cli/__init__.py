@@ -43,6 +43,7 @@ VERBS = {
     "tend": "upkeep:tend",
     "clean": "clean:clean",
     "reembed": "upkeep:reembed",
+    "ui": "ui:ui",
     "serve": "serve:serve",
     "proxy": "serve:proxy",
     "mcp": "mcp:mcp",

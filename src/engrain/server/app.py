@@ -13,6 +13,7 @@ from starlette.types import Scope
 
 from engrain.errors import EngrainError, InvalidInput
 from engrain.memory import Memory
+from engrain.server import web_app
 from engrain.server.access import Policy
 from engrain.server.guard import Guard, with_cors
 from engrain.server.jobs import Jobs
@@ -59,6 +60,7 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     app.router.add_route("/mcp", mcp, methods=["POST"], name="mcp", include_in_schema=False)
     # `include_router` would build every route a second time, during the first request.
     app.router.routes.extend(route for router in ROUTERS for route in router.routes)
+    app.router.routes.extend(web_app.routes())
     app.add_middleware(Guard, Keys(memory), policy, _is_public)
     app.add_middleware(Measured, app.state.metrics)
     app.add_middleware(with_cors, policy)

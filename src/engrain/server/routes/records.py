@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+from fastapi import Query
 from pydantic import Field
 
 from engrain.errors import NotFound
@@ -114,9 +115,9 @@ def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
 
 
 @routes.get("/conflicts")
-def conflicts(memory: Reading) -> list[Conflict]:
-    """The pairs of facts that are in dispute."""
-    return memory.conflicts()
+def conflicts(memory: Reading, limit: Annotated[int | None, Query(ge=1)] = None) -> list[Conflict]:
+    """The pairs of facts that are in dispute: all of them, or the first `limit`."""
+    return memory.conflicts()[:limit]
 
 
 @routes.post("/conflicts/{id}/resolve")

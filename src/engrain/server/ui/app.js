@@ -1,0 +1,96 @@
+// Draws the view that the address names, and follows links without loading the page again.
+
+import { go, here, link, param } from "./address.js";
+import { get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { drawer, showRecord } from "./drawer.js";
+import { applyTheme, markWaiting, sidebar } from "./shell.js";
+import { acceptDrops } from "./uploads.js";
+import { graph } from "./views/graph.js";
+import { importing } from "./views/import.js";
+import { knowledge } from "./views/knowledge.js";
+import { overview } from "./views/overview.js";
+import { review } from "./views/review.js";
+import { search } from "./views/search.js";
+import { wiki } from "./views/wiki.js";
+import { failure, settled } from "./widgets.js";
+
+const VIEWS = {
+  "/": { title: "Overview", symbol: "overview", draw: overview },
+  "/recall": { title: "Search", symbol: "search", draw: search },
+  "/knowledge": { title: "Knowledge", symbol: "knowledge", draw: knowledge },
+  "/review": { title: "Review", symbol: "review", draw: review },
+  "/knowledge-graph": { title: "Graph", symbol: "graph", draw: graph, measures: true },
+  "/wiki": { title: "Wiki", symbol: "wiki", draw: wiki },
+  "/import": { title: "Import", symbol: "import", draw: importing },
+};
+
+const side = h("aside.sidebar");
+const main = h("main", { tabindex: -1 });
+const viewAddress = () => here({ record: null });
+
+let access;
+let drawn;
+let life;
+
+/** With `smoothly`, the old view stays until the new one has its data, so that the page keeps its place. */
+async function drawView({ smoothly = false } = {}) {
+  const view = VIEWS[location.pathname] ?? VIEWS["/"];
+  life?.abort();
+  const { signal } = (life = new AbortController());
+  drawn = viewAddress();
+  document.title = `${view.title} · Engrain`;
+  fill(side, sidebar(VIEWS, access));
+  markWaiting();
+  const content = view.draw({ signal, access, scope: param("scope") ?? access.scope });
+  if (smoothly && !view.measures) await settled();
+  if (signal.aborted) return;
+  fill(main, content);
+  if (!smoothly) scrollTo(0, 0);
+  if (!drawer.open) (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
+}
+
+function moved() {
+  showRecord();
+  if (viewAddress() !== drawn) drawView();
+}
+
+function followLink(event) {
+  const anchor = event.target.closest("a[href]");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  // A record opens over the view as it is now, which may have changed since the link was made.
+  go(anchor.dataset.record ? here({ record: anchor.dataset.record }) : anchor.href);
+}
+
+function jumpToSearch(event) {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
+  event.preventDefault();
+  if (location.pathname === "/recall") main.querySelector("[data-first]").focus();
+  else go(link("/recall"));
+}
+
+async function start() {
+  try {
+    access = await get("/me");
+  } catch (error) {
+    return fill(document.body, h(".starting", failure(error, start)));
+  }
+  document.body.classList.toggle("read-only", !access.write);
+  fill(document.body, h("button.skip", { onclick: () => main.focus() }, "Skip to content"), side, main, drawer);
+  addEventListener("click", followLink);
+  addEventListener("keydown", jumpToSearch);
+  addEventListener("popstate", moved);
+  addEventListener("moved", moved);
+  addEventListener("noted", () => (drawn = viewAddress()));
+  addEventListener("changed", () => {
+    showRecord();
+    drawView({ smoothly: true });
+  });
+  acceptDrops(access);
+  moved();
+}
+
+applyTheme();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", applyTheme);
+start();

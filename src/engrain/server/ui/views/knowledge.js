@@ -1,0 +1,112 @@
+// What it knows: the profile, facts by topic, themes, and every record.
+
+import { go, here, link, note, param } from "../address.js";
+import { PAGE, get } from "../api.js";
+import { addFact } from "../changes.js";
+import { fill, h, icon } from "../dom.js";
+import { capital, count, day, number, topicName } from "../format.js";
+import { KINDS, LEVELS, excerpt, optionsOf, recordLink, recordRow, timeline } from "../records.js";
+import { action, block, disclosure, empty, field, header, load, paged, searchBox, select, tabs, whenTyped } from "../widgets.js";
+
+const TABS = { profile: "Profile", facts: "Facts", themes: "Themes", records: "Records" };
+const STATUSES = [["", "Current"], ["superseded", "Superseded"], ["archived", "Forgotten"], ["quarantined", "Quarantined"], ["all", "Any"]];
+
+const nothing = (title, text) => h(".card", empty("knowledge", title, text));
+const noFacts = () => nothing("No facts yet", "Facts are drawn from conversations as they come in. You can also add one yourself.");
+
+export function knowledge() {
+  const tab = Object.hasOwn(TABS, param("tab")) ? param("tab") : "profile";
+  return [
+    header("Knowledge", "Open anything to see where it came from, or to correct it.", action("button.primary.writes", [icon("plus"), "Add a fact"], addFact)),
+    tabs("/knowledge", TABS, tab),
+    { profile, facts, themes, records }[tab](),
+  ];
+}
+
+function profile() {
+  return load(async () => {
+    const { text, tokens, records: strongest } = await get("/profile");
+    if (!text) return noFacts();
+    const group = ([kind, members]) => h("section.card.rows", h("h2.row", `${capital(kind)}s`), members.map(recordRow));
+    const beside = h(
+      "section.card.padded.stack.context",
+      h(".spread", h("h2", "For a system prompt"), h("span.muted.small", count(tokens, "token"))),
+      block(text),
+    );
+    return h(".columns.results", h(".stack", [...Map.groupBy(strongest, (record) => record.kind)].map(group)), beside);
+  });
+}
+
+function facts() {
+  const list = h("div");
+  const [box, input] = searchBox("Filter by topic", { value: param("q"), oninput: whenTyped(show) });
+
+  function show() {
+    note({ q: input.value || null });
+    const search = input.value.trim();
+    const read = (cursor) => get("/topics", { search, limit: PAGE, cursor });
+    fill(list, paged(read, topicRow, search ? nothing("No such topic", "Try a shorter word, or look in Search.") : noFacts()));
+  }
+
+  show();
+  return [box, list];
+}
+
+function topicRow({ name, count: total, facts: latest }) {
+  const fact = (record) => h(".fact", recordRow(record), disclosure("details.aside", "Timeline", () => timeline(record)));
+  const all = h("a.small", { href: link("/knowledge", { tab: "records", topic: name }) }, `All ${number(total)} facts`);
+  return h("section.row.topic", h("h2", topicName(name)), h(".stack", latest.map(fact), total > latest.length && all));
+}
+
+function themes() {
+  const level = (name, otherwise) => paged((cursor) => get("/records", { level: name, newest_first: true, limit: PAGE, cursor }), branch, otherwise);
+  return load(async () => {
+    const any = await get("/records", { level: "theme", limit: 1 });
+    const none = nothing("No themes yet", "Tending groups messages into episodes, and episodes into themes. It runs every minute.");
+    return level(any.items.length ? "theme" : "episode", none);
+  });
+}
+
+/** A theme or an episode opens to what it stands on. */
+function branch(record) {
+  if (!["theme", "episode"].includes(record.level)) return recordRow(record);
+  const title = record.topic ?? capital(record.level);
+  const summary = h(
+    "div",
+    h(".spread", h("b", title), h("span.meta", `${capital(record.level)} · ${count(record.sources.length, "part")} · ${day(record.at)}`)),
+    h("p.said.muted", excerpt(record).replace(`${title} — `, "")),
+  );
+  const parts = (cursor) => get("/records", { sources_of: record.id, limit: PAGE, cursor });
+  const open = recordLink(record, `Open this ${record.level}`);
+  open.className = "small";
+  return disclosure("details.branch", summary, () => h(".stack", paged(parts, branch, h("p.muted", "Nothing current.")), open));
+}
+
+function records() {
+  const [level, kind, status, topic] = ["level", "kind", "status", "topic"].map(param);
+  const chosen = { level, kind, status };
+  const list = h("div");
+  const show = () => {
+    note(chosen);
+    const read = (cursor) => get("/records", { ...chosen, topic, newest_first: true, limit: PAGE, cursor });
+    fill(list, paged(read, recordRow, nothing("No such records", "Nothing in this scope matches the filters.")));
+  };
+  const filter = (name, options) => {
+    const onchange = ({ target }) => {
+      chosen[name] = target.value || null;
+      show();
+    };
+    return field(capital(name), select(options, chosen[name], { onchange }));
+  };
+  show();
+  return [
+    h(
+      ".filters",
+      filter("level", [["", "Any"], ...optionsOf([...LEVELS, "page", "link"])]),
+      filter("kind", [["", "Any"], ...optionsOf(KINDS)]),
+      filter("status", STATUSES),
+      topic !== null && h("button", { title: "Show every topic", onclick: () => go(here({ topic: null })) }, topicName(topic), icon("close")),
+    ),
+    list,
+  ];
+}
