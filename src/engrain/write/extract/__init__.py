@@ -6,15 +6,18 @@ from itertools import islice
 
 from engrain.records import Kind
 from engrain.write.extract.claim import Claim, Mood
+from engrain.write.extract.cues import Cue
 from engrain.write.extract.entities import type_of
 from engrain.write.extract.lexicon import lexicon
 from engrain.write.extract.meaning import mentions
 from engrain.write.extract.message import claims
 from engrain.write.extract.tokens import tokens
 
-__all__ = ["Claim", "Mood", "claim_of", "claim_of_triple", "extract"]
+__all__ = ["Claim", "Cue", "Mood", "claim_of", "claim_of_triple", "extract"]
 
 MOST_CLAIMS = 30
+
+_OF_PEOPLE = ("works_at", "prefers", "dislikes", "has_property")
 
 
 def extract(text: str, *, speaker: str) -> list[Claim]:
@@ -46,9 +49,7 @@ def claim_of_triple(text: str, subject: str, predicate: str, value: str) -> Clai
     name = relation.name if relation else key
     words = mentions(word for word, _, _ in tokens(value, 0, min(len(value), 200)))[:16]
     liking = name in ("likes", "dislikes")
-    person = bool(
-        relation and relation.personal and relation.edge in ("works_at", "prefers", "dislikes", "has_property")
-    )
+    person = key == "lives_in" or subject == "user" or bool(relation and relation.edge in _OF_PEOPLE)
     return Claim(
         start=0,
         end=len(text),
@@ -60,16 +61,13 @@ def claim_of_triple(text: str, subject: str, predicate: str, value: str) -> Clai
         confidence=1.0,
         lasting=bool(relation and relation.lasting),
         entities=(
-            (
-                subject,
-                type_of(subject) or ("person" if person or key == "lives_in" or subject == "user" else "concept"),
-            ),
+            (subject, type_of(subject) or ("person" if person else "concept")),
             (value, type_of(value) or (relation and relation.type) or "concept"),
         ),
         edges=((subject, (relation and relation.edge) or key, value),),
         who=(subject.lower(),),
         verb=key,
-        cues=("exact", "light", *([name] if liking else [])),
+        cues=frozenset({Cue.EXACT, Cue.LIGHT, *([Cue(name)] if liking else [])}),
         terms=tuple(words),
         about=tuple(words) if liking else (),
         values=((name, value.strip().lower()),),

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from engrain.records import Kind
+from engrain.write.extract.cues import Cue
 
 
 class Mood(StrEnum):
@@ -48,7 +49,7 @@ class Claim:
     who: tuple[str, ...] = ()
     """The names of the person it is about: ("ana",) or ("ana's cousin", "jo"). Empty for a thing."""
     verb: str = ""
-    cues: tuple[str, ...] = ()
+    cues: frozenset[Cue] = frozenset()
     terms: tuple[str, ...] = ()
     """Every word that carries sense."""
     about: tuple[str, ...] = ()
@@ -72,13 +73,15 @@ class Claim:
 
     def to_json(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
-        return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) != default}
+        data = {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) != default}
+        return data | {"cues": sorted(self.cues)} if self.cues else data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         known = {name: _frozen(data[name]) for name, _ in _DEFAULTS if name in data}
         known["kind"] = Kind(data.get("kind", Kind.FACT))
         known["mood"] = Mood(data.get("mood", Mood.PRESENT))
+        known["cues"] = frozenset(map(Cue, data.get("cues", ())))
         return cls(**known)
 
 

@@ -1,36 +1,16 @@
 """Cuts a message into the clauses that its speaker asserts."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from engrain.text.passages import sentences
+from engrain.write.extract.cues import Cue
 from engrain.write.extract.lexicon import Token, Word
 from engrain.write.extract.tokens import tokens
-
-# Anything longer without a full stop is pasted data, not speech.
-LONGEST_SENTENCE = 700
 
 AUXILIARIES = frozenset({"be", "have", "do", "modal"})
 NOMINAL = frozenset({"open", "value", "the", "a", "my", "their", "possessive"})
 
-_NOT_SPEECH = re.compile(
-    r"""^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|```.*?(?:```|\Z)"""  # fenced code
-    r"""|"[^"\s]+(?:\s+[^"\s]+){3,300}"|“[^“”\s]+(?:\s+[^“”\s]+){3,300}”"""  # quotations
-    r"""|["“](?:I|[Ww]e|[Mm]y|i)\b[^"“”]{1,200}["”]"""
-    r"""|(?<![^\s:(])['‘](?:I|[Ww]e|[Mm]y|i)\b[^\n]{1,300}?['’](?!\w)"""
-    r"""|^(?:[ ]{0,3}[>$|]|[ ]{4}|\t|\W?\d{4}-\d\d-\d\d[T ]\d|\W?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b)[^\n]*""",
-    re.DOTALL | re.MULTILINE,
-)
-_MAY_HIDE = re.compile(r"""["“`~>$|\t‘]|\s'|^'|    |\d-\d\d-|[A-Z]{4}""")
-_SYMBOLS = re.compile(r"[{}<=|\\]|\(\)|\w\[|;\s*$|^(?:#+|//|/\*) |Error:|Exception:")
 _STARRED = re.compile(r"\*\w[^*]{0,40}|[^*]{1,40}\w\*")
-# Remarks to the listener, in which no clause of the speaker's own can follow.
-_REMARK = re.compile(
-    r"(?:that|you|your|thanks?|there|sounds|hope|glad|wow|have a|(?:how|what|why|do|did|are|have) (?:\w+ )?you)"
-    r"\b(?:(?!\b(?:i|we|my|our|me|now|can|should|must)\b)[^\d,;:])*",
-    re.IGNORECASE,
-)
 _BREAKS = frozenset({"stop", "and", "but"})
 
 
@@ -42,22 +22,11 @@ class Piece:
     end: int
     words: list[Word] = field(default_factory=list)
     """Without the adverbs."""
-    cues: set[str] = field(default_factory=set)
+    cues: set[Cue] = field(default_factory=set)
     link: str = ""
     """The word or mark that joins it to the piece before."""
     asks: bool = False
     finite: bool = False
-
-
-def spoken(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of the sentences that are neither code, nor logs, nor quoted."""
-    if _MAY_HIDE.search(text):
-        text = _NOT_SPEECH.sub(lambda found: "\n" * len(found.group()), text)
-    for start, end in sentences(text):
-        if end - start > LONGEST_SENTENCE or _REMARK.fullmatch(text, start, end):
-            continue
-        if not _SYMBOLS.search(text[start:end]):
-            yield start, end
 
 
 def pieces(text: str, start: int, end: int) -> list[Piece]:
@@ -73,6 +42,7 @@ def pieces(text: str, start: int, end: int) -> list[Piece]:
         if word.low == "so" and piece.words[-1].tag in ("be", "not"):
             continue
         if tag in _BREAKS and _begins_clause(found, at, piece):
+            piece.cues |= word.cues
             cut.append(Piece(_next_start(found, at, last), last, link=word.low))
             continue
         if tag == "self" and _runs_on(piece):
@@ -81,13 +51,14 @@ def pieces(text: str, start: int, end: int) -> list[Piece]:
             # "Test 4" opens with a noun.
             piece.words[0], piece.finite = replace(piece.words[0], form="", senses=frozenset()), False
         piece.end = last
-        piece.cues |= word.cues
+        if word.cues:
+            piece.cues |= word.cues
         if tag != "adverb":
             piece.finite = piece.finite or _is_finite(word, piece.words)
             piece.words.append(word)
     cut[-1].end = end
-    if _STARRED.fullmatch(text, start, end):
-        cut[0].cues.add("correction")
+    if "*" in (text[start], text[end - 1]) and _STARRED.fullmatch(text, start, end):
+        cut[0].cues.add(Cue.CORRECTION)
     _mark_questions(cut, asked="?" in text[max(start, end - 3) : end])
     return cut
 

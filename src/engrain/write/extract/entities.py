@@ -3,9 +3,11 @@
 import re
 
 from engrain.write.extract import meaning
+from engrain.write.extract.claim import Mood
 from engrain.write.extract.grammar import Clause
 from engrain.write.extract.lexicon import Word, lexicon
-from engrain.write.extract.values import Slot, names, written
+from engrain.write.extract.reading import Reading
+from engrain.write.extract.values import names, written
 
 Entities = tuple[tuple[str, str], ...]
 Edges = tuple[tuple[str, str, str], ...]
@@ -17,47 +19,47 @@ _SHAPES = re.compile(
     |(?P<file>\S+\.[a-z][a-z\d]{0,4}|[~.]?/\S+|\.\w+|dockerfile|makefile)""",
     re.VERBOSE,
 )
+_MOST_ENTITIES = 12
+_OF_PEOPLE = ("works_at", "has_property", "related_to")
 _BY_PREPOSITION = {"in": "location", "near": "location", "with": "person", "at": "organization"}
 
 
-def graph_of(
-    clause: Clause,
-    speaker: str,
-    who: tuple[str, ...],
-    slots: list[Slot],
-    sign: int,
-    liked: list[Word],
-    *,
-    failure: bool,
-    holds: bool,
-) -> tuple[Entities, Edges]:
-    """Edges are drawn only for what `holds` now."""
+def graph_of(reading: Reading, who: tuple[str, ...]) -> tuple[Entities, Edges]:
+    clause, speaker = reading.clause, reading.speaker
     types = _named(clause)
     edges: list[tuple[str, str, str]] = []
-    owner, owner_type = _owner(clause, speaker, who, types)
-    targets = [(slot.relation.edge, slot.words, slot.relation.type) for slot in slots if slot.relation.edge]
-    if sign:
-        targets.append(("prefers" if sign > 0 else "dislikes", liked, "topic"))
-    elif not targets and "use" in clause.senses:
-        used = [word for word in meaning.complements(clause) if _class_type(word) in ("tool", "service")]
-        runs = [[word] for word in used] or (names(clause.object) if clause.lemma == "use" else [])
-        targets += [("uses", run, "tool") for run in runs]
-    for edge, words, kind in targets if holds and owner else []:
+    # Edges are drawn only for what holds now.
+    targets = _targets(reading) if reading.mood is Mood.PRESENT and not reading.gone else []
+    owner, owner_type = _owner(clause, speaker, who, types) if targets or len(who) == 2 else ("", "")
+    for edge, words, kind in targets if owner else []:
         if (name := _label(words)) and name != owner:
-            person = any(slot.relation.personal and slot.words is words for slot in slots)
-            types[name] = kind if person or types.get(name, "concept") == "concept" else types[name]
+            personal = any(slot.relation.personal and slot.words is words for slot in reading.slots)
+            types[name] = kind if personal or types.get(name, "concept") == "concept" else types[name]
             edges.append((owner, edge, name))
-            if owner_type == "concept" and person and edge in ("works_at", "has_property", "related_to"):
+            if owner_type == "concept" and personal and edge in _OF_PEOPLE:
                 owner_type = "person"
-    if edges:
-        types[owner] = owner_type
+            types[owner] = owner_type
     if len(who) == 2 and owner:
         types |= {speaker: "person", owner: "person"}
         edges.append((speaker, "related_to", owner))
-    if failure and (cause := _label(clause.subject)) and (effect := _label(clause.object)) and cause != effect:
+    cause, effect = (_label(clause.subject), _label(clause.object)) if reading.failure else ("", "")
+    if cause and effect and cause != effect:
         types = {cause: "event", effect: "concept"} | types
         edges.append((effect, "caused_by", cause))
-    return tuple(types.items())[:12], tuple(edge for edge in edges if {edge[0], edge[2]} <= set(list(types)[:12]))
+    kept = dict(list(types.items())[:_MOST_ENTITIES])
+    return tuple(kept.items()), tuple(edge for edge in edges if edge[0] in kept and edge[2] in kept)
+
+
+def _targets(reading: Reading) -> list[tuple[str, list[Word], str]]:
+    """For each edge from the clause's owner: its type, the words of its other end, and that end's type."""
+    clause = reading.clause
+    targets = [(slot.relation.edge, slot.words, slot.relation.type) for slot in reading.slots if slot.relation.edge]
+    if reading.sign:
+        return [*targets, ("prefers" if reading.sign > 0 else "dislikes", reading.liked, "topic")]
+    if targets or "use" not in clause.senses:
+        return targets
+    used = [[word] for word in clause.complements if _class_type(word) in ("tool", "service")]
+    return [("uses", run, "tool") for run in used or (names(clause.object) if clause.lemma == "use" else [])]
 
 
 def type_of(name: str) -> str:
@@ -83,6 +85,8 @@ def _label(words: list[Word]) -> str:
 def _named(clause: Clause) -> dict[str, str]:
     types = {}
     for preposition, words in [("", clause.front), ("", clause.subject), *clause.groups]:
+        if not any(word.proper or word.values for word in words):
+            continue
         for run in names(words):
             named = [word for word in run if not (word.sorts & meaning.PEOPLE and word is run[0])]
             # A capital that only opens the sentence names nothing.
@@ -103,7 +107,7 @@ def _type(run: list[Word], phrase: list[Word], preposition: str, clause: Clause)
             return "person"
         if kind := next((sort[5:] for sort in word.sorts if sort.startswith("type:")), ""):
             return kind
-    if preposition == "to" and clause.lemma in ("go", "travel", "fly", "move"):
+    if preposition == "to" and "travel" in clause.senses:
         return "location"
     return _BY_PREPOSITION.get(preposition, "concept")
 

@@ -3,24 +3,27 @@
 from dataclasses import dataclass, field, replace
 
 from engrain.write.extract.clauses import AUXILIARIES, NOMINAL, Piece
+from engrain.write.extract.cues import Cue
 from engrain.write.extract.lexicon import Word, lexicon
 
 Group = tuple[str, list[Word]]
 """A preposition, empty for a direct object, and the noun phrase after it."""
 
+DISPLACING = ("not", "instead of", "rather than", "in place of")
+
 _SUBJECT = NOMINAL | {"preposition", "and", "stop", "it", "me"}
 _DETERMINERS = frozenset({"the", "a", "my", "their", "possessive", "preposition"})
 _CHAINING = frozenset({"end", "close", "begin", "want", "muse", "need", "carry"})
-_PLAIN_PREPOSITIONS = {"up to": "to", "down to": "to", "over to": "to", "back to": "to", "out to": "to"}
-_PLAIN_PREPOSITIONS |= {"up on": "on", "up in": "in", "down in": "in", "over in": "in", "onto": "to"}
-_PARTICLES = frozenset({"away", "back", "down", "out", "up"})
-_MODALS = {"will": "planned", "shall": "planned", "might": "hedge", "may": "hedge", "could": "unreal"}
-_MODALS |= {"would": "would", "should": "should", "must": "must", "can": "can"}
+_PARTICLES = frozenset({Cue.AWAY, Cue.BACK, Cue.DOWN, Cue.OUT, Cue.UP})
+_MODAL_CUES = frozenset({Cue.PLANNED, Cue.HEDGE, Cue.UNREAL, Cue.WOULD, Cue.SHOULD, Cue.MUST, Cue.CAN})
+_PERFECT_AS_BASE = frozenset({"end", "change", "switch", "participle"})
+_NO_SUBJECT_OPENS = frozenset({"standing", "asking", "like", "dislike", "end"})
+_NEVER_ORDERED = frozenset({"like", "dislike", "fond", "averse", "bear", "need"})
 
 
 @dataclass(slots=True)
 class Clause:
-    cues: set[str]
+    cues: set[Cue]
     front: list[Word] = field(default_factory=list)
     """What comes before the subject: "In Makefiles", "At university"."""
     subject: list[Word] = field(default_factory=list)
@@ -34,21 +37,26 @@ class Clause:
     groups: list[Group] = field(default_factory=list)
     tail: list[Word] = field(default_factory=list)
     """A dependent clause at the end."""
+    # These follow from the verb and the groups. They are read too often to be properties.
+    senses: frozenset[str] = frozenset()
+    lemma: str = ""
+    object: list[Word] = field(default_factory=list)
+    complements: list[Word] = field(default_factory=list)
+    """The words of the groups, but for those of what gave way."""
 
-    @property
-    def senses(self) -> frozenset[str]:
-        return self.verb.senses if self.verb else frozenset()
+    def set_verb(self, verb: Word) -> None:
+        self.verb, self.senses, self.lemma = verb, verb.senses, verb.lemma
 
-    @property
-    def lemma(self) -> str:
-        return self.verb.lemma if self.verb else ""
-
-    @property
-    def object(self) -> list[Word]:
-        return self.groups[0][1] if self.groups and not self.groups[0][0] else []
+    def set_groups(self, groups: list[Group]) -> None:
+        self.groups = groups
+        self.object = groups[0][1] if groups and not groups[0][0] else []
+        self.complements = [word for preposition, words in groups if preposition not in DISPLACING for word in words]
 
     def after(self, *prepositions: str) -> list[Word]:
-        return next((words for preposition, words in self.groups if preposition in prepositions), [])
+        for preposition, words in self.groups:
+            if preposition in prepositions:
+                return words
+        return []
 
 
 def parse(piece: Piece) -> Clause:
@@ -57,7 +65,7 @@ def parse(piece: Piece) -> Clause:
     if not piece.finite:
         words = _with_label(words)
     if len(words) > 1 and words[0].low == "no" and words[1].tag in ("stop", "self", "it", "my", "the"):
-        clause.cues.add("retraction")
+        clause.cues.add(Cue.RETRACTION)
         words = words[2 if words[1].tag == "stop" else 1 :]
     start, at = _find_subject(words)
     clause.front, clause.subject = words[:start], words[start:at]
@@ -114,9 +122,8 @@ def _after_front(words: list[Word]) -> int:
         if word.tag == "stop":
             return at + 1
         follows_noun = words[at - 1].tag in ("open", "value")
-        if follows_noun and (
-            word.tag in ("my", "the", "not", "it") or (word.form == "base" and "standing" in word.senses)
-        ):
+        opens_order = word.form == "base" and "standing" in word.senses
+        if follows_noun and (word.tag in ("my", "the", "not", "it") or opens_order):
             return at
     return 0
 
@@ -126,11 +133,7 @@ def _end_of_subject(words: list[Word], start: int) -> int:
     if first is None or first.tag not in NOMINAL:
         return start
     # "Work email is ..." opens with a noun and "Use tabs" with a verb; only an auxiliary settles it.
-    verbal = (
-        first.form == "past"
-        or first.form == "predicate"
-        or (first.form == "base" and first.senses & {"standing", "asking", "like", "dislike", "end"})
-    )
+    verbal = first.form in ("past", "predicate") or (first.form == "base" and first.senses & _NO_SUBJECT_OPENS)
     for at in range(start + 1, min(len(words), start + 12)):
         word, before = words[at], words[at - 1]
         if word.tag in AUXILIARIES and word.form != "ing" and before.low != "to":
@@ -171,14 +174,12 @@ def _opens_predicate(words: list[Word], at: int) -> bool:
 def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
     """Reads the auxiliaries and the chain of verbs, and returns where the complements start."""
     helpers: list[Word] = []
-    while at < len(words) and (
-        words[at].tag in AUXILIARIES or words[at].tag == "not" or words[at].low in ("all", "both", "only")
-    ):
+    while at < len(words) and _is_in_verb_group(words[at]):
         word = words[at]
         if word.tag == "not":
             clause.negated = True
         elif word.tag == "modal":
-            clause.cues.add(_MODALS[word.low])
+            clause.cues.add(lexicon().modals[word.low])
         elif word.tag in AUXILIARIES:
             helpers.append(word)
         at += 1
@@ -188,9 +189,13 @@ def _read_verbs(clause: Clause, words: list[Word], at: int) -> int:
         main = None
     if main is None and not helpers:
         return at
-    clause.verb = main or helpers.pop()
-    _set_tense(clause, clause.verb, helpers)
+    clause.set_verb(verb := main or helpers.pop())
+    _set_tense(clause, verb, helpers)
     return _read_chain(clause, words, at + (main is not None))
+
+
+def _is_in_verb_group(word: Word) -> bool:
+    return word.tag in AUXILIARIES or word.tag == "not" or word.low in ("all", "both", "only")
 
 
 def _can_follow(helpers: list[Word], word: Word, clause: Clause) -> bool:
@@ -201,7 +206,7 @@ def _can_follow(helpers: list[Word], word: Word, clause: Clause) -> bool:
     if (word.proper and not word.text.isupper()) or {"status", "state"} & word.values.keys():
         return False
     if helpers[-1].tag == "have":
-        return word.form == "past" or (word.form == "base" and bool(word.senses & {"end", "change", "switch", "like"}))
+        return word.form == "past" or (word.form == "base" and bool(word.senses & _PERFECT_AS_BASE))
     if word.form == "base":
         return "unchanging" in word.senses or "quit" in word.senses
     return word.form in ("past", "ing", "predicate")
@@ -217,11 +222,9 @@ def _set_tense(clause: Clause, verb: Word, helpers: list[Word]) -> None:
         clause.tense = "progressive"
     elif helpers and first.tag == "have":
         clause.tense = "perfect"
-    elif not clause.subject and first.form == "base" and first.low != "am" and not clause.cues & set(_MODALS.values()):
-        stated = verb.senses & {"like", "dislike", "fond", "averse", "bear", "need"} or (
-            "unchanging" in verb.senses and "end" in verb.senses
-        )
-        clause.tense = "present" if stated and "rule" not in clause.cues else "imperative"
+    elif not clause.subject and first.form == "base" and first.low != "am" and not clause.cues & _MODAL_CUES:
+        stated = verb.senses & _NEVER_ORDERED or {"unchanging", "end"} <= verb.senses
+        clause.tense = "present" if stated and Cue.RULE not in clause.cues else "imperative"
 
 
 def _read_chain(clause: Clause, words: list[Word], at: int) -> int:
@@ -229,12 +232,15 @@ def _read_chain(clause: Clause, words: list[Word], at: int) -> int:
     while clause.verb and at < len(words):
         verb, word = clause.verb, words[at]
         if verb.lemma == "have" and word.lemma == "get":
-            clause.verb, at = word, at + 1
+            clause.set_verb(word)
+            at += 1
         elif verb.lemma == "get" and word.form == "past" and "status" not in word.values and not word.proper:
-            clause.verb, clause.passive, at = word, True, at + 1
+            clause.set_verb(word)
+            clause.passive, at = True, at + 1
         elif (step := _governed(verb, words, at)) is not None:
             clause.outer |= _outer_senses(clause, verb, words[at])
-            clause.verb, clause.passive, at = words[step], False, step + 1
+            clause.set_verb(words[step])
+            clause.passive, at = False, step + 1
         else:
             break
     return at
@@ -254,20 +260,20 @@ def _governed(verb: Word, words: list[Word], at: int) -> int | None:
     if word.form == "ing":
         return None if liking or verb.lemma in ("have", "need", "get") or (verb.lemma == "go" and not linked) else at
     infinitive = (linked and words[at - 1].low == "to") or verb.low.endswith(" to")
-    motion = verb.lemma in ("go", "come") and verb.form != "predicate"
+    motion = verb.lemma in ("go", "come") and verb.form != "predicate" and not word.senses & {"like", "dislike"}
     return at if infinitive and word.form == "base" and not motion else None
 
 
 def _outer_senses(clause: Clause, verb: Word, after: Word) -> set[str]:
-    senses = set(verb.senses & (_CHAINING | {"like"}))
+    senses = set(verb.senses & (_CHAINING | {"like", "aim"}))
     if after.tag == "you":
-        clause.cues.add("order")
+        clause.cues.add(Cue.ORDER)
     if verb.lemma == "try" and clause.tense in ("past", "perfect"):
         return {"tried"}
     if "need" in senses:
         return set() if clause.tense == "past" or verb.lemma == "get" else {"need"}
-    if verb.lemma in ("finish", "complete"):
-        clause.cues.add("change")
+    if "finish" in verb.senses:
+        clause.cues.add(Cue.CHANGE)
         return set()
     return senses
 
@@ -291,12 +297,12 @@ def _read_groups(clause: Clause, words: list[Word]) -> None:
             phrase.append(word)
     if phrase or preposition:
         clause.groups.append((preposition, phrase))
-    clause.groups = [(name, phrase) for name, phrase in clause.groups if phrase or name not in (",", "+")]
+    clause.set_groups([(name, phrase) for name, phrase in clause.groups if phrase or name not in (",", "+")])
 
 
 def _preposition(word: Word) -> str:
     if word.tag == "preposition":
-        return _PLAIN_PREPOSITIONS.get(word.low, word.low)
+        return lexicon().plain_prepositions.get(word.low, word.low)
     return {"not": "not", "stop": ","}.get(word.tag, "+")
 
 
@@ -304,12 +310,14 @@ def _join_particle(clause: Clause) -> None:
     """Reads "took me off X" as "take off", and "gave the piano away" as "give away"."""
     if not clause.verb or not clause.object or clause.verb.tag != "open":
         return
-    particles = [name for name, _ in clause.groups[1:2]] + sorted(clause.cues & _PARTICLES)
+    particles = [name for name, words in clause.groups[1:2] if not words or name == "off"] + sorted(
+        clause.cues & _PARTICLES
+    )
     for particle in particles:
         joined = lexicon().entries.get((clause.lemma, particle))
         if joined and joined.senses & {"end", "fail", "quit"}:
-            clause.verb = replace(joined, form=clause.verb.form)
-            if particle in ("off",) and clause.object[0].tag == "me" and len(clause.groups) > 1:
-                clause.groups[:2] = [("", clause.groups[1][1])]
-                clause.cues.add("mine")
+            clause.set_verb(replace(joined, form=clause.verb.form))
+            if particle == "off" and clause.object[0].tag == "me" and len(clause.groups) > 1:
+                clause.set_groups([("", clause.groups[1][1]), *clause.groups[2:]])
+                clause.cues.add(Cue.MINE)
             return

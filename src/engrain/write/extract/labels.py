@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from engrain.write.extract.lexicon import Label, Token, Word
+from engrain.write.extract.lexicon import Label, Token, Word, lexicon
 
 _MAY_HOLD = re.compile(r"\d|\w [A-HJ-Z]\b|\w I\b(?!['’])(?: is| has|:|\.?$)")
 _DIGITS = re.compile(r"\d+")
@@ -41,6 +41,9 @@ def _labelled_noun(found: list[Token], at: int, text: str) -> str:
         return ""
     noun = found[at - 1][0]
     if noun.tag != "open" or noun.values.keys() & {"month", "weekday"} or noun.form in ("past", "predicate"):
+        return ""
+    if any(lexicon().relations[name].type == "tool" for name in noun.values if name in lexicon().relations):
+        # A version.
         return ""
     return noun.lemma if not noun.form or _is_used_as_noun(found, at - 1) else ""
 

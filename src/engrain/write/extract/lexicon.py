@@ -9,13 +9,14 @@ from importlib.resources import files
 from typing import Any
 
 from engrain.records import Kind
+from engrain.write.extract.cues import Cue
 
 Phrase = tuple[str, ...]
 Label = tuple[str, str]
 """A noun, and the number or letter after it."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Word:
     """A word or fixed phrase. One object serves every use of it, so it is copied, never changed."""
 
@@ -27,7 +28,9 @@ class Word:
     tag: str = "open"
     form: str = ""
     """Of a known verb: base, s, past, ing, or predicate for an adjective that acts as one."""
-    cues: frozenset[str] = frozenset()
+    cues: frozenset[Cue] = frozenset()
+    marks: frozenset[Cue] = frozenset()
+    """The cues that it gives as an adjective."""
     senses: frozenset[str] = frozenset()
     """Its classes as a verb."""
     sorts: frozenset[str] = frozenset()
@@ -35,6 +38,8 @@ class Word:
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that it is, in each class that it belongs to."""
     proper: bool = False
+    vague: bool = False
+    """It is common in small talk, and makes nothing worth remembering."""
     unit: str = ""
     """What it measures after a number."""
     label: Label | None = None
@@ -58,6 +63,8 @@ class Relation:
     edge: str = ""
     type: str = ""
     needs: frozenset[str] = frozenset()
+    nouns: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()
 
 
 class Lexicon:
@@ -78,6 +85,12 @@ class Lexicon:
         self.by_alias: dict[str, Relation] = {}
         self.suffixes: dict[str, tuple[str, ...]] = {}
         self.units = {unit: name for name, units in words["units"].items() for unit in _phrases(units)}
+        self.plain_prepositions: dict[str, str] = words["plain_prepositions"]
+        self.modals = {modal: Cue(cue) for modal, cue in cues["modals"].items()}
+        self.turning = frozenset(_phrases(cues["sifting"]["turning"]))
+        self.newsworthy = frozenset(_phrases(cues["sifting"]["newsworthy"]))
+        self.particles = frozenset(_phrases(cues["sifting"]["particles"]))
+        self.class_sets = {name: frozenset(_phrases(names)) for name, names in words["class_sets"].items()}
         self.settings = frozenset(_phrases(words["nouns"]["setting"]))
         self._pasts = {base: forms for base, *forms in map(str.split, words["verbs"]["irregular"].split(","))}
         self._pasts = {base: self._pasts[base] for base in self._pasts if base not in ("be", "have", "do")}
@@ -94,8 +107,12 @@ class Lexicon:
             if " " not in unit:
                 for word in self._inflections(unit) if unit.isalpha() and len(unit) > 2 else [self._entry(unit)]:
                     word.unit = dimension
-        self.prefixes = {phrase[:size] for phrase in self.entries for size in range(1, len(phrase))}
-        self.openers = {prefix[0] for prefix in self.prefixes}
+        self._read_vague(words["vague"])
+        for sort, phrases in words["grammar"].items():
+            for word in map(self._entry, _phrases(phrases)):
+                word.sorts |= {sort}
+        self.openings = {phrase[:2] for phrase in self.entries if len(phrase) > 1}
+        self.longest_phrase = max(map(len, self.entries))
 
     def spelled(self, low: str) -> list[str]:
         """The words that a contraction stands for."""
@@ -108,7 +125,9 @@ class Lexicon:
         return [low]
 
     def _entry(self, phrase: str) -> Word:
-        key = tuple(part for word in phrase.split() for part in self.spelled(word))
+        words = phrase.split()
+        plain = "'" not in phrase and self.spellings.keys().isdisjoint(words)
+        key = tuple(words if plain else [part for word in words for part in self.spelled(word)])
         if key not in self.entries:
             self.entries[key] = Word(phrase, phrase, phrase, phrase)
         return self.entries[key]
@@ -118,10 +137,13 @@ class Lexicon:
         for form, spelling in _forms(base, self._pasts.get(base)):
             word = self._entry(f"{spelling} {rest}".strip())
             if not word.form or (form == "base" and word.form != "past"):
-                word.form, word.lemma, word.term = form, phrase, term or phrase
-            word.senses |= {sense} - {""}
+                word.form, word.lemma, word.term = form, phrase, term or (word.term if word.lemma == phrase else phrase)
+            if sense:
+                word.senses |= {sense}
             if form == "base" and self._pasts.get(base, [""])[0] == base:
                 word.senses |= {"unchanging"}
+            elif form == "base" and self._pasts.get(base, [""])[-1] == base:
+                word.senses |= {"participle"}
 
     def _add_predicate(self, phrase: str, sense: str) -> None:
         word = self._entry(phrase)
@@ -167,7 +189,8 @@ class Lexicon:
             self._entry(sense).term, self._entry(sense).sorts = adjective.term, adjective.sorts
         for cue, phrases in adjectives.items():
             for phrase in _phrases(phrases):
-                self._entry(phrase).sorts |= {f"cue:{cue}", "light"}
+                word = self._entry(phrase)
+                word.marks, word.sorts = word.marks | {Cue(cue)}, word.sorts | {"light"}
         for word in self.entries.values():
             if "light" in word.sorts:
                 word.term = ""
@@ -182,6 +205,8 @@ class Lexicon:
             kind=Kind(row.get("kind", "fact")),
             edge=row.get("edge", ""),
             type=row.get("type", ""),
+            nouns=tuple(_phrases(row.get("nouns", ""))),
+            asked=tuple(_phrases(row.get("asked", ""))),
             needs=frozenset(_phrases(row.get("needs", ""))),
         )
         self.relations[name] = relation
@@ -191,7 +216,7 @@ class Lexicon:
         for variants in _groups(row.get("members", "")):
             for member in variants:
                 self._add_member(name, member, variants[0].lower(), inflect=bool(relation.needs))
-        for noun in _phrases(row.get("nouns", "")):
+        for noun in relation.nouns:
             word, *_ = list(self._inflections(noun))
             self.by_noun.setdefault(word.lemma, []).append(relation)
         for key in ("verbs", "cued"):
@@ -220,9 +245,16 @@ class Lexicon:
         for word in self._inflections(member) if inflect or name == "weekday" else [self._entry(member)]:
             word.values = {**word.values, name: value}
 
+    def _read_vague(self, vague: dict[str, str]) -> None:
+        lemmas = {word.lemma for noun in _phrases(vague["nouns"]) for word in self._inflections(noun)}
+        lemmas |= {self._entry(other).lemma for other in _phrases(vague["others"])}
+        for word in self.entries.values():
+            word.vague = word.lemma in lemmas or "feeling" in word.sorts or "talk" in word.sorts
+
     def _read_roles(self, roles: str) -> None:
         for variants in _groups(roles):
             role = Relation(variants[0], takes=("name",), personal=True, edge="related_to", type="person")
+            role = replace(role, nouns=tuple(variants))
             role = self.relations.setdefault(role.name, role)
             for noun in variants:
                 self.by_noun.setdefault(self._entry(noun).lemma, []).append(role)
@@ -230,7 +262,7 @@ class Lexicon:
     def _read_closed(self, words: dict[str, Any], adverbs: dict[str, str]) -> None:
         for cue, phrases in adverbs.items():
             for word in map(self._entry, _phrases(phrases)):
-                word.tag, word.term, word.cues = "adverb", "", word.cues | {cue}
+                word.tag, word.term, word.cues = "adverb", "", word.cues | {Cue(cue)}
         for tag, phrases in words["tags"].items():
             for word in map(self._entry, phrases.split() if tag == "stop" else _phrases(phrases)):
                 word.tag, word.term, word.form = tag, "", ""
@@ -275,6 +307,8 @@ def _phrases(listing: str) -> list[str]:
 
 
 def _spell_out(pattern: str) -> list[str]:
+    if "/" not in pattern and "?" not in pattern:
+        return [" ".join(pattern.split())]
     choices = [word.rstrip("?").split("/") + [""] * word.endswith("?") for word in pattern.split()]
     return [" ".join(filter(None, words)) for words in itertools.product(*choices)]
 
@@ -288,7 +322,11 @@ def _plural(word: str) -> str:
 def _forms(base: str, pasts: list[str] | None) -> Iterator[tuple[str, str]]:
     """A verb's forms. Where spelling hangs on stress, both are given: nobody writes the wrong one."""
     stems = [base.removesuffix("e") if not base.endswith("ee") else base]
-    if base[-1] in "bdglmnprt" and base[-2] in "aeiou" and (base[-3:-2] not in "aeiou" or base[-4:-2] == "qu"):
+    if (
+        base[-1] in "bdglmnprt"
+        and base[-2] in "aeiou"
+        and (len(base) == 2 or base[-3] not in "aeiou" or base[-4:-2] == "qu")
+    ):
         stems = [base + base[-1]] + [base] * (len(base) > 4)
     regular = [stem.removesuffix("e") + "ed" for stem in stems]
     if base[-1] == "y" and base[-2] not in "aeou":

@@ -4,168 +4,209 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from engrain.write.extract import meaning
+from engrain.write.extract import meaning, people
+from engrain.write.extract.assembly import claim_from
 from engrain.write.extract.claim import Claim
-from engrain.write.extract.clauses import Piece, pieces, spoken
+from engrain.write.extract.clauses import Piece, pieces
+from engrain.write.extract.cues import ANNOUNCING, TAKING_BACK, Cue
 from engrain.write.extract.grammar import Clause, parse
 from engrain.write.extract.lexicon import Word
-from engrain.write.extract.reading import claim_from, is_worth_keeping, read
+from engrain.write.extract.reading import Reading, read
+from engrain.write.extract.sift import promising
 from engrain.write.extract.values import names
+from engrain.write.extract.worth import is_worth_keeping, may_be_worth_reading
 
-# A longer message is mostly pasted, so only what its speaker says of themselves is taken.
-LONGEST_CHAT = 2500
-
-_CARRIED = frozenset({"correction", "retraction", "change", "switch"})
-_SPREAD = frozenset({"temporary", "hedge", "unreal", "addition", "correction", "retraction"})
-
-
-@dataclass(slots=True)
-class _Before:
-    """What the clauses so far leave for the next."""
-
-    cues: set[str] = field(default_factory=set)
-    terms: list[str] = field(default_factory=list)
-    subject: list[Word] = field(default_factory=list)
-    thing: list[Word] = field(default_factory=list)
-    person: list[Word] = field(default_factory=list)
-    first_person: bool = False
-    unclaimed: int | None = None
-    """The start of the clause before, if no claim has it."""
+_CARRIED = TAKING_BACK | ANNOUNCING
+_SPREAD_BACK = TAKING_BACK | {Cue.TEMPORARY, Cue.HEDGE, Cue.UNREAL, Cue.ADDITION}
+_SPREAD_ON = frozenset({Cue.PAST, Cue.TEMPORARY, Cue.HEDGE, Cue.UNREAL})
+# In a longer message, "oops" or "now" says nothing of the next sentence.
+_LONGEST_CARRYING = 400
+_FURTHEST_ANTECEDENT = 200
+_LONGEST_HEADING = 4
 
 
 def claims(text: str, speaker: str, *, note: bool = False) -> Iterator[Claim]:
     """The message's claims in order. In a `note`, every statement is worth keeping."""
-    before = _Before()
-    for start, end in spoken(text):
+    reader = None
+    for start, end in promising(text, everything=note):
         cut = pieces(text, start, end)
-        if any("fiction" in piece.cues for piece in cut):
-            if "fiction" in cut[0].cues and text[start : start + 2].lower() not in ("i ", "i'"):
-                return
-            continue
-        if len(text) > LONGEST_CHAT and not any(
-            word.tag in ("self", "my") or "rule" in piece.cues for piece in cut for word in piece.words
-        ):
-            continue
-        yield from _of_sentence(text, cut, speaker, before, note=note)
+        if Cue.FICTION in cut[0].cues and text[start : start + 2].lower() not in ("i ", "i'"):
+            return
+        if not any(Cue.FICTION in piece.cues for piece in cut):
+            reader = reader or _Reader(speaker, note, carries=len(text) <= _LONGEST_CARRYING)
+            yield from reader.sentence(cut)
 
 
-def _of_sentence(text: str, cut: list[Piece], speaker: str, before: _Before, *, note: bool) -> list[Claim]:
-    found: list[Claim] = []
-    _spread_cues(cut)
-    before.subject = []
-    for at, piece in enumerate(cut):
-        if piece.asks or not piece.words or "unreal" in piece.cues:
-            before.cues |= piece.cues & _CARRIED if not piece.asks else set()
-            before.thing = next(reversed(names(piece.words[1:])), before.thing)
-            before.unclaimed = piece.start if piece.words else before.unclaimed
-            continue
-        clause = parse(piece)
-        if _is_unasserted(clause):
-            if "report" in clause.senses or _is_conditional(clause):
+@dataclass(slots=True)
+class _Reader:
+    speaker: str
+    note: bool
+    carries: bool
+    cues: set[Cue] = field(default_factory=set)
+    """Those that the clause before leaves to the next."""
+    said: list[Clause | Piece] = field(default_factory=list)
+    """The clauses so far, and the questions, in which pronouns find what they stand for."""
+    unclaimed: int | None = None
+    """The start of the clause before, if no claim has it."""
+
+    def sentence(self, cut: list[Piece]) -> list[Claim]:
+        found: list[Claim] = []
+        if len(cut) > 1:
+            _spread_cues(cut)
+        for at, piece in enumerate(cut):
+            if piece.asks or not piece.words or Cue.UNREAL in piece.cues:
+                self._pass_over(piece)
+                continue
+            clause = parse(piece)
+            if not _is_unasserted(clause):
+                self._take(clause, cut, at, found)
+            elif "report" in clause.senses or _is_conditional(clause):
                 break
-            continue
-        leans = _resolve(clause, piece, before)
-        if len(text) <= 400 or at:
-            clause.cues |= before.cues
-        reading = read(clause, speaker)
-        kept = note or is_worth_keeping(reading)
-        follows = bool(found) and at > 0 and found[-1].end == cut[at - 1].end
-        if (
-            follows
-            and (leans or not clause.verb)
-            and not (kept and (reading.values or reading.gone or reading.sign) and not reading.failure)
-        ):
-            found[-1] = replace(found[-1], end=piece.end, failure=found[-1].failure or reading.failure)
+        return found
+
+    def _pass_over(self, piece: Piece) -> None:
+        if not piece.asks:
+            self.cues |= piece.cues & _CARRIED
+        if piece.words:
+            self.said.append(piece)
+            self.unclaimed = piece.start
+
+    def _take(self, clause: Clause, cut: list[Piece], at: int, found: list[Claim]) -> None:
+        piece = cut[at]
+        leans = self._resolve(clause, piece, opens=not at)
+        if self.carries or at:
+            clause.cues |= self.cues
+        reading = read(clause, self.speaker) if self.note or may_be_worth_reading(clause) else None
+        kept = reading if reading and (self.note or is_worth_keeping(reading)) else None
+        follows = bool(found) and found[-1].end == cut[at - 1].end
+        if follows and (leans or not clause.verb) and not (kept and _stands_alone(kept)):
+            failure = found[-1].failure or bool(reading and reading.failure)
+            found[-1] = replace(found[-1], end=piece.end, failure=failure)
         elif kept:
-            needs_more = leans or (reading.failure and at > 0) or not reading.terms
-            start = (
-                before.unclaimed
-                if needs_more and before.unclaimed is not None and piece.start - before.unclaimed < 200
-                else piece.start
-            )
-            heading = _heading(cut, at)
+            heading = [word for other in cut if other is not piece and _is_heading(other) for word in other.words]
+            start = self._start(piece) if leans or (kept.failure and at) or not kept.terms else piece.start
             if not found and any(word.label for word in heading):
                 start = min(start, cut[0].start)
-            found.append(claim_from(reading, start, piece.end, before.terms, heading))
-        before.unclaimed = None if found and found[-1].end == piece.end else piece.start
-        before.cues = reading.cues & _CARRIED if not kept or reading.gone else set()
-        _remember(before, clause, reading.terms, own=reading.own)
-    return found
+            claim = claim_from(kept, start, piece.end, self._last_terms(), heading)
+            if follows and _undoes(claim, found[-1]):
+                found.pop()
+            else:
+                found.append(claim)
+        self.unclaimed = None if found and found[-1].end == piece.end else piece.start
+        self.cues = set() if kept and not kept.gone else (reading or clause).cues & _CARRIED
+        self.said.append(clause)
+
+    def _start(self, piece: Piece) -> int:
+        """Where the claim of a clause starts that means little without the one before."""
+        if self.unclaimed is not None and piece.start - self.unclaimed < _FURTHEST_ANTECEDENT:
+            return self.unclaimed
+        return piece.start
+
+    def _resolve(self, clause: Clause, piece: Piece, *, opens: bool) -> bool:
+        """Puts in what a pronoun or a missing subject stands for. True if the clause leans on another."""
+        first = clause.subject[0].low if clause.subject else ""
+        if not self.said:
+            return first in ("it", "he", "she")
+        last = self.said[-1]
+        if not first and clause.verb and not opens and isinstance(last, Clause) and _continue(clause, piece, last):
+            return True
+        if first in ("he", "she"):
+            clause.subject = self._last_person() or clause.subject
+        elif first == "it":
+            if Cue.CORRECTION not in clause.cues | self.cues:
+                clause.subject = self._last_thing() or clause.subject
+        elif _changes_a_pronoun(clause) and (thing := self._last_thing()):
+            clause.set_groups([("", thing), *clause.groups[1:]])
+            return True
+        return first in ("it", "he", "she")
+
+    def _phrases(self) -> Iterator[list[Word]]:
+        """The noun phrases of the last few clauses, the likeliest antecedent first."""
+        for said in self.said[:-4:-1]:
+            if isinstance(said, Piece):
+                yield from names(said.words[1:])[-1:]
+            else:
+                yield _own_subject(said)
+                yield from (words for _, words in said.groups)
+
+    def _last_thing(self) -> list[Word]:
+        return next((phrase for phrase in self._phrases() if meaning.terms(phrase)), [])
+
+    def _last_person(self) -> list[Word]:
+        return next((phrase for phrase in self._phrases() if meaning.terms(phrase) and people.person(phrase, "")), [])
+
+    def _last_terms(self) -> list[str]:
+        for said in self.said[:-3:-1]:
+            if isinstance(said, Clause) and (terms := meaning.mentions([*said.subject, *said.complements])):
+                return [*meaning.verb_term(said), *terms]
+        return []
 
 
-def _heading(cut: list[Piece], at: int) -> list[Word]:
-    """The words of the sentence's other fragments, which may say which entry it is: "Note 5: ..."."""
-    return [word for piece in cut if piece is not cut[at] and _is_entry(piece) for word in piece.words]
+def _own_subject(clause: Clause) -> list[Word]:
+    """The subject, unless it is a pronoun."""
+    subject = clause.subject
+    return [] if not subject or subject[-1].tag == "self" or subject[0].tag in ("it", "they", "you") else subject
 
 
-def _is_entry(piece: Piece) -> bool:
-    return len(piece.words) <= 4 and not piece.cues & _CARRIED and piece.link != "not"
+def _continue(clause: Clause, piece: Piece, last: Clause) -> bool:
+    """Gives a clause with no subject that of the one before. True if that is not the speaker."""
+    if clause.tense != "imperative":
+        clause.subject = _own_subject(last) if piece.link in ("and", "but", ",") else []
+    elif piece.link == "and" and last.tense != "imperative" and not _own_subject(last):
+        clause.tense = "present"
+    return bool(clause.subject)
+
+
+def _changes_a_pronoun(clause: Clause) -> bool:
+    """ "I sold it"."""
+    if len(clause.object) != 1 or clause.object[0].low not in ("it", "them"):
+        return False
+    return bool(clause.senses & meaning.CHANGING) or clause.negated or Cue.CHANGE in clause.cues
+
+
+def _undoes(claim: Claim, before: Claim) -> bool:
+    """ "I stopped the server and restarted it"."""
+    return (
+        Cue.BEGIN in claim.cues
+        and Cue.INDEFINITE not in claim.cues
+        and bool(before.gone)
+        and set(before.gone) == set(claim.terms[: len(before.gone)])
+    )
+
+
+def _stands_alone(reading: Reading) -> bool:
+    return bool(reading.values or reading.gone or reading.sign) and not reading.failure
+
+
+def _is_heading(piece: Piece) -> bool:
+    """Whether it may say which entry the sentence is: "Note 5: ..."."""
+    return len(piece.words) <= _LONGEST_HEADING and not piece.cues & _CARRIED and piece.link != "not"
 
 
 def _spread_cues(cut: list[Piece]) -> None:
     """An aside such as "just for today" or "dunno" bears on the clause before it."""
     for at in range(len(cut) - 1, 0, -1):
         piece = cut[at]
-        if not piece.asks and (not piece.finite or all(not word.term for word in piece.words)):
-            cut[at - 1].cues |= piece.cues & _SPREAD
+        if piece.cues and not piece.asks and (not piece.finite or not meaning.concrete(piece.words)):
+            cut[at - 1].cues |= piece.cues & _SPREAD_BACK
     for earlier, piece in itertools.pairwise(cut):
-        if not earlier.finite or (piece.link == "and" and "change" not in piece.cues):
-            piece.cues |= earlier.cues & {"past", "temporary", "hedge", "unreal"}
+        if not earlier.finite or (piece.link == "and" and Cue.CHANGE not in piece.cues):
+            piece.cues |= earlier.cues & _SPREAD_ON
 
 
 def _is_conditional(clause: Clause) -> bool:
+    if clause.front and "condition" in clause.front[0].sorts:
+        return True
+    if not clause.tail or "condition" not in clause.tail[0].sorts:
+        return False
     # "..., if you need it" is a courtesy and no condition.
-    courtesy = any(word.tag == "you" or word.low == "that" for word in clause.tail[1:2]) and clause.lemma == "be"
-    opening = [*clause.front[:1], *([] if courtesy else clause.tail[:1])]
-    return any(word.low in ("if", "unless", "even if", "as if", "whether", "once") for word in opening)
+    return not (clause.lemma == "be" and any(word.tag == "you" or word.low == "that" for word in clause.tail[1:2]))
 
 
 def _is_unasserted(clause: Clause) -> bool:
     if _is_conditional(clause):
-        return not (clause.tense == "imperative" and ("rule" in clause.cues or clause.negated))
+        return not (clause.tense == "imperative" and (Cue.RULE in clause.cues or clause.negated))
     if "report" in clause.senses and "muse" not in clause.senses and clause.tense != "imperative":
         return True
-    wished = "would" in clause.cues and not (clause.senses | clause.outer) & {"like"}
-    return wished or ("unreal" in clause.cues)
-
-
-def _resolve(clause: Clause, piece: Piece, before: _Before) -> bool:
-    """Puts in what a pronoun or a missing subject stands for. True if the clause leans on another."""
-    first = clause.subject[0].low if clause.subject else ""
-    if (
-        not first
-        and clause.verb
-        and piece.link in ("and", "but", ",")
-        and before.subject
-        and clause.tense != "imperative"
-    ):
-        clause.subject = before.subject
-        return True
-    if not first and clause.tense == "imperative" and piece.link == "and" and before.first_person:
-        clause.tense = "present"
-    if first in ("he", "she") and before.person:
-        clause.subject = before.person
-        return True
-    if first == "it" and before.thing and not clause.cues & {"correction"} and not before.cues & {"correction"}:
-        clause.subject = before.thing
-        return True
-    if (
-        [word.low for word in clause.object] in (["it"], ["them"])
-        and before.thing
-        and (clause.senses & meaning.CHANGING or clause.negated or "change" in clause.cues)
-    ):
-        clause.groups[0] = ("", before.thing)
-        return True
-    return first in ("it", "he", "she")
-
-
-def _remember(before: _Before, clause: Clause, terms: list[str], *, own: bool) -> None:
-    before.first_person = own and clause.tense != "imperative"
-    before.terms = terms or before.terms
-    before.subject = [] if own or clause.subject[0].tag in ("it", "they", "you") else clause.subject
-    phrases = [before.subject, *(words for _, words in clause.groups)]
-    for phrase in phrases:
-        if meaning.mentions(phrase) and meaning.person(phrase, ""):
-            before.person = phrase
-            break
-    before.thing = next((phrase for phrase in phrases if meaning.terms(phrase)), before.thing)
+    wished = Cue.WOULD in clause.cues and "like" not in clause.senses and "like" not in clause.outer
+    return wished or Cue.UNREAL in clause.cues

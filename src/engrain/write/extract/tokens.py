@@ -3,7 +3,9 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
+from engrain.write.extract.cues import Cue
 from engrain.write.extract.labels import marked
 from engrain.write.extract.lexicon import Token, Word, lexicon
 
@@ -22,6 +24,7 @@ _SHAPES = re.compile(
     re.VERBOSE,
 )
 _CODE = re.compile(r"\d|\w[_/.]\w|^[#@~/.]")
+_LOST_ITS_E = re.compile(r"(?:[bdgkpt]l|[cuvz]|[^aeiou]at|[^aeiou]ur|[aiou]s|[dr]g)$")
 _NOT_ADVERBS = ("family", "italy", "july", "ply", "belly", "jelly", "rally", "fly", "assembly", "lily", "ugly")
 _PRONOUNS = frozenset({"it", "they", "the", "wh", "adverb"})
 
@@ -30,11 +33,16 @@ def tokens(text: str, start: int, end: int) -> list[Token]:
     found = [(word, *match.span()) for match in _TOKEN.finditer(text, start, end) for word in _words(match.group())]
     labelled = len(found) > 1 and found[1][0].tag == "number" and not found[0][0].form
     if found and found[0][0].proper and not labelled:
-        found[0] = (_opening(found[0][0].text) or found[0][0], *found[0][1:])
+        found[0] = (opening_word(found[0][0].text) or found[0][0], *found[0][1:])
     found = marked(_join_phrases(found, text), text)
-    if any(word.tag == "number" for word, _, _ in found):
+    if "number" in [token[0].tag for token in found]:
         found = _join_amounts(found, text)
     return found
+
+
+def words_of(text: str) -> list[Word]:
+    """The words one by one, with no phrases joined."""
+    return [word for written in _TOKEN.findall(text) for word in _words(written)]
 
 
 @lru_cache(maxsize=20_000)
@@ -47,13 +55,13 @@ def _words(text: str) -> tuple[Word, ...]:
     words = [_word(spelling, low) for spelling, low in zip(written, parts, strict=True)]
     if parts[-1] == "'s" and words[0].tag in _PRONOUNS and not words[0].cues:
         words[-1] = _word("is", "is")
-    elif parts[-1] == "'s" and words[0].cues & {"brief", "future"}:
-        return (replace(words[0], cues=frozenset({"temporary"})),)
+    elif parts[-1] == "'s" and words[0].cues & {Cue.BRIEF, Cue.FUTURE}:
+        return (replace(words[0], cues=frozenset({Cue.TEMPORARY})),)
     return tuple(words)
 
 
 @lru_cache(maxsize=5_000)
-def _opening(text: str) -> Word | None:
+def opening_word(text: str) -> Word | None:
     """A sentence's first word, whose capital may mean nothing."""
     if not text.istitle() or not text.isalpha():
         return None
@@ -124,7 +132,8 @@ def _lemma(low: str) -> tuple[str, str]:
     for ending, form in (("ing", "ing"), ("ed", "past")):
         stem = low.removesuffix(ending)
         if stem != low and len(stem) > 3 and stem[-1] != "e":
-            return (stem[:-1] if stem[-1] == stem[-2] and stem[-1] not in "lsf" else stem), form
+            doubled = stem[-1] == stem[-2] and stem[-1] not in "lsf"
+            return (stem[:-1] if doubled else stem + "e" if _LOST_ITS_E.search(stem) else stem), form
     if len(low) > 3 and low.endswith("s") and not low.endswith(("ss", "us", "is")):
         if low.endswith("ies") and len(low) > 6:
             return low[:-3] + "y", ""
@@ -135,24 +144,24 @@ def _lemma(low: str) -> tuple[str, str]:
 def _join_phrases(found: list[Token], text: str) -> list[Token]:
     """Joins the longest listed phrase at each place."""
     known = lexicon()
-    joined = []
-    at, count = 0, len(found)
-    while at < count:
-        token, after = found[at], at + 1
-        if token[0].low in known.openers:
-            phrase: tuple[str, ...] = (token[0].low,)
-            for last in range(at + 1, count):
-                phrase += (found[last][0].low,)
-                if word := known.entries.get(phrase):
-                    start, end = found[at][1], found[last][2]
-                    if word.tag == "open":
-                        word = replace(word, text=text[start:end], proper=found[last][0].proper)
-                    token, after = (word, start, end), last + 1
-                if phrase not in known.prefixes:
-                    break
-        joined.append(token)
-        at = after
-    return joined
+    lows = [token[0].low for token in found]
+    joined: list[Token] = []
+    copied = 0
+    for at in [at for at, pair in enumerate(pairwise(lows)) if pair in known.openings]:
+        sizes = range(min(known.longest_phrase, len(lows) - at), 1, -1) if at >= copied else ()
+        for size in sizes:
+            if word := known.entries.get(tuple(lows[at : at + size])):
+                last, start, end = found[at + size - 1][0], found[at][1], found[at + size - 1][2]
+                word = _as_written(word, text[start:end], last.proper) if word.tag == "open" else word
+                joined += [*found[copied:at], (word, start, end)]
+                copied = at + size
+                break
+    return joined + found[copied:] if copied else found
+
+
+@lru_cache(maxsize=2_000)
+def _as_written(phrase: Word, text: str, proper: bool) -> Word:
+    return replace(phrase, text=text, proper=proper)
 
 
 def _join_amounts(found: list[Token], text: str) -> list[Token]:
@@ -174,6 +183,7 @@ def _join_amounts(found: list[Token], text: str) -> list[Token]:
                 "",
                 tag="value" if values else "it",
                 values=values,
+                sorts=word.sorts,
                 label=word.label,
             )
         joined.append((word, start, end))

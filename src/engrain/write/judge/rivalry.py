@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from engrain.write.extract import Claim
+from engrain.write.extract import Claim, Cue
+from engrain.write.extract.cues import ANNOUNCING, TAKING_BACK
 from engrain.write.extract.lexicon import lexicon
 
 # Classes whose values can stand for each other when a change or a correction is announced.
@@ -15,13 +16,12 @@ _LOOSE = (
     {"number", "ordinal"},
     {"number", "phone"},
 )
-_AMOUNTS = frozenset(
-    {"money", "weight", "dose", "distance", "length", "duration", "size", "percent", "temperature", "age"}
-)
 
 
 def same_person(earlier: Claim, later: Claim) -> bool:
     """Whether both are about one person. Two cousins with different names are two people."""
+    if earlier.who == later.who:
+        return bool(earlier.who)
     names = [[alias for alias in claim.who if "'s " not in alias] for claim in (earlier, later)]
     if all(names):
         return names[0] == names[1]
@@ -32,31 +32,38 @@ def same_world(earlier: Claim, later: Claim) -> bool:
     """Whether both can be about one thing: not my rent and my sister's, nor mine and another speaker's."""
     if same_person(earlier, later):
         return True
-    if earlier.speaker != later.speaker and any(
-        "mine" in claim.cues or claim.who == (claim.speaker,) for claim in (earlier, later)
-    ):
+    if earlier.speaker != later.speaker and (_is_own(earlier) or _is_own(later)):
         return False
     others = [claim for claim in (earlier, later) if claim.who not in ((), (claim.speaker,))]
     if len(others) != 1:
         return not others
     other = later if others[0] is earlier else earlier
-    return any(
-        alias.rpartition("'s ")[2].split()[-1].removesuffix("s") in {term.removesuffix("s") for term in other.terms}
-        for alias in others[0].who
-        if alias.strip()
-    )
+    mentioned = {term.removesuffix("s") for term in other.terms}
+    return any(alias.split()[-1].removesuffix("s") in mentioned for alias in others[0].who if alias.strip())
+
+
+def _is_own(claim: Claim) -> bool:
+    return Cue.MINE in claim.cues or claim.who == (claim.speaker,)
+
+
+def value_words(claim: Claim) -> set[str]:
+    return {word for _, value in claim.values for word in value.split()}
 
 
 def other_things(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
     """Whether their labels tell them apart. "Room 12" gives way to "room 14" only where a change is announced."""
-    if corrects and not {"correction", "retraction"} & set(earlier.cues):
-        return bool(earlier.labels and later.labels) and earlier.labels != later.labels and "fragment" not in later.cues
+    if not (earlier.labels or earlier.numbered):
+        return False
+    if corrects and not earlier.cues & TAKING_BACK:
+        return (
+            bool(earlier.labels and later.labels) and earlier.labels != later.labels and Cue.FRAGMENT not in later.cues
+        )
     if _differing(earlier.labels, (*later.labels, *later.numbered)) or _differing(later.labels, earlier.numbered):
         return True
-    announced = bool({"change", "switch"} & set(later.cues)) and not {"change", "switch"} & set(earlier.cues)
+    announced = bool(later.cues & ANNOUNCING) and not earlier.cues & ANNOUNCING
     if announced or later.displaced:
         return False
-    if "fragment" in later.cues and (earlier.numbered or later.numbered):
+    if Cue.FRAGMENT in later.cues and (earlier.numbered or later.numbered):
         return True
     settings = lexicon().settings
     stated = {value for name, value in later.values if name in later.slots or name == "name"}
@@ -92,7 +99,7 @@ def _comparable(one: str, other: str, *, loosely: bool) -> bool:
     if one == other:
         return True
     pair = {one, other}
-    if "number" in pair and any(name in _AMOUNTS or name.startswith("count:") for name in pair):
+    if "number" in pair and any(name in lexicon().class_sets["amounts"] or name.startswith("count:") for name in pair):
         return True
     return loosely and pair in _LOOSE
 
