@@ -58,7 +58,6 @@ const model = await listen(async (request, response) => {
 
 function configure(port: number) {
   const models = [{ id: "model", name: "Scripted", contextWindow: 200_000, maxTokens: 1_000 }];
-  const config = { command, db: join(folder, "memory.db"), embedder: "none", timeoutMs: 14_000 };
   mkdirSync(state);
   writeFileSync(
     join(state, "openclaw.json"),
@@ -80,9 +79,20 @@ function configure(port: number) {
       },
       agents: { defaults: { model: "scripted/model", skipBootstrap: true, heartbeat: { every: "0m" } } },
       tools: { profile: "coding", toolSearch: false },
-      plugins: { allow: ["engrain"], entries: { engrain: { config, hooks: { allowConversationAccess: true } } } },
+      // Keeps the bundled plugins from loading.
+      plugins: { allow: ["memory-core"] },
     }),
   );
+}
+
+function configurePlugin() {
+  const path = join(state, "openclaw.json");
+  const settings = JSON.parse(readFileSync(path, "utf8"));
+  Object.assign(settings.plugins.entries.engrain, {
+    config: { command, db: join(folder, "memory.db"), embedder: "none", timeoutMs: 14_000 },
+    hooks: { allowConversationAccess: true },
+  });
+  writeFileSync(path, JSON.stringify(settings));
 }
 
 /** Gives what the model was sent: before its call to memory_search, and as that call's result. */
@@ -94,6 +104,7 @@ async function say(url: string, sessionKey: string, content: string, { search = 
       Authorization: `Bearer ${token}`,
       "Content-Type": "application/json",
       "x-openclaw-session-key": sessionKey,
+      "x-openclaw-message-channel": sessionKey === GROUP ? "telegram" : "webchat",
     },
     body: JSON.stringify({ model: "openclaw/default", messages: [{ role: "user", content }] }),
   });
@@ -112,6 +123,7 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   }
   await openclaw("plugins", "install", "--link", join(folder, "engrain"), "--force", "--accept-capabilities");
   await openclaw("plugins", "enable", "engrain");
+  configurePlugin();
   const inspected = JSON.parse(await openclaw("plugins", "inspect", "engrain", "--runtime", "--json"));
   assert.equal(inspected.plugin.status, "loaded");
   assert.equal(inspected.plugin.memorySlotSelected, true);
@@ -144,7 +156,7 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   await say(url, MAIN, FACT);
   await until(async () => (await stored()).length, "the first turn");
   // Another session, so that the fact cannot come from the history.
-  const mine = await say(url, `${MAIN}:thread:1`, QUESTION, { search: true });
+  const mine = await say(url, "agent:main:dashboard:1", QUESTION, { search: true });
   assert.match(mine.sent, /<recalled_memory>[^<]*Coimbra[^<]*<\/recalled_memory>[^<]*Inês live\?/);
   assert.match(mine.found, /Coimbra/);
   const offered = mine.tools!.map((tool) => tool.function.name).filter((name) => name.startsWith("memory_"));
