@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import Scope
 
 from engrain.errors import EngrainError, InvalidInput
@@ -57,7 +58,7 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
     app.state.jobs = Jobs()
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
-    app.router.add_route("/mcp", mcp, methods=["POST"], name="mcp", include_in_schema=False)
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"], name=mcp.name))
     # `include_router` would build every route a second time, during the first request.
     app.router.routes.extend(route for router in ROUTERS for route in router.routes)
     app.router.routes.extend(web_app.routes())
