@@ -97,3 +97,17 @@ def test_any_text_gives_ordered_spans_that_survive_json(text):
         assert Claim.from_json(json.loads(json.dumps(claim.to_json()))) == claim
         assert judge(claim, claim, adjacent=False) in ("same", "unrelated")
     assert (note.start, note.end) == (0, len(text))
+
+
+def test_a_correcting_fragment_takes_the_place_of_what_it_corrects(memory):
+    for day, text in ((1, "My flight is on Tuesday"), (1, "no wait, Thursday"), (9, "My flight is on Friday now")):
+        memory.retain([{"role": "user", "content": text, "at": f"2025-03-0{day}"}])
+    facts = list(memory.records(level="fact", status=None))
+    assert len({fact.topic for fact in facts}) == 1
+    assert [fact.text for fact in facts if fact.status == "active"] == ["My flight is on Friday now"]
+
+
+def test_a_move_of_long_ago_retires_nothing(memory):
+    for at, text in (("2024-03-01", "I live in Perth"), ("2025-03-01", "I moved to Osaka in 2009")):
+        memory.retain([{"role": "user", "content": text, "at": at}])
+    assert list(memory.records(level="fact", status="superseded")) == []

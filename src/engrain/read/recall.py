@@ -13,6 +13,7 @@ from engrain.read.nearest import nearest, nearest_latent
 from engrain.read.query import Filters, Match, Query
 from engrain.read.request import Request
 from engrain.read.search import search
+from engrain.read.topics import with_topics
 from engrain.read.weighting import faded_last, weighed
 from engrain.records import Level
 from engrain.runtime import Runtime
@@ -47,6 +48,9 @@ def _find_in(runtime: Runtime, scope: str, request: Request, limit: int) -> list
         ranked = _look_further(runtime, scope, request, filters, limit)
     else:
         ranked = _look(runtime, scope, request.query, filters, limit)
+    if request.query.text and request.weights.keyword:
+        with runtime.store.read(scope, snapshot=False) as reader:
+            ranked = with_topics(runtime.store, reader, ranked, request.query.text, filters)
     if request.min_score:
         ranked = [each for each in ranked if each.hit.score >= request.min_score]
     ranked = faded_last([_as_it_stands(runtime, each, filters.present) for each in ranked])

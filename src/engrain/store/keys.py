@@ -52,6 +52,11 @@ def claim(store: Store, name: str, *, current: bool) -> int:
     return store.key("claim" if current else "past claim", name)
 
 
+def question(store: Store, name: str) -> int:
+    """Finds the current facts that a query asks for. The names are those of `text.asking`."""
+    return store.key("question", name)
+
+
 def entity(store: Store, name: str) -> int:
     return store.key("entity", folded(name))
 

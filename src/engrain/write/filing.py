@@ -7,7 +7,7 @@ from engrain.records import CURRENT, Function, Level, Status
 from engrain.store import keys
 from engrain.store.protocol import Row, Store
 from engrain.store.ranks import rank_key, rank_of
-from engrain.write import backlog
+from engrain.write import backlog, questions
 from engrain.write.extract import Claim
 from engrain.write.judge import filed_under
 
@@ -51,6 +51,9 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
     if record.level is Level.FACT:
         yield keys.gist(store, record)
         yield from claim_keys(store, row)
+        if still_holds(row):
+            names = questions.names_of(record, claim_in(row), own_topic="exact" in row.detail)
+            yield from (keys.question(store, name) for name in set(names))
 
 
 def _manifest_keys(store: Store, manifest: Row) -> Iterator[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 from engrain.records import Kind, Status
@@ -10,9 +10,10 @@ from engrain.store import keys
 from engrain.store.protocol import Row
 from engrain.write import backlog, beliefs, disputes, facts, provenance
 from engrain.write.change import Change, new_id, revise
+from engrain.write.extract import Cue
 from engrain.write.filing import claim_in
 from engrain.write.importance import importance_of
-from engrain.write.judge import Verdict, judge
+from engrain.write.judge import Verdict, completed, judge
 from engrain.write.ledger import Ledger, adjacent
 from engrain.write.screen import quarantine
 from engrain.write.versions import supersede
@@ -22,6 +23,7 @@ Ruling = Callable[[Row, Row], Verdict | None]
 
 RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
 _RESTATEMENTS_KEPT = 50
+_LONG_BEFORE = timedelta(days=365)
 
 Judged = list[tuple[Row, Verdict]]
 
@@ -44,6 +46,7 @@ class Reconciler:
         if not fact.seq and (junk := quarantine.held_back(self._change, fact)):
             return junk
         before, after = self._judged(fact)
+        before = _complete_fragment(fact, before)
         ender = next((pair for pair in after if pair[1] in RETIRING), None)
         until_ended = after[: after.index(ender)] if ender else after
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
@@ -108,6 +111,8 @@ class Reconciler:
         if verdict is Verdict.SAME and _other_days(earlier, later):
             return Verdict.UNRELATED if Kind.EVENT in (one.kind, other.kind) else Verdict.DISPUTES
         if verdict not in (Verdict.UNRELATED, Verdict.SAME, Verdict.CORRECTS) and _same_message(earlier, later):
+            return Verdict.UNRELATED
+        if verdict in (Verdict.REPLACES, Verdict.ENDS) and not ruled and _happened_long_before(later, earlier):
             return Verdict.UNRELATED
         if verdict in RETIRING and one.pinned:
             return Verdict.DISPUTES
@@ -210,6 +215,23 @@ class Reconciler:
         change.add([again])
         provenance.refresh_sources(change, again)
         return again
+
+
+def _complete_fragment(fact: Row, before: Judged) -> Judged:
+    """ "No wait, Thursday" corrects only the last thing that it fits, and takes on its topic and keys."""
+    corrected = [row for row, verdict in before if verdict is Verdict.CORRECTS]
+    whole = completed(claim_in(fact), claim_in(corrected[-1])) if corrected and "exact" not in fact.detail else None
+    if whole is None:
+        return before
+    facts.set_claim(fact, whole)
+    revise(fact, **facts.understood(whole) if fact.derived else {"topic": whole.topic})
+    return [(row, verdict) for row, verdict in before if verdict is not Verdict.CORRECTS or row is corrected[-1]]
+
+
+def _happened_long_before(told: Row, other: Row) -> bool:
+    """ "I moved to Osaka in 2009" is history beside what was said last year."""
+    days = told.record.occurred
+    return days is not None and Cue.NARRATED in claim_in(told).cues and other.record.at.date() - days[1] > _LONG_BEFORE
 
 
 def _said_between(twin: Row, rival: Row) -> bool:

@@ -8,7 +8,7 @@ from engrain.write.extract.meaning import concrete
 from engrain.write.extract.tokens import words_of
 
 _MOST_WORDS = 5
-_LONGEST_FAILURE = 400
+_LONGEST_READ = 400
 
 
 def asked_with(claim: Claim) -> list[str]:
@@ -22,9 +22,18 @@ def asked_with(claim: Claim) -> list[str]:
     return [word for relation in few for word in relation.asked or (relation.name, *relation.nouns[:_MOST_WORDS])]
 
 
+def owners_of(claim: Claim, text: str) -> list[str]:
+    """A word for each way to name whom it is about: "cousin", "Jo", and "mum" as well as "mother"."""
+    names = [alias.partition("'s ")[2].split()[-1:] or alias.split()[:1] for alias in claim.who]
+    words = [word for name in names for word in name]
+    if any("'s " in alias for alias in claim.who):
+        words += [word.low for word in words_of(text[:_LONGEST_READ]) if word.term in words]
+    return list(dict.fromkeys(words))
+
+
 def failed_action(text: str) -> list[str]:
     """The words that name what was tried, in the text of a failure."""
-    words = words_of(text[:_LONGEST_FAILURE])
+    words = words_of(text[:_LONGEST_READ])
     failed = next((at for at, word in enumerate(words) if _tells_of_failing(word)), len(words))
     blamed = next((at for at, word in enumerate(words) if at > failed and "blame" in word.sorts), len(words))
     for part in (words[blamed:], words[:failed], words):

@@ -69,7 +69,7 @@ def _is_exchanged(clause: Clause) -> bool:
 
 def _is_setback(clause: Clause) -> bool:
     """What sounds like an end and is none: "I sold one of my guitars", "my phone died", "yoga is off today"."""
-    if "death" in clause.senses and clause.subject and not person(clause.subject, ""):
+    if "death" in clause.senses and not clause.object and clause.subject and not person(clause.subject, ""):
         return True
     if "occasion" in clause.senses and clause.passive and clause.cues & {Cue.BRIEF, Cue.FUTURE}:
         return not any("type:event" in word.sorts for word in clause.subject)
