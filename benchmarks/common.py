@@ -53,7 +53,11 @@ def queries(data: Path) -> list[str]:
 
 
 def messages(data: Path, count: int) -> list[Message]:
-    """One long history of real text: the chats, then LongMemEval, with each passage as a message of its own."""
+    return list(islice(stream(data), count))
+
+
+def stream(data: Path) -> Iterator[Message]:
+    """One endless history of real text: the chats, then LongMemEval, with each passage as a message of its own."""
     histories = chain.from_iterable(gold(data, name) for name in (*_CHATS, "longmemeval"))
     pieces = (
         (f"{number}/{message.session}", message, message.text[start:end])
@@ -62,11 +66,11 @@ def messages(data: Path, count: int) -> list[Message]:
         for start, end in passages(message.text)
     )
     first = datetime(2022, 1, 1, tzinfo=UTC)
-    return [
+    return (
         {"id": number, "role": message.role, "name": message.name, "content": text, "session": session}
         | {"at": first + timedelta(minutes=10 * number)}
-        for number, (session, message, text) in enumerate(islice(pieces, count))
-    ]
+        for number, (session, message, text) in enumerate(pieces)
+    )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pytest
 from support.shorthand import texts, turns, user
 
 import engrain
+import engrain.errors
 from engrain import AsyncMemory, EngrainError, InvalidInput, Memory, Settings
 
 
@@ -19,7 +20,7 @@ def test_every_error_has_one_root():
 
 def test_importing_loads_no_model_or_extra_and_writes_nothing(tmp_path):
     heavy = "{'onnxruntime', 'huggingface_hub', 'psycopg', 'rich', 'asyncio', 'openai', 'fastapi', 'sklearn'}"
-    code = f"import sys, engrain; print(sorted({heavy} & set(sys.modules)))"
+    code = f"import sys; from engrain import *; print(sorted({heavy} & set(sys.modules)))"
     run = subprocess.run(
         [sys.executable, "-B", "-c", code], capture_output=True, text=True, env={"HOME": str(tmp_path)}
     )

@@ -3,56 +3,60 @@
 The names here are the public API. The modules behind them may change.
 """
 
-from engrain.async_memory import AsyncMemory
-from engrain.errors import (
-    EmbedderMismatch,
-    EngrainError,
-    ErasureIncomplete,
-    InvalidInput,
-    MissingExtra,
-    ModelError,
-    ModelUnavailable,
-    NotFound,
-    StoreBusy,
-    StoreError,
-)
-from engrain.events import Event
-from engrain.graph.results import Edge, Entity, Subgraph
-from engrain.memory import Memory
-from engrain.memory_graph import Graph
-from engrain.memory_tools import ToolResult, Tools
-from engrain.memory_working import Working
-from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
-from engrain.records import (
-    Answer,
-    Conflict,
-    Context,
-    Emotion,
-    Form,
-    Function,
-    Hit,
-    Kind,
-    Level,
-    Profile,
-    Record,
-    Status,
-    Tier,
-)
-from engrain.reports import (
-    Cleaned,
-    Finding,
-    Growth,
-    Ingested,
-    Listing,
-    Pattern,
-    Reflection,
-    Retained,
-    Stats,
-    Tended,
-    Topic,
-)
-from engrain.settings import Settings
-from engrain.tools.catalogue import Tool
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from engrain.async_memory import AsyncMemory
+    from engrain.errors import (
+        EmbedderMismatch,
+        EngrainError,
+        ErasureIncomplete,
+        InvalidInput,
+        MissingExtra,
+        ModelError,
+        ModelUnavailable,
+        NotFound,
+        StoreBusy,
+        StoreError,
+    )
+    from engrain.events import Event
+    from engrain.graph.results import Edge, Entity, Subgraph
+    from engrain.memory import Memory
+    from engrain.memory_graph import Graph
+    from engrain.memory_tools import ToolResult, Tools
+    from engrain.memory_working import Working
+    from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
+    from engrain.records import (
+        Answer,
+        Conflict,
+        Context,
+        Emotion,
+        Form,
+        Function,
+        Hit,
+        Kind,
+        Level,
+        Profile,
+        Record,
+        Status,
+        Tier,
+    )
+    from engrain.reports import (
+        Cleaned,
+        Finding,
+        Growth,
+        Ingested,
+        Listing,
+        Pattern,
+        Reflection,
+        Retained,
+        Stats,
+        Tended,
+        Topic,
+    )
+    from engrain.settings import Settings
+    from engrain.tools.catalogue import Tool
 
 __all__ = [
     "Answer",
@@ -106,3 +110,32 @@ __all__ = [
     "Topic",
     "Working",
 ]
+
+# Lightest first. A name is imported when it is first asked for, so a program pays only for what it uses.
+_HOMES = (
+    "errors",
+    "records",
+    "settings",
+    "events",
+    "models.protocols",
+    "memory",
+    "reports",
+    "graph.results",
+    "async_memory",
+    "memory_graph",
+    "memory_tools",
+    "memory_working",
+    "tools.catalogue",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if found := vars(import_module(f"engrain.{home}")).get(name):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'engrain' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

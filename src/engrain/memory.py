@@ -1,4 +1,7 @@
-"""The front door: wires the parts together and hands over."""
+"""The front door: wires the parts together and hands over.
+
+Only what `recall` needs is imported with it, since a hook or a command pays for that at every start.
+"""
 
 import copy
 import os
@@ -13,19 +16,10 @@ from engrain.events import EventName, Handler
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
-from engrain.manage.timer import Tender
-from engrain.memory_graph import Graph
-from engrain.memory_tools import Folders, Tools
-from engrain.memory_working import Working
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
-from engrain.read import browse
-from engrain.read.ask import ask
 from engrain.read.broad import find_widely
-from engrain.read.compose import compose
-from engrain.read.profile import profile
 from engrain.read.request import Options, request
-from engrain.read.wiki_passages import FOLDERS, Mode, has_any
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
 from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
 from engrain.runtime import Runtime
@@ -33,14 +27,12 @@ from engrain.settings import Settings, default_database
 from engrain.store import open_store
 from engrain.store.protocol import Store
 from engrain.usage import Usage
-from engrain.write import conflicts, erasure, forgetting, remember, updating, vectors
-from engrain.write.change import existing
-from engrain.write.messages import read_messages
-from engrain.write.retain import Transcript
-from engrain.write.versions import versions
 
 if TYPE_CHECKING:
+    from engrain.memory_graph import Graph
+    from engrain.memory_tools import Folders, Tools
     from engrain.memory_wiki import Wiki
+    from engrain.memory_working import Working
 
 _PAGE = 500
 
@@ -82,7 +74,7 @@ class Memory:
             reranker=cross_encoder,
             usage=Usage(store),
         )
-        self._tender: Tender | None = None
+        self._stop_tending: Callable[[], None] | None = None
         try:
             if self._runtime.vectoriser:
                 self._runtime.vectoriser.check()
@@ -90,20 +82,26 @@ class Memory:
             self.close()
             raise
         if settings.tend_seconds:
-            self._tender = Tender(self._runtime, settings.tend_seconds, store.scopes)
+            from engrain.manage.timer import Tender
+
+            self._stop_tending = Tender(self._runtime, settings.tend_seconds, store.scopes).stop
 
     @property
     def scope(self) -> str:
         return self._scope
 
     @property
-    def graph(self) -> Graph:
+    def graph(self) -> "Graph":
         """The scope's entities and the edges between them."""
+        from engrain.memory_graph import Graph
+
         return Graph(self._runtime, self._scope)
 
     @property
-    def working(self) -> Working:
+    def working(self) -> "Working":
         """The scope's short-term buffer."""
+        from engrain.memory_working import Working
+
         return Working(self._runtime, self._scope)
 
     @property
@@ -119,6 +117,9 @@ class Memory:
         A message is `{"role", "content"}` with optional `id`, `name`, `session`, `at` and `metadata`. With
         `embed=False` the text is searchable at once and `tend()` does all that needs a model.
         """
+        from engrain.write.messages import read_messages
+        from engrain.write.retain import Transcript
+
         settings, session = self._runtime.settings, inputs.label(session, "session")
         read = read_messages(messages, session, settings.zone(), redacted=settings.redact_secrets)
         return Transcript(self._runtime, self._scope).store(read, embed=embed)
@@ -152,6 +153,8 @@ class Memory:
         names, or names with their types. `supports` and `contradicts` name facts that this is evidence on.
         With your own `vector`, the text is optional.
         """
+        from engrain.write import remember
+
         fields = remember.checked_fields(
             self._runtime, text=inputs.text(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
             confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
@@ -185,6 +188,9 @@ class Memory:
         What it returns counts as used, and so fades later, unless it is only a `preview`. Passages of the wiki
         share the budget: for a prompt that is like a question ("auto"), "always" or "never".
         """
+        from engrain.read.compose import compose
+        from engrain.read.wiki_passages import Mode
+
         max_tokens = inputs.count(max_tokens, "max_tokens")
         asked = request(self._runtime, self._scope, prompt, options)
         mode = inputs.choice(wiki, Mode, "wiki")
@@ -196,12 +202,16 @@ class Memory:
 
     def ask(self, question: str, **options: Unpack[Options]) -> Answer:
         """An answer with its sources: the best evidence quoted, or with a language model, written from it."""
+        from engrain.read.ask import ask
+
         answer = ask(self._runtime, self._scope, request(self._runtime, self._scope, question, options))
         self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in answer.sources))
         return answer
 
     def profile(self, *, max_tokens: int = 500) -> Profile:
         """Who this is: standing instructions and the strongest facts. Its text changes only when they do."""
+        from engrain.read.profile import profile
+
         return profile(self._runtime, self._scope, inputs.count(max_tokens, "max_tokens"))
 
     def reflect(self) -> Reflection:
@@ -242,6 +252,8 @@ class Memory:
 
         `topic=""` gives the current facts that have none; `sources_of`, what the record of that id stands on.
         """
+        from engrain.read import browse
+
         return browse.browse(
             self._runtime, self._scope, limit, cursor, level=level, kind=kind, status=status, topic=topic,
             session=session, where=where, sources_of=sources_of, newest_first=newest_first,
@@ -249,18 +261,27 @@ class Memory:
 
     def topics(self, search: str = "", *, limit: int = 50, cursor: str | None = None) -> Listing[Topic]:
         """A page of the topics that have `search` in their name, the most lately changed first."""
+        from engrain.read import browse
+
         return browse.topics(self._runtime, self._scope, search, limit, cursor)
 
     def around(self, id: str, *, before: int = 3, after: int = 3) -> list[Record]:
         """The conversation around a message, or around the first message that the record stands on."""
+        from engrain.read import browse
+
         return browse.around(self._runtime, self._scope, id, before, after)
 
     def growth(self, *, by: str = "day") -> list[Growth]:
         """How many of the current records were said in each "day", "week", "month" or "year" that has any."""
+        from engrain.read import browse
+
         return browse.growth(self._runtime, self._scope, by)
 
     def history(self, id: str) -> list[Record]:
         """All versions of the record, oldest first."""
+        from engrain.write.change import existing
+        from engrain.write.versions import versions
+
         with self._runtime.store.read(self._scope) as reader:
             rows = versions(self._runtime.store, reader, existing(reader, id, self._scope))
         return sorted((self._runtime.as_it_stands(row.record) for row in rows), key=lambda record: record.at)
@@ -281,6 +302,8 @@ class Memory:
         emotion: Emotion | Mapping[str, Any] | str | None = None,
     ) -> Record:
         """Returns a new version that supersedes the record. What is not given is kept."""
+        from engrain.write import remember, updating
+
         fields = remember.checked_fields(
             self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
             expires=expires, pinned=pinned, metadata=metadata, emotion=emotion,
@@ -290,25 +313,35 @@ class Memory:
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
         """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
+        from engrain.write import forgetting
+
         with self._wiki_folders_following(erased=False):
             return forgetting.forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
         """Undoes an archiving, a quarantine or a supersession."""
+        from engrain.write import forgetting
+
         return self._runtime.as_it_stands(forgetting.restore(self._runtime, self._scope, id))
 
     def erase(self, id: str) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went."""
+        from engrain.write import erasure
+
         with self._wiki_folders_following(erased=True):
             return erasure.erase(self._runtime, self._scope, id)
 
     def erase_scope(self) -> int:
         """Removes the whole scope for good, and returns how many records it had."""
+        from engrain.write import erasure
+
         with self._wiki_folders_following(erased=True):
             return erasure.erase_scope(self._runtime, self._scope)
 
     def conflicts(self) -> list[Conflict]:
         """The pairs of facts that are in dispute."""
+        from engrain.write import conflicts
+
         return conflicts.conflicts(self._runtime, self._scope)
 
     def resolve(
@@ -319,6 +352,8 @@ class Memory:
         The strategy is "newest" (the default), "most_confident", "keep_both", "merge" or "split" (the periods,
         `at` a moment if you know it). Or `keep` the record of your choice, by id.
         """
+        from engrain.write import conflicts
+
         moment = self._runtime.optional_moment(at, "at")
         return conflicts.resolve(self._runtime, self._scope, conflict, strategy, keep, moment)
 
@@ -390,6 +425,8 @@ class Memory:
 
     def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
         """Moves every scope of the store to that embedder. If interrupted, call it again."""
+        from engrain.write import vectors
+
         model = resolve_embedder(embedder, timeout=self._runtime.settings.model_timeout)
         if model is None:
             raise InvalidInput('Name the embedder to move to, such as "default".')
@@ -410,14 +447,16 @@ class Memory:
             raise InvalidInput("The handler must be a function that takes one Event.")
         return self._runtime.events.subscribe(self._scope, inputs.choice(event, EventName, "The event"), handler)
 
-    def tools(self, *, read_only: bool = False, folders: Folders = ()) -> Tools:
+    def tools(self, *, read_only: bool = False, folders: "Folders" = ()) -> "Tools":
         """Tools that let a language model use this scope. It may have files read only under `folders`."""
+        from engrain.memory_tools import Tools
+
         return Tools(self, read_only=read_only, folders=folders)
 
     def scoped(self, name: str) -> Self:
         """Another scope of the same store, with the same models. Closing it leaves the store open."""
         view = copy.copy(self)
-        view._scope, view._owns_store, view._tender = inputs.scope(name), False, None
+        view._scope, view._owns_store, view._stop_tending = inputs.scope(name), False, None
         return view
 
     def scopes(self, prefix: str = "") -> list[str]:
@@ -426,8 +465,8 @@ class Memory:
         return [name for name in self._runtime.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
 
     def close(self) -> None:
-        if self._tender:
-            self._tender.stop()
+        if self._stop_tending:
+            self._stop_tending()
         self._runtime.usage.flush()
         if self._owns_store:
             self._runtime.store.close()
@@ -442,6 +481,8 @@ class Memory:
         return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
 
     def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
+        from engrain.read.wiki_passages import FOLDERS, has_any
+
         if not has_any(self._runtime, self._scope, FOLDERS):
             return nullcontext()
         from engrain.wiki.folders import following

@@ -8,7 +8,7 @@ from itertools import islice
 
 from engrain import inputs
 from engrain.errors import InvalidInput, NotFound
-from engrain.graph.catalogue import listed
+from engrain.graph.catalogue import Catalogues, listed
 from engrain.graph.names import Alias
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.graph.stated import Moment, Node
@@ -49,7 +49,7 @@ class Graph:
         """The entities that have `search` in a name or an alias, the most often named first."""
         search, limit = inputs.text(search, "The search", limit=inputs.MAX_NAME), _within(limit, "limit", 0, MAX_NODES)
         with self._reading() as (view, reader):
-            counts = self._runtime.catalogues.counts(self._scope, reader)
+            counts = self._runtime.kept(Catalogues).counts(self._scope, reader)
             return list(islice(listed(view, reader, counts, search, inputs.label(type, "type")), limit))
 
     def neighbours(

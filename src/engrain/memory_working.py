@@ -8,6 +8,7 @@ from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.read.recall import find
 from engrain.read.request import request
+from engrain.read.working import held
 from engrain.records import Hit, Record
 from engrain.runtime import Runtime
 from engrain.write import working
@@ -43,13 +44,13 @@ class Working:
 
     def recent(self, limit: int | None = None) -> list[Record]:
         """The items, or the latest `limit` of them, oldest first."""
-        records = [row.record for row in working.held(self._runtime, self._scope)]
+        records = [row.record for row in held(self._runtime, self._scope)]
         return records if limit is None else records[max(0, len(records) - inputs.count(limit, "limit")) :]
 
     def search(self, query: str, *, limit: int = 10) -> list[Hit]:
         """Like `recall`, within the buffer."""
         asked = request(self._runtime, self._scope, query, {})
-        seqs = {row.seq for row in working.held(self._runtime, self._scope)}
+        seqs = {row.seq for row in held(self._runtime, self._scope)}
         asked = replace(asked, filters=replace(asked.filters, seqs=seqs))
         return [found.hit for found in find(self._runtime, asked, inputs.count(limit, "limit"))]
 

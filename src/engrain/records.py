@@ -1,7 +1,7 @@
 """The one record type, and what searching returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -82,7 +82,7 @@ EMOTION_LABELS = ("neutral", "joy", "sadness", "anger", "fear", "surprise", "dis
 NOT_ESTIMATED = Emotion(estimated=True)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """A message, a fact, or something derived from them."""
 
@@ -143,6 +143,23 @@ class Record:
     uses: int = 0
     last_used: datetime | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+_BLANK = {each.name: each.default for each in fields(Record)}
+
+
+def record_of(**given: Any) -> Record:
+    """`Record(**given)`, several times quicker: a frozen dataclass sets each of its many fields through a call."""
+    record = object.__new__(Record)
+    object.__setattr__(record, "__dict__", {**_BLANK, "metadata": {}, **given})
+    return record
+
+
+def revised(record: Record, **changes: Any) -> Record:
+    """`dataclasses.replace`, quicker in the same way."""
+    copy = object.__new__(Record)
+    object.__setattr__(copy, "__dict__", vars(record) | changes)
+    return copy
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

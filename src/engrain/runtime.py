@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any, TypeVar
 
 from engrain import inputs
 from engrain.events import Events
-from engrain.graph.catalogue import Catalogues
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.models.protocols import ChatModel, Reranker
@@ -15,6 +15,8 @@ from engrain.settings import Settings
 from engrain.store.protocol import Store
 from engrain.strength import as_it_stands
 from engrain.usage import Usage
+
+_T = TypeVar("_T")
 
 
 @dataclass(kw_only=True, slots=True)
@@ -28,7 +30,12 @@ class Runtime:
     reranker: Reranker | None
     usage: Usage
     events: Events = field(default_factory=Events)
-    catalogues: Catalogues = field(default_factory=Catalogues)
+    _kept: dict[type, Any] = field(default_factory=dict)
+
+    def kept(self, kind: type[_T]) -> _T:
+        """The one instance of a cache that a feature keeps for all scopes, made when it is first needed."""
+        instance: _T = self._kept.get(kind) or self._kept.setdefault(kind, kind())
+        return instance
 
     def now(self) -> datetime:
         return self.moment(self.clock(), "What the clock returned")

@@ -1,10 +1,9 @@
 """How firmly a record is held. It is worked out when read, so the passing of time rewrites nothing."""
 
 import math
-from dataclasses import replace
 from datetime import datetime, timedelta
 
-from engrain.records import Kind, Level, Record, Tier
+from engrain.records import Kind, Level, Record, Tier, revised
 from engrain.settings import Settings
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Hold
@@ -54,6 +53,6 @@ def as_it_stands(settings: Settings, record: Record, now: datetime) -> Record:
     protected = is_protected(record)
     place = tier(settings, record.uses, record.importance, protected=protected)
     if protected or record.level is not Level.FACT:
-        return record if place is record.tier else replace(record, tier=place)
+        return record if place is record.tier else revised(record, tier=place)
     fresh = max(filter(None, (record.recorded_at, record.valid_from, record.renewed_at, record.last_used)))
-    return replace(record, tier=place, retention=retention(settings, record.kind, record.uses, (now - fresh) / _DAY))
+    return revised(record, tier=place, retention=retention(settings, record.kind, record.uses, (now - fresh) / _DAY))

@@ -150,3 +150,10 @@ def test_another_scopes_id_is_not_found(memory, call):
         getattr(memory, call)(record.id)
     assert memory.get(record.id) is None
     assert memory.scoped("other").get(record.id) == record
+
+
+def test_one_word_under_the_callers_topic_is_a_value_not_junk(memory):
+    assert (memory.remember("Green", topic="colour").status, memory.remember("Done!").status) == (
+        "active",
+        "quarantined",
+    )

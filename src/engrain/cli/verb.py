@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from engrain.cli import terminal
 from engrain.errors import StoreError
-from engrain.memory import Memory
 from engrain.settings import OPENING_OPTIONS, Settings, configured, default_database
+
+if TYPE_CHECKING:
+    from engrain.memory import Memory
 
 _T = TypeVar("_T")
 
@@ -59,10 +61,14 @@ class Run:
         create: bool = False,
         expected: bool | None = None,
         settings: Settings | None = None,
-    ) -> Memory:
+    ) -> "Memory":
         """The memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
         absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
+        if models and not absent:
+            start_loading(chosen["embedder"])
+        from engrain.memory import Memory
+
         memory = Memory(
             _IN_MEMORY if absent else self.options["db"],
             scope=self.options["scope"],
@@ -83,6 +89,14 @@ class Run:
             empty = None
         if empty:
             terminal.note(empty)
+
+
+def start_loading(embedder: str) -> None:
+    """A local model loads on other threads while this one imports the engine and reads the index."""
+    from engrain.models.resolve import resolve_embedder
+
+    if start := getattr(resolve_embedder(embedder), "start_loading", None):
+        start()
 
 
 def verb(function: Callable[..., None]) -> click.Command:

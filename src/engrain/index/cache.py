@@ -5,10 +5,14 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
+from typing import cast
 
+from engrain.index.remote import RemoteVectors
 from engrain.index.scope import ScopeIndex
-from engrain.store.protocol import Reader, Store, Version
+from engrain.index.vectors import Int8s, Vectors
+from engrain.store.protocol import Reader, Scanner, Store, Version
 
 _ROWS_AT_ONCE = 4096
 # What an empty index takes in Python objects, so that very many small scopes are evicted too.
@@ -27,7 +31,10 @@ class _Entry:
 
 
 class IndexCache:
-    """Safe across threads. The scope used last is kept even if it alone exceeds the budget."""
+    """Safe across threads. The scope used last is kept even if it alone exceeds the budget.
+
+    Where its vectors alone do, and the database can scan them, they are left there.
+    """
 
     def __init__(self, store: Store, *, budget_bytes: int) -> None:
         self._store = store
@@ -58,7 +65,7 @@ class IndexCache:
                     behind = reader.version() != entry.version
                 if behind:
                     with self._store.read(scope) as reader:
-                        _catch_up(entry, reader, derived)
+                        self._catch_up(key, entry, reader)
                     self._account(key, entry)
                 yield entry.index
         finally:
@@ -71,6 +78,32 @@ class IndexCache:
             for derived in (False, True):
                 if entry := self._entries.pop((scope, derived), None):
                     self._nbytes -= entry.nbytes
+
+    def _catch_up(self, key: _Key, entry: _Entry, reader: Reader) -> None:
+        scope, derived = key
+        had, version = entry.version, reader.version()
+        # Should this be interrupted, the next caller starts afresh rather than from half a change.
+        entry.version = None
+        if had is not None and _can_continue(entry.index, had, version) and not self._has_outgrown(entry.index, reader):
+            since = had.counter
+            entry.index.remove(reader.removed(since))
+        else:
+            count, dimensions = reader.measure_vectors() if isinstance(reader, Scanner) else (0, 0)
+            remote = (dimensions, partial(self._scan, scope)) if count * dimensions > self._budget else None
+            since, entry.index = 0, ScopeIndex(remote)
+        in_memory = not isinstance(entry.index.vectors, RemoteVectors)
+        rows = iter(reader.index_rows(since, derived=derived, vectors=in_memory))
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            entry.index.put(batch)
+        entry.version, entry.index.space = version, version.space
+
+    def _has_outgrown(self, index: ScopeIndex, reader: Reader) -> bool:
+        held = index.embedded * index.vectors.dimensions if isinstance(index.vectors, Vectors) else 0
+        return held > self._budget and isinstance(reader, Scanner)
+
+    def _scan(self, scope: str, vector: Int8s) -> bytes:
+        with self._store.read(scope, snapshot=False) as reader:
+            return cast(Scanner, reader).cosines(vector.tolist())
 
     def _account(self, key: _Key, entry: _Entry) -> None:
         nbytes = entry.index.nbytes + _OVERHEAD_BYTES
@@ -86,21 +119,6 @@ class IndexCache:
             if idle is None:
                 return
             self._nbytes -= self._entries.pop(idle).nbytes
-
-
-def _catch_up(entry: _Entry, reader: Reader, derived: bool) -> None:
-    had, version = entry.version, reader.version()
-    # Should this be interrupted, the next caller starts afresh rather than from half a change.
-    entry.version = None
-    if had is not None and _can_continue(entry.index, had, version):
-        since = had.counter
-        entry.index.remove(reader.removed(since))
-    else:
-        since, entry.index = 0, ScopeIndex()
-    rows = iter(reader.index_rows(since, derived=derived))
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        entry.index.put(batch)
-    entry.version, entry.index.space = version, version.space
 
 
 def _can_continue(index: ScopeIndex, had: Version, version: Version) -> bool:

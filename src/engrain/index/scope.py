@@ -9,6 +9,7 @@ import numpy as np
 from engrain.errors import StoreError
 from engrain.index.columns import Ints, ranges
 from engrain.index.postings import Postings
+from engrain.index.remote import RemoteVectors, Scan
 from engrain.index.sittings import Sittings
 from engrain.index.speakers import Speakers
 from engrain.index.tables import ERASED, KINDS, LEVELS, NEVER, ROLES, STATUSES, Passages, Records
@@ -26,12 +27,13 @@ _IS_VISIBLE = _IS_CURRENT | (np.arange(len(_IS_CURRENT)) == STATUSES[Status.SUPE
 class ScopeIndex:
     """Not safe across threads by itself: `IndexCache.open` lends it to one at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, remote: tuple[int, Scan] | None = None) -> None:
+        """With `remote`, the vectors are of so many dimensions and stay in the database, which scans them."""
         self.records = Records()
         self.passages = Passages()
         self.postings = Postings()
         self.speakers = Speakers()
-        self.vectors: Vectors | None = None
+        self.vectors: Vectors | RemoteVectors | None = None
         self.space = 0
         """The key of the space that the store's vectors are in."""
         self.visible = 0
@@ -46,6 +48,9 @@ class ScopeIndex:
         self.records.grow(1)
         self.records.seq[0] = -1
         self.passages.grow(1)
+        if remote:
+            self.vectors = RemoteVectors(remote[0], self.records, remote[1])
+            self.vectors.grow(1)
 
     @property
     def nbytes(self) -> int:
@@ -141,6 +146,9 @@ class ScopeIndex:
         if not blobs:
             return
         slots = slots[[bool(blob) for blob in vectors]]
+        if isinstance(self.vectors, RemoteVectors):
+            self.vectors.scale[self.passages_of(slots)] = 1
+            return
         sizes, parts = np.array([len(blob) for blob in blobs]), self.records.parts[slots]
         if self.vectors is None:
             self.vectors = Vectors(int(sizes[0] // parts[0]))

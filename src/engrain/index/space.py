@@ -22,6 +22,7 @@ class Vectoriser:
         self._store = store
         self._space: Space | None = None
         self._last_warning = ""
+        self._start_loading = getattr(embedder, "start_loading", None)
 
     @property
     def name(self) -> str:
@@ -31,6 +32,13 @@ class Vectoriser:
     def multilingual(self) -> bool:
         """One that the caller chose is trusted with their language, unless it is known to read only English."""
         return not any(family in self.name for family in _ENGLISH_ONLY)
+
+    def start_loading(self) -> bool:
+        """Returns whether this began it."""
+        start, self._start_loading = self._start_loading, None
+        if start:
+            start()
+        return start is not None
 
     def check(self) -> None:
         """Refuses a store of another embedder. The model is loaded only to describe a mismatch."""

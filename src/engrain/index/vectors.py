@@ -8,12 +8,20 @@ from engrain.index.columns import Floats, Ints, Table
 
 Int8s = NDArray[np.int8]
 
+_TINY = 1e-37
+# Beyond this many rows a scan waits on memory, so their signs, an eighth of the bytes, are compared first.
+_MOST_SCANNED = 250_000
+_RESCORED = 8_000
+_SAMPLE_STEP = 101
+
 
 def quantise(vectors: ArrayLike) -> Int8s:
     """Scales each vector to fill the range of int8. Only its direction is kept."""
-    floats = np.nan_to_num(np.asarray(vectors, np.float32), nan=0, posinf=0, neginf=0)
-    peaks = np.abs(floats).max(axis=-1, keepdims=True, initial=0)
-    quantised: Int8s = np.rint(floats / np.where(peaks > 0, peaks, 1) * 127).astype(np.int8, order="C")
+    floats = np.asarray(vectors, np.float32)
+    peaks = np.abs(floats).max(axis=-1, keepdims=True, initial=_TINY)
+    if not np.isfinite(peaks).all():
+        return quantise(np.nan_to_num(floats, nan=0, posinf=0, neginf=0))
+    quantised: Int8s = np.rint(floats / peaks * 127).astype(np.int8, order="C")
     return quantised
 
 
@@ -21,28 +29,58 @@ class Vectors(Table):
     """A row for each passage. One that has no vector yet is all zeros, with a `scale` of 0."""
 
     matrix: Int8s
+    signs: NDArray[np.uint8]
     scale: Floats
     """What brings each row to unit length."""
 
     def __init__(self, dimensions: int) -> None:
-        self.COLUMNS = (("matrix", (np.int8, (dimensions,))), ("scale", np.float32))
+        self.COLUMNS = (
+            ("matrix", (np.int8, (dimensions,))),
+            ("signs", (np.uint8, ((dimensions + 7) // 8,))),
+            ("scale", np.float32),
+        )
         self.dimensions = dimensions
         super().__init__()
 
     def put(self, passages: Ints, matrix: Int8s) -> None:
         lengths = np.sqrt(np.asarray(numkong.dot(matrix, matrix))).reshape(-1)
         self.matrix[passages] = matrix
+        self.signs[passages] = np.packbits(matrix > 0, axis=1)
         self.scale[passages] = (lengths > 0) / np.maximum(lengths, 1)
 
     def clear(self, passages: Ints) -> None:
-        self.matrix[passages] = 0
+        self.matrix[passages] = self.signs[passages] = 0
         self.scale[passages] = 0
 
+    @property
+    def estimates(self) -> bool:
+        return self.size > _MOST_SCANNED
+
     def cosines(self, vector: Int8s) -> Floats:
-        """The cosine of every row with the vector."""
-        dots = np.empty((1, self.size), np.float32)
-        numkong.cdist(vector[None], self.matrix, metric="dot", out=dots)
-        dots *= self.scale
-        floats = vector.astype(np.float32)
-        dots /= max(float(floats @ floats) ** 0.5, 1)
-        return dots.reshape(-1)
+        """The cosine of every row with the vector. Where it `estimates`, only the nearest rows' are exact."""
+        if not self.estimates:
+            return _cosines(vector, self.matrix, self.scale)
+        differing = np.empty((1, self.size), np.float32)
+        numkong.cdist(np.packbits(vector > 0)[None], self.signs, metric="hamming", dtype="uint1", out=differing)
+        cosines = differing.reshape(-1)
+        sample = cosines[::_SAMPLE_STEP]
+        place = min(_RESCORED // _SAMPLE_STEP, len(sample) - 1)
+        near = (cosines <= np.partition(sample, place)[place]).nonzero()[0]
+        # The angle between two vectors is about pi times the share of their signs that differ.
+        cosines *= -np.pi / self.dimensions
+        cosines += np.pi / 2
+        cosines *= self.scale > 0
+        cosines[near] = self.exact(vector, near)
+        return cosines
+
+    def exact(self, vector: Int8s, passages: Ints) -> Floats:
+        return _cosines(vector, self.matrix.take(passages, axis=0), self.scale.take(passages))
+
+
+def _cosines(vector: Int8s, matrix: Int8s, scale: Floats) -> Floats:
+    dots = np.empty((1, len(matrix)), np.float32)
+    numkong.cdist(vector[None], matrix, metric="dot", out=dots)
+    dots *= scale
+    floats = vector.astype(np.float32)
+    dots /= max(float(floats @ floats) ** 0.5, 1)
+    return dots.reshape(-1)

@@ -2,7 +2,10 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.errors import ModelUnavailable
-from engrain.models.bert import bert_graph
 from engrain.models.hub import CHECKPOINT, TOKENIZER
+from engrain.models.lazy import Lazy
 
 # Larger batches fall out of the processor's cache and run slower.
 _BATCH_TOKENS = 768
+
+_sharing = threading.Lock()
 
 
 class Tokens(NamedTuple):
@@ -28,9 +33,12 @@ class Encoder:
     def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
         config = read_settings(folder / "config.json")
         try:
-            # The session reads these weights in place, so they must live as long as it does.
-            self._session, self._weights = _open_session(weights, config)
-            self._tokenizer = _open_tokenizer(folder / TOKENIZER)
+            # The two take about as long, and both let go of the interpreter's lock.
+            with ThreadPoolExecutor(1) as pool:
+                tokenizer = pool.submit(_open_tokenizer, folder / TOKENIZER)
+                # The session reads these weights in place, so they must live as long as it does.
+                self._session, self._weights = _open_session(weights, config)
+            self._tokenizer = tokenizer.result()
         except Exception as error:  # Neither library has a root error class.
             raise ModelUnavailable(
                 f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
@@ -62,6 +70,18 @@ class Encoder:
 
     def _cut(self, values: list[int]) -> list[int]:
         return values if len(values) <= self._max_tokens else values[: self._max_tokens - 1] + values[-1:]
+
+
+def shared_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
+    """One for each model, however many memories of the process use it. A forked child loads its own."""
+    with _sharing:
+        loading = _loading(folder, weights, max_tokens, (weights.stat().st_mtime_ns, os.getpid()))
+    return loading.get()
+
+
+@lru_cache(maxsize=4)
+def _loading(folder: Path, weights: Path, max_tokens: int, _version: object) -> Lazy[Encoder]:
+    return Lazy(lambda: Encoder(folder, weights, max_tokens))
 
 
 def read_settings(path: Path) -> Any:
@@ -99,6 +119,8 @@ def _open_session(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]
     model: str | bytes = str(weights)
     values = []
     if weights.name == CHECKPOINT:
+        from engrain.models.bert import bert_graph
+
         model, arrays = bert_graph(weights, config)
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
         options.add_external_initializers(list(arrays), values)

@@ -59,6 +59,10 @@ def model_files(source: Path | str, timeout: float) -> tuple[Path, Path]:
     return _cached(source) or download(source, TOKENIZER, timeout, lambda: _fetch(source))
 
 
+def is_at_hand(source: Path | str) -> bool:
+    return isinstance(source, Path) or _cached(source) is not None
+
+
 def _wanted(repository: str, has: Callable[[str], bool]) -> Sequence[str]:
     if repository in _KNOWN_FILES:
         return _KNOWN_FILES[repository]

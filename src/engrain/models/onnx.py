@@ -1,7 +1,9 @@
 """The embedder and the reranker that run on this machine, each loaded on first use."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +13,13 @@ from numpy.typing import NDArray
 
 from engrain.errors import ModelUnavailable
 from engrain.models.custom import reported
-from engrain.models.encoder import Encoder, read_settings
+from engrain.models.encoder import Encoder, read_settings, shared_encoder
 from engrain.models.hub import (
     DEFAULT_EMBEDDER,
     DEFAULT_RERANKER,
     MULTILINGUAL_EMBEDDER,
     TOKENIZER,
+    is_at_hand,
     locate,
     model_files,
 )
@@ -71,10 +74,19 @@ class OnnxEmbedder:
         vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
         return vectors
 
+    def start_loading(self) -> None:
+        """Loads the model on another thread if it is at hand. A download, and any error, waits for its first use."""
+        threading.Thread(target=self._preload, name="engrain-load").start()
+
+    def _preload(self) -> None:
+        with suppress(ModelUnavailable, OSError):
+            if is_at_hand(self._source):
+                self._loaded.get()
+
     def _load(self) -> tuple[Encoder, _Pooling]:
         folder, weights = model_files(self._source, self._timeout)
         pooling = _pooling(folder)
-        return Encoder(folder, weights, pooling.max_tokens), pooling
+        return shared_encoder(folder, weights, pooling.max_tokens), pooling
 
 
 class OnnxReranker:
@@ -82,7 +94,7 @@ class OnnxReranker:
 
     def __init__(self, model: str = DEFAULT_RERANKER, *, timeout: float = DEFAULT_TIMEOUT) -> None:
         source = self._source = locate(model)
-        self._encoder = Lazy(lambda: Encoder(*model_files(source, timeout), _PAIR_TOKENS))
+        self._encoder = Lazy(lambda: shared_encoder(*model_files(source, timeout), _PAIR_TOKENS))
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         if not texts:

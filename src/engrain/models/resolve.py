@@ -3,34 +3,35 @@
 import math
 import os
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 from engrain.errors import InvalidInput
-from engrain.models.anthropic import AnthropicChatModel
 from engrain.models.custom import CustomChatModel, CustomEmbedder, CustomReranker
 from engrain.models.hub import DEFAULT_EMBEDDER, DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER, as_folder
-from engrain.models.ollama import OllamaChatModel, OllamaEmbedder
 from engrain.models.onnx import OnnxEmbedder, OnnxReranker
-from engrain.models.openai import OpenAIChatModel, OpenAIEmbedder
 from engrain.models.protocols import DEFAULT_TIMEOUT, ChatModel, Embedder, Reranker
-from engrain.models.transformers import TransformersEmbedder
-from engrain.models.voyage import VoyageEmbedder
 
 _Model = TypeVar("_Model")
 
+
+def _late(module: str, name: str) -> Callable[..., Any]:
+    return lambda *args, **options: getattr(import_module(f"engrain.models.{module}"), name)(*args, **options)
+
+
 _EMBEDDERS: Mapping[str, Callable[..., Embedder]] = {
     "onnx": OnnxEmbedder,
-    "sentence-transformers": TransformersEmbedder,
-    "openai": OpenAIEmbedder,
-    "ollama": OllamaEmbedder,
-    "voyage": VoyageEmbedder,
+    "sentence-transformers": _late("transformers", "TransformersEmbedder"),
+    "openai": _late("openai", "OpenAIEmbedder"),
+    "ollama": _late("ollama", "OllamaEmbedder"),
+    "voyage": _late("voyage", "VoyageEmbedder"),
 }
 _RERANKERS: Mapping[str, Callable[..., Reranker]] = {"onnx": OnnxReranker}
 _CHAT_MODELS: Mapping[str, Callable[..., ChatModel]] = {
-    "openai": OpenAIChatModel,
-    "anthropic": AnthropicChatModel,
-    "ollama": OllamaChatModel,
+    "openai": _late("openai", "OpenAIChatModel"),
+    "anthropic": _late("anthropic", "AnthropicChatModel"),
+    "ollama": _late("ollama", "OllamaChatModel"),
 }
 _NAMED_EMBEDDERS = {"default": f"onnx:{DEFAULT_EMBEDDER}", "multilingual": f"onnx:{MULTILINGUAL_EMBEDDER}"}
 _NAMED_RERANKERS = {"default": f"onnx:{DEFAULT_RERANKER}"}

@@ -8,12 +8,12 @@ from engrain.read.broad import broad_context, find_widely
 from engrain.read.found import Found, admits
 from engrain.read.request import Request
 from engrain.read.wiki_passages import Mode, for_context, is_wikis
+from engrain.read.working import held
 from engrain.records import Context, Hit
 from engrain.runtime import Runtime
 from engrain.text import block
 from engrain.text.passages import passages
 from engrain.text.tokens import estimate_tokens
-from engrain.write.working import held
 
 _WORKING_SHARE = 0.25
 

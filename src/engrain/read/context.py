@@ -19,9 +19,7 @@ CountTokens = Callable[[str], int]
 # The surer the best hit, the less need for long shots: a line's score must reach this share of the best one's odds.
 _LEAST_OF_ODDS = 0.001
 _SUREST = 0.98
-# Far fewer candidates than were asked for mean a small scope. There even the irrelevant score well, so a line must
-# come near an even share.
-_FEW_OF_ASKED = 0.75
+# In a small scope even the irrelevant score well, so a line must come near an even share.
 _OF_EVEN_SHARE = 0.75
 _ALWAYS_ENOUGH = 0.2
 # Between 0 (take hits in rank order) and 1 (take the most score for each token).
@@ -60,7 +58,7 @@ def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountT
     """The best hit, trimmed as far as it must be, and then those that are worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    worthy = _without_repeats(_without_noise(candidates, candidates_for(max_tokens)))
+    worthy = _without_repeats(_without_noise(candidates))
     packer = _Packer(max_tokens, count)
     if not (chosen := packer.opening(query, worthy[0])):
         return Context()
@@ -131,11 +129,11 @@ def _block(chosen: Sequence[_Line]) -> str:
     return block.wrap(line.text for line in ordered)
 
 
-def _without_noise(candidates: Sequence[Found], asked: int) -> list[Found]:
+def _without_noise(candidates: Sequence[Found]) -> list[Found]:
     best = min(_SUREST, max(found.hit.score for found in candidates))
     least = _LEAST_OF_ODDS * best / (1 - best)
-    if len(candidates) < _FEW_OF_ASKED * asked:
-        least = max(least, min(_OF_EVEN_SHARE / len(candidates), _ALWAYS_ENOUGH))
+    among = max(len(candidates), *(found.match.among for found in candidates))
+    least = max(least, min(_OF_EVEN_SHARE / among, _ALWAYS_ENOUGH))
     return [candidates[0], *(found for found in candidates[1:] if found.hit.score >= least)]
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from engrain.errors import EmbedderMismatch
-from engrain.index.columns import Floats, Mask
+from engrain.index.columns import Floats, Ints, Mask
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import NOBODY
+from engrain.index.vectors import Vectors
 from engrain.read.keywords import Keywords
 from engrain.read.query import Query
 
@@ -42,6 +43,8 @@ def measure_meaning(index: ScopeIndex, query: Query, keywords: Keywords) -> Mean
     nearness = vectors.cosines(query.vector.ravel())
     # An odd step meets both sides of a chat whose turns alternate.
     step = slice(None, None, len(nearness) // _SAMPLE | 1)
+    if isinstance(vectors, Vectors) and vectors.estimates:
+        nearness[step] = vectors.exact(query.vector, np.arange(0, len(nearness), step.step))
     sample = nearness[step][index.passages.visible[step] & (vectors.scale[step] > 0)]
     count = len(sample) + _PRIOR
     mean = float(sample.sum()) / count
@@ -56,3 +59,12 @@ def measure_meaning(index: ScopeIndex, query: Query, keywords: Keywords) -> Mean
         nearness[pending] = shared * _PENDING_NEARNESS
     nearness[NOBODY] = 0
     return Meaning(nearness=nearness, pending=pending, mean=mean, spread=spread)
+
+
+def sharpen(meaning: Meaning, index: ScopeIndex, query: Query, passages: Ints) -> None:
+    """Replaces estimates by exact values for the passages that are about to be ranked."""
+    vectors = index.vectors
+    if isinstance(vectors, Vectors) and vectors.estimates and query.vector is not None:
+        passages = passages[vectors.scale.take(passages) > 0]
+        if len(passages):
+            meaning.nearness[passages] = (vectors.exact(query.vector, passages) - meaning.mean) / (1 - meaning.mean)

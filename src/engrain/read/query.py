@@ -47,5 +47,7 @@ class Match:
     why: dict[str, float]
     passages: tuple[int, ...] = (0,)
     """The numbers of its passages that matter, best first."""
+    among: int = 0
+    """How many passages were searched; 0 if that is not known."""
     answerable: bool = True
     """Whether the scope seems to hold anything on the query at all. The same for all matches of a search."""

@@ -91,6 +91,8 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
         raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
     weights = Weights.given(given["weights"]) if "weights" in given else _EVEN
     own_vector = inputs.vector(given["vector"]) if "vector" in given else None
+    if (deep or related) and (own_vector is not None or not weights.keyword):
+        raise InvalidInput("deep and related follow words, so they cannot be used in a search by vector.")
     if not weights.keyword and runtime.vectoriser is None and own_vector is None:
         raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
     columns, mood = _columns(given), _mood(given, query, weights)
@@ -113,7 +115,8 @@ def _embedded(runtime: Runtime, scope: str, text: str, now: datetime) -> Query:
     if runtime.vectoriser is None:
         return Query(text=text, now=now)
     wording = text
-    if may_name_someone(text):
+    # A model that has yet to load does so on other threads, while this one loads the index.
+    if runtime.vectoriser.start_loading() or may_name_someone(text):
         with runtime.indexes.open(scope) as index:
             wording = wording_to_embed(text, index.speakers)
     vector = runtime.vectoriser.query(wording)

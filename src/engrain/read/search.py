@@ -47,6 +47,7 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
             score=chance,
             why=why,
             passages=tuple([numbers[candidate] for candidate in candidates]),
+            among=index.visible,
             answerable=answerable > 0,
         )
         for seq, chance, why, candidates in zip(*columns, strict=True)

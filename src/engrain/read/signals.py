@@ -13,7 +13,7 @@ from engrain.read.candidates import REACH, Candidates, gather
 from engrain.read.eligible import eligible
 from engrain.read.intent import Intent, understand
 from engrain.read.keywords import Keywords, match_keywords
-from engrain.read.meaning import Meaning, measure_meaning
+from engrain.read.meaning import Meaning, measure_meaning, sharpen
 from engrain.read.query import Filters, Query
 from engrain.text.analysis import Trait
 
@@ -54,6 +54,7 @@ def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Ev
 
     signals = _style(index, intent, candidates) | _keywords(index, intent, keywords, candidates)
     if meaning is not None:
+        sharpen(meaning, index, query, candidates.windows.ravel())
         signals |= _meaning(meaning, candidates, trust)
     if intent.days is not None:
         signals |= _time(index, intent.days, candidates.records)

@@ -3,9 +3,20 @@
 import json
 from datetime import UTC, date, datetime, timedelta, timezone
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
-from engrain.records import EMOTION_LABELS, NOT_ESTIMATED, Emotion, Form, Function, Kind, Level, Record, Status
+from engrain.records import (
+    EMOTION_LABELS,
+    NOT_ESTIMATED,
+    Emotion,
+    Form,
+    Function,
+    Kind,
+    Level,
+    Status,
+    record_of,
+)
 from engrain.store.protocol import Row, Support
 
 COLUMNS = (
@@ -32,6 +43,8 @@ _BODY_FIELDS = (
     *_BODY_TUPLES,
 )
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_body_values = attrgetter(*_BODY_FIELDS)
+_from_json = json.JSONDecoder().raw_decode
 _LEVELS = {level.value: level for level in Level}
 _KINDS = {kind.value: kind for kind in Kind}
 _FUNCTIONS = {function.value: function for function in Function}
@@ -48,9 +61,9 @@ def columns(row: Row) -> tuple[object, ...]:
     record = row.record
     first, last = record.occurred or (None, None)
     return (
-        record.level.value,
-        record.kind.value,
-        record.status.value,
+        str(record.level),
+        str(record.kind),
+        str(record.status),
         record.role,
         row.session_key,
         microseconds(record.at),
@@ -69,8 +82,8 @@ def columns(row: Row) -> tuple[object, ...]:
         int(row.derived),
         row.outdated_at and microseconds(row.outdated_at),
         *emotion_columns(record.emotion if record.emotion.estimated else NOT_ESTIMATED),
-        record.function.value,
-        record.form.value,
+        str(record.function),
+        str(record.form),
         int(record.lasting),
         record.renewed_at and microseconds(record.renewed_at),
     )
@@ -84,7 +97,7 @@ def emotion_columns(estimate: Emotion) -> tuple[int, int, int, int]:
 
 def body(row: Row) -> bytes:
     """Everything in the row that a user wrote."""
-    fields = {name: value for name in _BODY_FIELDS if (value := getattr(row.record, name))}
+    fields = {name: value for name, value in zip(_BODY_FIELDS, _body_values(row.record), strict=True) if value}
     if row.record.resistance is not None:
         fields["resistance"] = row.record.resistance
     if not (felt := row.record.emotion).estimated:
@@ -105,7 +118,7 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,
      valid_from, valid_to, expires, importance, confidence, pinned, lineage, superseded_by, derived,
      outdated_at, valence, arousal, dominance, feeling, function, form, lasting, renewed_at) = values  # fmt: skip
-    fields = json.loads(data.decode())
+    fields = _from_json(data.decode())[0]
     whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
     for name in fields.keys() & _BODY_TUPLES:
         fields[name] = tuple(fields[name])
@@ -113,7 +126,7 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     fields["emotion"] = Emotion(**given) if given else _estimate(valence, arousal, dominance, feeling)
     epoch = _epoch_in(offset)
     said = epoch + at * _MICROSECOND
-    record = Record(
+    record = record_of(
         id=id,
         scope=scope,
         text=fields.pop("text", ""),
@@ -153,6 +166,7 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     )
 
 
+@lru_cache(maxsize=4096)
 def _estimate(valence: int, arousal: int, dominance: int, feeling: int) -> Emotion:
     label = EMOTION_LABELS[feeling]
     return Emotion(

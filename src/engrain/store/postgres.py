@@ -229,12 +229,30 @@ class _Scope(SqlWriter):
         super().__init__(scope, scope_key)
         self._connection = connection
 
-    def _index_rows(self, conditions: str, *parameters: object) -> Iterator[IndexRow]:
-        for row in super()._index_rows(conditions, *parameters):
-            yield row._replace(vectors=_as_int8(row.vectors)) if row.vectors else row
+    def _index_rows(self, conditions: str, *parameters: object, vectors: bool = True) -> Iterator[IndexRow]:
+        for row in super()._index_rows(conditions, *parameters, vectors=vectors):
+            yield row._replace(vectors=_as_int8(row.vectors)) if vectors and row.vectors else row
 
     def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
         return {seq: _as_int8(halves) for seq, halves in super().vectors(seqs).items()}
+
+    def measure_vectors(self) -> tuple[int, int]:
+        ((count, dimensions),) = self._execute(
+            """SELECT COUNT(*), (SELECT (value::json ->> 1)::int FROM meta WHERE name = 'embedder')
+            FROM vectors WHERE scope = ?""",
+            (self._scope,),
+        )
+        return count, dimensions or 0
+
+    def cosines(self, vector: Sequence[int]) -> bytes:
+        # A scan of them all, not a nearest-neighbour index: a message's neighbours count too, however far they are.
+        ((found,),) = self._execute(
+            """SELECT string_agg(
+                int8send(seq) || int4send(passage) || float4send((1 - (embedding <=> (SELECT ?::halfvec)))::real), ''
+            ) FROM vectors WHERE scope = ? AND vector_dims(embedding) = ?""",
+            (str(list(vector)), self._scope, len(vector)),
+        )
+        return bytes(found or b"")
 
     def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return _execute(self._connection, sql, parameters)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from engrain.records import Emotion, Level, Record, Status
 
@@ -148,8 +148,11 @@ class Reader(Protocol):
 
     def version(self) -> Version: ...
 
-    def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
-        """The rows written after that value of the counter, in order of `seq`."""
+    def index_rows(self, since: int, *, derived: bool = False, vectors: bool = True) -> Iterator[IndexRow]:
+        """The rows written after that value of the counter, in order of `seq`.
+
+        Without `vectors`, a row that has them holds some other bytes in their place.
+        """
 
     def indexed(self, seqs: Collection[int]) -> list[IndexRow]:
         """Those that exist, in order of `seq`."""
@@ -268,6 +271,17 @@ class Writer(Reader, Protocol):
 
     def clear(self) -> None:
         """Removes the scope and everything in it."""
+
+
+@runtime_checkable
+class Scanner(Protocol):
+    """A reader whose database can compare vectors itself."""
+
+    def measure_vectors(self) -> tuple[int, int]:
+        """How many the scope has, and their dimensions."""
+
+    def cosines(self, vector: Sequence[int]) -> bytes:
+        """For every vector of the scope: its seq (8 bytes), passage (4) and cosine (4, a float), all big-endian."""
 
 
 class Store(Protocol):

@@ -12,6 +12,7 @@ from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, Suppor
 
 NO_VECTORS = 0
 _DAYS_TO_1970 = 719_163
+_TWO_BYTES = "substr(c.data, 1, 2)"
 _HOUR = 3_600_000_000
 _SPACE = "(SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space')"
 
@@ -54,11 +55,11 @@ class SqlReader(ABC):
         )
         return Version(epoch or 0, counter or 0, space or NO_VECTORS)
 
-    def index_rows(self, since: int, *, derived: bool = False) -> Iterator[IndexRow]:
+    def index_rows(self, since: int, *, derived: bool = False, vectors: bool = True) -> Iterator[IndexRow]:
         # A first load walks the table in order; a catch-up must start from the change index instead.
         recent = "AND r.seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)" if since else ""
         conditions = f"AND r.derived = {int(derived)} AND r.level <> 'link' {recent}"
-        return self._index_rows(conditions, *((self._scope, since) if since else ()))
+        return self._index_rows(conditions, *((self._scope, since) if since else ()), vectors=vectors)
 
     def indexed(self, seqs: Collection[int]) -> list[IndexRow]:
         return list(self._index_rows(f"AND r.seq {self.AMONG}", self._list(seqs))) if seqs else []
@@ -231,11 +232,11 @@ class SqlReader(ABC):
         """The one column of a statement whose first parameter is the scope."""
         return [value for (value,) in self._execute(sql, (self._scope, *parameters))]
 
-    def _index_rows(self, conditions: str, *parameters: object) -> Iterator[IndexRow]:
+    def _index_rows(self, conditions: str, *parameters: object, vectors: bool = True) -> Iterator[IndexRow]:
         found = self._stream(
             f"""SELECT r.seq, r.level, r.kind, r.status, r.role, r.session, r.at, r.at_offset, r.occurred_from,
                 r.occurred_to, r.valid_from, r.valid_to, r.expires, r.importance, c.data,
-                CASE WHEN r.space = {_SPACE} THEN {self.VECTORS} END
+                CASE WHEN r.space = {_SPACE} THEN {self.VECTORS if vectors else _TWO_BYTES} END
             FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.terms
             WHERE r.scope = ? {conditions} ORDER BY r.seq""",
             (self._scope, *parameters),

@@ -5,13 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
 from engrain.errors import NotFound
 from engrain.events import EventName
-from engrain.records import NOT_ESTIMATED, Level, Record
+from engrain.records import NOT_ESTIMATED, Level, Record, revised
 from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Writer
 from engrain.strength import as_it_stands
@@ -149,7 +148,7 @@ def terms_of(row: Row) -> bytes:
 
 def revise(row: Row, **fields: Any) -> None:
     sources = tuple(dict.fromkeys(support.id for support in row.supports))
-    row.record = replace(row.record, sources=sources, **fields)
+    row.record = revised(row.record, sources=sources, **fields)
 
 
 def _estimate_emotion(fresh: Record) -> None:

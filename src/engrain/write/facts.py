@@ -13,11 +13,10 @@ A fact's `detail` holds its `claim`, and may hold:
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from engrain.records import Function, Kind, Level, Record
+from engrain.records import Function, Kind, Level, Record, record_of, revised
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import Days, occurred
 from engrain.text.emotion import estimate_emotion
@@ -105,12 +104,12 @@ def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str
     times = period(at, occurred(fields["text"], at), claim)
     fields.setdefault("function", Function.EXPERIENTIAL if fields["kind"] in _EXPERIENCES else Function.FACTUAL)
     fields["emotion"] = fields.get("emotion") or estimate_emotion(fields["text"])
-    record = Record(id=new_id(), scope=scope, level=Level.FACT, at=at, recorded_at=now, **times, **fields)
+    record = record_of(id=new_id(), scope=scope, level=Level.FACT, at=at, recorded_at=now, **times, **fields)
     row = Row(record=record, lineage=record.id)
     if "importance" in fields:
         row.detail["rated"] = True
     else:
-        row.record = replace(record, importance=importance_of(record))
+        row.record = revised(record, importance=importance_of(record))
     set_claim(row, claim)
     return row
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from engrain.records import Kind, Level, Record
+from engrain.records import Kind, Level, record_of
 from engrain.reports import Retained
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
@@ -84,7 +84,7 @@ class Transcript:
 
 
 def _row(change: Change, session: Session, message: Message, at: datetime) -> Row:
-    record = Record(
+    record = record_of(
         id=new_id(),
         scope=change.scope,
         text=message.text,

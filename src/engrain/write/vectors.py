@@ -1,13 +1,12 @@
 """Gives vectors to records that have none. The text is always committed first, so a failure loses nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable
 from engrain.index.space import Vectoriser
-from engrain.records import Emotion, Level
+from engrain.records import Emotion, Level, revised
 from engrain.reports import Progress, Tended
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
@@ -54,7 +53,7 @@ def fill_vectors(
             emotions = _emotions_of(rows, vectors) if estimate and reads_vectors_of(vectoriser.name) else {}
             embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
             for seq in held.keys() & emotions.keys():
-                held[seq].record = replace(held[seq].record, emotion=emotions[seq])
+                held[seq].record = revised(held[seq].record, emotion=emotions[seq])
         if progress:
             progress("Embedding", len(seqs) - len(waiting), len(seqs))
         if attempt.given_up:

@@ -1,11 +1,10 @@
 """The short-term buffer. Its items are messages whose function is "working", so every process sees them."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
+from engrain.read.working import leaving, lifetime
 from engrain.records import CURRENT, Function, Kind, Level, Record
 from engrain.runtime import Runtime
-from engrain.settings import Settings
 from engrain.store import keys
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
@@ -40,10 +39,10 @@ def add(runtime: Runtime, scope: str, message: Message, importance: float | None
         statements.facts_of(row)
         importance = row.record.importance if importance is None else importance
         # An important item has no end, so it is not lost even if nothing ever comes to promote it.
-        expires = None if importance >= change.settings.least_importance else now + _lifetime(change.settings)
+        expires = None if importance >= change.settings.least_importance else now + lifetime(change.settings)
         revise(row, importance=importance, expires=expires, valid_from=now)
         change.add([row])
-        _release(change, _leaving(change.settings, change.find(keys.working(change.store)), now))
+        _release(change, leaving(change.settings, change.find(keys.working(change.store)), now))
     fill_vectors(runtime, scope, change.rewritten)
     return row.record
 
@@ -52,27 +51,14 @@ def settle(runtime: Runtime, scope: str, *, everything: bool = False, dry_run: b
     """Lets go of the items whose time is up, or of all. Returns those that were promoted."""
     with runtime.store.read(scope) as reader:
         rows = reader.rows(reader.find(keys.working(runtime.store)))
-    leaving = rows if everything else _leaving(runtime.settings, rows, runtime.now())
-    if dry_run or not leaving:
-        return [row.record for row in leaving if row.record.expires is None]
+    going = rows if everything else leaving(runtime.settings, rows, runtime.now())
+    if dry_run or not going:
+        return [row.record for row in going if row.record.expires is None]
     with changing(runtime, scope) as change:
-        still = [row for row in change.rows([row.seq for row in leaving]) if row.record.function is Function.WORKING]
+        still = [row for row in change.rows([row.seq for row in going]) if row.record.function is Function.WORKING]
         promoted = _release(change, still)
     fill_vectors(runtime, scope, change.rewritten)
     return [row.record for row in promoted]
-
-
-def held(runtime: Runtime, scope: str) -> list[Row]:
-    """What is in the buffer now, oldest first."""
-    with runtime.store.read(scope, snapshot=False) as reader:
-        rows = reader.rows(reader.find(keys.working(runtime.store)))
-    leaving = {row.seq for row in _leaving(runtime.settings, rows, runtime.now())} if rows else set()
-    return [row for row in rows if row.seq not in leaving and row.record.status in CURRENT]
-
-
-def _leaving(settings: Settings, rows: Sequence[Row], now: datetime) -> list[Row]:
-    overflow, oldest = len(rows) - settings.working_items, now - _lifetime(settings)
-    return [row for place, row in enumerate(rows) if place < overflow or row.record.at <= oldest]
 
 
 def _release(change: Change, rows: Sequence[Row]) -> list[Row]:
@@ -89,7 +75,3 @@ def _release(change: Change, rows: Sequence[Row]) -> list[Row]:
         statements.record_facts(change, [(row, stated)])
         promoted.append(row)
     return promoted
-
-
-def _lifetime(settings: Settings) -> timedelta:
-    return timedelta(minutes=min(settings.working_minutes, 10**7))

@@ -9,6 +9,8 @@ from engrain.store.protocol import Row
 from engrain.write.change import Change, revise
 from engrain.write.screen.junk import score_junk
 
+_LONGEST_VALUE = 3
+
 
 def verdict(settings: Settings, text: str, level: Level, role: str | None) -> dict[str, Any]:
     """The record fields that quarantine the text, or none."""
@@ -28,7 +30,8 @@ def held_back(change: Change, fact: Row) -> Row | None:
     """Stores a new fact in quarantine if it is junk, and returns the row that holds it there."""
     record = fact.record
     fields = verdict(change.settings, record.text, record.level, record.role)
-    if not fields:
+    # Under a topic that the caller chose, a word such as "Green" or "Done" is the value, and says enough.
+    if not fields or (fact.detail.get("exact") and len(record.text.split()) <= _LONGEST_VALUE):
         return None
     twins = change.find(keys.wording(change.store, record), newest=20)
     if any(map(was_restored, twins)):

@@ -1,0 +1,84 @@
+"""Lists everything that a program may rely on, one item a line. Run it to add what is new to surface.txt."""
+
+import enum
+import inspect
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import click
+
+import engrain
+import engrain.wiki
+from engrain import Memory
+from engrain.cli import command
+from engrain.read.request import Options
+from engrain.server.app import create_app
+
+PINNED = Path(__file__).with_name("surface.txt")
+
+
+def surface():
+    with Memory(":memory:", embedder="none") as memory:
+        classes = {f"engrain.{name}": getattr(engrain, name) for name in engrain.__all__}
+        classes |= {f"engrain.wiki.{name}": getattr(engrain.wiki, name) for name in engrain.wiki.__all__}
+        classes["Memory.wiki"] = type(memory.wiki)
+        return {
+            *(item for name, kind in classes.items() for item in of_class(name, kind)),
+            *(f"recall option {name}" for name in Options.__optional_keys__),
+            *of_command("engrain", command),
+            *of_routes(create_app(memory).openapi()),
+            *of_tools(memory.tools()),
+        }
+
+
+def of_class(name, kind):
+    yield name
+    if not inspect.isclass(kind) or issubclass(kind, Exception):
+        return
+    if issubclass(kind, enum.Enum):
+        yield from (f"{name} = {member.value}" for member in kind)
+    elif is_dataclass(kind):
+        yield from (f"{name}.{field.name}" for field in fields(kind) if not field.name.startswith("_"))
+    elif not kind.__name__.startswith("Async"):  # A test holds the async classes to the plain ones.
+        for attribute, member in vars(kind).items():
+            if not attribute.startswith("_") or (attribute == "__init__" and kind is Memory):
+                yield from of_member(f"{name}.{attribute}", member)
+
+
+def of_member(name, member):
+    yield name
+    parameters = list(inspect.signature(member).parameters.values())[1:] if inspect.isfunction(member) else []
+    for place, parameter in enumerate(parameters):
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            position = "" if parameter.kind is parameter.KEYWORD_ONLY else f" at {place}"
+            yield f"{name}({parameter.name}{'' if parameter.default is parameter.empty else '?'}{position})"
+
+
+def of_command(name, verb):
+    yield name
+    options = [option for option in verb.params if isinstance(option, click.Option)]
+    shared = {flag for option in command.params for flag in option.opts} if verb is not command else set()
+    yield from (f"{name} {flag}" for option in options for flag in {*option.opts, *option.secondary_opts} - shared)
+    context = click.Context(verb)
+    for child in verb.list_commands(context) if isinstance(verb, click.Group) else ():
+        yield from of_command(f"{name} {child}", verb.get_command(context, child))
+
+
+def of_routes(description):
+    for path, methods in description["paths"].items():
+        for method, operation in methods.items():
+            yield (route := f"{method.upper()} {path}")
+            yield from (f"{route} ?{each['name']}" for each in operation.get("parameters", ()) if each["in"] == "query")
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+            body = description["components"]["schemas"].get(body.get("$ref", "").rpartition("/")[2], body)
+            yield from (f"{route} {{{name}}}" for name in body.get("properties", ()))
+
+
+def of_tools(tools):
+    for tool in tools.anthropic():
+        yield f"tool {tool['name']}"
+        yield from (f"tool {tool['name']}({name})" for name in tool["input_schema"].get("properties", ()))
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{item}\n" for item in sorted(surface())), encoding="utf-8")
