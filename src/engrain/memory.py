@@ -19,7 +19,7 @@ from engrain.inputs import When
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.read.broad import find_widely
-from engrain.read.request import Options, request
+from engrain.read.request import Options, Request, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
 from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
 from engrain.runtime import Runtime
@@ -155,6 +155,8 @@ class Memory:
         """
         from engrain.write import remember
 
+        if not text and triple is not None:
+            text = " ".join(map(str, inputs.several(triple))).replace("_", " ")
         fields = remember.checked_fields(
             self._runtime, text=inputs.text(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
             confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
@@ -170,7 +172,7 @@ class Memory:
         limit = inputs.count(limit, "limit")
         asked = request(self._runtime, self._scope, query, options)
         hits = [found.hit for found in find_widely(self._runtime, asked, limit)]
-        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in hits))
+        self._recalled(asked, hits)
         return hits
 
     def context(
@@ -197,15 +199,16 @@ class Memory:
         context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
         if not inputs.switch(preview, "preview"):
             self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
-        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in context.hits))
+        self._recalled(asked, context.hits)
         return context
 
     def ask(self, question: str, **options: Unpack[Options]) -> Answer:
         """An answer with its sources: the best evidence quoted, or with a language model, written from it."""
         from engrain.read.ask import ask
 
-        answer = ask(self._runtime, self._scope, request(self._runtime, self._scope, question, options))
-        self._runtime.events.emit(self._scope, EventName.RECALLED, (hit.record for hit in answer.sources))
+        asked = request(self._runtime, self._scope, question, options)
+        answer = ask(self._runtime, self._scope, asked)
+        self._recalled(asked, answer.sources)
         return answer
 
     def profile(self, *, max_tokens: int = 500) -> Profile:
@@ -479,6 +482,11 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
+
+    def _recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
+        for scope in asked.scopes:
+            records = (hit.record for hit in hits if hit.record.scope == scope)
+            self._runtime.events.emit(scope, EventName.RECALLED, records)
 
     def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
         from engrain.read.wiki_passages import FOLDERS, has_any

@@ -36,7 +36,8 @@ class Working:
     ) -> Record:
         """Puts an item in the buffer. Unless you give its importance, that is judged from what it states."""
         given = {"role": role, "content": inputs.statement(text, "text"), "name": name, "metadata": metadata}
-        message = read_message(given, None, self._runtime.settings.zone())
+        settings = self._runtime.settings
+        message = read_message(given, None, settings.zone(), redacted=settings.redact_secrets)
         if message is None:
             raise InvalidInput("There is nothing to keep in a system prompt or a block of recalled memory.")
         weight = None if importance is None else inputs.fraction(importance, "importance")

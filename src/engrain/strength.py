@@ -1,7 +1,7 @@
 """How firmly a record is held. It is worked out when read, so the passing of time rewrites nothing."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from engrain.records import Kind, Level, Record, Tier, revised
 from engrain.settings import Settings
@@ -54,5 +54,6 @@ def as_it_stands(settings: Settings, record: Record, now: datetime) -> Record:
     place = tier(settings, record.uses, record.importance, protected=protected)
     if protected or record.level is not Level.FACT:
         return record if place is record.tier else revised(record, tier=place)
-    fresh = max(filter(None, (record.recorded_at, record.valid_from, record.renewed_at, record.last_used)))
+    due = record.occurred and datetime.combine(record.occurred[1], time.min, UTC)
+    fresh = max(filter(None, (record.recorded_at, due, record.renewed_at, record.last_used)))
     return revised(record, tier=place, retention=retention(settings, record.kind, record.uses, (now - fresh) / _DAY))

@@ -6,6 +6,7 @@ from support.lives import contents, live_a_little
 from support.shorthand import messages, turns
 
 from engrain import InvalidInput, Memory
+from engrain.server.keys import Keys
 
 
 def hits(memory):
@@ -78,3 +79,13 @@ def test_a_backup_of_a_live_store_is_consistent(memory, tmp_path):
         saved = messages(backup)
         assert saved and len(saved) % 2 == 0 and saved == messages(memory)[: len(saved)]
         assert backup.check() == []
+
+
+def test_a_key_revoked_since_is_revoked_in_the_copy(location):
+    with Memory(":memory:", embedder="none") as memory:
+        made = Keys(memory).create(["*"])
+        memory.copy_to(location)
+        Keys(memory).revoke(Keys(memory).all()[0].id)
+        memory.copy_to(location)
+    with Memory(location, embedder="none") as copy:
+        assert Keys(copy).find(made.secret)[0] is None

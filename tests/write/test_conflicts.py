@@ -123,3 +123,12 @@ def test_an_unrelated_record_is_neutral(memory):
     memory.remember("I work at Norvik", kind="belief")
     assert memory.remember("I live in Porto").compatibility == 0
     assert memory.retain([user("We work at Norvik")]).messages[0].compatibility > 0
+
+
+def test_erasing_one_part_of_a_merge_leaves_the_other(memory):
+    first = memory.retain([user("I live in Berlin.")])
+    other = memory.remember("Home is by the sea", contradicts=first.facts[0].id)
+    assert "[disputed]: Home is by the sea" in memory.context("Home is by the sea").text
+    memory.resolve(memory.conflicts()[0], "merge")
+    memory.erase(other.id)
+    assert texts(memory.records(status=None)) == ["I live in Berlin.", first.facts[0].text]

@@ -6,7 +6,7 @@ import pytest
 from support.fakes import HashEmbedder
 from support.shorthand import bytes_on_disk, facts, messages, texts, turns, user
 
-from engrain import ErasureIncomplete, Memory, NotFound
+from engrain import ErasureIncomplete, InvalidInput, Memory, NotFound
 from engrain.index.vectors import quantise
 
 
@@ -154,3 +154,43 @@ def test_a_vector_made_while_its_text_was_erased_is_not_stored(location):
         memory.retain(turns("a secret"), embed=False)
         assert memory.tend().embedded == 0
         assert memory.check() == []
+
+
+@pytest.mark.parametrize("removal", ["erase", "forget"])
+def test_a_name_does_not_survive_in_the_next_sentences_fact(path, removal):
+    with Memory(path, embedder=HashEmbedder()) as memory:
+        dog, carrots = memory.retain([user("I have a dog named Zeldaquux. He loves carrots.")]).facts
+        assert "Zeldaquux" in repr(carrots)
+        (vector,) = quantise(HashEmbedder().embed(["I have a dog named Zeldaquux. He loves carrots."]))
+        getattr(memory, removal)(dog.id)
+        assert "zeldaquux" not in repr(list(memory.records())).lower()
+        if removal == "erase":
+            assert vector.tobytes() not in bytes_on_disk(path) and b"zeldaquux" not in bytes_on_disk(path).lower()
+
+
+@pytest.mark.parametrize("removal", ["erase", "forget"])
+def test_a_merged_conflict_goes_with_either_message(memory, removal):
+    result = memory.retain([user("I live in Zqxville.")])
+    memory.remember("Home is by the sea", contradicts=result.facts[0].id)
+    memory.resolve(memory.conflicts()[0], "merge")
+    getattr(memory, removal)(result.messages[0].id)
+    assert not [record for record in memory.records() if "Zqxville" in record.text]
+
+
+def test_a_duplicate_that_upkeep_merged_goes_too(memory):
+    memory.remember("Port 5544 is staging")
+    memory.remember("Port 5544 is the staging")
+    assert memory.tend().merged
+    memory.erase(next(memory.records(level="fact")).id)
+    assert facts(memory, None) == []
+
+
+def test_housekeeping_is_no_erasure_and_a_summary_cannot_be_erased(memory):
+    heard = []
+    memory.on("erased", heard.append)
+    said = memory.retain(turns("The heron nests by the weir", "It fishes there at dawn")).messages
+    memory.tend()
+    with pytest.raises(InvalidInput, match="sources"):
+        memory.erase(next(memory.records(level="episode")).id)
+    memory.forget(said[0].id)
+    assert heard == []

@@ -157,3 +157,26 @@ def test_one_word_under_the_callers_topic_is_a_value_not_junk(memory):
         "active",
         "quarantined",
     )
+
+
+def test_a_new_version_of_a_message_keeps_its_place(memory):
+    first, second = memory.retain([user("one"), user("two")]).messages
+    memory.update(first.id, "won")
+    assert texts(memory.around(memory.update(second.id, pinned=True).id)) == ["won", "two"]
+
+
+def test_restoring_one_fact_leaves_another_forgotten(memory):
+    result = memory.retain([user("I live in Berlin. I work at Norvik.")])
+    home, job = result.facts
+    memory.forget(home.id)
+    memory.forget(result.messages[0].id)
+    memory.restore(job.id)
+    assert facts(memory) == [job.text] and "Berlin" not in messages(memory)[0]
+
+
+def test_as_of_sees_what_was_still_to_come_or_has_since_expired(memory, clock):
+    memory.remember("The audit is due on 15 October 2035", at="2025-06-20")
+    memory.remember("The guest code is 9999", at="2025-06-20", expires="2025-07-03")
+    assert len(memory.recall("audit, guest code", as_of="2025-07-01")) == 2
+    clock.advance(days=3000)
+    assert texts(memory.tend().archived) == ["The guest code is 9999"]

@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 from support.fakes import HashEmbedder
 from support.shorthand import texts, turns, user
@@ -103,3 +105,18 @@ def test_the_store_is_not_moved_to_an_embedder_that_does_not_work(memory):
     with pytest.raises(ModelError):
         memory.reembed(broken)
     assert (memory.stats().embedder, memory.stats().pending_vectors) == ("hash:64", 0)
+
+
+def test_a_store_that_is_busy_after_the_text_is_in_is_reported_not_raised(location):
+    class Blocking(HashEmbedder):
+        def embed(self, texts):
+            held.enter_context(other._runtime.store.write("default"))
+            return super().embed(texts)
+
+    with (
+        Memory(location, embedder="none") as other,
+        Memory(location, embedder=Blocking(), settings={"busy_timeout": 0.1}) as memory,
+    ):
+        with ExitStack() as held:
+            assert "another writer" in memory.retain(turns("hello")).problems[0]
+        assert memory.stats().pending_vectors == 1

@@ -12,7 +12,7 @@ from engrain.store.protocol import Row, Support, Turn
 from engrain.write import disputes, documents, facts, provenance, sessions
 from engrain.write.align import Mark
 from engrain.write.change import Change, changing, revise
-from engrain.write.erasure import was_erased
+from engrain.write.erasure import remove, was_erased
 from engrain.write.messages import Message
 from engrain.write.reconcile import Reconciler
 from engrain.write.versions import supersede
@@ -165,6 +165,11 @@ class Merge:
             supports = self._resolved(change, theirs.supports)
             # The first source is the one it quotes, so that one stays first where the row was already here.
             ours.supports = supports if new else list(dict.fromkeys([*ours.supports, *supports]))
+            if ours.derived and not ours.supports:
+                # Its sources could not be read, and it may hold the reason why.
+                remove(change, ours)
+                self.added -= ours.record.level is not Level.LINK
+                continue
             change.save(ours)
             successor = next(iter(change.by_id(filter(None, [self._id_here(theirs.record.superseded_by)]))), None)
             if successor and ours.record.status in CURRENT and not disputes.stand_together(ours, successor):

@@ -100,7 +100,7 @@ def _checked(runtime: Runtime, entry: Any, scope: str | None) -> Row:
         raise InvalidInput("It is not a record.")
     row = entries.row_of(entry, scope or inputs.scope(entry.get("scope")))
     written = (row.whole_text or row.record.text, row.record.metadata)
-    if not row.derived and screened(runtime.settings, written) != written:
+    if screened(runtime.settings, written) != written:
         raise InvalidInput("It holds a secret. Run `engrain clean` before exporting, or switch redact_secrets off.")
     if row.derived and row.record.level is Level.FACT and not row.supports:
         raise InvalidInput("It was derived from other records, but names none.")

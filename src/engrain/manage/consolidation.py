@@ -17,7 +17,7 @@ from engrain.write import disputes, facts, links, provenance
 from engrain.write.change import Change, changing
 from engrain.write.extract import Claim
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import supersede
+from engrain.write.versions import origin, supersede
 
 _DONE_UP_TO = "consolidated"
 _BATCH = 1000
@@ -65,7 +65,9 @@ def consolidate(runtime: Runtime, scope: str, *, dry_run: bool, progress: Progre
 def _alike(runtime: Runtime, reader: Reader, earlier: Sequence[int], batch: Sequence[int]) -> Iterator[_Pair]:
     """For each fact of the batch, the earlier ones most like it."""
     new = [row for row in reader.rows(batch) if _is_plain(row)]
-    namesakes = {seq for row in new for seq in reader.find(keys.gist(runtime.store, row.record), newest=_NEIGHBOURS * 3)}
+    namesakes = {
+        seq for row in new for seq in reader.find(keys.gist(runtime.store, row.record), newest=_NEIGHBOURS * 3)
+    }
     older = [row for row in reader.rows({*earlier, *namesakes}.difference(batch)) if _is_plain(row)]
     rows = sorted(older + new, key=lambda row: row.seq)
     if not new:
@@ -119,6 +121,7 @@ def _merge(change: Change, older: Row, newer: Row, gists: dict[int, Gist]) -> Re
     kept.supports += [support for support in gone.supports if support not in kept.supports]
     if not gone.derived:
         kept.supports.append(Support(gone.seq, gone.record.id))
+    kept.detail["absorbed"] = [*kept.detail.get("absorbed", ()), origin(gone)]
     one, other = kept.record, gone.record
     change.save(
         kept,

@@ -7,7 +7,7 @@ from engrain.read.found import Found, admits, found
 from engrain.read.query import Filters, Match
 from engrain.records import Level, Status
 from engrain.store.protocol import Reader, Row, Support
-from engrain.text.passages import passages
+from engrain.text.passages import passage_at
 
 # Further down, an outdated message is more likely there for something else that it says.
 _BRINGS_ITS_SUCCESSOR = 5
@@ -63,5 +63,5 @@ def _lifted(outdated: Found, known: Found | None, row: Row, support: Support | N
     if known:
         return replace(known.match, score=max(known.match.score, outdated.match.score))
     start = (support and support.start) or 0
-    number = sum(end <= start for _, end in passages(row.record.text)[:-1])
+    number = passage_at(row.record.text, start)
     return replace(outdated.match, seq=row.seq, why={"current": 1.0}, passages=(number,))

@@ -1,7 +1,6 @@
 """Which passages a search may return."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -10,30 +9,30 @@ from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS, STATUSES
 from engrain.read.query import Filters
 from engrain.records import Level, Status
+from engrain.store.encoding import microseconds
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _USUAL_LEVELS = frozenset(Level) - {Level.PAGE}
 
 
 def eligible(index: ScopeIndex, filters: Filters) -> Mask:
     records, passages = index.records, index.passages
-    present = _microseconds(filters.present)
+    present = microseconds(filters.present)
     if filters == Filters(present=filters.present) and present < index.first_expiry:
         return passages.usual
 
     kept = _among(records.level, LEVELS, _USUAL_LEVELS if filters.levels is None else filters.levels)
-    kept &= records.expires > present
+    kept &= records.expires > microseconds(filters.as_of or filters.present)
     if filters.as_of is None:
         kept &= records.status != STATUSES[Status.SUPERSEDED]
     else:
-        moment = _microseconds(filters.as_of)
+        moment = microseconds(filters.as_of)
         kept &= (records.valid_from <= moment) & (moment < records.valid_to)
     if filters.kinds is not None:
         kept &= _among(records.kind, KINDS, filters.kinds)
     if filters.since is not None:
-        kept &= records.at >= _microseconds(filters.since)
+        kept &= records.at >= microseconds(filters.since)
     if filters.until is not None:
-        kept &= records.at <= _microseconds(filters.until)
+        kept &= records.at <= microseconds(filters.until)
     if filters.min_importance is not None:
         kept &= records.importance >= filters.min_importance
     if filters.seqs is not None:
@@ -47,7 +46,3 @@ def _among(column: Ints, codes: dict[str, int], wanted: Iterable[str]) -> Mask:
     table = np.zeros(len(codes), bool)
     table[[codes[name] for name in wanted]] = True
     return table.take(column)
-
-
-def _microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)

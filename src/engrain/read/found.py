@@ -34,7 +34,7 @@ def admits(reader: Reader, row: Row, filters: Filters) -> bool:
         holds = _valid(record, filters)
     return (
         holds
-        and (record.expires is None or record.expires > filters.present)
+        and (record.expires is None or record.expires > (filters.as_of or filters.present))
         and (filters.levels is None or record.level in filters.levels)
         and (filters.kinds is None or record.kind in filters.kinds)
         and (filters.since is None or record.at >= filters.since)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from engrain.records import Hit, Kind, Level, Record
+from engrain.records import Function, Hit, Kind, Level, Record, Status
 from engrain.text import block
 from engrain.text.passages import Span, passages, sentences
 from engrain.text.terms import terms
@@ -15,10 +15,9 @@ _SHORTEST_EXCERPT = 12
 
 def line(hit: Hit, spans: Sequence[Span]) -> str:
     record = hit.record
-    label = " [since changed]" if hit.outdated else " [working memory]" if record.function == "working" else ""
     # In brackets, a file's name cannot pass for a speaker.
     speaker = f"[{place.replace(']', ')')}]" if (place := cited(record)) else _speaker(record)
-    return block.inert(f"{record.at.date()} {speaker}{label}: {_excerpt(record.text, spans)}")
+    return block.inert(f"{record.at.date()} {speaker}{_label(hit)}: {_excerpt(record.text, spans)}")
 
 
 def cited(record: Record) -> str | None:
@@ -63,6 +62,14 @@ def _without_an_end(text: str, start: int, end: int) -> tuple[Span, Span]:
     early = text.rfind(" ", start + 2 * quarter, end - quarter)
     late = text.find(" ", start + quarter, end - 2 * quarter)
     return (start, early if early > 0 else end - quarter), (late + 1 if late > 0 else start + quarter, end)
+
+
+def _label(hit: Hit) -> str:
+    if hit.outdated:
+        return " [since changed]"
+    if hit.record.status is Status.DISPUTED:
+        return " [disputed]"
+    return " [working memory]" if hit.record.function is Function.WORKING else ""
 
 
 def _speaker(record: Record) -> str:

@@ -12,7 +12,7 @@ from engrain.read.query import Match
 from engrain.read.searcher import Searcher, joined, via
 from engrain.records import Level
 from engrain.store.protocol import Reader, Row
-from engrain.text.passages import passages
+from engrain.text.passages import passage_at
 from engrain.text.terms import terms
 
 _STARTING_HITS = 3
@@ -118,7 +118,7 @@ def _as_hit(searcher: Searcher, reader: Reader, view: View, row: Row) -> list[Fo
     for option, start in options:
         unasked = option.record.level is Level.PAGE and searcher.filters.levels is None
         if not unasked and admits(reader, option, searcher.filters):
-            number = sum(end <= start for _, end in passages(option.record.text)[:-1]) if start else 0
+            number = passage_at(option.record.text, start)
             match = Match(seq=option.seq, score=0.0, why={}, passages=(number,))
             return [found(reader, match, option, searcher.filters)]
     return []

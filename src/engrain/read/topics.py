@@ -11,7 +11,7 @@ from engrain.read.searcher import in_step, joined
 from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
-from engrain.text.passages import passages
+from engrain.text.passages import passage_at
 from engrain.text.terms import token_terms, tokens
 
 _MOST_FACTS = 4
@@ -107,6 +107,6 @@ def _shown(reader: Reader, fact: Row, filters: Filters) -> tuple[int, Found] | N
     starts = {support.seq: support.start or 0 for support in fact.supports[:_SOURCES_TRIED]} if fact.derived else {}
     for row in [*reader.rows(list(starts)), fact]:
         if admits(reader, row, filters):
-            number = sum(end <= starts.get(row.seq, 0) for _, end in passages(row.record.text)[:-1])
+            number = passage_at(row.record.text, starts.get(row.seq, 0))
             return fact.seq, found(reader, Match(seq=row.seq, score=0.0, why={}, passages=(number,)), row, filters)
     return None

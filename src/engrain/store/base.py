@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from hashlib import blake2b
-from typing import Any, ClassVar
+from typing import Any
 
 from engrain.store.protocol import Space, StoredKey
 
@@ -25,9 +25,6 @@ _CHECKS = {
 
 
 class SqlStore(ABC):
-    STORE_WIDE_TABLES: ClassVar[tuple[str, ...]] = ("api_keys",)
-    """Those, besides `meta`, that belong to no scope."""
-
     _hasher: blake2b
 
     @property

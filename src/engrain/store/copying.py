@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, cast
 
 from engrain.errors import InvalidInput, StoreError
+from engrain.records import Level
 from engrain.reports import Progress
 from engrain.store import encoding
 from engrain.store.base import SqlStore, get_meta, set_meta
@@ -58,18 +59,22 @@ def _adopt(source: SqlStore, target: SqlStore) -> None:
     """Every key in a store is made with its own secret, so the copy takes that over."""
     with source.statements(write=False) as execute:
         shared = {name: get_meta(execute, name) for name in ("hash_key", "embedder", "space")}
-        store_wide = {table: execute(f"SELECT * FROM {table}", ()) for table in source.STORE_WIDE_TABLES}
+        api_keys = execute("SELECT * FROM api_keys", ())
     with target.statements(write=True) as execute:
         resumed = get_meta(execute, "copy_of") == shared["hash_key"]
-        in_use = any(execute(f"SELECT 1 FROM {table} LIMIT 1", ()) for table in ("scopes", *store_wide))
+        in_use = any(execute(f"SELECT 1 FROM {table} LIMIT 1", ()) for table in ("scopes", "api_keys"))
         if source.location == target.location or (in_use and not resumed):
             raise InvalidInput(f"{target.location} is not empty. Copy to a new store, or merge with export and ingest.")
         for name, value in (shared | {"copy_of": shared["hash_key"]}).items():
             if value is not None:
                 set_meta(execute, name, value)
-        for table, rows in store_wide.items():
-            for row in rows:
-                execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))}) ON CONFLICT DO NOTHING", row)
+        # A key that either side has revoked stays revoked.
+        for key in api_keys:
+            execute(
+                """INSERT INTO api_keys VALUES (?, ?, ?) ON CONFLICT (digest)
+                DO UPDATE SET revoked = excluded.revoked WHERE excluded.revoked > api_keys.revoked""",
+                key,
+            )
     target.load_hash_key()
 
 
@@ -87,7 +92,7 @@ def _copy_scope(source: Store, target: Store, name: str, progress: Callable[[int
                     mark = _begin(reader, writer, _Mark(epoch, counter))
             count = 0
             for batch in _records(reader):
-                count += len(batch)
+                count += sum(row[_COLUMNS.index("level")] != Level.LINK for row in batch)
                 if batch[-1][0] > mark.last_seq:
                     with target.write(name) as locked:
                         mark = _put(
@@ -187,4 +192,4 @@ def _digest(reader: SqlWriter) -> bytes:
 
 def _count(store: Store, name: str) -> int:
     with store.read(name) as reader:
-        return sum(count.records for count in reader.counts())
+        return sum(count.records for count in reader.counts() if count.level != Level.LINK)

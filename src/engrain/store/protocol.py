@@ -109,7 +109,7 @@ class Hold(NamedTuple):
     importance: float
     uses: int
     fresh: int
-    """When it was last stored, restated or used, or began to hold if that is later."""
+    """When it was last stored, restated or used, or the last day that it tells of if that is later."""
     expires: int | None
     protected: bool
 

@@ -13,6 +13,7 @@ from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, Suppor
 NO_VECTORS = 0
 _DAYS_TO_1970 = 719_163
 _TWO_BYTES = "substr(c.data, 1, 2)"
+_EPOCH_DAY = 719_163
 _HOUR = 3_600_000_000
 _SPACE = "(SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space')"
 
@@ -212,8 +213,8 @@ class SqlReader(ABC):
     def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
         before = -(2**62) if messages_before is None else encoding.microseconds(messages_before)
         found = self._execute(
-            """SELECT seq, level, kind, importance, uses, expires, pinned + lasting > 0 OR kind = 'instruction',
-                recorded_at, valid_from, COALESCE(renewed_at, 0), COALESCE(last_used, 0)
+            f"""SELECT seq, level, kind, importance, uses, expires, pinned + lasting > 0 OR kind = 'instruction',
+                recorded_at, (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR}, COALESCE(renewed_at, 0), COALESCE(last_used, 0)
             FROM records WHERE scope = ? AND status IN ('active', 'disputed') AND (level = 'fact' OR expires <= ?
                 OR level = 'message' AND at < ? AND COALESCE(renewed_at, at) < ? AND COALESCE(last_used, at) < ?)""",
             (self._scope, encoding.microseconds(now), before, before, before),

@@ -48,6 +48,11 @@ def passages(text: str) -> list[Span]:
     return spans or [(0, len(text))]
 
 
+def passage_at(text: str, offset: int) -> int:
+    """The number of the passage that holds that place."""
+    return sum(end <= offset for _, end in passages(text)[:-1]) if offset else 0
+
+
 def _pieces(text: str) -> Iterator[Span]:
     """Sentences, with those too long for a passage cut at a space where there is one."""
     for start, end in sentences(text):

@@ -79,7 +79,7 @@ def following(runtime: Runtime, scope: str, *, erased: bool) -> Iterator[None]:
     try:
         yield
     finally:
-        problems = refresh(runtime, scope, folders) if page_seqs() != before or not before else []
+        problems = refresh(runtime, scope, folders) if erased or page_seqs() != before or not before else []
     if problems and erased:
         raise ErasureIncomplete(" ".join(["The records are erased.", *problems[:3]]))
     for problem in problems:

@@ -43,6 +43,8 @@ class Change:
         self.now = runtime.now()
         self.rewritten: list[int] = []
         """The seqs of rows whose text is new, and so need vectors."""
+        self.erasing = False
+        """Whether what is deleted is so at the user's wish, and not as housekeeping."""
         self._held: dict[int, Row] = {}
         self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
 
@@ -103,11 +105,18 @@ class Change:
         self.writer.unfile(row.seq)
         self.writer.file([(key, row.seq) for key in keys_of(self.store, row)])
 
+    def reindex(self, row: Row) -> None:
+        """Makes its terms anew and drops its vectors."""
+        row.terms = terms_of(row)
+        self.rewritten.append(row.seq)
+        self.save(row)
+
     def delete(self, rows: Sequence[Row]) -> None:
         self.writer.delete([row.seq for row in rows])
         for row in rows:
             self._held.pop(row.seq, None)
-        self.tell(EventName.ERASED, *rows)
+        if self.erasing:
+            self.tell(EventName.ERASED, *rows)
 
     def tell(self, event: EventName, *rows: Row) -> None:
         self._events[event].update((row.record.id, row) for row in rows if "document" not in row.detail)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from engrain.errors import NotFound
+from engrain.errors import InvalidInput, NotFound
 from engrain.events import EventName
 from engrain.records import Level, Record
 from engrain.runtime import Runtime
@@ -20,7 +20,10 @@ from engrain.write.versions import copies, versions
 def erase(runtime: Runtime, scope: str, id: str) -> list[Record]:
     try:
         with changing(runtime, scope) as change:
-            erase_rows(change, copies(change, change.existing(id)))
+            row = change.existing(id)
+            if row.record.level in (Level.EPISODE, Level.THEME):
+                raise InvalidInput(f"{id} is a summary, and would be made again. Erase its `sources` instead.")
+            erase_rows(change, copies(change, row))
     except NotFound:
         # The caller may be repeating an erasure that could not finish.
         runtime.store.scrub()
@@ -32,7 +35,7 @@ def erase(runtime: Runtime, scope: str, id: str) -> list[Record]:
 
 def erase_scope(runtime: Runtime, scope: str) -> int:
     with runtime.store.write(scope) as writer:
-        count = sum(count for *_, count in writer.counts())
+        count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
         writer.clear()
     runtime.indexes.drop(scope)
     runtime.events.emit(scope, EventName.ERASED)
@@ -42,9 +45,10 @@ def erase_scope(runtime: Runtime, scope: str) -> int:
 
 def erase_rows(change: Change, rows: Sequence[Row]) -> None:
     """Erases the rows, and of each fact among them the spans that state it. Call `Store.scrub` after the commit."""
+    change.erasing = True
     cuts: defaultdict[int, list[Span]] = defaultdict(list)
     for fact in rows:
-        for message in change.sources(fact) if fact.record.level is Level.FACT else ():
+        for message in change.sources(fact) if fact.record.level is Level.FACT and "merges" not in fact.detail else ():
             if message.record.level is Level.MESSAGE:
                 for version, spans in _where_stated(change, message, fact):
                     cuts[version.seq] += spans
@@ -67,12 +71,14 @@ def was_erased(change: Change, id: str) -> bool:
 
 
 def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row, list[Span]]]:
-    """The spans of the message that state the fact, and the same words in its other versions."""
+    """The spans of the message that state the fact, and the same words again, there and in its other versions."""
     spans = provenance.spans_in(message, fact)
     yield message, spans
-    quotes = "|".join(re.escape(facts.said_in(message)[start:end]) for start, end in spans)
+    quotes = "|".join(
+        rf"(?<![A-Za-z0-9]){re.escape(facts.said_in(message)[start:end])}(?![A-Za-z0-9])" for start, end in spans
+    )
     for version in copies(change, message):
-        if version is not message and (found := [hit.span() for hit in re.finditer(quotes, facts.said_in(version))]):
+        if found := [hit.span() for hit in re.finditer(quotes, facts.said_in(version))]:
             yield version, found
 
 
@@ -100,7 +106,11 @@ def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
     # A source may have been removed a moment ago by the same cascade.
     alive = {source.seq for source in change.sources(row)}
     row.supports = [support for support in row.supports if support not in lost and support.seq in alive]
-    if provenance.is_summary(row) or (row.derived and not (row.supports and row.record.level is Level.FACT)):
+    if (
+        provenance.is_summary(row)
+        or "merges" in row.detail
+        or (row.derived and not (row.supports and row.record.level is Level.FACT))
+    ):
         remove(change, row)
         return
     if row.derived and quoted:
@@ -123,8 +133,9 @@ def _cut(change: Change, message: Row, spans: Sequence[Span]) -> None:
     for row in change.dependents(message):
         row.supports = [_shifted(s, spans) if s.seq == message.seq else s for s in row.supports]
         change.save(row)
-    message.whole_text = None
+    before, message.whole_text = facts.said_in(message), None
     change.save(message, text=text, occurred=occurred(text, message.record.at))
+    provenance.renew_quotes(change, message, before)
     provenance.refresh_message(change, message)
 
 

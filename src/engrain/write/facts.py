@@ -9,10 +9,11 @@ A fact's `detail` holds its `claim`, and may hold:
 - `beside`: ids of facts that it was ruled to hold together with
 - `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
 - `rewords`: the id of the fact that it will supersede if it leaves quarantine
+- `merges`: the origins of the facts whose words it joins; `absorbed`: of those that said the same
 - `forgotten`, and `was`: the status that `restore` gives back
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -77,9 +78,11 @@ def wording(message: Row, claim: Claim) -> dict[str, Any]:
     return understood(claim) | quoted | {"metadata": source.metadata}
 
 
-def claim_at(message: Row, support: Support) -> Claim:
-    """Reads again what a span of the message states."""
+def claim_at(message: Row, support: Support, hidden: Sequence[tuple[int, int]] = ()) -> Claim:
+    """Reads again what a span of the message states, without a look at the spans that are hidden."""
     text, speaker = said_in(message), speaker_of(message.record)
+    for first, last in hidden:
+        text = f"{text[:first]}{' ' * (last - first)}{text[last:]}"
     start, end = support.start or 0, len(text) if support.end is None else support.end
     for claim in extract(text, speaker=speaker):
         if (claim.start, claim.end) == (start, end):
@@ -92,12 +95,12 @@ def set_claim(row: Row, claim: Claim) -> None:
 
 
 def period(at: datetime, days: Days | None, claim: Claim) -> dict[str, Any]:
-    """A fact holds from when it occurred, if that is known, else from when it was said."""
+    """A fact holds from when it occurred, if that is known and past, else from when it was said."""
     if days is None or days[0].year not in _YEARS or days[1].year not in _YEARS:
         return {"occurred": days, "valid_from": at, "valid_to": None}
     first, last = (datetime.combine(day, time.min, at.tzinfo) for day in days)
     bounded = claim.mood in (Mood.PAST, Mood.TEMPORARY) and claim.kind != "event" and not claim.negated
-    return {"occurred": days, "valid_from": first, "valid_to": last + timedelta(days=1) if bounded else None}
+    return {"occurred": days, "valid_from": min(first, at), "valid_to": last + timedelta(days=1) if bounded else None}
 
 
 def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str, Any]) -> Row:

@@ -54,7 +54,7 @@ def _unarchive(change: Change, row: Row) -> None:
         change.save(row, renewed_at=change.now, expires=None if expired else row.record.expires)
     _refresh_around(change, forgotten or [row])
     if row.record.status is Status.ARCHIVED:
-        nearby = _around(change, [row])
+        nearby = change.sources(row) if row.supports else change.dependents(row)
         causes = [other for other in nearby if other.detail.pop("forgotten", None)]
         _refresh_around(change, causes)
 

@@ -1,14 +1,15 @@
 """Keeps messages and what stands on them in line with each other, when either changes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from engrain.events import EventName
 from engrain.records import Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import facts
+from engrain.text.terms import terms, words
+from engrain.write import facts, links
 from engrain.write.change import Change
 
 GAP = "[…]"
@@ -28,7 +29,7 @@ def refresh_message(change: Change, message: Row) -> None:
     """Hides the spans of its forgotten facts, and notes from when its facts hold and when one stopped."""
     record, whole = message.record, facts.said_in(message)
     stated = [row for row in change.dependents(message) if row.record.level is Level.FACT]
-    hidden = [span for row in stated if row.detail.get("forgotten") for span in spans_in(message, row)]
+    hidden = [span for row in stated if _hides(row) for span in spans_in(message, row)]
     text = without_spans(whole, hidden)
     live = [row for row in stated if row.record.status is not Status.ARCHIVED and not row.detail.get("copied")]
     ended = [row.record.valid_to for row in live if row.record.status is Status.SUPERSEDED and row.record.valid_to]
@@ -40,7 +41,34 @@ def refresh_message(change: Change, message: Row) -> None:
         change.save(message, text=text, valid_from=valid_from, occurred=days)
     if text != record.text:
         drop_summaries(change, message)
+        renew_quotes(change, message, record.text, hidden)
     set_archived(change, message, bool(message.detail.get("forgotten")) or (bool(hidden) and not has_words(text)))
+
+
+def renew_quotes(change: Change, message: Row, before: str, hidden: Sequence[Span] = ()) -> None:
+    """After a message loses words, its other facts must lose them too.
+
+    They borrowed its vector, and may have taken a name from the sentence that has gone.
+    """
+    after = message.record.text
+    lost = {*words(before), *terms(before)} - {*words(after), *terms(after)}
+    for fact in change.dependents(message):
+        if not (fact.derived and fact.record.level is Level.FACT and fact.supports[0].seq == message.seq):
+            continue
+        borrowed = lost.intersection(words(" ".join(_strings(fact.detail["claim"])).replace("_", " ")))
+        if borrowed and message.record.level is Level.MESSAGE and not overlaps(spans_in(message, fact)[0], hidden):
+            named = fact.record.entities
+            requote(change, fact, fact.supports[0], hidden)
+            links.drop_orphan_aliases(change, named if change.erasing else ())
+        change.reindex(fact)
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
 
 
 def refresh_fact(change: Change, fact: Row) -> None:
@@ -56,14 +84,16 @@ def refresh_fact(change: Change, fact: Row) -> None:
             requote(change, fact, seen[0])
         set_archived(change, fact, not seen)
     else:
-        set_archived(change, fact, bool(fact.detail.get("forgotten")))
+        # A merge quotes all its sources.
+        in_part = "merges" in fact.detail and not all(_can_be_seen(change, support) for support in fact.supports)
+        set_archived(change, fact, in_part or bool(fact.detail.get("forgotten")))
 
 
-def requote(change: Change, fact: Row, support: Support) -> None:
+def requote(change: Change, fact: Row, support: Support, hidden: Sequence[Span] = ()) -> None:
     """Gives the fact the wording of another of its sources."""
     (message,) = change.rows([support.seq])
     fact.supports = [support, *(other for other in fact.supports if other != support)]
-    facts.set_claim(fact, claim := facts.claim_at(message, support))
+    facts.set_claim(fact, claim := facts.claim_at(message, support, hidden))
     change.save(fact, **facts.wording(message, claim))
     drop_summaries(change, fact)
 
@@ -124,11 +154,16 @@ def has_words(text: str) -> bool:
     return bool(_WORD.search(text))
 
 
+def _hides(fact: Row) -> bool:
+    """A merge leaves that to its parts."""
+    return bool(fact.detail.get("forgotten")) and "merges" not in fact.detail
+
+
 def _can_be_seen(change: Change, support: Support) -> bool:
     (source,) = change.rows([support.seq])
     if source.detail.get("forgotten"):
         return False
     if source.whole_text is None:
         return True
-    forgotten = [row for row in change.dependents(source) if row.detail.get("forgotten")]
+    forgotten = [row for row in change.dependents(source) if _hides(row)]
     return not overlaps(span_of(support, source), [span for row in forgotten for span in spans_in(source, row)])

@@ -16,7 +16,7 @@ from engrain.write.extract import claim_of
 from engrain.write.filing import claim_in
 from engrain.write.screen import quarantine
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import origin, supersede
+from engrain.write.versions import origin, pass_turn, supersede
 
 
 def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Record:
@@ -55,6 +55,7 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
     record = replace(old.record, id=new_id(), recorded_at=change.now, **fields)
     new = replace(old, record=record, seq=0, supports=list(old.supports), detail=detail, derived=derived)
     change.add([new])
+    pass_turn(change, old, new)
     for row in change.dependents(old):
         row.supports = [s._replace(seq=new.seq, id=record.id) if s.seq == old.seq else s for s in row.supports]
         change.save(row)
@@ -69,8 +70,9 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
 def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     """The caller's own statement from now on, so it stands on no message."""
     before = old.record
-    kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata", "emotion")
+    kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata")
     inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
+    inherited |= {} if before.emotion.estimated else {"emotion": before.emotion}
     claim = claim_of(fields["text"], speaker=facts.speaker_of(before))
     new = facts.given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
     if junk := quarantine.held_back(change, new):
@@ -98,6 +100,7 @@ def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     if change.assisted:
         backlog.mark(new)
     change.add([new])
+    pass_turn(change, old, new)
     supersede(change, old, new, until=old.record.valid_from)
     statements.record_facts(change, [(new, stated)])
     statements.retire_facts_of(change, old)

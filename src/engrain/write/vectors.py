@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from engrain.errors import MissingExtra, ModelError, ModelUnavailable
+from engrain.errors import EmbedderMismatch, MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.index.space import Vectoriser
 from engrain.records import Emotion, Level, revised
 from engrain.reports import Progress, Tended
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.emotion import estimate_emotion, reads_vectors_of
-from engrain.text.passages import passages
+from engrain.text.passages import passage_at, passages
 
 # Enough for batches of like length to form, and little enough to lose to an interruption.
 _BATCH_ROWS = 512
@@ -44,16 +44,21 @@ def fill_vectors(
     waiting = set(seqs)
     held = {row.seq: row for row in in_hand}
     for start in range(0, len(seqs), _BATCH_ROWS):
-        batch = [seq for seq in seqs[start : start + _BATCH_ROWS] if seq in waiting]
-        with runtime.store.read(scope) as reader:
-            rows = reader.rows({*batch, *waiting.intersection(reader.dependents(batch))})
-            space_key = reader.version().space
-        waiting.difference_update(batch, (row.seq for row in rows))
-        if vectors := _vectors_of(rows, attempt):
-            emotions = _emotions_of(rows, vectors) if estimate and reads_vectors_of(vectoriser.name) else {}
-            embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
-            for seq in held.keys() & emotions.keys():
-                held[seq].record = revised(held[seq].record, emotion=emotions[seq])
+        try:
+            batch = [seq for seq in seqs[start : start + _BATCH_ROWS] if seq in waiting]
+            with runtime.store.read(scope) as reader:
+                rows = reader.rows({*batch, *waiting.intersection(reader.dependents(batch))})
+                space_key = reader.version().space
+            waiting.difference_update(batch, (row.seq for row in rows))
+            if vectors := _vectors_of(rows, attempt):
+                emotions = _emotions_of(rows, vectors) if estimate and reads_vectors_of(vectoriser.name) else {}
+                embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
+                for seq in held.keys() & emotions.keys():
+                    held[seq].record = revised(held[seq].record, emotion=emotions[seq])
+        except (StoreError, EmbedderMismatch) as error:
+            # The text is committed, so raising would tell the caller that it was not.
+            attempt.error = error
+            break
         if progress:
             progress("Embedding", len(seqs) - len(waiting), len(seqs))
         if attempt.given_up:
@@ -119,7 +124,7 @@ def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]
     for seq, fact in quoting.items():
         source, _, start, _ = fact.supports[0]
         if source in vectors:
-            number = sum(end <= (start or 0) for _, end in passages(whole[source].record.text)[:-1])
+            number = passage_at(whole[source].record.text, start or 0)
             vectors[seq] = vectors[source][[number] * len(passages(fact.record.text))]
     return vectors
 

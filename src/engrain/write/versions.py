@@ -22,10 +22,21 @@ def copies(change: Change, row: Row) -> list[Row]:
     if row.record.level in (Level.MESSAGE, Level.PASSAGE):
         return every
     origins = {origin(row)}
-    for merged in (*every, *reversed(every)):
-        quoting = {origin(merged), *merged.detail.get("merges", ())}
-        origins |= quoting if origins & quoting else set()
+    for version in (*reversed(every), *every):
+        same = {origin(version), *version.detail.get("absorbed", ())}
+        origins |= same if origins & same else set()
+    for version in reversed(every):
+        origins.update(version.detail.get("merges", ()) if origin(version) in origins else ())
+    # A merge goes with either of its parts, but does not take the other with it.
+    for version in every:
+        origins.update([origin(version)] if origins.intersection(version.detail.get("merges", ())) else ())
     return [version for version in every if origin(version) in origins]
+
+
+def pass_turn(change: Change, old: Row, new: Row) -> None:
+    """A new version of a message takes the old one's place in its conversation."""
+    turns = change.writer.session_turns(old.session_key) if old.record.level is Level.MESSAGE else ()
+    change.writer.put_turns([turn._replace(seq=new.seq) for turn in turns if turn.seq == old.seq])
 
 
 def origin(row: Row) -> str:
