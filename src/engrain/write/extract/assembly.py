@@ -17,7 +17,7 @@ _CUE_OF_SENSE = {
     "relocate": Cue.MOVED,
     "naming": Cue.NAMING,
 }
-_CUE_OF_TENSE = {"progressive": Cue.ONGOING, "past": Cue.NARRATED}
+_CUE_OF_TENSE = {"progressive": Cue.ONGOING, "past": Cue.NARRATED, "perfect": Cue.PERFECT}
 _CONFIDENCE = {Mood.HEDGED: 0.5, Mood.PLANNED: 0.7}
 _USUAL_CONFIDENCE = 0.9
 _MOST_TERMS = 16
@@ -116,6 +116,9 @@ def _cues_of_grammar(reading: Reading, words: list[Word]) -> set[Cue]:
         Cue.MINE: any(word.tag in ("my", "self", "me") for word in words),
         Cue.INDEFINITE: bool(first) and "indefinite" in first[0].sorts,
         Cue.SEVERAL: any("several" in word.sorts or "companion" in word.sorts for word in clause.subject),
+        Cue.ATTRIBUTE: any(
+            "attribute" in word.sorts for word in (clause.object if reading.own else clause.subject)[-1:]
+        ),
         Cue.LIGHT: not meaning.verb_term(clause),
         Cue.NAMING: clause.lemma == "be",
         Cue.WEAK: "close" in clause.senses and not endings.ends(clause),

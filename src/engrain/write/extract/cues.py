@@ -23,6 +23,7 @@ class Cue(StrEnum):
     FUTURE = auto()
     HABIT = auto()
     MOMENT = auto()
+    DEGREE = auto()
     RULE = auto()
     REQUEST = auto()
     AWAY = auto()
@@ -66,6 +67,9 @@ class Cue(StrEnum):
     ONGOING = auto()
     NARRATED = auto()
     """It is in the past tense."""
+    PERFECT = auto()
+    ATTRIBUTE = auto()
+    """It is about a noun that has one value at a time: "username", "default branch"."""
     HEADS = auto()
     """It names who is in charge of something."""
     PLACED = auto()

@@ -8,7 +8,7 @@ from engrain.write.extract.people import acts_on_speaker, person
 
 _LIMITING = ("after", "before", "at", "on", "during", "for", "in", "with")
 _PLACING = ("at", "in", "on", "with", "off", "by", "behind", "near")
-_ENDING = frozenset({"end", "quit", "over", "close", "exchange"})
+_ENDING = frozenset({"end", "quit", "over", "close", "exchange", "bestow"})
 
 
 def ends(clause: Clause) -> bool:
@@ -17,8 +17,16 @@ def ends(clause: Clause) -> bool:
         return False
     if "end" in clause.outer or ("over" in senses and clause.passive):
         return True
+    if clause.lemma == "give" and clause.tense in ("past", "perfect"):
+        return _hands_over(clause)
     done = clause.tense != "present" or clause.passive or "unchanging" in senses
     return done and ("end" in senses or "quit" in senses)
+
+
+def _hands_over(clause: Clause) -> bool:
+    """ "I gave the piano to my brother"."""
+    known = bool(clause.object) and clause.object[0].tag in ("the", "my")
+    return known and any("kin" in word.sorts or "companion" in word.sorts for word in clause.after("to"))
 
 
 def gone(clause: Clause, *, own: bool) -> list[str]:
@@ -73,7 +81,13 @@ def _is_setback(clause: Clause) -> bool:
         return True
     if "occasion" in clause.senses and clause.passive and clause.cues & {Cue.BRIEF, Cue.FUTURE}:
         return not any("type:event" in word.sorts for word in clause.subject)
-    return not clause.negated and any("part" in word.sorts for word in clause.object[:2])
+    if "over" in clause.senses and clause.object and clause.object[0].tag in ("the", "a"):
+        return True
+    if any("part" in word.sorts for word in clause.object[:2]):
+        return True
+    if clause.negated:
+        return Cue.DEGREE in clause.cues and Cue.CHANGE not in clause.cues
+    return not clause.outer and bool(clause.object) and "indefinite" in clause.object[0].sorts
 
 
 def _closes(clause: Clause) -> bool:
@@ -88,6 +102,8 @@ def _closes(clause: Clause) -> bool:
         return bool(clause.cues & {Cue.CHANGE, Cue.LASTING})
     if any("group" in word.sorts for word in target):
         return not any(word.tag == "value" for word in clause.after("at"))
+    if "shut" in clause.senses:
+        return False
     place = [word for name, words in clause.groups[1:2] if name in _PLACING for word in words]
     if "mislay" in clause.senses and place and not any(is_date(word) for word in place):
         return False

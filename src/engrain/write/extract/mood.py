@@ -4,8 +4,10 @@ from engrain.write.extract.claim import Mood
 from engrain.write.extract.cues import Cue
 from engrain.write.extract.endings import ends
 from engrain.write.extract.grammar import Clause
-from engrain.write.extract.lexicon import lexicon
+from engrain.write.extract.lexicon import Word, lexicon
 from engrain.write.extract.meaning import CHANGING, PEOPLE, is_figure
+
+_HOURS_ON_A_CLOCK = 12
 
 
 def cues_of(clause: Clause) -> set[Cue]:
@@ -38,9 +40,16 @@ def _of_deed(clause: Clause) -> set[Cue]:
         cues.add(Cue.CHANGE)
     if "switch" in senses and ("change" not in senses or clause.after("to", "into")):
         cues |= {Cue.CHANGE, Cue.SWITCH}
+    if clause.tense == "past" and any(_is_age(word) for word in clause.after("at")[:1]):
+        cues.add(Cue.PAST)
     if "begin" in senses or "begin" in clause.outer:
         cues.add(Cue.BEGIN)
     return cues
+
+
+def _is_age(word: Word) -> bool:
+    """After "at", a bare number too high for a clock."""
+    return word.text.isdecimal() and len(word.text) == 2 and int(word.text) > _HOURS_ON_A_CLOCK
 
 
 def is_set_to_figure(clause: Clause) -> bool:
@@ -59,7 +68,8 @@ def _of_span(clause: Clause, preposition: str) -> set[Cue]:
     span = clause.after(preposition)
     if preposition == "during":
         return {Cue.TEMPORARY} if clause.tense != "past" else set()
-    if clause.tense == "perfect" or not any("duration" in word.values or word.unit == "duration" for word in span):
+    so_far = clause.tense == "perfect" and not clause.senses & {"relocate", "switch"}
+    if so_far or not any("duration" in word.values or word.unit == "duration" for word in span):
         return set()
     if not any(word.text.endswith(("year", "years")) for word in span):
         return {Cue.TEMPORARY}
@@ -82,7 +92,7 @@ def mood_of(clause: Clause, cues: set[Cue]) -> Mood:
         return Mood.PAST if clause.tense in ("past", "perfect") else Mood.TEMPORARY
     changed = bool(senses & CHANGING or outer & CHANGING) or Cue.CHANGE in cues
     if clause.tense == "past":
-        return Mood.PRESENT if (changed or "over" in senses) and not clause.negated else Mood.PAST
+        return Mood.PRESENT if (changed or "over" in senses or ends(clause)) and not clause.negated else Mood.PAST
     if (Cue.BRIEF in cues or Cue.FUTURE in cues) and (clause.verb or not clause.after("to")):
         done = clause.tense == "perfect" and (changed or Cue.CORRECTION in cues or clause.lemma == "go")
         return Mood.PRESENT if done else Mood.TEMPORARY

@@ -39,7 +39,15 @@ _OF_TAG |= dict.fromkeys(("stop", "and", "but"), BREAK) | dict.fromkeys(("adverb
 _OF_CUE = dict.fromkeys(TAKING_BACK | {Cue.FICTION}, TURN) | dict.fromkeys(ANNOUNCING | {Cue.LASTING, Cue.MUST}, NEWS)
 _OF_CUE |= dict.fromkeys((Cue.RECENT, Cue.PAST, Cue.DATED), WHEN) | {Cue.RULE: NAME, Cue.REQUEST: ORDER}
 _OF_CUE |= {Cue.WOULD: MUSING, Cue.UNREAL: MUSING, Cue.SHOULD: MUSING, Cue.PLANNED: PASSING, Cue.HEDGE: PASSING}
-_OF_SORT = {"reply": TURN | ORDER, "lasting": NEWS, "kin": WHEN | NAME, "pet": WHEN, "role": WHEN, "feeling": MUSING}
+_OF_SORT = {
+    "reply": TURN | ORDER,
+    "lasting": NEWS,
+    "attribute": NEWS,
+    "kin": WHEN | NAME,
+    "pet": WHEN,
+    "role": WHEN,
+    "feeling": MUSING,
+}
 _OF_NEWS = frozenset({"end", "quit", "close", "change", "switch", "fail", "over", "cause"})
 _OF_ORDERS = frozenset({"standing", "asking", "end"}) | STANCE_SENSES
 

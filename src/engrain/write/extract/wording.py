@@ -59,7 +59,8 @@ def value_of(reading: Reading) -> str:
         return written(reading.slots[0].words)
     groups = [words for name, words in reading.clause.groups if name not in DISPLACING and name != "from"]
     figures = [words for words in groups if any(map(is_figure, words))]
-    words = reading.liked or next(iter(figures or groups), [])
+    target = reading.clause.after("to") if Cue.SWITCH in reading.cues else []
+    words = reading.liked or next(iter(figures), []) or target or next(iter(groups), [])
     return written([word for word in words if word.tag not in ("a", "the", "me")])
 
 

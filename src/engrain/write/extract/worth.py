@@ -10,7 +10,7 @@ from engrain.write.extract.reading import Reading
 _POINTING = ("this", "that", "these", "those")
 _NEWS = frozenset({Cue.CHANGE, Cue.SWITCH, Cue.BEGIN, Cue.ADDITION, Cue.DATED, Cue.RECENT}) | TAKING_BACK
 _NAMING_CLASSES = frozenset({"name", "city", "region", "colour", "state", "language"})
-_NOTABLE_SORTS = PEOPLE | {"lasting", "constraint", "type:event"}
+_NOTABLE_SORTS = PEOPLE | {"lasting", "constraint", "attribute", "type:event"}
 _TELLING_ALONE = frozenset({"end", "quit", "close", "over", "fail", "succeed", "please", "annoy"})
 _TELLING_OF_OTHERS = CHANGING | STANCE_SENSES | {"cause"}
 _TURNS = TAKING_BACK | {Cue.CHANGE}
@@ -41,6 +41,8 @@ def is_worth_keeping(reading: Reading) -> bool:
     clause = reading.clause
     if reading.order:
         return _is_clear_order(reading)
+    if _has_lost_its_start(clause):
+        return False
     if reading.slots or _introduces(clause.subject):
         return True
     if not clause.verb or _takes_back(reading):
@@ -52,6 +54,13 @@ def is_worth_keeping(reading: Reading) -> bool:
     if reading.closes:
         return True
     return _tells_of_self(reading) if reading.own else _tells_of_other(reading)
+
+
+def _has_lost_its_start(clause: Clause) -> bool:
+    """A heading that opens with "when", or the "by ..." after a quoted title."""
+    opening = clause.front[0] if clause.front else None
+    by_whom = (opening and opening.low == "by") or (not clause.verb and clause.groups and clause.groups[0][0] == "by")
+    return bool(by_whom or (opening and opening.tag == "when" and not clause.subject))
 
 
 def _is_clear_order(reading: Reading) -> bool:
@@ -125,7 +134,7 @@ def _tells_of_self(reading: Reading) -> bool:
 def _is_diary_entry(reading: Reading) -> bool:
     """Whether a clause with no subject has left out its "I": "Sold the kayak", "Went to Rome"."""
     clause = reading.clause
-    if clause.verb and clause.verb.form == "s":
+    if clause.front or (clause.verb and (clause.verb.form == "s" or clause.verb.low in ("are", "were"))):
         return False
     if _is_measured(reading) or reading.cues & _NEWS or reading.gone or clause.lemma == "have":
         return True
@@ -220,6 +229,8 @@ def _is_news_of_thing(reading: Reading) -> bool:
         return bool(reading.who) and (clause.negated or _is_singular(clause))
     if reading.gone:
         return not clause.negated or Cue.CHANGE in cues or bool(reading.values)
+    if "attribute" in clause.subject[-1].sorts and clause.lemma == "be" and clause.tense == "present":
+        return len(clause.complements) == 1
     if _is_measured(reading) or _reports_change(reading) or (Cue.MUST in cues and clause.tense != "perfect"):
         return True
     if clause.tense != "past" and any(name in _NAMING_CLASSES for name, _ in reading.values):

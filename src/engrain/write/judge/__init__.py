@@ -21,6 +21,7 @@ _RULES = (
     endings.ended,
     endings.resumed,
     values.revalued,
+    values.attribute_reset,
 )
 
 

@@ -83,13 +83,13 @@ def _dwells_on(earlier: Claim, gone: tuple[str, ...]) -> bool:
 
 def _outlives(earlier: Claim, later: Claim) -> bool:
     """Whether the earlier claim stays true though its thing is gone: a taste, a wish, kinship, a standing habit."""
+    if earlier.mood is Mood.HEDGED:
+        return True
     if earlier.cues & STANCES:
         return Cue.ORDER not in later.cues
     if earlier.lasting:
         return not later.lasting and Cue.DEATH not in later.cues
-    if Cue.FINISHED in later.cues:
-        return Cue.ONGOING not in earlier.cues and earlier.mood is Mood.PRESENT
-    return earlier.mood is Mood.HEDGED
+    return Cue.FINISHED in later.cues and Cue.ONGOING not in earlier.cues and earlier.mood is Mood.PRESENT
 
 
 def _verbs_meet(earlier: Claim, later: Claim) -> bool:
@@ -103,7 +103,10 @@ def _is_withdrawal(earlier: Claim, later: Claim) -> bool:
     """Whether a denial is meant to last, unlike "can't play, it's pouring"."""
     if Cue.CHANGE in later.cues or Cue.ORDER in earlier.cues & later.cues:
         return True
-    return earlier.verb == later.verb and (Cue.CAN in earlier.cues) == (Cue.CAN in later.cues)
+    if Cue.PERFECT in later.cues and any(name == "duration" for name, _ in later.values):
+        return earlier.verb == later.verb
+    same_footing = (Cue.CAN in earlier.cues) == (Cue.CAN in later.cues) and Cue.PERFECT not in later.cues
+    return earlier.verb == later.verb and same_footing and Cue.RECENT not in earlier.cues
 
 
 def resumed(earlier: Claim, later: Claim) -> Verdict | None:
@@ -114,7 +117,7 @@ def resumed(earlier: Claim, later: Claim) -> Verdict | None:
         return None
     cued = bool(later.cues & {Cue.CHANGE, Cue.BEGIN})
     narrower = bool(set(later.terms) - set(earlier.terms))
-    once = Cue.NARRATED in later.cues and Cue.BEGIN not in later.cues
+    once = bool(later.cues & {Cue.NARRATED, Cue.RECENT}) and Cue.BEGIN not in later.cues
     another = Cue.INDEFINITE in later.cues and Cue.DENIES not in earlier.cues
     if (narrower and not cued) or once or another:
         return None

@@ -6,7 +6,7 @@ from engrain.write.extract import Claim, Cue, Mood
 from engrain.write.extract.cues import STANCES
 from engrain.write.judge.rivalry import clashes, same_person, same_world, value_words
 
-_LONGEST_RETRACTION = 4
+_NAMES = ("name", "city", "region")
 
 
 def restates(earlier: Claim, later: Claim) -> bool:
@@ -41,8 +41,22 @@ def takes_back(earlier: Claim, later: Claim, *, adjacent: bool) -> bool:
         return True
     if not adjacent or Cue.RETRACTION not in later.cues:
         return False
-    echoes = later.verb == earlier.verb or bool(later.slots or later.displaced) or Cue.NAMING in later.cues
-    return echoes or (Cue.FRAGMENT in later.cues and len(later.terms) <= _LONGEST_RETRACTION)
+    if later.slots or later.displaced:
+        return True
+    if _says_more(earlier, later):
+        return False
+    # "I've actually played Go" takes back no other game.
+    one_of_many = Cue.PERFECT in later.cues and Cue.PERFECT not in earlier.cues
+    return Cue.FRAGMENT in later.cues or (later.verb == earlier.verb and not one_of_many and not _names_more(later))
+
+
+def _says_more(earlier: Claim, later: Claim) -> bool:
+    """Whether it goes beyond giving a value for what the earlier claim spoke of."""
+    return len(set(later.terms) - value_words(later) - set(earlier.terms)) > (Cue.FRAGMENT in later.cues)
+
+
+def _names_more(claim: Claim) -> bool:
+    return Cue.PERFECT in claim.cues and all(name in _NAMES for name, _ in claim.values)
 
 
 def corrected(earlier: Claim, later: Claim, *, adjacent: bool) -> bool:
@@ -56,12 +70,16 @@ def corrected(earlier: Claim, later: Claim, *, adjacent: bool) -> bool:
         return True
     if earlier.negated != later.negated:
         return False
-    if not clashes(earlier, later, loosely=True):
+    if not (wrong := clashes(earlier, later, loosely=True)):
         return adjacent and _is_bare_replacement(earlier, later)
-    matter = set(later.about) - value_words(later)
+    kept = {value for name, value in earlier.values if name not in wrong}
+    matter = set(later.about) - (value_words(later) - kept)
     if matter and matter <= set(earlier.terms) and same_world(earlier, later):
-        return True
-    return adjacent and (Cue.FRAGMENT in later.cues or (not matter and later.who == earlier.who))
+        return Cue.INDEFINITE not in later.cues or not _says_more(earlier, later)
+    if Cue.FRAGMENT in later.cues:
+        return adjacent and not _says_more(earlier, later)
+    alike = later.verb == earlier.verb or (Cue.LIGHT in later.cues and not later.cues & STANCES)
+    return adjacent and not matter and later.who == earlier.who and alike
 
 
 def _is_bare_replacement(earlier: Claim, later: Claim) -> bool:

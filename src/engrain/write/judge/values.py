@@ -52,6 +52,8 @@ def revalued(earlier: Claim, later: Claim) -> Verdict | None:
     classes = clashes(earlier, later, loosely=Cue.CHANGE in later.cues)
     if not classes or ((earlier.cues | later.cues) & STANCES and not _both_choose(earlier, later)):
         return None
+    if _is_another_occasion(earlier, later) or _leaves_order_standing(earlier, later):
+        return None
     family = next(filter(None, map(_family, classes)), None)
     if family and (verdict := _switched(earlier, later, family)):
         return verdict
@@ -60,6 +62,27 @@ def revalued(earlier: Claim, later: Claim) -> Verdict | None:
     if _brings_in_another(later):
         return None
     return _renamed(earlier, later) if all(map(_is_naming, classes)) else _refigured(earlier, later, classes)
+
+
+def attribute_reset(earlier: Claim, later: Claim) -> Verdict | None:
+    """ "The default branch is master", then "we renamed the default branch to main"."""
+    if not {Cue.ATTRIBUTE, Cue.NAMING} <= earlier.cues or Cue.ATTRIBUTE not in later.cues or earlier.negated:
+        return None
+    if later.negated or Cue.ADDITION in later.cues or not later.cues & {Cue.SWITCH, Cue.NAMING}:
+        return None
+    same = set(earlier.about) == set(later.about) and earlier.scope == later.scope and same_world(earlier, later)
+    # "My provider is slow" gives no value, so the change must be announced.
+    return Verdict.REPLACES if same and Cue.CHANGE in later.cues and earlier.value != later.value else None
+
+
+def _is_another_occasion(earlier: Claim, later: Claim) -> bool:
+    """Two trips, each of its own length."""
+    return Cue.NARRATED in earlier.cues & later.cues and not later.cues & ANNOUNCING
+
+
+def _leaves_order_standing(earlier: Claim, later: Claim) -> bool:
+    """To look for French podcasts is not to ask for replies in French."""
+    return Cue.ORDER in earlier.cues and not later.cues & {Cue.ORDER, Cue.PREFERS, Cue.SWITCH}
 
 
 def _both_choose(earlier: Claim, later: Claim) -> bool:
