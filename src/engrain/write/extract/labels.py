@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from engrain.write.extract.lexicon import Label, Token, Word, lexicon
 
-_MAY_HOLD = re.compile(r"\d|\w [A-HJ-Z]\b|\w I\b(?!['’])(?: is| has|:|\.?$)")
+_MAY_HOLD = re.compile(r"\d| [A-HJ-Z]\b| I(?: is| has|:|\.?$)")
 _DIGITS = re.compile(r"\d+")
 _BEFORE_A_NOUN = frozenset({"the", "a", "my", "their", "possessive", "preposition", "be", "have", "stop", "value"})
 

@@ -23,7 +23,7 @@ _NOT_SPEECH = re.compile(
     r"""|^(?:[ ]{0,3}[>$|]|[ ]{4}|\t|\W?\d{4}-\d\d-\d\d[T ]\d|\W?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b)[^\n]*""",
     re.DOTALL | re.MULTILINE,
 )
-_MAY_HIDE = re.compile(r"""["“`~>$|\t‘\[]|(?<!\S)'|    |\d-\d\d-|[A-Z]{4}""")
+_MAY_HIDE = re.compile(r"""["“`~>$|\t‘\[]|'(?:[Ii]|[Ww]e|[Mm]y)\b|    |-\d\d-|ERROR|WARN|INFO|DEBUG|FATAL""")
 _COMMENT_MARKS = ("# ", "## ", "### ", "// ", "/* ")
 _MAY_BREAK = re.compile(r"[.!?…]\S*\s|[\n。！？।؟]")
 # In a longer sentence that is not about the speaker, a name alone is no sign of a fact.
@@ -69,7 +69,8 @@ def _may_state(each: list[Signs], found: Signs, *, asks: bool, pasted: bool) -> 
         return False
     if found & (signs.NEWS | signs.FIGURE | signs.ORDER) or (found & signs.PHRASAL and found & signs.PARTICLE):
         return True
-    if found & signs.NAME and len(each) <= _SHORT_SENTENCE:
+    short = len(each) <= _SHORT_SENTENCE
+    if (found & signs.NAME and (short or found & signs.HINT)) or (short and found & signs.HINT):
         return True
     return bool(found & signs.SPEAKER) and _speaks_of_self(each, found)
 

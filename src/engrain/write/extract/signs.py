@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from engrain.write.extract.cues import ANNOUNCING, TAKING_BACK, Cue
+from engrain.write.extract.cues import ANNOUNCING, Cue
 from engrain.write.extract.lexicon import Word, lexicon
 from engrain.write.extract.meaning import STANCE_SENSES
 from engrain.write.extract.tokens import opening_word, words_of
@@ -31,12 +31,14 @@ QUESTION = 1 << 16
 CODE = 1 << 17
 PHRASAL = 1 << 18  # with a particle it may tell of a change: "came", "stepped"
 PARTICLE = 1 << 19
+HINT = 1 << 20  # beside a name or a figure it may tell of a change: "now", "actually"
 
 _CODE = re.compile(r"[{}<=|\\]|\(\)|\w\[|Error:|Exception:")
 _LONGEST_WORD = 80
 _OF_TAG = {"self": SELF | SPEAKER, "my": OWNER | SPEAKER, "me": SPEAKER, "you": LISTENER}
 _OF_TAG |= dict.fromkeys(("stop", "and", "but"), BREAK) | dict.fromkeys(("adverb", "not", "do", "be"), FILLER)
-_OF_CUE = dict.fromkeys(TAKING_BACK | {Cue.FICTION}, TURN) | dict.fromkeys(ANNOUNCING | {Cue.LASTING, Cue.MUST}, NEWS)
+_OF_CUE = dict.fromkeys((Cue.CORRECTION, Cue.FICTION), TURN) | dict.fromkeys((Cue.LASTING, Cue.MUST), NEWS)
+_OF_CUE |= dict.fromkeys(ANNOUNCING | {Cue.RETRACTION}, HINT)
 _OF_CUE |= dict.fromkeys((Cue.RECENT, Cue.PAST, Cue.DATED), WHEN) | {Cue.RULE: NAME, Cue.REQUEST: ORDER}
 _OF_CUE |= {Cue.WOULD: MUSING, Cue.UNREAL: MUSING, Cue.SHOULD: MUSING, Cue.PLANNED: PASSING, Cue.HEDGE: PASSING}
 _OF_SORT = {
@@ -70,7 +72,9 @@ def of_opening(chunk: str) -> Signs:
     if first.tag in ("wh", "be", "do", "have", "modal"):
         found |= QUESTION
     denies = any(word.tag == "not" for word in words) or Cue.RULE in first.cues
-    return found | ORDER if denies or first.tag == "have" or first.senses & _OF_ORDERS else found
+    verbal = first.tag == "have" or bool(first.senses & _OF_ORDERS)
+    idle = first.tag == "be" or (first.form == "base" and "filler" in first.senses)
+    return found | ORDER if denies or (verbal and not idle) or first.low == "be" else found
 
 
 def _of_all(words: list[Word], chunk: str) -> Signs:

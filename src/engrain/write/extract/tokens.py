@@ -10,6 +10,7 @@ from engrain.write.extract.labels import marked
 from engrain.write.extract.lexicon import Token, Word, lexicon
 
 _TOKEN = re.compile(
+    r"""[A-Za-z]++(?= |$)|"""  # most words, quickly
     r"""(?:[$€£¥+#@~/]|(?<!\S)\.(?=\w))?\w+(?:(?:://|[-.:/@'’+&°])\w+|,\d{3}\b)*[+#%]*"""
     r"""|`[^`]{1,80}`|["“][^"“”]{1,60}["”]|->|[,;:?()—–&→]|(?<=\s)--?(?=\s)"""
 )
@@ -30,7 +31,8 @@ _PRONOUNS = frozenset({"it", "they", "the", "wh", "adverb"})
 
 
 def tokens(text: str, start: int, end: int) -> list[Token]:
-    found = [(word, *match.span()) for match in _TOKEN.finditer(text, start, end) for word in _words(match.group())]
+    matches = _TOKEN.finditer(text, start, end)
+    found = [(word, match.start(), match.end()) for match in matches for word in _words(match[0])]
     labelled = len(found) > 1 and found[1][0].tag == "number" and not found[0][0].form
     if found and found[0][0].proper and not labelled:
         found[0] = (opening_word(found[0][0].text) or found[0][0], *found[0][1:])

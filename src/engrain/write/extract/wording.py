@@ -9,6 +9,8 @@ from engrain.write.extract.reading import Reading
 from engrain.write.extract.values import written
 
 _LONGEST_RELATION = 3
+# To mention a city or a job is not to speak of one's own.
+_NO_TOPICS = ("name", "city", "region", "occupation", "workplace", "major", "ordinal", "dwelling")
 
 
 def relation_of(reading: Reading, about: list[str], values: list[tuple[str, str]]) -> str:
@@ -25,7 +27,7 @@ def relation_of(reading: Reading, about: list[str], values: list[tuple[str, str]
     mine = reading.own or (clause.subject[0].tag == "my" and not reading.who)
     in_subject = set() if mine else set(mentions(clause.subject))
     named = _telling(reading, [term for term in reading.gone or about if term not in in_subject])
-    classes = [name.rpartition(":")[2] for name, _ in values[:1] if name != "name"]
+    classes = [name.rpartition(":")[2] for name, _ in values[:1] if name not in _NO_TOPICS]
     said = mentions(concrete(clause.complements))[:_LONGEST_RELATION]
     marks = [mark for word in clause.complements if word.label and word.label[0] in named for mark in word.label[1:]]
     return _joined([*named, *marks] or classes or said or [clause.lemma])
