@@ -168,13 +168,16 @@ def test_csv_and_markdown_keep_text_as_text(memory, tmp_path):
     memory.export(tmp_path / "out.md")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row["text"] for row in csv.DictReader(file)] == ['\'=HYPERLINK("x")', "# <b>[[Page]]</b>\n- café"]
-    assert r"**user**: \# \<b\>\[\[Page\]\]\</b\><br>- café" in (tmp_path / "out.md").read_text()
+    assert r"**user**: \# \<b\>\[\[Page\]\]\</b\>" + "\\\n  \\- café" in (tmp_path / "out.md").read_text()
 
 
 def test_an_export_never_replaces_the_store_or_leaves_half_a_file(tmp_path):
     with Memory(tmp_path / "memory.db", embedder="none") as memory:
         with pytest.raises(InvalidInput, match="store itself"):
             memory.export(tmp_path / "memory.db")
+        memory.backup(tmp_path / "other.db")
+        with pytest.raises(InvalidInput, match="is a database"):
+            memory.export(tmp_path / "other.db")
         with pytest.raises(StoreError, match="folder that exists"):
             memory.export(tmp_path / "missing" / "out.jsonl")
 

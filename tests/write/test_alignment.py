@@ -62,3 +62,11 @@ def test_batches_align_as_the_whole_would(words, size, known):
                 batch = [Message(role="user", text=word, session="s") for word in words[start : start + size]]
                 transcript.store(batch, embed=False)
             assert messages(memory) == words
+
+
+@pytest.mark.parametrize("session", ["s", None])
+def test_dated_messages_in_another_order_are_the_same_messages(memory, session):
+    dated = [{"content": word, "at": f"2025-01-0{day}"} for day, word in enumerate(["a", "yes", "b", "yes", "c"], 1)]
+    memory.erase(memory.retain(dated, session=session).messages[2].id)
+    assert memory.retain(dated[::-1], session=session).added == 0
+    assert memory.retain([dated[4], dated[4], dated[0]], session=session).added == 1

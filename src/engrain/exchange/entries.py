@@ -26,7 +26,7 @@ _DEFAULTS = {
 def entry_of(row: Row) -> dict[str, Any]:
     record = row.record
     entry = {name: value for name, default in _DEFAULTS.items() if (value := getattr(record, name)) != default}
-    if not record.emotion.estimated:
+    if record.level is not Level.LINK:
         entry["emotion"] = record.emotion
     sources = [[each.id] if each.start is None else [each.id, each.start, each.end] for each in row.supports]
     inner = {
@@ -44,6 +44,8 @@ def entry_of(row: Row) -> dict[str, Any]:
 
 def row_of(entry: Mapping[str, Any], scope: str) -> Row:
     """Its supports have no seqs yet. A file may have been edited, so every field is checked."""
+    if missing := [name for name, default in _DEFAULTS.items() if default is MISSING and entry.get(name) is None]:
+        raise InvalidInput(f'It has no "{missing[0]}".')
     try:
         given = {name: _READERS[name](entry[name], name) for name in _DEFAULTS if entry.get(name) is not None}
         supports = [Support(0, _id(id, "A source"), *map(_place, span)) for id, *span in entry.get("sources", ())]

@@ -26,7 +26,7 @@ _COLUMNS = (
     "scope", "id", "level", "kind", "status", "at", "valid_from", "valid_to", "role", "name", "session", "topic",
     "text", "importance", "confidence", "uses", "sources", "metadata",
 )  # fmt: skip
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$%=^]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&!$%=^]|^[-+:]|(?<=\d)[.)](?= )")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_BREAKS = {0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}
 
@@ -78,13 +78,14 @@ def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None) -> None:
 
 
 def _markdown(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
+    file.write("<!-- Exported by Engrain -->\n\n")
     records = (row.record for row in rows if row.record.level is not Level.LINK)
     for scope, of_scope in groupby(records, lambda record: record.scope):
-        file.write(f"# {_inline(scope)}\n")
+        file.write(f"# {_inline(_one_line(scope))}\n")
         for level, of_level in groupby(of_scope, lambda record: record.level):
             file.write(f"\n## {level.capitalize()}s\n")
             for session, run in groupby(of_level, _chat_of):
-                file.write(f"\n### {_inline(session)}\n\n" if session else "\n")
+                file.write(f"\n### {_inline(_one_line(session))}\n\n" if session else "\n")
                 file.writelines(map(_bullet, run))
         file.write("\n")
 
@@ -97,12 +98,17 @@ def _bullet(record: Record) -> str:
     who = (record.name or record.role) if record.level is Level.MESSAGE else record.topic or record.kind
     until = f" since {record.valid_to.date()}" if record.valid_to and record.status == "superseded" else ""
     status = "" if record.status == "active" else f" ({record.status}{until})"
-    return f"- {record.at.date()} **{_inline(who or 'note')}**{status}: {_inline(record.text)}\n"
+    return f"- {record.at.date()} **{_inline(_one_line(who or 'note'))}**{status}: {_inline(record.text)}\n"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _inline(text: str) -> str:
     lines = (" ".join(line.split()) for line in _CONTROLS.sub(" ", text).splitlines())
-    return "<br>".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines if line)
+    # A backslash ends a line, and the indent keeps what follows inside the bullet.
+    return "\\\n  ".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines if line)
 
 
 def _csv(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
@@ -128,6 +134,18 @@ _WRITERS: dict[Format, Callable[[TextIO, Iterator[Row], str | None], None]] = {
 }
 
 
+def _same_file(target: Path, store: str) -> bool:
+    """Asked before the target is opened: closing any handle on the store's file would drop this process's locks."""
+    return target.exists() and "://" not in store and Path(store).exists() and target.samefile(store)
+
+
+def _is_a_database(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 @contextmanager
 def _replacing(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
     """The file is replaced only once all is written, and is private to its owner."""
@@ -137,9 +155,15 @@ def _replacing(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
             yield out
         return
     target = Path(path).expanduser().resolve()
-    if (target.exists() and not target.is_file()) or str(target) in (store, f"{store}-wal", f"{store}-shm"):
+    if (
+        (target.exists() and not target.is_file())
+        or _same_file(target, store)
+        or str(target) in (f"{store}-wal", f"{store}-shm")
+    ):
         raise InvalidInput(f'{target} is the store itself, or not a file. Name a new file, or "-" for standard output.')
     try:
+        if _is_a_database(target):
+            raise InvalidInput(f"{target} is a database, and would be lost. Name a new file.")
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".engrain-") as folder:
             draft = Path(folder, "export")
             draft.touch(0o600)

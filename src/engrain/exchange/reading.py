@@ -18,7 +18,7 @@ from engrain.store.protocol import Row
 from engrain.write.filing import keys_of
 from engrain.write.screen.redaction import screened
 
-_HEADER = re.compile(r'\{\s*"engrain"\s*:\s*\d')
+_HEADER = re.compile(r'\{(\s*"scope"\s*:[^\n]{1,2000},)?\s*"engrain"\s*:\s*\d')
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 2_000_000
 _LONGEST_LINE = 64_000_000

@@ -41,7 +41,7 @@ class Rehearsal:
         for message, mark, repeated in zip(batch, marks, repeats, strict=True):
             identity = hash((session, mark))
             if message.ref is None:
-                known = repeated is not None
+                known = repeated is not None or (mark.detail is not None and mark in stored)
             else:
                 known = mark in stored or mark.key in erased or identity in self._current
             if not known and identity not in self._earlier:

@@ -1,6 +1,6 @@
 """Decides which session messages belong to, which of them are new, and where they go in its order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -20,6 +20,8 @@ class Session:
     name: str
     named: bool
     cursor: Cursor = field(default_factory=Cursor)
+    met: Counter[Mark] = field(default_factory=Counter)
+    """The batch before, whose messages must not be taken for earlier copies of this one's."""
 
 
 @dataclass(slots=True)
@@ -65,13 +67,19 @@ def find_repeats(change: Change, session: Session, batch: Sequence[Placed], leng
         by_key[turn.key].append(turn)
     aligned = align([placed.mark for placed in batch], turns, length, session.cursor, named=session.named)
     seen = set()
+    # A given time tells a message wherever it stands, as in a sheet that was sorted another way.
+    timed = (turn for turn in set(turns).difference(aligned) if turn.detail is not None)
+    spare = Counter(Mark(turn.key, turn.detail) for turn in timed) - session.met
     for placed, repeated in zip(batch, aligned, strict=True):
         if placed.message.ref is None:
-            placed.repeats, placed.is_new = repeated, repeated is None
+            moved = repeated is None and spare[placed.mark] > 0
+            placed.repeats, placed.is_new = repeated, repeated is None and not moved
+            spare[placed.mark] -= moved
         else:
             known = any(_same_or_erased(turn, placed.mark) for turn in by_key[placed.mark.key])
             placed.repeats, placed.is_new = repeated, not known and placed.mark not in seen
             seen.add(placed.mark)
+    session.met = Counter(placed.mark for placed in batch)
     if (
         length
         and any(placed.is_new for placed in batch)
@@ -118,7 +126,7 @@ def _same_or_erased(turn: Turn, mark: Mark) -> bool:
 def _overlap(change: Change, batch: Sequence[Placed]) -> list[Turn]:
     """The repeated turns of the latest session among those that hold the most of the call."""
     marks = [placed.mark for placed in batch]
-    with_ids = {placed.mark for placed in batch if placed.message.ref is not None}
+    exact = {mark for mark in marks if mark.detail is not None}
     sessions = defaultdict(list)
     for turn in change.writer.turns({mark.key for mark in marks}):
         sessions[turn.session].append(turn)
@@ -128,7 +136,7 @@ def _overlap(change: Change, batch: Sequence[Placed]) -> list[Turn]:
             aligned = align(marks, turns, change.writer.session_length(key), Cursor(), named=False)
             repeated = {
                 *filter(None, aligned),
-                *(turn for turn in turns if (turn.key, turn.detail) in with_ids),
+                *(turn for turn in turns if (turn.key, turn.detail) in exact),
             }
             best = max(best, sorted(repeated, key=lambda turn: turn.position), key=len)
     return best
