@@ -29,6 +29,7 @@ async function call(method, path, { query, body, signal }) {
     const response = await send(url, { method, headers, signal, body: JSON.stringify(body) });
     if (response.status !== 401) return resultOf(response.status, await response.text());
     await (asking ??= askForKey(tryKey).finally(() => (asking = null)));
+    dispatchEvent(new Event("unlocked"));
   }
 }
 
@@ -68,7 +69,7 @@ export async function upload(file, into, onProgress) {
   request.upload.onprogress = (event) => onProgress(event.loaded);
   await new Promise((resolve, reject) => {
     request.onload = resolve;
-    request.onerror = () => reject(new Error("It could not be sent. Zip a folder first, and check the server."));
+    request.onerror = () => reject(new Error("It could not be sent. Drop files and not folders, and check the server."));
     request.send(file);
   });
   return resultOf(request.status, request.responseText);

@@ -64,7 +64,8 @@ function followLink(event) {
 }
 
 function jumpToSearch(event) {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog"))
+    return;
   event.preventDefault();
   if (location.pathname === "/recall") main.querySelector("[data-first]").focus();
   else go(link("/recall"));
@@ -87,6 +88,8 @@ async function start() {
     showRecord();
     drawView({ smoothly: true });
   });
+  // Another key may have other rights and scopes.
+  addEventListener("unlocked", () => location.reload(), { once: true });
   acceptDrops(access);
   moved();
 }

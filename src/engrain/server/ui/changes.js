@@ -53,7 +53,11 @@ async function edit(record) {
   const kind = select(optionsOf(KINDS), record.kind);
   const next = await ask({
     title: `Edit this ${record.level}`,
-    content: [field("Text", text), record.level === "fact" && field("Kind", kind), h("p.muted", "The present version stays in its history.")],
+    content: [
+      field("Text", text),
+      record.level === "fact" && field("Kind", kind),
+      h("p.muted", "The present version stays in its history."),
+    ],
     verb: "Save",
     submit: () => patch(recordPath(record.id), { text: text.value, kind: kind.value }),
   });
@@ -66,7 +70,8 @@ async function pin(record) {
 }
 
 async function erase(record) {
-  const warning = "It goes for good, with the words it was taken from and all that was derived from it. This cannot be undone.";
+  const warning =
+    "It goes for good, with the words it was taken from and all that was derived from it. This cannot be undone.";
   const gone = await ask({
     title: `Erase this ${record.level}?`,
     content: [h("blockquote.said", excerpt(record)), h("p.muted", warning)],

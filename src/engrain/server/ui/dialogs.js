@@ -38,7 +38,12 @@ export function ask({ title, content, verb, submit, dangerous = false, required 
 
 export function askForKey(tryKey) {
   const key = h("input", { type: "password", required: true, autocomplete: "off" });
-  const help = h("p.muted", "Make one with ", h("code", "engrain keys create --write"), ". It is kept until you close this tab.");
+  const help = h(
+    "p.muted",
+    "Make one with ",
+    h("code", "engrain keys create --write"),
+    ". It is kept until you close this tab.",
+  );
   return ask({
     title: "This server needs a key",
     content: [help, field("Key", key)],

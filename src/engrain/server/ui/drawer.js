@@ -28,12 +28,12 @@ export function showRecord() {
   const id = param("record");
   if (!id) {
     drawer.querySelector(".toast")?.remove();
+    // What it showed may just have been erased.
+    body.loader?.abort();
+    fill(body).removeAttribute("aria-busy");
     return drawer.close();
   }
-  if (!drawer.open) {
-    fill(body);
-    drawer.showModal();
-  }
+  if (!drawer.open) drawer.showModal();
   closeButton.focus();
   load(async (signal) => details(await get(recordPath(id), {}, signal)), body);
 }
@@ -47,7 +47,9 @@ function details(record) {
     about(record),
     ["fact", "message"].includes(record.level) && section("Versions", timeline(record)),
     spoken && section("Conversation", conversation(record)),
-    !spoken && record.sources.length > 0 && section("Stands on", paged(sources, recordRow, h("p.muted", "Nothing current."))),
+    !spoken &&
+      record.sources.length > 0 &&
+      section("Stands on", paged(sources, recordRow, h("p.muted", "Nothing current."))),
   ];
 }
 
@@ -55,7 +57,10 @@ function about(record) {
   const entity = (name) => h("a.chip", { href: link("/knowledge-graph", { start: name }) }, name);
   const topic = record.level === "fact" && record.topic;
   return properties([
-    ["Topic", topic && h("a", { href: link("/knowledge", { tab: "records", topic, status: "all" }) }, topicName(topic))],
+    [
+      "Topic",
+      topic && h("a", { href: link("/knowledge", { tab: "records", topic, status: "all" }) }, topicName(topic)),
+    ],
     ["Valid", period(record)],
     ["Happened", record.occurred && [...new Set(record.occurred)].map((date) => day(date)).join(" to ")],
     ["Expires", record.expires && day(record.expires)],

@@ -17,5 +17,5 @@ export const moment = (iso) => `${day(iso)}, ${iso.slice(11, 16)}`;
 
 export function bytes(size) {
   const step = Math.min(3, Math.floor(Math.log10(Math.max(size, 1)) / 3));
-  return `${(size / 1000 ** step).toFixed(step > 1 ? 1 : 0)} ${["B", "kB", "MB", "GB"][step]}`;
+  return `${(size / 1000 ** step).toFixed(step > 1 ? 1 : 0)}\u00a0${["B", "kB", "MB", "GB"][step]}`;
 }

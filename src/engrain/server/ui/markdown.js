@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 
-const INLINE = /\\([!-/:-@[-`{-~])|(&lt;)|`([^`]+)`|\[\[([^[\]|]+?)(?:\\?\|([^[\]]*))?\]\]|\[\^(\d+)\]|\*\*((?:\\.|[^\\])+?)\*\*/g;
+const INLINE =
+  /\\([!-/:-@[-`{-~])|(&lt;)|`([^`]+)`|\[\[([^[\]|]+?)(?:\\?\|([^[\]]*))?\]\]|\[\^(\d+)\]|\*\*((?:\\.|[^\\])+?)\*\*/g;
 
 /** `links.page(name, label)` and `links.citation(number)` make the two kinds of link. */
 export function markdown(text, links) {
@@ -14,8 +15,10 @@ export function markdown(text, links) {
   for (const line of text.split("\n").filter((each) => each.trim())) {
     let found;
     if ((found = line.match(/^(#{1,5}) (.*)/))) blocks.push(h(`h${found[1].length + 1}`, inline(found[2], links)));
-    else if ((found = line.match(/^( *)- (.*)/))) addItem("ul", h(found[1] ? "li.nested" : "li", inline(found[2], links)));
-    else if ((found = line.match(/^\[\^(\d+)\]: (.*)/))) addItem("ol", h("li", { value: found[1] }, inline(found[2], links)));
+    else if ((found = line.match(/^( *)- (.*)/)))
+      addItem("ul", h(found[1] ? "li.nested" : "li", inline(found[2], links)));
+    else if ((found = line.match(/^\[\^(\d+)\]: (.*)/)))
+      addItem("ol", h("li", { value: found[1] }, inline(found[2], links)));
     else blocks.push(h("p", inline(line, links)));
   }
   return blocks;

@@ -32,7 +32,10 @@ export function recordLink(record, content = excerpt(record)) {
 export function meta(record, { always = false } = {}) {
   return h(
     ".meta",
-    h("span.dotted", [sort(record), speaker(record), day(record.at)].filter(Boolean).map((part) => h("bdi", part))),
+    h(
+      "span.dotted",
+      [sort(record), speaker(record), day(record.at)].filter(Boolean).map((part) => h("bdi", part)),
+    ),
     (always || record.status !== "active") && statusBadge(record.status),
     record.pinned && badge("Pinned", "info"),
   );
@@ -62,7 +65,12 @@ export function timeline(record) {
   return load(async () => {
     const versions = await get(`${recordPath(record.id)}/history`);
     const step = (version) =>
-      h("li", { "data-status": version.status }, recordLink(version), h(".meta", period(version), statusBadge(version.status)));
+      h(
+        "li",
+        { "data-status": version.status },
+        recordLink(version),
+        h(".meta", period(version), statusBadge(version.status)),
+      );
     const lastFirst = (a, b) => new Date(b.at) - new Date(a.at) || isCurrent(b) - isCurrent(a);
     return h("ol.timeline", versions.reverse().sort(lastFirst).map(step));
   });

@@ -24,7 +24,13 @@ export function sidebar(views, access) {
     );
   return [
     h("a.brand", { href: link("/") }, h("img", { src: "/ui/icon.svg", alt: "" }), "Engrain"),
-    h("button.scope", { onclick: () => chooseScope(scope), title: "Switch scope" }, h("small", "Scope"), h("b", scope), icon("choose")),
+    h(
+      "button.scope",
+      { onclick: () => chooseScope(scope), title: "Switch scope" },
+      h("small", "Scope"),
+      h("b", scope),
+      icon("choose"),
+    ),
     h("nav", { "aria-label": "Views" }, Object.entries(views).map(item)),
     h(
       "footer",

@@ -50,7 +50,14 @@ function sendAll(files, into, access) {
 }
 
 async function send(file, into, most) {
-  const job = { name: file.name, scope: param("scope"), state: "running", stage: "uploading", done: 0, total: file.size };
+  const job = {
+    name: file.name,
+    scope: param("scope"),
+    state: "running",
+    stage: "uploading",
+    done: 0,
+    total: file.size,
+  };
   sending.add(job);
   try {
     if (file.size > most) throw new Error(`It is over the limit of ${bytes(most)}. Use the command engrain ingest.`);

@@ -74,7 +74,13 @@ export function action(spec, label, work) {
 export function toast(message, { failed = false } = {}) {
   document.querySelector(".toast")?.remove();
   const close = iconButton("close", "Dismiss", () => note.remove());
-  const note = h(".toast", { role: failed ? "alert" : "status" }, icon(failed ? "alert" : "check"), h("p", message), close);
+  const note = h(
+    ".toast",
+    { role: failed ? "alert" : "status" },
+    icon(failed ? "alert" : "check"),
+    h("p", message),
+    close,
+  );
   // All that is outside an open dialog is covered by it.
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(note);
   if (!failed) setTimeout(() => note.remove(), TOAST_MS);
@@ -96,7 +102,13 @@ export function whenTyped(work) {
 }
 
 export function searchBox(label, attributes) {
-  const input = h("input", { type: "search", placeholder: label, "aria-label": label, autocomplete: "off", ...attributes });
+  const input = h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    autocomplete: "off",
+    ...attributes,
+  });
   return [h(".search-box", icon("search"), input), input];
 }
 
@@ -107,7 +119,8 @@ export function select(options, chosen, attributes = {}) {
 }
 
 export function tabs(path, labels, current) {
-  const tab = ([name, label]) => h("a", { href: link(path, { tab: name }), "aria-current": name === current && "page" }, label);
+  const tab = ([name, label]) =>
+    h("a", { href: link(path, { tab: name }), "aria-current": name === current && "page" }, label);
   return h("nav.tabs", { "aria-label": "Sections" }, Object.entries(labels).map(tab));
 }
 
@@ -125,7 +138,11 @@ export function iconButton(symbol, label, onclick) {
 
 /** The exact text, with each line set apart from the next. */
 export function block(text) {
-  return h("pre.block", { tabindex: 0 }, text.split(/(?<=\n)/).map((line) => h("span", line)));
+  return h(
+    "pre.block",
+    { tabindex: 0 },
+    text.split(/(?<=\n)/).map((line) => h("span", line)),
+  );
 }
 
 export const field = (label, control) => h("label.field", h("span", label), control);
@@ -136,5 +153,8 @@ export const badge = (text, tone = "") => h("span.badge", { "data-tone": tone },
 /** Pairs of a name and a value. Those with no value are left out. */
 export function properties(pairs) {
   const known = pairs.filter(([, value]) => value);
-  return h("dl.properties", known.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.properties",
+    known.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }

@@ -5,7 +5,7 @@ import { clipped, words } from "../format.js";
 import { rings, stairs } from "./layout.js";
 
 const LABEL_CHARACTERS = 32;
-const LARGEST_FIT = 1.2;
+const LARGEST_FIT = 1.05;
 const HUES = { person: 1, organization: 2, location: 3, topic: 4, concept: 5, record: 0 };
 
 /** Which of the style sheet's colours a type of entity has. */
@@ -17,12 +17,24 @@ const nodeId = (name) => `node ${name}`;
 export async function createCanvas(container, { onNode, onEdge, signal }) {
   const { default: cytoscape } = await import("../vendor/cytoscape.esm.min.mjs");
   signal.throwIfAborted();
-  const cy = cytoscape({ container, style: styles(), minZoom: 0.2, maxZoom: 3, boxSelectionEnabled: false, autounselectify: true });
+  const cy = cytoscape({
+    container,
+    style: styles(),
+    minZoom: 0.2,
+    maxZoom: 3,
+    boxSelectionEnabled: false,
+    autounselectify: true,
+  });
   cy.on("tap", "node", ({ target }) => onNode(target.data("name")));
   cy.on("tap", "edge", ({ target }) => onEdge(target.data("edge")));
   cy.on("mouseover mouseout", "node, edge", ({ type }) => container.classList.toggle("pointing", type === "mouseover"));
   addEventListener("themed", () => cy.style(styles()), { signal });
-  signal.addEventListener("abort", () => cy.destroy());
+  const watcher = new ResizeObserver(fit);
+  watcher.observe(container);
+  signal.addEventListener("abort", () => {
+    watcher.disconnect();
+    cy.destroy();
+  });
 
   function fit() {
     cy.resize().fit(28);
@@ -31,10 +43,14 @@ export async function createCanvas(container, { onNode, onEdge, signal }) {
 
   return {
     fit,
-    zoom: (factor) => cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } }),
+    zoom: (factor) =>
+      cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } }),
 
     draw(nodes, edges, { isPath }) {
-      const positions = (isPath ? stairs : rings)(nodes.map((node) => node.name), edges);
+      const positions = (isPath ? stairs : rings)(
+        nodes.map((node) => node.name),
+        edges,
+      );
       const placed = (node) => {
         const position = positions.get(node.name);
         // Labels point away from the middle, where the edges are.
@@ -58,7 +74,14 @@ function nodeData({ name, type, label }) {
 
 function edgeData(edge) {
   const label = clipped(words(edge.type), LABEL_CHARACTERS);
-  return { id: edgeId(edge), source: nodeId(edge.subject), target: nodeId(edge.object), label, status: edge.status, edge };
+  return {
+    id: edgeId(edge),
+    source: nodeId(edge.subject),
+    target: nodeId(edge.object),
+    label,
+    status: edge.status,
+    edge,
+  };
 }
 
 /** A canvas cannot read the style sheet's variables, so an element resolves them. */
@@ -70,7 +93,9 @@ function colour(variable) {
 }
 
 function styles() {
-  const [text, muted, border, surface, accent] = ["text", "muted", "strong-border", "surface", "accent"].map((name) => colour(`var(--${name})`));
+  const [text, muted, border, surface, accent] = ["text", "muted", "strong-border", "surface", "accent"].map((name) =>
+    colour(`var(--${name})`),
+  );
   const size = (node) => 16 + 4 * Math.sqrt(node.degree());
   const label = {
     label: "data(label)",
@@ -80,14 +105,41 @@ function styles() {
     "text-background-padding": 2,
     "overlay-opacity": 0,
   };
-  const node = { width: size, height: size, color: text, "font-size": 13, "text-valign": "bottom", "text-margin-y": 6, "text-wrap": "wrap", "text-max-width": 92 };
-  const edge = { width: 1.4, color: muted, "font-size": 10.5, "curve-style": "bezier", "text-rotation": "autorotate", "text-events": "yes" };
-  const stroke = (shade) => ({ "line-color": shade, "target-arrow-color": shade, "target-arrow-shape": "triangle", "arrow-scale": 0.8 });
+  const node = {
+    width: size,
+    height: size,
+    color: text,
+    "font-size": 13,
+    "text-valign": "bottom",
+    "text-margin-y": 6,
+    "text-wrap": "wrap",
+    "text-max-width": 92,
+  };
+  const edge = {
+    width: 1.4,
+    color: muted,
+    "font-size": 10.5,
+    "curve-style": "bezier",
+    "text-rotation": "autorotate",
+    "text-events": "yes",
+  };
+  const stroke = (shade) => ({
+    "line-color": shade,
+    "target-arrow-color": shade,
+    "target-arrow-shape": "triangle",
+    "arrow-scale": 0.8,
+  });
   return [
     { selector: "node", style: { ...label, ...node, "background-color": colour(hueOf("")) } },
-    ...Object.keys(HUES).map((type) => ({ selector: `node[type="${type}"]`, style: { "background-color": colour(hueOf(type)) } })),
+    ...Object.keys(HUES).map((type) => ({
+      selector: `node[type="${type}"]`,
+      style: { "background-color": colour(hueOf(type)) },
+    })),
     { selector: 'node[type="record"]', style: { shape: "round-rectangle", color: muted, "font-size": 11 } },
-    { selector: "node.chosen", style: { "outline-width": 2, "outline-offset": 3, "outline-color": accent, "font-weight": 600 } },
+    {
+      selector: "node.chosen",
+      style: { "outline-width": 2, "outline-offset": 3, "outline-color": accent, "font-weight": 600 },
+    },
     { selector: "node.above", style: { "text-valign": "top", "text-margin-y": -6 } },
     { selector: "edge", style: { ...label, ...edge, ...stroke(border) } },
     { selector: 'edge[status="disputed"]', style: { "line-style": "dashed" } },

@@ -19,13 +19,30 @@ const walk = (route, query) => get(`/graph/${route}`, { ...query, records: param
 export function graph({ signal }) {
   const [start, end] = [param("start"), param("end")];
   const onchange = ({ target }) => go(address({ start, end, records: target.checked ? "1" : null }));
-  const records = h("label.check", h("input", { type: "checkbox", checked: param("records") === "1", onchange }), "Show records");
+  const records = h(
+    "label.check",
+    h("input", { type: "checkbox", checked: param("records") === "1", onchange }),
+    "Show records",
+  );
   const content = load(async () => {
     const found = await (start && end ? walk("path", { start, end }) : walk("neighbours", { start, limit: STEP }));
-    if (found.entities.length || found.records.length) return new Explorer(found, Boolean(start && end), signal).element;
-    if (!(start && end)) return h(".card", empty("graph", "No entities yet", "People, places and things appear here as conversations name them."));
+    if (found.entities.length || found.records.length)
+      return new Explorer(found, Boolean(start && end), signal).element;
+    if (!(start && end))
+      return h(
+        ".card",
+        empty("graph", "No entities yet", "People, places and things appear here as conversations name them."),
+      );
     const back = h("a", { href: address({ start }) }, `Back to ${start}`);
-    return h(".card", empty("graph", "No path found", `Nothing joins ${start} and ${end} within six steps. Showing records finds looser ties.`, back));
+    return h(
+      ".card",
+      empty(
+        "graph",
+        "No path found",
+        `Nothing joins ${start} and ${end} within six steps. Showing records finds looser ties.`,
+        back,
+      ),
+    );
   });
   const finder = entityFinder("Find an entity", (name) => address({ start: name }));
   return [header("Graph", "Choose an entity to expand it, or an edge to see its evidence.", records, finder), content];
@@ -34,7 +51,8 @@ export function graph({ signal }) {
 function entityFinder(label, addressOf) {
   const matches = h(".menu.matches");
   const [box, input] = searchBox(label, { oninput: whenTyped(() => load(listed, matches)) });
-  const match = ({ name, type }) => h("a", { href: addressOf(name) }, h("span", swatch(type), name), h("small.muted", type));
+  const match = ({ name, type }) =>
+    h("a", { href: addressOf(name) }, h("span", swatch(type), name), h("small.muted", type));
 
   async function listed(signal) {
     const search = input.value.trim();
@@ -96,7 +114,8 @@ class Explorer {
 
   take({ entities, records, edges }) {
     for (const entity of entities) this.nodes.set(entity.name, { ...entity, label: entity.name });
-    for (const record of records) this.nodes.set(record.id, { name: record.id, type: "record", label: clipped(record.text, 60), record });
+    for (const record of records)
+      this.nodes.set(record.id, { name: record.id, type: "record", label: clipped(record.text, 60), record });
     for (const edge of edges) this.edges.set(edgeId(edge), edge);
   }
 
@@ -105,10 +124,14 @@ class Explorer {
 
   draw() {
     const [nodes, edges] = [[...this.nodes.values()].filter((node) => this.shows(node.name)), this.visibleEdges()];
-    this.canvas?.draw(nodes, edges, { isPath: this.isPath });
     this.surface.ariaLabel = `A graph of ${count(nodes.length, "node")} and ${count(edges.length, "edge")}`;
     const types = [...new Set([...this.nodes.values()].map((node) => node.type))].sort();
-    if (types.length !== this.legend.children.length) fill(this.legend, types.map((type) => this.typeSwitch(type)));
+    if (types.length !== this.legend.children.length)
+      fill(
+        this.legend,
+        types.map((type) => this.typeSwitch(type)),
+      );
+    this.canvas?.draw(nodes, edges, { isPath: this.isPath });
   }
 
   typeSwitch(type) {
@@ -152,22 +175,33 @@ class Explorer {
   }
 
   edgeButton(edge, arrow) {
-    return h("button.plain.muted", { title: "Show the evidence", onclick: () => this.showEdge(edge) }, `${words(edge.type)} ${arrow}`);
+    return h(
+      "button.plain.muted",
+      { title: "Show the evidence", onclick: () => this.showEdge(edge) },
+      `${words(edge.type)} ${arrow}`,
+    );
   }
 
   showNode(name) {
     const { label, type, aliases = [], sources = [], record } = this.nodes.get(name);
     const touching = this.visibleEdges().filter((edge) => [edge.subject, edge.object].includes(name));
     const tie = (edge) =>
-      edge.subject === name ? h("li", this.edgeButton(edge, "→"), this.nodeButton(edge.object)) : h("li", this.edgeButton(edge, "←"), this.nodeButton(edge.subject));
-    const mentions = async () => h(".rows.flush", (await Promise.all(sources.slice(0, 3).map((id) => get(recordPath(id))))).map(recordRow));
+      edge.subject === name
+        ? h("li", this.edgeButton(edge, "→"), this.nodeButton(edge.object))
+        : h("li", this.edgeButton(edge, "←"), this.nodeButton(edge.subject));
+    const mentions = async () =>
+      h(".rows.flush", (await Promise.all(sources.slice(0, 3).map((id) => get(recordPath(id))))).map(recordRow));
     this.show(
       { name },
-      record ? h(".rows.flush", recordRow(record)) : h("div", h("h2.title", label), h("p.muted", [capital(type), ...aliases].join(" · "))),
+      record
+        ? h(".rows.flush", recordRow(record))
+        : h("div", h("h2.title", label), h("p.muted", [capital(type), ...aliases].join(" · "))),
       entityFinder("Find a path to…", (end) => address({ start: name, end })),
       h("h3", "Edges"),
       touching.length ? h("ul.ties", touching.map(tie)) : h("p.muted", "None here. Showing records finds looser ties."),
-      this.expanded.get(name)?.more && this.nodes.size + STEP <= MOST_NODES && action("button", "Show more", () => this.expand(name, { further: true })),
+      this.expanded.get(name)?.more &&
+        this.nodes.size + STEP <= MOST_NODES &&
+        action("button", "Show more", () => this.expand(name, { further: true })),
       sources.length > 0 && [h("h3", "Lately named in"), load(mentions)],
     );
   }
@@ -178,7 +212,9 @@ class Explorer {
       h(".path", this.nodeButton(edge.subject), h("span.muted", `${words(edge.type)} ↓`), this.nodeButton(edge.object)),
       h(".meta", statusBadge(edge.status), `${period(edge)} · ${percent(edge.weight)} sure`),
       h("h3", "Evidence"),
-      edge.evidence.length ? h(".rows.flush", edge.evidence.map(recordRow)) : h("p.muted", "The record at its end is the evidence."),
+      edge.evidence.length
+        ? h(".rows.flush", edge.evidence.map(recordRow))
+        : h("p.muted", "The record at its end is the evidence."),
     );
   }
 
@@ -190,8 +226,15 @@ class Explorer {
 
   showPath() {
     const stops = this.stops();
-    const step = (edge, place) => [this.edgeButton(edge, edge.subject === stops[place] ? "↓" : "↑"), this.nodeButton(stops[place + 1])];
+    const step = (edge, place) => [
+      this.edgeButton(edge, edge.subject === stops[place] ? "↓" : "↑"),
+      this.nodeButton(stops[place + 1]),
+    ];
     const steps = [...this.edges.values()].map(step);
-    this.show({}, h("h2.title", `A path of ${count(steps.length, "step")}`), h(".path", this.nodeButton(this.centre), steps));
+    this.show(
+      {},
+      h("h2.title", `A path of ${count(steps.length, "step")}`),
+      h(".path", this.nodeButton(this.centre), steps),
+    );
   }
 }

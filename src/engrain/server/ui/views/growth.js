@@ -22,17 +22,27 @@ function chart(periods, dateParts) {
   const [first, last] = [periods[0], periods.at(-1)];
   const top = roundedUp(last.total);
   const span = new Date(last.start) - new Date(first.start);
-  const points = periods.map(({ start, total }) => [span ? (100 * (new Date(start) - new Date(first.start))) / span : 0, 100 - (100 * total) / top]);
+  const points = periods.map(({ start, total }) => [
+    span ? (100 * (new Date(start) - new Date(first.start))) / span : 0,
+    100 - (100 * total) / top,
+  ]);
   const line = `M${points.join("L")}H100`;
   const label = (period) => `${count(period.total, "record")} by ${day(period.start, dateParts)}`;
   // Each period's tooltip covers the stretch up to the next.
   const stretch = (period, place) => {
     const [from, to] = [points[place][0], points[place + 1]?.[0] ?? 100];
-    return svg("rect", { x: Math.min(from, 99), width: Math.max(to - from, 1), height: 100 }, svg("title", label(period)));
+    return svg(
+      "rect",
+      { x: Math.min(from, 99), width: Math.max(to - from, 1), height: 100 },
+      svg("title", label(period)),
+    );
   };
   return h(
     ".chart",
-    h(".scale", [top, top / 2, 0].map((value) => h("span", number(value)))),
+    h(
+      ".scale",
+      [top, top / 2, 0].map((value) => h("span", number(value))),
+    ),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label(last) },

@@ -13,10 +13,18 @@ const STATES = { waiting: "", running: "info", done: "good", failed: "bad", canc
 const isUnderWay = (job) => ["waiting", "running"].includes(job.state);
 
 export function importing({ access, signal }) {
-  const lead = "Exports of ChatGPT, Claude and other memories, agents' transcripts, notes, or a zip of them. What is already here is not added twice.";
-  const buttons = h(".actions", chooseFiles("button.primary", "Choose a file", "memory", access), chooseFiles("button", "Add to the wiki", "wiki", access));
+  const lead =
+    "Exports of ChatGPT, Claude and other memories, agents' transcripts, or notes. What is already here is not added twice.";
+  const buttons = h(
+    ".actions",
+    chooseFiles("button.primary", "Choose a file", "memory", access),
+    chooseFiles("button", "Add to the wiki", "wiki", access),
+  );
   return [
-    header("Import", access.write ? "Bring in what you have already said." : "This key can only read, so it cannot import."),
+    header(
+      "Import",
+      access.write ? "Bring in what you have already said." : "This key can only read, so it cannot import.",
+    ),
     h(".card.dropzone.writes", empty("import", "Drop a file anywhere", lead, buttons)),
     watchedJobs(signal),
   ];
@@ -51,7 +59,8 @@ function watchedJobs(signal) {
       rows.get(key).advance(job);
       return rows.get(key).element;
     });
-    if (shown.length !== list.children.length || shown.some((row, place) => row !== list.children[place])) fill(list, shown);
+    if (shown.length !== list.children.length || shown.some((row, place) => row !== list.children[place]))
+      fill(list, shown);
     if (box.firstChild !== list) fill(box, shown.length > 0 && list);
   }
 
@@ -82,7 +91,10 @@ function jobRow(job) {
 function outcome(result) {
   const [text, path] =
     "added" in result
-      ? [`Added ${count(result.added, "record")} and drew ${count(result.facts, "fact")}; skipped ${number(result.skipped)}.`, "/"]
+      ? [
+          `Added ${count(result.added, "record")} and drew ${count(result.facts, "fact")}; skipped ${number(result.skipped)}.`,
+          "/",
+        ]
       : [`Made ${count(result.created.length, "page")} and updated ${number(result.updated.length)}.`, "/wiki"];
   return [
     h("p.muted", text, " ", h("a", { href: link(path) }, "Have a look")),

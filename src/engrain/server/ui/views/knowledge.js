@@ -5,19 +5,48 @@ import { PAGE, get } from "../api.js";
 import { addFact } from "../changes.js";
 import { fill, h, icon } from "../dom.js";
 import { capital, count, day, number, topicName } from "../format.js";
-import { KINDS, LEVELS, excerpt, optionsOf, recordLink, recordRow, timeline } from "../records.js";
-import { action, block, disclosure, empty, field, header, load, paged, searchBox, select, tabs, whenTyped } from "../widgets.js";
+import { KINDS, LEVELS, excerpt, optionsOf, recordRow, timeline } from "../records.js";
+import {
+  action,
+  block,
+  disclosure,
+  empty,
+  field,
+  header,
+  load,
+  paged,
+  searchBox,
+  select,
+  tabs,
+  whenTyped,
+} from "../widgets.js";
 
 const TABS = { profile: "Profile", facts: "Facts", themes: "Themes", records: "Records" };
-const STATUSES = [["", "Current"], ["superseded", "Superseded"], ["archived", "Forgotten"], ["quarantined", "Quarantined"], ["all", "Any"]];
+const RANKS = [
+  ["", "From the top"],
+  ["theme", "All themes"],
+  ["episode", "All episodes"],
+];
+const STATUSES = [
+  ["", "Current"],
+  ["superseded", "Superseded"],
+  ["archived", "Forgotten"],
+  ["quarantined", "Quarantined"],
+  ["all", "Any"],
+];
 
 const nothing = (title, text) => h(".card", empty("knowledge", title, text));
-const noFacts = () => nothing("No facts yet", "Facts are drawn from conversations as they come in. You can also add one yourself.");
+const noFacts = () =>
+  nothing("No facts yet", "Facts are drawn from conversations as they come in. You can also add one yourself.");
 
 export function knowledge() {
   const tab = Object.hasOwn(TABS, param("tab")) ? param("tab") : "profile";
   return [
-    header("Knowledge", "Open anything to see where it came from, or to correct it.", action("button.primary.writes", [icon("plus"), "Add a fact"], addFact)),
+    header(
+      "Knowledge",
+      "Open anything to trace or correct it.",
+      action("button.primary.writes", [icon("plus"), "Add a fact"], addFact),
+    ),
     tabs("/knowledge", TABS, tab),
     { profile, facts, themes, records }[tab](),
   ];
@@ -45,7 +74,10 @@ function facts() {
     note({ q: input.value || null });
     const search = input.value.trim();
     const read = (cursor) => get("/topics", { search, limit: PAGE, cursor });
-    fill(list, paged(read, topicRow, search ? nothing("No such topic", "Try a shorter word, or look in Search.") : noFacts()));
+    fill(
+      list,
+      paged(read, topicRow, search ? nothing("No such topic", "Try a shorter word, or look in Search.") : noFacts()),
+    );
   }
 
   show();
@@ -53,18 +85,40 @@ function facts() {
 }
 
 function topicRow({ name, count: total, facts: latest }) {
-  const fact = (record) => h(".fact", recordRow(record), disclosure("details.aside", "Timeline", () => timeline(record)));
+  const fact = (record) =>
+    h(
+      ".fact",
+      recordRow(record),
+      disclosure("details.aside", "Timeline", () => timeline(record)),
+    );
   const all = h("a.small", { href: link("/knowledge", { tab: "records", topic: name }) }, `All ${number(total)} facts`);
   return h("section.row.topic", h("h2", topicName(name)), h(".stack", latest.map(fact), total > latest.length && all));
 }
 
 function themes() {
-  const level = (name, otherwise) => paged((cursor) => get("/records", { level: name, newest_first: true, limit: PAGE, cursor }), branch, otherwise);
-  return load(async () => {
-    const any = await get("/records", { level: "theme", limit: 1 });
-    const none = nothing("No themes yet", "Tending groups messages into episodes, and episodes into themes. It runs every minute.");
-    return level(any.items.length ? "theme" : "episode", none);
-  });
+  const list = h(".stack");
+  const none = () => nothing("No themes yet", "Tending groups messages into episodes, and episodes into themes.");
+  const show = (rank) => {
+    note({ rank: rank || null });
+    const listed = (filter) => paged((cursor) => get("/records", { ...filter, limit: PAGE, cursor }), branch, none());
+    load(async () => listed(rank ? ofRank(rank) : await topOfTree()), list);
+  };
+  const ranks = select(RANKS, param("rank"), { onchange: ({ target }) => show(target.value) });
+  show(ranks.value);
+  return [h(".filters", field("Show", ranks)), list];
+}
+
+const ofRank = (rank) =>
+  rank === "episode"
+    ? { level: rank, newest_first: true }
+    : { level: "theme", where: JSON.stringify({ rank }), newest_first: true };
+
+/** The filter for the highest rank that this scope has. */
+async function topOfTree() {
+  const first = async (rank) => (await get("/records", { ...ofRank(rank), limit: 1 })).items[0];
+  const overview = await first("overview");
+  if (overview) return { sources_of: overview.id };
+  return ofRank((await first("theme")) ? "theme" : "episode");
 }
 
 /** A theme or an episode opens to what it stands on. */
@@ -73,13 +127,21 @@ function branch(record) {
   const title = record.topic ?? capital(record.level);
   const summary = h(
     "div",
-    h(".spread", h("b", title), h("span.meta", `${capital(record.level)} · ${count(record.sources.length, "part")} · ${day(record.at)}`)),
+    h(
+      ".spread",
+      h("b", title),
+      h(
+        "span.meta",
+        `${capital(record.metadata.rank ?? record.level)} · ${count(record.sources.length, "part")} · ${day(record.at)}`,
+      ),
+    ),
     h("p.said.muted", excerpt(record).replace(`${title} — `, "")),
   );
   const parts = (cursor) => get("/records", { sources_of: record.id, limit: PAGE, cursor });
-  const open = recordLink(record, `Open this ${record.level}`);
-  open.className = "small";
-  return disclosure("details.branch", summary, () => h(".stack", paged(parts, branch, h("p.muted", "Nothing current.")), open));
+  const open = h("a.small", { href: here({ record: record.id }), "data-record": record.id }, "Show its details");
+  return disclosure("details.branch", summary, () =>
+    h(".stack", paged(parts, branch, h("p.muted", "Nothing current.")), open),
+  );
 }
 
 function records() {
@@ -105,7 +167,13 @@ function records() {
       filter("level", [["", "Any"], ...optionsOf([...LEVELS, "page", "link"])]),
       filter("kind", [["", "Any"], ...optionsOf(KINDS)]),
       filter("status", STATUSES),
-      topic !== null && h("button", { title: "Show every topic", onclick: () => go(here({ topic: null })) }, topicName(topic), icon("close")),
+      topic !== null &&
+        h(
+          "button",
+          { title: "Show every topic", onclick: () => go(here({ topic: null })) },
+          topicName(topic),
+          icon("close"),
+        ),
     ),
     list,
   ];

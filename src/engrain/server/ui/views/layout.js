@@ -2,7 +2,7 @@
 
 const SMALLEST_RING = 160;
 /** The length of ring that a node and its label need. */
-const ROOM = 84;
+const ROOM = 94;
 
 /** Rings about the first name, a ring for each step from it. A node's wedge holds all that is reached through it. */
 export function rings(names, edges) {

@@ -19,16 +19,27 @@ export function overview({ access, scope }) {
       h(".columns.wide-first", card("Growth", growthChart()), card("Pending work", pending(stats))),
       h(
         ".columns.three",
-        card("By level", bars(stats.levels, (level) => ({ level }))),
-        card("By kind", bars(stats.kinds, (kind) => ({ kind }))),
-        card("Facts by tier", bars(stats.tiers), h("p.muted.small", "Facts that are used and restated move to longer tiers, and fade more slowly.")),
+        card(
+          "By level",
+          bars(stats.levels, (level) => ({ level })),
+        ),
+        card(
+          "By kind",
+          bars(stats.kinds, (kind) => ({ kind })),
+        ),
+        card(
+          "Facts by tier",
+          bars(stats.tiers),
+          h("p.muted.small", "Facts that are used and restated move to longer tiers, and fade more slowly."),
+        ),
       ),
     ];
   });
 }
 
 function figures({ records, levels, retention, requests, store_bytes }) {
-  const figure = (name, value, note) => h(".card.padded.figure", h("h2", name), h("b", value), h("p.muted.small", note));
+  const figure = (name, value, note) =>
+    h(".card.padded.figure", h("h2", name), h("b", value), h("p.muted.small", note));
   const { recall } = requests;
   const ms = (time) => `${time < 10 ? time.toFixed(1) : number(Math.round(time))} ms`;
   return h(
@@ -43,18 +54,27 @@ function figures({ records, levels, retention, requests, store_bytes }) {
 }
 
 function bars(counts, filterOf) {
-  const rows = Object.entries(counts).filter(([, value]) => value).sort((a, b) => b[1] - a[1]);
+  const rows = Object.entries(counts)
+    .filter(([, value]) => value)
+    .sort((a, b) => b[1] - a[1]);
   if (!rows.length) return h("p.muted", "None yet.");
   const bar = ([name, value]) => {
     const content = [h("span", capital(name)), meter(value / rows[0][1]), h("span.amount", number(value))];
-    return filterOf ? h("a", { href: link("/knowledge", { tab: "records", ...filterOf(name) }) }, content) : h("div", content);
+    return filterOf
+      ? h("a", { href: link("/knowledge", { tab: "records", ...filterOf(name) }) }, content)
+      : h("div", content);
   };
   return h(".bars", rows.map(bar));
 }
 
 function pending(stats) {
   const line = (label, value = 0, href) =>
-    h(href ? "a" : "div", { href }, h("span", label), value ? h("b", number(value)) : h("span.clear", { role: "img", "aria-label": "None" }, icon("check")));
+    h(
+      href ? "a" : "div",
+      { href },
+      h("span", label),
+      value ? h("b", number(value)) : h("span.clear", { role: "img", "aria-label": "None" }, icon("check")),
+    );
   return [
     h(
       ".checklist",
@@ -78,13 +98,21 @@ function welcome(access, scope) {
   const python = `from engrain import Memory\n\nwith Memory(scope=${JSON.stringify(scope)}) as memory:\n    memory.remember("I live in Porto.")`;
   const command = scope === "default" ? "engrain" : `engrain --scope ${shellWord(scope)}`;
   const lead = "Drop an export of your chats anywhere on this page, or tell it a first fact.";
-  const buttons = h(".actions", chooseFiles("button.primary", "Choose a file", "memory", access), action("button.writes", "Add a fact", addFact));
+  const buttons = h(
+    ".actions",
+    chooseFiles("button.primary", "Choose a file", "memory", access),
+    action("button.writes", "Add a fact", addFact),
+  );
   return [
     header("Welcome to Engrain", `Nothing is remembered in “${scope}” yet.`),
     h(".card.dropzone", empty("import", "Begin with what you have already said", lead, buttons)),
     h(
       ".columns",
-      way("From the command line", "Import a file or a folder, then ask.", `${command} ingest chats.zip\n${command} recall "Where do I live?"`),
+      way(
+        "From the command line",
+        "Import a file or a folder, then ask.",
+        `${command} ingest chats.zip\n${command} recall "Where do I live?"`,
+      ),
       way("From your own code", "A few lines give an agent a memory.", python),
     ),
   ];

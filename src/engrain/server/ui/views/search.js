@@ -5,10 +5,27 @@ import { PAGE, get, post } from "../api.js";
 import { h } from "../dom.js";
 import { capital, count, number, percent } from "../format.js";
 import { KINDS, LEVELS, conversation, excerpt, meta, optionsOf, recordLink, recordRow } from "../records.js";
-import { action, badge, block, disclosure, empty, field, header, load, meter, searchBox, select, toast, whenTyped } from "../widgets.js";
+import {
+  action,
+  badge,
+  block,
+  disclosure,
+  empty,
+  field,
+  header,
+  load,
+  meter,
+  searchBox,
+  select,
+  toast,
+  whenTyped,
+} from "../widgets.js";
 
 const FIRST_HITS = 10;
-const BUDGETS = ["250", "500", "", "2000", "4000"].map((size) => [size, `Up to ${number(Number(size || 1000))} tokens`]);
+const BUDGETS = ["250", "500", "", "2000", "4000"].map((size) => [
+  size,
+  `Up to ${number(Number(size || 1000))} tokens`,
+]);
 
 export function search() {
   const [box, input] = searchBox("Ask or search the memory", { name: "q", value: param("q"), "data-first": true });
@@ -29,7 +46,9 @@ export function search() {
   );
 
   function run() {
-    const chosen = Object.fromEntries([...new FormData(form), ["budget", budget.value]].map(([name, value]) => [name, value || null]));
+    const chosen = Object.fromEntries(
+      [...new FormData(form), ["budget", budget.value]].map(([name, value]) => [name, value || null]),
+    );
     note(chosen);
     const { level, kind, since, as_of } = chosen;
     const filters = { levels: level && [level], kinds: kind && [kind], since, as_of };
@@ -41,32 +60,52 @@ export function search() {
   }
 
   run();
-  const beside = h("section.card.padded.stack.context", { "aria-label": "Context" }, h(".spread", h("h2", "What a prompt would get"), budget), preview);
+  const beside = h(
+    "section.card.padded.stack.context",
+    { "aria-label": "Context" },
+    h(".spread", h("h2", "What a prompt would get"), budget),
+    preview,
+  );
   return [header("Search", "See what is recalled, and why."), form, h(".columns.results", hits, beside)];
 }
 
 async function latest(signal) {
   const { items } = await get("/records", { level: ["fact", "message"], newest_first: true, limit: 6 }, signal);
-  if (!items.length) return h(".card", empty("search", "Nothing to search yet", "Import a conversation or add a fact first."));
+  if (!items.length)
+    return h(".card", empty("search", "Nothing to search yet", "Import a conversation or add a fact first."));
   return h(".card.rows", h("h2.row", "Lately remembered"), items.map(recordRow));
 }
 
 async function found(query, filters, limit, find, signal) {
   const hits = await post("/recall", { query, limit, ...filters }, signal);
   if (!hits.length) return h(".card", empty("search", "Nothing found", "Try other words, or fewer filters."));
-  const more = hits.length === FIRST_HITS && limit < PAGE && h("button.more", { onclick: () => find(PAGE) }, "Show more");
-  return [h("p.unseen", { role: "status" }, count(hits.length, "hit")), h(".card.rows", hits.map((hit) => hitRow(hit, query))), more];
+  const more =
+    hits.length === FIRST_HITS && limit < PAGE && h("button.more", { onclick: () => find(PAGE) }, "Show more");
+  return [
+    h("p.unseen", { role: "status" }, count(hits.length, "hit")),
+    h(
+      ".card.rows",
+      hits.map((hit) => hitRow(hit, query)),
+    ),
+    more,
+  ];
 }
 
 function hitRow({ record, score, why, outdated }, query) {
-  const signals = Object.entries(why).filter(([, share]) => share >= 0.01).sort((a, b) => b[1] - a[1]);
+  const signals = Object.entries(why)
+    .filter(([, share]) => share >= 0.01)
+    .sort((a, b) => b[1] - a[1]);
   const facts = meta(record, { always: !outdated || record.status !== "active" });
   if (outdated) facts.append(badge("Since changed", "warn"));
   return h(
     "article.row.hit",
     h(".spread", facts, h("span.score", { title: "How likely it is to be relevant" }, meter(score), percent(score))),
     recordLink(record, marked(excerpt(record), query)),
-    h(".why", h("span.unseen", "Why it ranked:"), signals.map(([name, share]) => h("span", { "data-signal": name }, `${capital(name)} ${percent(share)}`))),
+    h(
+      ".why",
+      h("span.unseen", "Why it ranked:"),
+      signals.map(([name, share]) => h("span", { "data-signal": name }, `${capital(name)} ${percent(share)}`)),
+    ),
     disclosure("details.aside", "Conversation", () => conversation(record)),
   );
 }
@@ -79,7 +118,11 @@ function marked(text, query) {
 }
 
 async function injected(prompt, filters, max_tokens, signal) {
-  if (!prompt) return h("p.muted", "Type a prompt to see the exact block that your agent would be given. Looking does not count as use.");
+  if (!prompt)
+    return h(
+      "p.muted",
+      "Type a prompt to see the exact block that your agent would be given. Looking does not count as use.",
+    );
   const { text, tokens, hits } = await post("/context", { prompt, max_tokens, preview: true, ...filters }, signal);
   if (!text) return h("p.muted", "Nothing is relevant enough, so nothing would be injected.");
   const copy = async () => {
@@ -88,6 +131,10 @@ async function injected(prompt, filters, max_tokens, signal) {
   };
   return [
     block(text),
-    h(".spread", h("span.muted.small", `${count(tokens, "token")} from ${count(hits.length, "record")}`), isSecureContext && action("button", "Copy", copy)),
+    h(
+      ".spread",
+      h("span.muted.small", `${count(tokens, "token")} from ${count(hits.length, "record")}`),
+      isSecureContext && action("button", "Copy", copy),
+    ),
   ];
 }

@@ -9,7 +9,13 @@ import { excerpt, recordLink } from "../records.js";
 import { chooseFiles } from "../uploads.js";
 import { badge, empty, header, load, paged, searchBox, tabs, whenTyped } from "../widgets.js";
 
-const REMARKS = { broken: "Broken links", orphans: "Orphans", stale: "Stale pages", unreadable: "Unreadable", suggestions: "Suggested links" };
+const REMARKS = {
+  broken: "Broken links",
+  orphans: "Orphans",
+  stale: "Stale pages",
+  unreadable: "Unreadable",
+  suggestions: "Suggested links",
+};
 
 const pageAddress = (name) => link("/wiki", { page: name.replace(/#.*|\.md$/g, "") });
 const pageLink = (name, label) => h("a", { href: pageAddress(name) }, label);
@@ -24,7 +30,10 @@ export function wiki({ access }) {
     }
     return [tabs("/wiki", { pages: "Pages", lint: "Lint report" }, tab), tab === "lint" ? load(lint) : pages()];
   });
-  return [header("Wiki", "Pages compiled from your documents.", chooseFiles("button", "Add documents", "wiki", access)), content];
+  return [
+    header("Wiki", "Pages compiled from your documents.", chooseFiles("button", "Add documents", "wiki", access)),
+    content,
+  ];
 }
 
 function pages() {
@@ -38,8 +47,19 @@ function pages() {
     load((signal) => (query ? found(query, signal) : article(name, signal)), shown);
   }
 
-  const entry = (page) => h("a", { href: pageAddress(page.name), "aria-current": page.name === name && "page" }, h("span", page.title), h("small.muted", page.type));
-  const contents = paged((cursor) => get("/wiki/pages", { limit: PAGE, cursor }), entry, null, h("nav.menu", { "aria-label": "Pages" }));
+  const entry = (page) =>
+    h(
+      "a",
+      { href: pageAddress(page.name), "aria-current": page.name === name && "page" },
+      h("span", page.title),
+      h("small.muted", page.type),
+    );
+  const contents = paged(
+    (cursor) => get("/wiki/pages", { limit: PAGE, cursor }),
+    entry,
+    null,
+    h("nav.menu", { "aria-label": "Pages" }),
+  );
   show();
   return h(".columns.library", box, shown, contents);
 }
@@ -49,11 +69,19 @@ async function article(name, signal) {
   const citation = (mark) => {
     const cited = page.citations.find((each) => each.number === mark);
     if (!cited) return `[${mark}]`;
-    return h("sup", h("a", { href: here({ record: cited.passage }), "data-record": cited.passage, title: cited.source }, `[${mark}]`));
+    return h(
+      "sup",
+      h("a", { href: here({ record: cited.passage }), "data-record": cited.passage, title: cited.source }, `[${mark}]`),
+    );
   };
   return h(
     "article.card.prose",
-    h(".meta", badge(capital(page.type)), page.by_model && badge("Written by a model", "info"), `Updated ${day(page.updated)}`),
+    h(
+      ".meta",
+      badge(capital(page.type)),
+      page.by_model && badge("Written by a model", "info"),
+      `Updated ${day(page.updated)}`,
+    ),
     markdown(page.text, { page: pageLink, citation }),
   );
 }
@@ -62,19 +90,32 @@ async function found(query, signal) {
   const hits = await post("/wiki/search", { query, limit: 10 }, signal);
   if (!hits.length) return h(".card", empty("search", "Nothing found", "The wiki says nothing like that."));
   const row = ({ record, page, source, heading }) =>
-    h(".row", h("b", page ? pageLink(page, heading || page) : heading), source && recordLink(record, excerpt(record)), h(".meta", source ?? "Page"));
+    h(
+      ".row",
+      h("b", page ? pageLink(page, heading || page) : heading),
+      source && recordLink(record, excerpt(record)),
+      h(".meta", source ?? "Page"),
+    );
   return h(".card.rows", hits.map(row));
 }
 
 async function lint() {
   const report = await get("/wiki/lint");
-  const remark = ({ page, detail, line }) => h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
+  const remark = ({ page, detail, line }) =>
+    h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
   const section = ([kind, title]) => {
     const remarks = report[kind];
-    const read = async (from = 0) => ({ items: remarks.slice(from, from + PAGE), next: from + PAGE < remarks.length ? from + PAGE : null });
+    const read = async (from = 0) => ({
+      items: remarks.slice(from, from + PAGE),
+      next: from + PAGE < remarks.length ? from + PAGE : null,
+    });
     return remarks.length > 0 && h("section.stack", h("h2", title), paged(read, remark));
   };
   const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report[kind].length)));
   const kinds = Object.entries(REMARKS);
-  return [h(".columns.five", kinds.map(figure)), h("p.muted.small", `${count(report.pages, "page")} checked.`), kinds.map(section)];
+  return [
+    h(".columns.five", kinds.map(figure)),
+    h("p.muted.small", `${count(report.pages, "page")} checked.`),
+    kinds.map(section),
+  ];
 }
