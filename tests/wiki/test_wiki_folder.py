@@ -189,3 +189,15 @@ def test_no_source_breaks_a_link(name, text):
 )
 def test_names_are_safe(title, name):
     assert safe_name(title) == name
+
+
+@pytest.mark.parametrize("synthesis", [False, True])
+def test_an_older_export_does_not_undo_an_erasure(memory, wiki, tmp_path, synthesis):
+    name = wiki.synthesize("ships in Port Halden").name if synthesis else "notes/harbours.md"
+    memory.export(tmp_path / "old.jsonl")
+    wiki.erase(name)
+    sources, pages = wiki.sources(), [page.name for page in wiki.pages()]
+    memory.ingest(tmp_path / "old.jsonl")
+    wiki.compile()
+    assert (wiki.sources(), [page.name for page in wiki.pages()]) == (sources, pages)
+    assert synthesis or "zorblatt" not in str(list(memory.records(status=None)))

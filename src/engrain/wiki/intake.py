@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from engrain import inputs
 from engrain.errors import InvalidInput, MissingExtra, NotFound
-from engrain.events import EventName
 from engrain.read.wiki_passages import COLLECTION
 from engrain.reports import Progress
 from engrain.runtime import Runtime
@@ -20,7 +19,7 @@ from engrain.wiki import files, readers, vault
 from engrain.write import documents
 from engrain.write.change import Change, changing
 from engrain.write.documents import Document
-from engrain.write.erasure import remove
+from engrain.write.erasure import mark_erased, remove
 from engrain.write.screen.redaction import screened
 from engrain.write.vectors import fill_vectors
 
@@ -162,10 +161,11 @@ def erase_source(runtime: Runtime, scope: str, given: str) -> str:
         found = [each for each in known if each.path == given] or [each for each in known if origin_of(each) == origin]
         if not found:
             raise NotFound(f"The wiki of {scope!r} has no source {given!r}. List its sources for their names.")
+        change.erasing = True
         change.writer.expect_scrub()
         marks = _tombstones(change, origin_of(found[0]), found[0].digest)
         _drop(change, found[0])
-        marks += [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
+        mark_erased(change, found[0].row)
         change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
     return found[0].path
 

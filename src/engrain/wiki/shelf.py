@@ -121,6 +121,7 @@ def put_note(change: Change, collection: str, name: str, value: str) -> None:
         documents.put_document(change, collection, name, value, [])
 
 
-def drop_note(change: Change, collection: str, name: str) -> None:
-    if found := documents.document_at(change, collection, name):
-        change.delete([found.row])
+def drop_note(change: Change, collection: str, name: str) -> list[Row]:
+    found = documents.document_at(change, collection, name)
+    change.delete(rows := [found.row] if found else [])
+    return rows

@@ -16,6 +16,7 @@ from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Lint, Page, Remark
 from engrain.wiki.schema import load_schema, type_for
 from engrain.write.change import changing
+from engrain.write.erasure import mark_erased
 
 _log = logging.getLogger("engrain")
 
@@ -112,8 +113,10 @@ def _drop_synthesis(runtime: Runtime, scope: str, name: str) -> bool:
     for page in shelf.current_pages(runtime, scope):
         if page.name == name and page.note["role"] == "synthesis":
             with changing(runtime, scope) as change:
+                change.erasing = True
                 change.writer.expect_scrub()
-                shelf.drop_note(change, shelf.SYNTHESES, page.subject[1])
+                asked = shelf.drop_note(change, shelf.SYNTHESES, page.subject[1])
                 change.delete(change.rows([page.row.seq]))
+                mark_erased(change, *asked)
             return True
     return False

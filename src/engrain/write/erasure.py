@@ -61,7 +61,13 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
             _cut(change, message, provenance.merged(spans))
-    marks = [change.store.key("erased", record.id) for record in change.told(EventName.ERASED)]
+    mark_erased(change)
+
+
+def mark_erased(change: Change, *untold: Row) -> None:
+    """Leaves a mark for the id of all that the change has erased. No event tells of a manifest, so name those."""
+    records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
+    marks = [change.store.key("erased", record.id) for record in records]
     change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
 
 
