@@ -1,7 +1,7 @@
 """`Memory` for asyncio programs: the same code, on worker threads."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -163,8 +163,8 @@ class AsyncMemory(_Twin[Memory]):
 
         return self.sync.on(event, schedule)
 
-    def tools(self, *, read_only: bool = False, folders: Folders = ()) -> AsyncTools:
-        return AsyncTools(self.sync.tools(read_only=read_only, folders=folders))
+    def tools(self, *, read_only: bool = False, folders: Folders = (), also: str | Iterable[str] = ()) -> AsyncTools:
+        return AsyncTools(self.sync.tools(read_only=read_only, folders=folders, also=also))
 
     def scoped(self, name: str) -> Self:
         view = object.__new__(type(self))

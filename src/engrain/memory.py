@@ -211,11 +211,12 @@ class Memory:
         self._recalled(asked, answer.sources)
         return answer
 
-    def profile(self, *, max_tokens: int = 500) -> Profile:
+    def profile(self, *, max_tokens: int = 500, also: str | Iterable[str] = ()) -> Profile:
         """Who this is: standing instructions and the strongest facts. Its text changes only when they do."""
         from engrain.read.profile import profile
 
-        return profile(self._runtime, self._scope, inputs.count(max_tokens, "max_tokens"))
+        scopes = list(dict.fromkeys([self._scope, *map(inputs.scope, inputs.several(also))]))
+        return profile(self._runtime, scopes, inputs.count(max_tokens, "max_tokens"))
 
     def reflect(self) -> Reflection:
         """Recurring patterns, things done often enough to become skills, open goals, and conflicts."""
@@ -450,11 +451,11 @@ class Memory:
             raise InvalidInput("The handler must be a function that takes one Event.")
         return self._runtime.events.subscribe(self._scope, inputs.choice(event, EventName, "The event"), handler)
 
-    def tools(self, *, read_only: bool = False, folders: "Folders" = ()) -> "Tools":
-        """Tools that let a language model use this scope. It may have files read only under `folders`."""
+    def tools(self, *, read_only: bool = False, folders: "Folders" = (), also: str | Iterable[str] = ()) -> "Tools":
+        """Tools that let a language model use this scope, recall from `also`, and have files read under `folders`."""
         from engrain.memory_tools import Tools
 
-        return Tools(self, read_only=read_only, folders=folders)
+        return Tools(self, read_only=read_only, folders=folders, also=also)
 
     def scoped(self, name: str) -> Self:
         """Another scope of the same store, with the same models. Closing it leaves the store open."""

@@ -32,9 +32,12 @@ class ToolResult:
 
 
 class Tools:
-    """What a model may do with one scope. No call erases, or reaches another scope or a file outside `folders`."""
+    """What a model may do with one scope. No call erases, changes another scope or reads a file outside `folders`."""
 
-    def __init__(self, memory: "Memory", *, read_only: bool = False, folders: Folders = ()) -> None:
+    def __init__(
+        self, memory: "Memory", *, read_only: bool = False, folders: Folders = (), also: str | Iterable[str] = ()
+    ) -> None:
+        self._also = [inputs.scope(scope) for scope in inputs.several(also)]
         self._memory, self._read_only = memory, inputs.switch(read_only, "read_only")
         self._folders = [_folder(folder) for folder in inputs.several(folders)]
         self._tools = {tool.name: tool for tool in catalogue(self._folders)}
@@ -71,6 +74,8 @@ class Tools:
         given = checked(self._tools[name], arguments)
         if "path" in given:
             given["path"] = allowed_path(given["path"], self._folders)
+        if name == "recall":
+            given["also"] = self._also
         return ACTIONS[name](self._memory, **given)
 
 

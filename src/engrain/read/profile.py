@@ -1,10 +1,11 @@
 """Who this is: standing instructions and the strongest facts, in the same bytes until a fact changes."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from engrain.read import lines
+from engrain.read.admission import admitted
 from engrain.read.context import frame_tokens
 from engrain.read.salience import salience
 from engrain.records import Hit, Kind, Profile, Record, Status
@@ -31,24 +32,26 @@ _KINDS = {
 }
 _TOKENS_A_CANDIDATE = 2
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 250, 3000
-_NOT_OF_A_PERSON = (Kind.INSTRUCTION, Kind.OBSERVATION, Kind.TASK)
-_RULE = re.compile(r"^\W*(?:please\W+)?(?:always|never)\b|\b(?:from now on|going forward|call me|whenever I)\b", re.I)
 # What each line already taken leaves of the next about the same person, and of the same person and kind.
 _SAME_PERSON, _SAME_KIND = 0.95, 0.93
 _SAID_ALREADY = 0.6
 _MISSES = 10
 
 
-def profile(runtime: Runtime, scope: str, max_tokens: int) -> Profile:
+def profile(runtime: Runtime, scopes: Sequence[str], max_tokens: int) -> Profile:
     count = runtime.settings.count_tokens or estimate_tokens
     room = max_tokens - frame_tokens(count)
-    with runtime.store.read(scope) as reader:
-        limit = min(max(max_tokens // _TOKENS_A_CANDIDATE, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
-        # Tastes are many and rank high, so plain facts get a search of their own.
-        seqs = {seq for kinds in ((), (Kind.FACT,)) for seq in reader.strongest(runtime.now(), limit, kinds=kinds)}
-        rows = [row for row in reader.rows(seqs) if row.record.text]
-    standing = _standing(rows)
-    rows = [row for row in rows if row.seq in standing or not (row.derived and row.record.kind in _NOT_OF_A_PERSON)]
+    limit = min(max(max_tokens // _TOKENS_A_CANDIDATE, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+    rows: list[Row] = []
+    for number, scope in enumerate(scopes):
+        said = {(row.record.name, row.record.text) for row in rows}
+        # Each scope numbers its own rows, so they are told apart by new numbers.
+        rows += [
+            replace(row, seq=row.seq * len(scopes) + number)
+            for row in _candidates(runtime, scope, limit)
+            if (row.record.name, row.record.text) not in said
+        ]
+    standing = {row.seq for row in rows if row.record.pinned or row.record.kind is Kind.INSTRUCTION}
     chosen: list[tuple[Row, str]] = []
     misses = 0
     for row in _by_worth(rows, standing):
@@ -64,6 +67,13 @@ def profile(runtime: Runtime, scope: str, max_tokens: int) -> Profile:
             return Profile(text=text, records=tuple(row.record for row, _ in chosen), tokens=tokens)
         chosen.pop()
     return Profile()
+
+
+def _candidates(runtime: Runtime, scope: str, limit: int) -> list[Row]:
+    with runtime.store.read(scope) as reader:
+        # Tastes are many and rank high, so plain facts get a search of their own.
+        seqs = {seq for kinds in ((), (Kind.FACT,)) for seq in reader.strongest(runtime.now(), limit, kinds=kinds)}
+        return admitted(reader, [row for row in reader.rows(seqs) if row.record.text])
 
 
 def _by_worth(rows: Sequence[Row], standing: set[int]) -> Iterator[Row]:
@@ -93,20 +103,6 @@ def _by_worth(rows: Sequence[Row], standing: set[int]) -> Iterator[Row]:
             groups[group] += 1
             known[group[0]] |= own
             yield row
-
-
-def _standing(rows: Sequence[Row]) -> set[int]:
-    """Where people talk to each other, an imperative is advice to a friend unless it is worded as a rule."""
-    among_people = len({row.record.name for row in rows if row.derived and row.record.name}) > 1
-    return {
-        row.seq
-        for row in rows
-        if row.record.pinned
-        or (
-            row.record.kind is Kind.INSTRUCTION
-            and (not (row.derived and among_people) or _RULE.search(row.record.text))
-        )
-    }
 
 
 def _place(row: Row) -> tuple[object, ...]:

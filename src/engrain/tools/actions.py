@@ -1,6 +1,6 @@
 """What each tool does. Stored text comes back inside the block that marks it as data, so it is never retained again."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,8 +35,8 @@ def remember(memory: "Memory", text: str, **structure: object) -> str:
     return f"Remembered as id={record.id}.{disputed}\n{block.wrap([_line(record)])}"
 
 
-def recall(memory: "Memory", query: str, limit: int = 5, as_of: str | None = None) -> str:
-    hits = memory.recall(query, limit=limit, as_of=as_of)
+def recall(memory: "Memory", query: str, limit: int = 5, as_of: str | None = None, also: Sequence[str] = ()) -> str:
+    hits = memory.recall(query, limit=limit, as_of=as_of, also=also)
     return block.wrap(_hit_line(hit, query) for hit in hits) if hits else "Nothing in memory matches."
 
 
