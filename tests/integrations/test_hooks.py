@@ -203,3 +203,25 @@ def test_scope_follows_the_project(home, monkeypatch):
     assert (ours := scope("work/api")).startswith("ana/api-")
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(home / "work/fix"))
     assert scope("home/api") == ours
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_a_project_reads_its_parent_and_no_other_project(stored, fire, serve, served):
+    stored.remember(FACT)
+    stored.scoped("default/other-0123456789").remember("The billing service uses the Oracle database.")
+    if served:
+        serve()
+    for added in (fire("SessionStart"), fire("UserPromptSubmit", prompt=QUESTION)):
+        assert "Postgres" in added
+        assert "Oracle" not in added
+
+
+async def test_a_projects_tools_read_its_parent_and_cannot_change_it(stored, project):
+    fact = stored.remember(FACT)
+    arguments = ["-m", "engrain", "mcp", "--project"]
+    server = StdioServerParameters(command=sys.executable, args=arguments, cwd=project, env=dict(os.environ))
+    async with Client(server) as client:
+        assert FACT in (await client.call_tool("recall", {"query": QUESTION})).content[0].text
+        assert FACT in (await client.read_resource("engrain://profile")).contents[0].text
+        assert (await client.call_tool("forget", {"id": fact.id})).is_error
+    assert stored.get(fact.id).status == "active"

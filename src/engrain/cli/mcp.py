@@ -39,11 +39,12 @@ def mcp(run: Run, project: bool, read_only: bool, folders: tuple[Path, ...]) -> 
     if "tend_seconds" not in configured() and not read_only:
         settings = replace(settings, tend_seconds=_TEND_SECONDS)
     memory = run.open(models=True, create=not read_only, expected=True, settings=settings)
+    also = [memory.scope] if project else []
     if project:
         memory = memory.scoped(project_scope(memory.scope))
     # The client is waiting for its handshake, so a first download must not come before that.
     threading.Thread(target=_warm_up, args=(memory,), daemon=True).start()
-    asyncio.run(serve_stdio(memory, memory.tools(read_only=read_only, folders=folders)))
+    asyncio.run(serve_stdio(memory, memory.tools(read_only=read_only, folders=folders, also=also)))
 
 
 def require_sdk() -> None:

@@ -22,7 +22,7 @@ def handle(
 ) -> None:
     """`send` gets the JSON for standard output, if there is anything to add to the conversation."""
     name, scope = event.get("hook_event_name"), project_scope(base, _text(event, "cwd"))
-    reach = Reach(db, scope, open)
+    reach = Reach(db, scope, base, open)
     if name == "UserPromptSubmit":
         prompt = inputs.storable(_text(event, "prompt"))
         if len(prompt) > 2 * _PROMPT_ENDS:

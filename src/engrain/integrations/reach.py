@@ -18,18 +18,19 @@ _MOST_VECTORS = 64
 
 
 class Reach:
-    def __init__(self, db: str, scope: str, open: Callable[[bool], Memory]) -> None:
-        """`open` is told whether to create a store that is missing."""
-        self._scope, self._open = scope, open
+    def __init__(self, db: str, scope: str, parent: str, open: Callable[[bool], Memory]) -> None:
+        """`parent` is read too, and never written. `open` is told whether to create a store that is missing."""
+        self._scope, self._parent, self._open = scope, parent, open
         self._server = discovery.find(db)
         self._written: Memory | None = None
 
     def profile(self) -> str:
-        return str(answer["text"]) if (answer := self._ask("profile")) else self._reading.profile().text
+        answer = self._ask("profile", also=self._parent)
+        return str(answer["text"]) if answer else self._reading.profile(also=self._parent).text
 
     def context(self, prompt: str) -> str:
-        answer = self._ask("context", {"prompt": prompt})
-        return str(answer["text"]) if answer else self._reading.context(prompt).text
+        answer = self._ask("context", {"prompt": prompt, "also": [self._parent]})
+        return str(answer["text"]) if answer else self._reading.context(prompt, also=[self._parent]).text
 
     def retain(self, messages: list[dict[str, Any]]) -> None:
         """Waits for no model. A server adds the vectors in its upkeep; without one, `add_vectors` does."""
@@ -49,7 +50,7 @@ class Reach:
     def _reading(self) -> Memory:
         return self._open(False).scoped(self._scope)
 
-    def _ask(self, route: str, body: object = None) -> Any:
+    def _ask(self, route: str, body: object = None, **query: str) -> Any:
         """The server's answer; `None` if there is no server, or it fails."""
         if not (server := self._server):
             return None
@@ -59,7 +60,7 @@ class Reach:
         connection = HTTPConnection(urlsplit(server.url).netloc, timeout=_SECONDS_FOR_SERVER)
         headers = {"Authorization": f"Bearer {server.token}", "Content-Type": "application/json"}
         try:
-            target = f"/v1/{route}?{urlencode({'scope': self._scope})}"
+            target = f"/v1/{route}?{urlencode({'scope': self._scope, **query})}"
             connection.request("POST" if body else "GET", target, json.dumps(body) if body else None, headers)
             with connection.getresponse() as response:
                 if response.status == 200:

@@ -47,7 +47,8 @@ def create_server(granted: Callable[[Any], tuple[Memory, Tools]]) -> Server[Any]
         if asked.uri != PROFILE.uri:
             raise MCPError(types.INVALID_PARAMS, f"There is no such resource. The only one is {PROFILE.uri}.")
         try:
-            profile = await asyncio.to_thread(granted(context.request)[0].profile)
+            memory, tools = granted(context.request)
+            profile = await asyncio.to_thread(memory.profile, also=tools._also)
         except EngrainError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from error
         text = types.TextResourceContents(uri=PROFILE.uri, mime_type=PROFILE.mime_type, text=profile.text)

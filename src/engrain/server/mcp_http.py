@@ -33,5 +33,6 @@ class McpEndpoint:
         memory = self._memory.scoped(caller.allow(name))
         # For the stats, which count requests by scope and by the name of their route.
         request.state.scope, scope["route"] = name, self
-        request.state.granted = memory, memory.tools(read_only=not caller.write, folders=caller.folders)
+        also = [caller.allow(other) for other in request.query_params.getlist("also")]
+        request.state.granted = memory, memory.tools(read_only=not caller.write, folders=caller.folders, also=also)
         await self._manager.handle_request(scope, receive, send)

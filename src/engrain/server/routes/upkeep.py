@@ -87,9 +87,14 @@ def stats(memory: Reading, caller: Calling, request: Request) -> ServedStats:
 
 
 @routes.get("/profile")
-def profile(memory: Reading, max_tokens: Annotated[int, Query(ge=0, le=1_000_000)] = 500) -> Profile:
+def profile(
+    memory: Reading,
+    caller: Calling,
+    max_tokens: Annotated[int, Query(ge=0, le=1_000_000)] = 500,
+    also: Annotated[list[str] | None, Query(max_length=20, description="Further scopes to read.")] = None,
+) -> Profile:
     """Who this is, as a block of lines for a system prompt."""
-    return memory.profile(max_tokens=max_tokens)
+    return memory.profile(max_tokens=max_tokens, also=[caller.allow(scope) for scope in also or ()])
 
 
 @routes.get("/reflect")
