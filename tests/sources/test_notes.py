@@ -305,3 +305,27 @@ def test_any_history_of_edits_ends_as_a_first_import_would(folder, note, history
         for record in followed.records():
             lines = Path(record.metadata["path"]).read_text().split("\n")
             assert record.text in "\n".join(lines[record.metadata["line"] - 1 : record.metadata["end_line"]])
+
+
+def test_a_moved_folder_leaves_nothing_behind(store, save, tmp_path):
+    for name, text in {"deep/a.md": "Apples keep.", "b.md": "Bread moulds.", "MEMORY.md": "- I live in Porto."}.items():
+        save(text, f"w/{name}")
+    store.ingest(tmp_path / "w")
+    moved = (tmp_path / "w").rename(tmp_path / "w2")
+    (moved / "b.md").unlink()
+    (moved / "MEMORY.md").write_text("- I keep bees.")
+    assert store.ingest(moved, dry_run=True).retired == store.ingest(moved).retired == 2
+    assert {record.text for record in store.records() if record.text} == {
+        "Apples keep.",
+        "- I keep bees.",
+        "I keep bees.",
+    }
+
+
+def test_one_common_file_does_not_make_a_folder_moved(store, save, tmp_path):
+    for name in ("disk/a.md", "disk/b.md"):
+        save(f"This is {name}.", name)
+    save("A template.", "disk/t.md")
+    store.ingest(tmp_path / "disk")
+    shutil.rmtree(tmp_path / "disk")
+    assert store.ingest(save("A template.", "other/t.md").parent).retired == 0

@@ -201,3 +201,32 @@ def test_an_older_export_does_not_undo_an_erasure(memory, wiki, tmp_path, synthe
     wiki.compile()
     assert (wiki.sources(), [page.name for page in wiki.pages()]) == (sources, pages)
     assert synthesis or "zorblatt" not in str(list(memory.records(status=None)))
+
+
+def test_notes_do_not_take_in_the_wikis_pages(memory, wiki, vault):
+    wiki.write(vault / "wiki")
+    (vault / "mine.md").write_text("The ferry leaves at nine.")
+    assert memory.ingest(vault).passages == 1
+
+
+def test_ignored_files_and_exports_stay_out_of_the_wiki(memory, wiki, notes):
+    memory.export(notes / "all.md")
+    (notes / ".gitignore").write_text("deep/\n*.md\n")
+    (notes / ".engrainignore").write_text("!tides.md\n!all.md\n")
+    assert wiki.ingest(notes).problems == ()
+    assert [source.name for source in wiki.sources()] == ["notes/tides.md"]
+    assert "JSON Lines" in wiki.ingest(notes / "all.md").problems[0]
+
+
+@pytest.mark.parametrize("place", ["renamed", "elsewhere/notes"])
+def test_a_moved_folder_keeps_its_sources(wiki, notes, tmp_path, place):
+    passage = wiki.search("Sailors plan their week")[0].record.id
+    (tmp_path / "elsewhere").mkdir()
+    moved = notes.rename(tmp_path / place)
+    (moved / "deep/bread.txt").unlink()
+    (moved / "harbours.md").write_text("# Harbours\n\nA harbour shelters boats from the wind.\n")
+    wiki.ingest(moved)
+    assert sorted(source.name for source in wiki.sources()) == [f"{moved.name}/harbours.md", f"{moved.name}/tides.md"]
+    assert wiki.search("Sailors plan their week")[0].record.id == passage
+    assert not [page.name for page in wiki.pages() if "(2)" in page.name]
+    assert wiki.ingest(moved).unchanged == 2

@@ -60,6 +60,8 @@ class File:
     """Set when those bytes are a file on disk."""
     place: str = ""
     """Then its full path, without links."""
+    known_as: str = ""
+    """What its passages cite, if not that path."""
     opened_at: int = 0
     """When it was first read, in nanoseconds."""
     chosen: bool = True

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from engrain.sources.decoding import decoded, encoding_of
+from engrain.sources.own_files import LEDGER, wiki_pages
 
 # The later one prevails, so that a "!" line can bring back what is only kept out of version control.
 IGNORE_FILES = (".gitignore", ".engrainignore")
@@ -25,6 +26,7 @@ class _Rules(NamedTuple):
 def walk(folder: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
     """Each path in order of name, or why it cannot be read. Links are not followed, as they may lead out."""
     waiting: list[tuple[str, os.DirEntry[str] | None, tuple[_Rules, ...]]] = [(folder, None, ())]
+    written = {page for above in Path(folder).parents for page in wiki_pages(above)}
     while waiting:
         path, entry, rules = waiting.pop()
         try:
@@ -33,13 +35,41 @@ def walk(folder: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
             elif not entry or entry.is_dir(follow_symlinks=False):
                 with os.scandir(path) as listing:
                     entries = {one.name: one for one in listing}
-                rules += tuple(_rules_in(entries[name]) for name in IGNORE_FILES if _is_file(entries.get(name)))
+                if LEDGER in entries:
+                    written |= wiki_pages(Path(path))
+                rules += tuple(_rules_in(Path(entries[name])) for name in IGNORE_FILES if _is_file(entries.get(name)))
                 names = entries.keys() & {"skills"} if entry and entry.name in _WITH_SKILLS else entries
                 wanted = (entries[name] for name in sorted(names, reverse=True) if not is_hidden(name))
-                waiting += [(one.path, one, rules) for one in wanted if not (rules and _is_ignored(one, rules))]
+                waiting += [
+                    (one.path, one, rules)
+                    for one in wanted
+                    if one.path not in written
+                    and not _is_ignored(one.path, rules, is_dir=one.is_dir(follow_symlinks=False))
+                ]
         except OSError as error:
             if not entry or not isinstance(error, FileNotFoundError):
                 yield path, error
+
+
+class Ignored:
+    """Whether the ignore files within a folder leave out a path under it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._rules: dict[Path, tuple[_Rules, ...]] = {}
+
+    def __call__(self, path: Path) -> bool:
+        """Raises `OSError` if an ignore file cannot be read."""
+        rules: tuple[_Rules, ...] = ()
+        place = self._folder
+        for name in path.relative_to(self._folder).parts:
+            if place not in self._rules:
+                found = [place / each for each in IGNORE_FILES]
+                self._rules[place] = tuple(_rules_in(one) for one in found if one.is_file() and not one.is_symlink())
+            rules, place = rules + self._rules[place], place / name
+            if _is_ignored(str(place), rules, is_dir=place != path):
+                return True
+        return False
 
 
 def is_hidden(name: str) -> bool:
@@ -50,18 +80,18 @@ def _is_file(entry: os.DirEntry[str] | None) -> bool:
     return entry is not None and entry.is_file(follow_symlinks=False)
 
 
-def _rules_in(entry: os.DirEntry[str]) -> _Rules:
-    data = Path(entry.path).read_bytes()
+def _rules_in(file: Path) -> _Rules:
+    data = file.read_bytes()
     patterns: list[Any] = []
     for line in "".join(decoded([data], encoding_of(data[:4096]) or "utf-8-sig")).split("\n"):
         try:
             patterns += GitIgnoreSpec.from_lines([line]).patterns
         except ValueError:
             continue  # Git too passes over a pattern that is malformed.
-    return _Rules(len(entry.path) - len(entry.name), GitIgnoreSpec(patterns))
+    return _Rules(len(str(file)) - len(file.name), GitIgnoreSpec(patterns))
 
 
-def _is_ignored(entry: os.DirEntry[str], rules: tuple[_Rules, ...]) -> bool:
-    path = entry.path + ("/" if entry.is_dir(follow_symlinks=False) else "")
+def _is_ignored(path: str, rules: tuple[_Rules, ...], *, is_dir: bool) -> bool:
+    path += "/" * is_dir
     verdicts = (spec.check_file(path[base:]).include for base, spec in reversed(rules))
     return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -10,14 +10,16 @@ from engrain.errors import InvalidInput
 from engrain.exchange.reading import is_export, restore
 from engrain.reports import Ingested, Progress
 from engrain.runtime import Runtime
-from engrain.sources import memories
+from engrain.sources import claude_code, memories
 from engrain.sources.decoding import encoding_of
 from engrain.sources.files import File, folder_at, located, unpacked
 from engrain.sources.formats import recognise
 from engrain.sources.items import Conversation, Reading, Remembered, Said, Unreadable
 from engrain.sources.naming import Naming
 from engrain.sources.notes import Note, may_be_note
+from engrain.sources.own_files import NOT_FOR_IMPORT, is_readable_export
 from engrain.sources.rehearsal import Rehearsal
+from engrain.sources.replies import without_captured
 from engrain.sources.stamps import Stamps
 from engrain.sources.times import Times
 from engrain.sources.workspace import Workspace
@@ -50,8 +52,12 @@ def ingest(
     since: datetime | None = None,
     dry_run: bool = False,
     other_scopes: bool = True,
+    known_as: str = "",
 ) -> Ingested:
+    """`known_as` is the name of a file whose path means nothing, such as an upload's."""
     with located(path, store=runtime.store.location) as files:
+        for file in files if known_as else ():
+            file.known_as = known_as
         run = _Import(runtime, scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
         run.other_scopes = other_scopes
         for packed in files:
@@ -144,9 +150,18 @@ class _Import:
         if is_export(file.head):
             self._stampable = False  # It may fill other scopes, which can be erased without this one.
             self._restore(file)
+        elif is_readable_export(file.head):
+            if file.chosen:
+                self._note(file.name, NOT_FOR_IMPORT)
+            else:
+                self.other_files += 1
+        elif file.start[257:262] == b"ustar" and b"\0" in file.start[:257] and file.chosen:
+            self._note(file.name, "It is a tar archive. Unpack it, and import the folder.")
         elif reading := recognise(file):
             self.formats[reading.format] += 1
             messages = Naming(self._runtime.store, self._scope, self._session).named(self._messages(file, reading))
+            if reading.format == claude_code.NAME:
+                messages = without_captured(self._runtime.store, self._scope, messages, self._skip)
             self._store(file, self._recent(messages))
         elif may_be_note(file):
             self._stampable = False  # It gets its stamp once its batch is stored.
@@ -251,6 +266,9 @@ class _Import:
         self.skipped += len(batch) - added
         batch.clear()
 
+    def _skip(self) -> None:
+        self.skipped += 1
+
     def _recent(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             if self._since and message.at and message.at < self._since:
@@ -263,17 +281,26 @@ class _Import:
         transcript = Transcript(self._runtime, self._scope)
         if self._rehearsal:
             self._rehearsal.next_file()
+        own: set[str] = set()
         for batch in _batches(messages):
             if self._rehearsal:
                 added = self._rehearsal.count_new(batch)
             else:
                 retained = transcript.store(batch, embed=False)
                 added = retained.added
+                own.update(record.id for record in retained.messages if record.ref is not None)
                 self.facts += len(retained.facts)
                 self.failures |= dict.fromkeys(retained.problems[: MAX_PROBLEMS - len(self.failures)])
             self.added += added
             self.skipped += len(batch) - added
             self.report(self._finished + file.weight * file.position / max(file.size, 1))
+        others = len(transcript.replaced - own)
+        if others and not self.stamps.was_imported(file) and len(self.failures) < MAX_PROBLEMS:
+            problem = (
+                f"{file.name}: {others:,} of its messages replaced others that had the same session and id. "
+                "If the files are different chats, give each a session of its own; `history` has the earlier text."
+            )
+            self.failures[_printable(problem)] = None
 
     def _note(self, where: str, reason: str) -> None:
         self.unreadable += 1

@@ -50,7 +50,7 @@ class Note:
     def __post_init__(self) -> None:
         if self.file.size > MAX_NOTE_BYTES:
             raise InvalidInput(f"It is over {MAX_NOTE_BYTES // 2**20} MB, the limit for a note. Split it.")
-        self.path = inputs.storable(self.file.place)
+        self.path = inputs.storable(self.file.known_as or self.file.place)
         self._name = PurePath(self.path)
         self._text = inputs.storable("".join(self.file.text()))
         self.front = markdown.front_matter(self._text)

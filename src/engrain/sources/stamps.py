@@ -38,8 +38,15 @@ class Stamps:
         """`entries` is `None` for a file of no known format."""
         # A database takes new rows into a log beside it, and shows no change itself.
         if is_settled(file) and not file.start.startswith(b"SQLite format"):
-            session = self._store.key("file", ascii(file.place))
-            self._new.append(Turn(session, 0, self._keys[file.place], entries, manifest))
+            self._new.append(Turn(self._session(file), 0, self._keys[file.place], entries, manifest))
+
+    def was_imported(self, file: File) -> bool:
+        """Whether a file at that path was, however it has changed since."""
+        with self._store.read(self._scope) as reader:
+            return reader.session_length(self._session(file)) > 0
+
+    def _session(self, file: File) -> int:
+        return self._store.key("file", ascii(file.place))
 
     def save(self) -> None:
         if self._new:

@@ -4,12 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from engrain import inputs
 from engrain.records import CURRENT
 from engrain.runtime import Runtime
 from engrain.sources.folders import is_hidden
+from engrain.sources.moves import relocated
 from engrain.sources.notes import Note
 from engrain.sources.stamps import Stamps
 from engrain.store import keys
@@ -36,6 +37,7 @@ class Workspace:
         self._rehearsed: set[str] = set()
         self._spared: set[str] = set()
         self._unseen: set[int] = set()
+        self._moves: list[tuple[str, str]] = []
         self.counts = Counter[str]()
         if folder:
             with runtime.store.read(scope) as reader:
@@ -60,11 +62,12 @@ class Workspace:
 
     def finish(self) -> None:
         self._copies += self._store(self._waiting)
-        unseen = sorted(self._unseen)
+        left = self._left_behind()
+        unseen = sorted(self._unseen | left)
         for start in range(0, len(unseen), BATCH_NOTES):
             with changing(self._runtime, self._scope, dry_run=self._dry_run) as change:
                 for document in map(documents.document_in, change.rows(unseen[start : start + BATCH_NOTES])):
-                    if self._is_gone(document):
+                    if document.row.seq in left or self._is_gone(document):
                         retired = documents.retire_document(change, document)
                         notes.keep_facts(change, (), (), retired)
                         self.counts["retired"] += len(retired)
@@ -91,6 +94,8 @@ class Workspace:
             moved = next((twin for twin in twins if not os.path.lexists(twin.path)), None)
             if (twins and not moved) or note.digest in self._rehearsed:
                 return False
+        if moved:
+            self._moves.append((moved.path, note.path))
         if self._dry_run:
             self._rehearsed.add(note.digest)
         mtime = stat.st_mtime_ns if stat else 0
@@ -110,9 +115,22 @@ class Workspace:
         self._stamps.add(note.file, len(sections), stored.document.row.seq)
         return True
 
+    def _left_behind(self) -> set[int]:
+        """The manifests of a folder that moved here, whose files were edited or deleted on the way."""
+        if not (self._folder and self._moves):
+            return set()
+        with self._runtime.store.read(self._scope) as reader:
+            stored = {each.path: each.row.seq for each in documents.documents(self._runtime.store, reader, COLLECTION)}
+        followed = {old for old, _ in self._moves}
+        now = relocated(Path(self._folder), self._moves, stored.keys() | followed)
+        return {stored[old] for old, new in now.items() if old not in followed and not self._is_spared(PurePath(new))}
+
+    def _is_spared(self, path: PurePath) -> bool:
+        return not self._spared.isdisjoint(map(str, (path, *path.parents)))
+
     def _is_gone(self, document: Document) -> bool:
         path = PurePath(document.path)
-        if not path.is_relative_to(self._folder or "") or self._spared & {*map(str, (path, *path.parents))}:
+        if not path.is_relative_to(self._folder or "") or self._is_spared(path):
             return False
         # A hidden one was imported by name, and the scan did not look for it.
         return not (any(map(is_hidden, path.relative_to(self._folder or "").parts)) and os.path.lexists(path))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,9 @@ from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.read.wiki_passages import COLLECTION
 from engrain.reports import Progress
 from engrain.runtime import Runtime
+from engrain.sources.folders import Ignored
+from engrain.sources.moves import is_missing, relocated
+from engrain.sources.own_files import NOT_FOR_IMPORT, is_readable_export
 from engrain.store import keys
 from engrain.store.protocol import Turn
 from engrain.wiki import files, readers, vault
@@ -51,6 +55,7 @@ class Intake:
             self._known = {each.path: each for each in documents.documents(runtime.store, reader, COLLECTION)}
         self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
         self._claimed: set[str] = set()
+        self._moved: dict[str, Document] = {}
 
     def take_path(self, path: Path) -> Taken:
         if not os.path.lexists(path):
@@ -59,13 +64,14 @@ class Intake:
             if path.suffix and not readers.is_readable(path.name):
                 raise InvalidInput(f"{path} is not Markdown, text, HTML or PDF by its name. Save it as one of those.")
             return self._store(self._arrivals([path], path.parent), revives=self._force)
-        found = list(self._documents_in(path))
+        found, ignored = self._documents_in(path)
+        gone = ignored | self._follow_moves(path, found)
         with changing(self._runtime, self._scope) as change:
             for origin, name in list(self._names.items()):
-                if Path(origin).is_relative_to(path) and _is_missing(origin):
+                if origin in gone or (Path(origin).is_relative_to(path) and is_missing(origin)):
                     _drop(change, self._known.pop(self._names.pop(origin)))
                     self._taken.sources.append(name)
-        return self._store(self._arrivals(found, path.parent), revives=False)
+        return self._store(self._arrivals(found, path.parent, in_folder=True), revives=False)
 
     def take_content(self, name: str, data: bytes) -> Taken:
         """Raises if it cannot be read, as there is nothing else to go on with."""
@@ -76,8 +82,8 @@ class Intake:
             raise InvalidInput(f"{name}: {error}") from None
         return self._store([arrival] if arrival else [], revives=self._force)
 
-    def _documents_in(self, folder: Path) -> Iterator[Path]:
-        """Without the pages that a wiki wrote there, which would feed on themselves."""
+    def _documents_in(self, folder: Path) -> tuple[list[Path], set[str]]:
+        """Those to read, and those that are ignored. The pages that a wiki wrote there would feed on themselves."""
         problems: list[tuple[Path, str]] = []
         found = list(files.walk(folder, problems))
         self._taken.problems += [f"{inputs.storable(str(path))}: {why}" for path, why in problems]
@@ -88,17 +94,39 @@ class Intake:
             if parent.is_relative_to(folder)
             for name in vault.read_ledger(parent).files
         }
-        for path in found:
-            if readers.is_readable(path.name) and path not in written:
-                yield path
-            else:
-                self._taken.other_files += 1
+        try:
+            ignored = set(filter(Ignored(folder), found))
+        except OSError as error:
+            raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
+        wanted = [path for path in found if readers.is_readable(path.name) and not (path in written or path in ignored)]
+        self._taken.other_files += len(found) - len(wanted) - len(ignored)
+        return wanted, {inputs.storable(str(path)) for path in ignored}
 
-    def _arrivals(self, paths: Sequence[Path], root: Path) -> Iterator[_Arrival]:
+    def _follow_moves(self, folder: Path, found: Sequence[Path]) -> set[str]:
+        """Notes which new files are sources of a folder that moved. Returns the origins of those that did not come."""
+        new = {str(path) for path in found} - self._names.keys()
+        lost = {origin: self._known[name] for origin, name in self._names.items() if new and is_missing(origin)}
+        wanted = {(Path(origin).name, each.digest): origin for origin, each in lost.items()}
+        names = {name for name, _ in wanted}
+        alike = []
+        for path in (path for path in map(Path, new) if path.name in names):
+            with suppress(InvalidInput):
+                if old := wanted.get((path.name, hashlib.sha256(files.read_bytes(path)).hexdigest())):
+                    alike.append((old, str(path)))
+        now = relocated(folder, alike, lost)
+        self._moved = {path: lost[old] for old, path in now.items() if path in new}
+        for old in map(origin_of, self._moved.values()):
+            del self._names[old]
+        return set(now)
+
+    def _arrivals(self, paths: Sequence[Path], root: Path, *, in_folder: bool = False) -> Iterator[_Arrival]:
         for done, path in enumerate(paths, 1):
             name = self._name_for(path, root)
             try:
-                if arrival := self._arrival(name, inputs.storable(str(path)), files.read_bytes(path)):
+                data = files.read_bytes(path)
+                if in_folder and _is_export(data):
+                    self._taken.other_files += 1
+                elif arrival := self._arrival(name, inputs.storable(str(path)), data):
                     yield arrival
             except (InvalidInput, MissingExtra) as error:
                 self._taken.problems.append(f"{name}: {error}{' The wiki keeps what it had.' * (name in self._known)}")
@@ -112,12 +140,14 @@ class Intake:
         for above in (root, *root.parents):
             name = screened(self._runtime.settings, files.name_of(path, above))
             holder = self._known.get(name)
-            if name not in self._claimed and (holder is None or _is_missing(origin_of(holder))):
+            if name not in self._claimed and (holder is None or is_missing(origin_of(holder))):
                 break
         self._claimed.add(name := name or path.name)
         return name
 
     def _arrival(self, name: str, origin: str, data: bytes) -> _Arrival | None:
+        if _is_export(data):
+            raise InvalidInput(NOT_FOR_IMPORT)
         digest, known = hashlib.sha256(data).hexdigest(), self._known.get(name)
         if known and (known.digest, origin_of(known)) == (digest, origin) and not self._force:
             self._taken.unchanged += 1
@@ -139,10 +169,15 @@ class Intake:
     def _put(self, change: Change, arrival: _Arrival, *, revives: bool) -> None:
         name, origin, digest, (sections, problem) = arrival
         marks = _tombstones(change, origin, digest)
-        if not revives and name not in self._known and any(map(change.writer.session_length, marks)):
+        moved = self._moved.get(origin)
+        if not (revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
             self._taken.problems.append(f"{name}: {_ERASED}")
             return
-        stored = documents.put_document(change, COLLECTION, name, digest, sections, apart=True)
+        if moved and name != moved.path and name in self._known:
+            # The name was left by a source whose file has gone, which this one replaces.
+            _drop(change, moved)
+            moved = None
+        stored = documents.put_document(change, COLLECTION, name, digest, sections, moved_from=moved, apart=True)
         # A wiki tells what its sources say now, so it keeps no earlier wording.
         for row in stored.retired:
             remove(change, row)
@@ -186,6 +221,10 @@ def origin_of(document: Document) -> str:
     return str(document.row.detail.get("origin", ""))
 
 
+def _is_export(data: bytes) -> bool:
+    return is_readable_export(data[:200].decode(errors="ignore"))
+
+
 def _tombstones(change: Change, origin: str, digest: str) -> list[int]:
     """An erased source is known again by its file or by its content."""
     return [change.store.key("erased source", mark) for mark in (origin, digest) if mark]
@@ -195,14 +234,3 @@ def _drop(change: Change, document: Document) -> None:
     for row in documents.passages_of(change.store, change.writer, document):
         remove(change, change.held(row))
     change.delete([change.held(document.row)])
-
-
-def _is_missing(origin: str) -> bool:
-    """A file that merely cannot be reached is not missing."""
-    try:
-        # The stored path of a file whose name is not Unicode does not lead back to it.
-        return bool(origin) and "\ufffd" not in origin and not Path(origin).lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return True
-    except OSError:
-        return False

@@ -36,6 +36,8 @@ class Transcript:
         self._runtime = runtime
         self._scope = scope
         self._sessions: dict[str | None, Session] = {}
+        self.replaced: set[str] = set()
+        """The ids of the messages that a new version has replaced."""
 
     def store(self, messages: Sequence[Message | None], *, embed: bool) -> Retained:
         """Commits the batch in one transaction; vectors and the language model follow."""
@@ -51,6 +53,7 @@ class Transcript:
             for arrival in arrivals:
                 for replaced in arrival.replaced:
                     statements.retire_facts_of(change, replaced)
+                    self.replaced.add(replaced.record.id)
         in_hand = [*(row for row, _ in stated), *facts]
         problems = fill_vectors(self._runtime, self._scope, change.rewritten, in_hand=in_hand).problems if embed else ()
         seqs = {*change.rewritten, *(row.seq for row in facts)}
