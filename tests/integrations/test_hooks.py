@@ -225,3 +225,13 @@ async def test_a_projects_tools_read_its_parent_and_cannot_change_it(stored, pro
         assert FACT in (await client.read_resource("engrain://profile")).contents[0].text
         assert (await client.call_tool("forget", {"id": fact.id})).is_error
     assert stored.get(fact.id).status == "active"
+
+
+def test_importing_a_transcript_does_not_repeat_a_captured_reply(ours, fire, tmp_path):
+    said = line(1, "user", "Go") + line(2, "assistant", "Done.") + line(3, "user", "Again")
+    (transcript := tmp_path / "s.jsonl").write_text(said)
+    fire("Stop", last_assistant_message="Done.\n\nAll pass.")
+    transcript.write_text(said + line(4, "assistant", "Done.") + line(5, "assistant", "All pass."))
+    assert ours.ingest(transcript).added == 0
+    transcript.write_text(transcript.read_text() + line(6, "user", "More") + line(7, "assistant", "Done."))
+    assert ours.ingest(transcript).added == 2

@@ -1,5 +1,7 @@
 import io
 import json
+import tarfile
+import time
 
 import pytest
 from support.chats import WRITERS, json_lines, messages, said, texts
@@ -136,3 +138,42 @@ def test_a_bad_path(store, path, cause):
 def test_every_fault_is_counted_and_the_first_are_shown(store, save):
     report = store.ingest(save(json_lines(undated("kept")) + "oops\n" * 80))
     assert (report.added, report.unreadable, len(report.problems)) == (1, 80, ingest.MAX_PROBLEMS)
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.md"])
+def test_an_export_for_reading_is_not_imported(store, save, name):
+    store.retain(undated("I live in Porto."))
+    folder = save("The ferry leaves at nine.", "notes/mine.md").parent
+    store.export(folder / name)
+    with pytest.raises(InvalidInput, match="use the JSON Lines export"):
+        store.ingest(folder / name)
+    done = store.ingest(folder)
+    assert (done.added, done.other_files, done.problems) == (1, 1, ())
+
+
+def test_a_tar_archive_is_to_be_unpacked(store, save, tmp_path):
+    with tarfile.open(tmp_path / "notes.tar.xz", "w:xz") as archive:
+        archive.add(save("Ana: Hello\nBen: Hi\n"), "chat.txt")
+    with pytest.raises(InvalidInput, match="Unpack it"):
+        store.ingest(tmp_path / "notes.tar.xz")
+
+
+def test_a_short_chat_whose_last_message_grew_is_the_same_chat(store, save):
+    chat = "[2025-06-12 09:30] Ana: secret\n[2025-06-12 09:31] Ben: first\n"
+    store.ingest(save(chat))
+    store.erase(next(store.records(level="message")).id)
+    store.ingest(save(f"{chat}more\n"))
+    kept = list(store.records(level="message"))
+    assert ({record.name for record in kept}, len({record.session for record in kept})) == ({"Ben"}, 1)
+    assert kept[-1].text == "first\nmore"
+
+
+def test_messages_that_replace_another_files_are_counted(store, save):
+    def chat(text, name):
+        path = save(undated(text, id="1", session="s"), name)
+        time.sleep(0.05)  # Until then, its times do not tell it from a later edit.
+        return store.ingest(path).problems
+
+    assert chat("Apples keep.", "a.jsonl") == chat("Apples keep well.", "a.jsonl") == ()
+    (problem,) = chat("Bread moulds.", "b.jsonl")
+    assert "b.jsonl: 1 of its messages replaced" in problem

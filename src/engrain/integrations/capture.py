@@ -20,6 +20,7 @@ from engrain.integrations.files import state_file, state_folder, write_atomicall
 from engrain.sources import claude_code
 from engrain.sources.items import Said, origin
 from engrain.sources.json_entries import Entry
+from engrain.sources.replies import CAPTURED
 
 Message = dict[str, Any]
 
@@ -122,7 +123,7 @@ class Capture:
         written = next((size for size in range(min(len(marks), len(known)), 0, -1) if known[-size:] == marks[:size]), 0)
         place.ahead += marks[written:]
         text = reply[lines[written][1] :]
-        id = f"reply-{place.offset}-{zlib.crc32(text.encode()):08x}"
+        id = f"{CAPTURED}{place.offset}-{zlib.crc32(text.encode()):08x}"
         metadata = origin(claude_code.NAME)
         return [{"role": "assistant", "content": text, "id": id, "session": self._session, "metadata": metadata}]
 

@@ -7,7 +7,8 @@ from hashlib import blake2b
 from itertools import chain, groupby, islice
 
 from engrain.sources.items import Conversation
-from engrain.store.protocol import Reader, Store
+from engrain.store.encoding import microseconds
+from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.messages import Message
 from engrain.write.sessions import mark_of, named_session
 
@@ -72,9 +73,21 @@ class Naming:
             carries_on = len(shared) > 1 and [turn.position for turn in shared] == [
                 *range(length - len(shared), length)
             ]
-            if carries_on or 2 * len(shared) > min(length, len(marks)):
+            if carries_on or 2 * len(shared) > min(length, len(marks)) or _last_grew(reader, shared, length, opening):
                 kept = [turn.seq for turn in reader.session_turns(shared[0].session) if turn.seq]
                 for row in reader.rows(kept[:1]):
                     if row.record.session not in self._claimed:
                         return row.record.session
         return None
+
+
+def _last_grew(reader: Reader, shared: Sequence[Turn], length: int, opening: Sequence[Message]) -> bool:
+    """Whether all of the session is shared but its last message, which was still being written."""
+    if len(opening) < length or [turn.position for turn in shared] != [*range(length - 1)]:
+        return False
+    last, now = reader.session_turns(shared[0].session, length - 1)[0], opening[length - 1]
+    if now.at and last.detail == microseconds(now.at):
+        return True
+    # "Hello" opens many replies, so whole lines must be the same.
+    rows = reader.rows([last.seq] if last.seq else [])
+    return any(row.record.name == now.name and now.text.startswith(f"{row.record.text}\n") for row in rows)
