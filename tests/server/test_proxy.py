@@ -231,3 +231,11 @@ def test_a_stream_reads_the_same_wherever_it_is_cut(pieces, line_end, size):
         exchange.read_events(data[start : start + size])
     assert exchange.ended
     assert "".join(said["content"] for said in exchange.transcript()) == "".join(pieces).strip()
+
+
+def test_a_repeated_question_is_not_its_own_memory(local, proxied):
+    local.retain([user(FACT), user(QUESTION)])
+    with proxied(openai_reply("Porto.")) as (client, upstream):
+        client.post("/chat/completions", json={"messages": [user(QUESTION)]})
+    sent = upstream.requests[0].body["messages"][0]["content"]
+    assert (FACT in sent, sent.count(QUESTION)) == (True, 1)

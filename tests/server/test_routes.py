@@ -252,3 +252,18 @@ def test_the_admin_gets_a_backup_and_makes_keys(local, connect, tmp_path):
     (tmp_path / "copy.db").write_bytes(admin.get("/v1/admin/backup").content)
     with closing(sqlite3.connect(tmp_path / "copy.db")) as copy:
         assert copy.execute("SELECT (SELECT COUNT(*) FROM records), COUNT(*) FROM api_keys").fetchall() == [(1, 1)]
+
+
+def test_an_uploaded_note_is_known_by_its_name(client, local):
+    for text in (b"The ferry leaves at nine.", b"The ferry leaves at ten."):
+        finished(client, client.post("/v1/uploads?name=MEMORY.md", content=text, headers=BYTES).json())
+    passages = [(record.text, record.metadata["path"]) for record in local.records(level="passage")]
+    assert passages == [("The ferry leaves at ten.", "MEMORY.md")]
+
+
+def test_a_link_that_leads_out_is_named(local, connect, tmp_path):
+    (folder := tmp_path / "allowed").mkdir()
+    (tmp_path / "outside.md").write_text("Private.")
+    (folder / "out.md").symlink_to(tmp_path / "outside.md")
+    answer = connect(local, folders=(folder,)).post("/v1/ingest", json={"path": str(folder)})
+    assert (answer.status_code, "out.md" in answer.text) == (403, True)

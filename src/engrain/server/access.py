@@ -85,8 +85,10 @@ class Caller:
 
         if not is_inside(real):
             raise Refused(403, "forbidden", "The server reads files only under a folder given with --allow-folder.")
-        if not all(map(is_inside, filter(os.path.islink, walk(real, [])))):
-            raise Refused(403, "forbidden", "A link in that folder leads out of the allowed ones. Remove the link.")
+        for link in filter(os.path.islink, walk(real, [])):
+            if not is_inside(link):
+                name = inputs.storable(str(link.relative_to(real)))
+                raise Refused(403, "forbidden", f"The link {name!r} leads out of the allowed folders. Remove it.")
         return real
 
 
