@@ -202,3 +202,16 @@ def test_a_context_does_not_import_the_wiki():
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "engrain.memory" in modules
     assert "engrain.wiki" not in modules
+
+
+def test_words_that_any_manual_uses_are_no_topics(memory):
+    for name in ("Server", "Client"):
+        sections = {
+            "Defaults": f"The default is chosen by the {name} when it starts. You stop the {name} with Ctrl+C at once.",
+            "Every scope": f"Every scope is kept apart by the {name} for as long as it runs.",
+            "Erasing": f"Erasing is what the {name} does to a record that must go for good.",
+            "Erasure": f"Erasure is the removal of a record from the {name} for good.",
+        }
+        memory.wiki.add(f"{name}.md", "".join(f"## {heading}\n\n{text}\n\n" for heading, text in sections.items()))
+    titles = {page.title for page in memory.wiki.pages()}
+    assert titles & {"Default", "Defaults", "Ctrl", "Every scope", "Erasing", "Erasure"} == {"Erasure"}

@@ -34,7 +34,12 @@ NOT_NAMES = _words("""
     mr mrs ms dr st jr sr inc ltd
     january february march april may june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday
+    ctrl alt shift cmd esc
 """)
+# Any manual uses these, whatever it is about. Alone, one is a subject only if a note is named after it or links to it.
+GENERIC = _words("default file folder text option value example usage overview introduction summary note")
+# "Erasing" is no subject beside "erasure".
+OF_AN_ACT = ("ure", "ion", "ation", "ment", "ement")
 # Properties that file a note under a subject, where others name someone or something.
 CLASSIFYING = _words("categories category tags tag type topics topic genre keywords ingredients cuisine")
 # Properties that keep house, and tell a reader nothing.

@@ -75,7 +75,19 @@ def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
     phrases = Phrases((topic.title, topic) for topic in (*listed, *(topic for topic, _ in found)))
     for statement in (statement for text in texts for statement in text.statements):
         _note_mentions(statement, phrases)
-    return [topic for topic in listed if topic.mentions] + [topic for topic, why in found if _is_shared(topic, why)]
+    kept = [topic for topic in listed if topic.mentions]
+    shared = [topic for topic, why in found if _is_shared(topic, why)]
+    titles = {key_of(topic.title) for topic in (*kept, *shared)}
+    return kept + [topic for topic in shared if titles.isdisjoint(_as_nouns(topic.title))]
+
+
+def _as_nouns(title: str) -> list[Key]:
+    return [key_of(title[:-3] + ending) for ending in english.OF_AN_ACT] if title.endswith("ing") else []
+
+
+def _is_generic(phrase: str) -> bool:
+    first, *rest = key_of(phrase) or ("",)
+    return (first in english.GENERIC and not rest) or (first in english.DETERMINERS and phrase[1:].islower())
 
 
 def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
@@ -107,6 +119,8 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
     headings = {heading for statement in text.statements for heading in statement.heading}
     for phrase in map(_without_article, sorted({text.title, *headings})):
         is_clause = phrase.partition(" ")[0].casefold() in STOP_WORDS and phrase[1:].islower()
+        if phrase != text.title and _is_generic(phrase):
+            continue
         if _could_be_title(phrase) and is_telling(phrase) and not is_clause and not is_page_number(phrase):
             candidate(phrase, 3).marked.add(text.name)
     nouns: Counter[str] = Counter()
@@ -123,7 +137,8 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
             for name in _names(statement.prose):
                 candidate(name).named.add(text.name)
     for noun in _chief(nouns):
-        candidate(noun).common.add(text.name)
+        if not _is_generic(noun):
+            candidate(noun).common.add(text.name)
 
 
 def _without_article(heading: str) -> str:
