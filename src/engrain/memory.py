@@ -370,11 +370,13 @@ class Memory:
         since: When | None = None,
         dry_run: bool = False,
         other_scopes: bool = True,
+        known_as: str | None = None,
         progress: Progress | None = None,
     ) -> Ingested:
         """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported.
 
         An export of a whole store goes into the scopes that it names, unless `other_scopes` is false.
+        A note in a temporary file is cited, and later replaced, by the name `known_as`.
         """
         from engrain.sources.ingest import ingest
 
@@ -387,6 +389,7 @@ class Memory:
             since=self._runtime.optional_moment(since, "since"),
             dry_run=inputs.switch(dry_run, "dry_run"),
             other_scopes=other_scopes,
+            known_as=inputs.label(known_as, "known_as"),
             progress=progress,
         )
 

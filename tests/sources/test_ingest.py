@@ -177,3 +177,8 @@ def test_messages_that_replace_another_files_are_counted(store, save):
     assert chat("Apples keep.", "a.jsonl") == chat("Apples keep well.", "a.jsonl") == ()
     (problem,) = chat("Bread moulds.", "b.jsonl")
     assert "b.jsonl: 1 of its messages replaced" in problem
+
+
+def test_a_folder_cannot_be_known_by_a_files_name(store, save):
+    with pytest.raises(InvalidInput, match="one file"):
+        store.ingest(save("Apples keep.", "notes/a.md").parent, known_as="a.md")

@@ -52,12 +52,14 @@ def ingest(
     since: datetime | None = None,
     dry_run: bool = False,
     other_scopes: bool = True,
-    known_as: str = "",
+    known_as: str | None = None,
 ) -> Ingested:
     """`known_as` is the name of a file whose path means nothing, such as an upload's."""
     with located(path, store=runtime.store.location) as files:
-        for file in files if known_as else ():
-            file.known_as = known_as
+        if known_as:
+            if folder_at(path):
+                raise InvalidInput("known_as names one file. Leave it out to import a folder.")
+            files[0].known_as = known_as
         run = _Import(runtime, scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
         run.other_scopes = other_scopes
         for packed in files:

@@ -133,13 +133,9 @@ async def _save(request: Request, path: Path) -> None:
 
 def _ingested(memory: Memory, path: Path, progress: Progress, *, other_scopes: bool) -> Ingested:
     """Its problems and passages name the file as the caller knows it."""
-    from engrain.sources import ingest as sources
-
     folder = f"{path.parent}{os.sep}"
     try:
-        result = sources.ingest(
-            memory._runtime, memory.scope, path, progress=progress, other_scopes=other_scopes, known_as=path.name
-        )
+        result = memory.ingest(path, progress=progress, other_scopes=other_scopes, known_as=path.name)
     except InvalidInput as error:
         raise InvalidInput(str(error).replace(folder, "")) from error
     return replace(result, problems=tuple(problem.replace(folder, "") for problem in result.problems))
