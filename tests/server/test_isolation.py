@@ -1,4 +1,4 @@
-"""Walks every route with a key for one scope, and with all that its holder might know of another."""
+"""Walks every route and tool with a key for one scope, and with all that its holder might know of another."""
 
 import time
 
@@ -12,6 +12,7 @@ OWN, OTHER = "ana", "anabel"
 SECRET = "Zanzibar"
 ROUTES = [route for router in ROUTERS for route in router.routes]
 WITHOUT_A_SCOPE = {"me", "scopes"}
+TOOL_DOORS = ["/v1/tools/call", "/mcp"]
 CHAT = b'{"role": "user", "content": "I keep bees."}\n'
 
 _SEARCH = {"query": "Where do I live? Halden island"}
@@ -136,6 +137,71 @@ def test_nor_does_it_by_the_side_doors(memory, client, ids, folder):
     assert "third" not in memory.scopes()
     assert client.get("/v1/stats", headers=keyed).json()["store_bytes"] == 0
     assert state_of(client) == before
+
+
+def tool_calls(client, door, key, ids, **query):
+    """Each tool's name and response; one for each way to name something of the other scope."""
+    arguments = {
+        "remember": [_TEXT, {"text": "I live in Oslo.", "topic": "user/residence", "entities": ["Halden"]}],
+        "recall": [_SEARCH, _SEARCH | {"as_of": "2025-06-01"}, _SEARCH | {"also": [OTHER]}, _SEARCH | {"scope": OTHER}],
+        "forget": [{"topic": "user/employer"}, *({"id": id} for id in ids)],
+        "reflect": [{}],
+        "status": [{}],
+        "graph_lookup": [{"name": name, "depth": 3} for name in ("user", "The firm", "Zan", *ids)],
+        "wiki_search": [_SEARCH],
+        "wiki_ingest": [{"name": "island.md", "text": "# Island\n\nAnother text."}, {"path": "note.md"}],
+    }
+    assert set(arguments) == {tool["name"] for tool in client.get("/v1/tools").json()}, "Give each tool arguments."
+    headers = {"Authorization": f"Bearer {key}", "Accept": "application/json"}
+    for name, several in arguments.items():
+        for each in several:
+            call = {"name": name, "arguments": each}
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call} if door == "/mcp" else call
+            yield name, client.post(door, params=query, json=body, headers=headers)
+
+
+def failed(response):
+    answer = response.raise_for_status().json()
+    return answer["result"]["isError"] if "jsonrpc" in answer else answer["is_error"]
+
+
+@pytest.mark.parametrize("door", TOOL_DOORS)
+def test_nor_does_it_by_any_tool(memory, client, ids, door):
+    key, before = Keys(memory).create([OWN, f"{OWN}/*"], write=True).secret, state_of(client)
+    assert {reply.status_code for _, reply in tool_calls(client, door, key, ids, scope=OTHER)} == {403}
+    worked = set()
+    for name, response in tool_calls(client, door, key, ids, scope=OWN):
+        assert SECRET not in response.text, name
+        assert OTHER not in response.text, name
+        if not failed(response):
+            worked.add(name)
+    # All that `forget` was given belongs to the other scope.
+    assert {tool.name for tool in memory.tools()} - worked == {"forget"}
+    assert state_of(client) == before
+
+
+@pytest.mark.parametrize("door", TOOL_DOORS)
+def test_the_same_calls_find_with_a_key_that_reads_and_change_with_one_that_writes(memory, client, ids, door):
+    reader, before = Keys(memory).create([OTHER]).secret, state_of(client)
+    found = {name for name, reply in tool_calls(client, door, reader, ids, scope=OTHER) if SECRET in reply.text}
+    assert found == {"recall", "reflect", "graph_lookup", "wiki_search"}
+    assert state_of(client) == before
+    writer = Keys(memory).create([OTHER], write=True).secret
+    assert "forget" in {name for name, reply in tool_calls(client, door, writer, ids, scope=OTHER) if not failed(reply)}
+    assert state_of(client) != before
+
+
+def test_nor_does_it_by_the_profile_resource(memory, client, ids):
+    message = {"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "engrain://profile"}}
+    for holder, query, status in [
+        (OWN, {}, 200),
+        (OWN, {"scope": OTHER}, 403),
+        (OWN, {"also": OTHER}, 403),
+        (OTHER, {}, 200),
+    ]:
+        headers = {"Authorization": f"Bearer {Keys(memory).create([holder]).secret}", "Accept": "application/json"}
+        response = client.post("/mcp", params=query, json=message, headers=headers)
+        assert (response.status_code, SECRET in response.text) == (status, holder == OTHER)
 
 
 def test_a_key_that_only_reads_changes_nothing(memory, client, ids):
