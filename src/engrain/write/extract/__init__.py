@@ -18,6 +18,8 @@ __all__ = ["Claim", "Cue", "Mood", "claim_of", "claim_of_triple", "extract"]
 MOST_CLAIMS = 30
 
 _OF_PEOPLE = ("works_at", "prefers", "dislikes", "has_property")
+# The caller's own predicate says more than these.
+_VAGUE_EDGES = (None, "", "related_to", "has_property")
 
 
 def extract(text: str, *, speaker: str) -> list[Claim]:
@@ -64,7 +66,7 @@ def claim_of_triple(text: str, subject: str, predicate: str, value: str) -> Clai
             (subject, type_of(subject) or ("person" if person else "concept")),
             (value, type_of(value) or (relation and relation.type) or "concept"),
         ),
-        edges=((subject, (relation and relation.edge) or key, value),),
+        edges=((subject, relation.edge if relation and relation.edge not in _VAGUE_EDGES else key, value),),
         who=(subject.lower(),),
         verb=key,
         cues=frozenset({Cue.EXACT, Cue.LIGHT, *([Cue(name)] if liking else [])}),

@@ -58,7 +58,8 @@ def _targets(reading: Reading) -> list[tuple[str, list[Word], str]]:
         return [*targets, ("prefers" if reading.sign > 0 else "dislikes", reading.liked, "topic")]
     if targets or "use" not in clause.senses:
         return targets
-    used = [[word] for word in clause.complements if _class_type(word) in ("tool", "service")]
+    left = [word for preposition, words in clause.groups if preposition == "from" for word in words]
+    used = [[word] for word in clause.complements if _class_type(word) in ("tool", "service") and word not in left]
     return [("uses", run, "tool") for run in used or (names(clause.object) if clause.lemma == "use" else [])]
 
 

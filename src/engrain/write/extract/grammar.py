@@ -291,7 +291,9 @@ def _read_groups(clause: Clause, words: list[Word]) -> None:
             if phrase or (preposition and tag != "preposition"):
                 clause.groups.append((preposition, phrase))
             keeps = preposition == "not" and not phrase
-            preposition = preposition if keeps else _preposition(word)
+            # With no verb and no comma, "no" takes nothing back: "Tea no sugar", or another language's word.
+            plain = word.low == "no" and phrase and not clause.verb
+            preposition = preposition if keeps else "no" if plain else _preposition(word)
             phrase = []
         if tag not in ("preposition", "not", "stop"):
             phrase.append(word)
