@@ -1,8 +1,11 @@
 """Cost against size, up to a million messages of real text in one scope, and ten thousand scopes in one file.
 
-Vectors are those of a sample of the text, perturbed, since embedding a million messages takes hours.
+Vectors are those of a sample of the text, perturbed, since embedding a million messages takes hours. The first
+50,000 messages go through `retain`. The rest repeat them in new sessions, and are put straight into the store, without
+their facts.
 """
 
+import io
 import json
 import multiprocessing
 import random
@@ -10,6 +13,8 @@ import resource
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,9 +23,15 @@ import numpy as np
 from common import Message, cached_embedder, median_ms, messages, parser, queries, report, retain, seconds, stream
 
 from engrain import Memory
+from engrain.index.vectors import quantise
 from engrain.models.onnx import OnnxEmbedder
+from engrain.records import revised
+from engrain.store.protocol import Turn
+from engrain.store.sqlite import SqliteStore
+from engrain.write.change import new_id
 
 BATCH, QUERIES, SMALL, SCOPES = 5000, 100, 1000, 10_000
+RETAINED = 50_000
 
 
 class Perturbed:
@@ -35,6 +46,31 @@ class Perturbed:
     def embed(self, texts: Sequence[str]) -> Any:
         numbers = np.array([zlib.crc32(text.encode()) for text in texts])
         return self._vectors[numbers % len(self._vectors)] + self._noise[numbers // 7 % len(self._noise)]
+
+
+def message_seqs(path: Path) -> list[int]:
+    with closing(SqliteStore(str(path))) as store, store.read("default") as reader:
+        return reader.seqs(level="message")
+
+
+def repeat(path: Path, originals: list[int], stored: int, count: int) -> None:
+    turn, start = divmod(stored, RETAINED)
+    rng = np.random.default_rng(stored)
+    with closing(SqliteStore(str(path))) as store, store.write("default") as writer:
+        seqs = originals[start : start + count]
+        rows, indexed, space = writer.rows(seqs), writer.indexed(seqs), store.space()
+        for row, entry in zip(rows, indexed, strict=True):
+            at = row.record.at + turn * timedelta(days=400)
+            row.record = revised(row.record, id=new_id(), at=at, valid_from=at, session=f"{turn}/{row.record.session}")
+            row.lineage, row.terms = row.record.id, entry.terms
+            row.session_key = store.key("session", row.record.session)
+        writer.insert(rows)
+        writer.put_turns([Turn(row.session_key, row.seq, store.key(row.record.id), None, row.seq) for row in rows])
+        vectors = np.frombuffer(b"".join(entry.vectors for entry in indexed), np.int8).reshape(-1, space.dimensions)
+        moved = io.BytesIO(quantise(vectors + rng.integers(-12, 13, vectors.shape)).tobytes())
+        writer.put_vectors(
+            space, {row.seq: moved.read(len(entry.vectors)) for row, entry in zip(rows, indexed, strict=True)}
+        )
 
 
 def reading(path: Path, asked: list[str]) -> dict[str, float]:
@@ -95,13 +131,17 @@ def main() -> None:
     sample = messages(options.data, 20_000)
     embedder, source = Perturbed(sample, options.cache), stream(options.data)
     sizes = [size for size in (1000, 10_000, 100_000, 300_000) if size < options.messages] + [options.messages]
-    figures, stored = {}, 0
+    figures, stored, originals = {}, 0, []
     with TemporaryDirectory() as folder, Memory(path := Path(folder, "memory.db"), embedder=embedder) as memory:
         for size in sizes:
             while stored < size:
-                batch = [next(source) for _ in range(min(BATCH, size - stored))]
-                retain(memory, batch)
-                stored += len(batch)
+                count = min(BATCH - stored % BATCH, size - stored)
+                if stored < RETAINED:
+                    retain(memory, [next(source) for _ in range(count)])
+                else:
+                    originals = originals or message_seqs(path)
+                    repeat(path, originals, stored, count)
+                stored += count
             figures[size] = in_a_new_process(reading, path, asked) | {"file_mb": memory.stats().store_bytes / 1e6}
             print(
                 f"{size:>9,}", *(f"{name} {figure:.1f}" for name, figure in figures[size].items()), sep="  ", flush=True

@@ -153,9 +153,12 @@ def test_an_outage_stops_the_run_and_tend_finishes_it(memory, model):
 
 def test_messages_that_always_fail_block_no_other(memory, model):
     answer = model.default
-    model.default = lambda call: (
-        "?" if any("veneno" in line.get("text", "") for line in lines_of(call)) else answer(call)
-    )
+
+    def choke(call):
+        reading = "facts" in call.schema["properties"]
+        return "?" if reading and any("veneno" in line.get("text", "") for line in lines_of(call)) else answer(call)
+
+    model.default = choke
     model.facts = [KOI]
     memory.retain([*(said(f"veneno {number}") for number in range(4)), said("Crio carpas")])
     report = memory.tend()
@@ -167,8 +170,9 @@ def test_an_import_is_read_once_its_text_is_in(memory, model, tmp_path):
     path.write_text(json.dumps([said("Crio carpas"), said("Moro no Porto")]))
     model.facts = [KOI, PORTO]
     memory.ingest(path, embed=False)
-    assert (model.calls, memory.stats().pending_reviews) == ([], 2)
-    assert memory.ingest(path).facts == 2
+    by_rules = len(facts_in(memory))
+    assert (model.calls, memory.stats().pending_reviews) == ([], 2 + by_rules)
+    assert memory.ingest(path).facts == 2 - by_rules
     assert memory.stats().pending_reviews == 0
 
 

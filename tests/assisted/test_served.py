@@ -37,12 +37,13 @@ def test_a_fault_loses_nothing(location, provider, fault):
         failed = memory.stats()
         assert (failed.pending_reviews, failed.llm_calls, failed.llm_failures) == (1, 1, 1)
 
-        server.script = [reply(GOOD)]
+        server.script = [reply(GOOD), reply('{"name": "Carpas", "summary": "Crio carpas"}')]
         assert (memory.tend().problems, facts_in(memory)) == ((), ["Crio carpas"])
         stats = memory.stats()
-        assert (stats.pending_reviews, stats.llm_calls, stats.llm_failures) == (0, 2, 1)
-        assert stats.llm_input_tokens - failed.llm_input_tokens == 11
-        assert stats.llm_output_tokens - failed.llm_output_tokens == 7
+        calls = stats.llm_calls - failed.llm_calls
+        assert (stats.pending_reviews, stats.llm_failures, calls > 1) == (0, 1, True)
+        assert stats.llm_input_tokens - failed.llm_input_tokens == 11 * calls
+        assert stats.llm_output_tokens - failed.llm_output_tokens == 7 * calls
 
 
 @pytest.mark.parametrize("provider", REPLIES)

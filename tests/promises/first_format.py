@@ -21,7 +21,7 @@ NOW = datetime(2025, 9, 20, tzinfo=UTC)
 ERASED = [user("The safe is behind the mirror", id="1"), user("Understood?", id="2")]
 DOCUMENTS = {
     "tides.md": "# Tides\n\nThe Moon pulls the ocean into two bulges. Spring tides come when the Sun and Moon align.",
-    "gauges.md": "# Tide gauges\n\nA tide gauge measures the height of the ocean. Spring tides give its highest readings.",
+    "gauges.md": "# Tide gauges\n\nA tide gauge measures the height of the ocean. Spring tides give its top readings.",
 }
 
 

@@ -38,14 +38,14 @@ HOSTILE = st.lists(
 ).map("".join)
 
 
-def found(text, score=0.5, *, day=0, numbers=(0,), outdated=False, answerable=True, **fields):
+def found(text, score=0.5, *, day=0, numbers=(0,), outdated=False, answerable=True, among=0, **fields):
     at = START + timedelta(days=day)
     record = Record(
         id=f"{day}{text}", scope="s", text=text, level=Level.MESSAGE, kind=Kind.OBSERVATION, at=at, recorded_at=at,
         valid_from=at, **{"role": "user"} | fields,
     )  # fmt: skip
     hit = Hit(record=record, score=score, why={}, outdated=outdated)
-    match = Match(seq=day, score=score, why={}, passages=numbers, answerable=answerable)
+    match = Match(seq=day, score=score, why={}, passages=numbers, among=among, answerable=answerable)
     return Found(hit, match, Row(record=record, lineage=record.id))
 
 
@@ -130,9 +130,10 @@ def test_the_same_words_of_another_speaker_or_day_are_no_repeat():
 
 
 def test_long_shots_are_shown_only_while_the_best_hit_is_in_doubt():
-    others = [found(f"Note {number}.", 0.005) for number in range(30)]
+    others = [found(f"Note {number}.", 0.005, among=1000) for number in range(30)]
     assert len(lines(found("Kayak.", 0.4), *others)) == 31
     assert len(lines(found("Kayak.", 0.95), *others)) == 1
+    assert len(lines(found("Kayak.", 0.4), *(found(f"Note {number}.", 0.005, among=60) for number in range(30)))) == 1
 
 
 def test_in_a_small_scope_irrelevant_notes_stay_out(real_memory):

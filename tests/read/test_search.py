@@ -234,7 +234,7 @@ def test_hidden_records_lend_nothing_to_their_neighbours(status):
         ({"seqs": [1, 4, 99]}, {1}),
         ({"seqs": []}, set()),
         ({"since": datetime(2025, 3, 1, tzinfo=UTC), "until": datetime(2025, 3, 1, tzinfo=UTC)}, {7}),
-        ({"as_of": datetime(2025, 2, 1, tzinfo=UTC)}, {1, 2, 3}),
+        ({"as_of": datetime(2025, 2, 1, tzinfo=UTC)}, {1, 2, 3, 5}),
         ({"as_of": datetime(2025, 3, 1, tzinfo=UTC)}, {1, 2, 7}),
     ],
 )

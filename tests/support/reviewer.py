@@ -35,6 +35,8 @@ class Reviewer(ScriptedLLM):
         self.before = {}
 
     def _answer(self, call):
+        if "summary" in call.schema["properties"]:
+            return {"name": "A name", "summary": json.loads(call.prompt)[0]["text"][:200]}
         (kind,) = call.schema["properties"]
         self.before.pop(kind, lambda: None)()
         lines = lines_of(call)

@@ -31,7 +31,11 @@ def archive_the_weak(runtime: Runtime, scope: str, *, dry_run: bool) -> list[Rec
         with changing(runtime, scope) as change:
             for row in change.rows(due[start : start + _BATCH]):
                 record = row.record
-                if record.status in CURRENT and record.uses == uses[row.seq] and record.function is not Function.WORKING:
+                if (
+                    record.status in CURRENT
+                    and record.uses == uses[row.seq]
+                    and record.function is not Function.WORKING
+                ):
                     row.detail["faded"] = True
                     provenance.set_archived(change, row, True)
                     disputes.refresh(change, row)

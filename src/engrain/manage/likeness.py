@@ -52,7 +52,11 @@ def says_the_same(older: Row, newer: Row, first: Gist, second: Gist, likeness: f
     one, other = older.record, newer.record
     if (one.occurred, one.expires, first.decisive) != (other.occurred, other.expires, second.decisive):
         return False
-    if not _same_voice(older, newer) or Kind.BELIEF in (one.kind, other.kind) or "vector" in older.detail | newer.detail:
+    if (
+        not _same_voice(older, newer)
+        or Kind.BELIEF in (one.kind, other.kind)
+        or "vector" in older.detail | newer.detail
+    ):
         return False
     if older.detail.get("exact") or newer.detail.get("exact") or _clash(older, newer):
         return False

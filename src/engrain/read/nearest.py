@@ -31,7 +31,9 @@ def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit
     return list(matches.values())
 
 
-def nearest_latent(store: Store, reader: Reader, vector: NDArray[np.float32], filters: Filters, limit: int) -> list[Match]:
+def nearest_latent(
+    store: Store, reader: Reader, vector: NDArray[np.float32], filters: Filters, limit: int
+) -> list[Match]:
     """Among the records whose own vector has that length."""
     rows = [row for row in reader.rows(reader.find(keys.latent(store, len(vector)))) if admits(reader, row, filters)]
     if not rows:

@@ -77,7 +77,9 @@ def _look_further(runtime: Runtime, scope: str, request: Request, filters: Filte
 
 def _look(runtime: Runtime, scope: str, query: Query, filters: Filters, limit: int) -> list[Found]:
     indexes = _indexes_for(runtime, filters)
-    return _fetched(runtime, scope, filters, [_matches(runtime, scope, query, filters, limit, each) for each in indexes])
+    return _fetched(
+        runtime, scope, filters, [_matches(runtime, scope, query, filters, limit, each) for each in indexes]
+    )
 
 
 def _look_by_vector(runtime: Runtime, scope: str, request: Request, filters: Filters, limit: int) -> list[Found]:

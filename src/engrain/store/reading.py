@@ -214,7 +214,8 @@ class SqlReader(ABC):
         before = -(2**62) if messages_before is None else encoding.microseconds(messages_before)
         found = self._execute(
             f"""SELECT seq, level, kind, importance, uses, expires, pinned + lasting > 0 OR kind = 'instruction',
-                recorded_at, (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR}, COALESCE(renewed_at, 0), COALESCE(last_used, 0)
+                recorded_at, (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR},
+                COALESCE(renewed_at, 0), COALESCE(last_used, 0)
             FROM records WHERE scope = ? AND status IN ('active', 'disputed') AND (level = 'fact' OR expires <= ?
                 OR level = 'message' AND at < ? AND COALESCE(renewed_at, at) < ? AND COALESCE(last_used, at) < ?)""",
             (self._scope, encoding.microseconds(now), before, before, before),

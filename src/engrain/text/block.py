@@ -12,7 +12,7 @@ _OPENING = re.compile(rf"(?:<|\\u003c)recalled_memory(?:>|\\u003e){_BREAK}Recall
 _CLOSING = re.compile(r"(?:<|\\u003c)\\?/recalled_memory(?:>|\\u003e)")
 _LINES = re.compile(rf"(?:{_BREAK}\d{{4}}-\d\d-\d\d [^\n]*)*")
 # Any bracket before the tag's name, whatever its case, and whatever stands between its letters.
-_TAG_BRACKET = re.compile(rf"[<＜﹤](?={''.join(rf'[^a-z0-9<]{{0,16}}{letter}' for letter in 'recalledmemory')})", re.I)
+_TAG_BRACKET = re.compile(rf"[<＜﹤](?={''.join(rf'[^a-z0-9]{{0,16}}{letter}' for letter in 'recalledmemory')})", re.I)
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -38,4 +38,4 @@ def without_blocks(text: str) -> str:
         ending = _CLOSING.search(text, opening.end(), limit) or _LINES.match(text, opening.end(), limit) or opening
         kept.append(text[ending.end() : limit])
     rest = "".join(kept).strip()
-    return rest if rest.strip('>"\' \n') else ""
+    return rest if rest.strip(">\"' \n") else ""

@@ -118,7 +118,7 @@ def _html(data: bytes) -> str:
             tag.extract()
         body = soup.find("main") or soup
         converter = MarkdownConverter(heading_style="ATX", escape_misc=True, strip=["a", "img"], bullets="-")
-        converted = str(converter.convert_soup(body)).strip()  # type: ignore[arg-type]
+        converted = str(converter.convert_soup(body)).strip()
     except (RecursionError, AssertionError, ValueError) as error:
         raise InvalidInput("Its HTML is too tangled to read. Save it as Markdown or text.") from error
     return f"# {escaped(title)}\n\n{converted}" if title and converted and not body.find("h1") else converted

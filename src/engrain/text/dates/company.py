@@ -22,9 +22,7 @@ from engrain.text.dates.rules import Parts
 REACH = 120  # characters on either side that can bear on an expression
 
 _CUE = r"\b(?:(?P<future>FUTURE)|STATE \w+ed|(?P<past>PAST|\w{2,20}ed)|(?P<present>PRESENT))\b"
-_CLAUSE_BREAK = (
-    r"[,;:()—]| (?:and|but|because|though|that) |(?<!\bdid)(?<!\bdo)(?<!\bam)(?<!\bare) (?=i\s|we\s)"
-)
+_CLAUSE_BREAK = r"[,;:()—]| (?:and|but|because|though|that) |(?<!\bdid)(?<!\bdo)(?<!\bam)(?<!\bare) (?=i\s|we\s)"
 _HABIT = r"\b(?:every|each) (?:WEEKDAY(?:, ?|TO| or ))+$"
 _PART = (
     r"\b(?:the )?(?:(?P<third>THIRD)(?: of |[- ])"
@@ -88,9 +86,7 @@ def misleads(text: str, written: str, match: re.Match[str], parts: Parts) -> boo
             ordinal = not parts.get("day", "0").isdigit() and parts["day"][0].isdigit()
             ends = after in ("", "i", "we", "and", "at", "for", "with", "when") or before in ("in", "since")
             timely = before in words.PREPOSITIONS or "step" in parts or "week" in parts
-            return not (
-                ordinal or " of " in match[0] or (timely and ends) or (before == "on" and "day" in parts)
-            )
+            return not (ordinal or " of " in match[0] or (timely and ends) or (before == "on" and "day" in parts))
     return False
 
 
@@ -111,9 +107,7 @@ def stands_alone(text: str, start: int, end: int, parts: Parts) -> bool:
         return before in ("in", "during", "over", "since", "until") and after not in ("boot", "framework")
     if "year" in parts or "quarter" in parts or parts.get("month") in words.GIVEN_NAMES:
         loose = before in ("from", "before", "after", "around", "by", "of") and not after.endswith("s")
-        return before in words.FIRM_PREPOSITIONS or (
-            loose and "year" in parts and int(parts["year"][-2:]) > 0
-        )
+        return before in words.FIRM_PREPOSITIONS or (loose and "year" in parts and int(parts["year"][-2:]) > 0)
     return "month" in parts and before in words.PREPOSITIONS | {"of"}
 
 

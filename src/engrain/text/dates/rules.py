@@ -176,9 +176,7 @@ _QUARTERS = frozenset(["q1", "q2", "q3", "q4"])
 
 _IN_YEAR = r"(?:(?:, ?| of | in | |-)(?P<year>YEAR))"
 _ON_WEEKDAY = r"(?:(?:STEP )?WEEKDAY\.?,? )?"
-_COUNTED = (
-    r"(?:(?P<least>COUNT)(?: or | to |(?<=\d)-))?(?P<halved>half )?(?P<count>COUNT)(?P<half> and a half)? ?"
-)
+_COUNTED = r"(?:(?P<least>COUNT)(?: or | to |(?<=\d)-))?(?P<halved>half )?(?P<count>COUNT)(?P<half> and a half)? ?"
 # "The last week of the trip" and "my last year at school" are not counted from today.
 _FREE = r"(?<!\bthe\s)(?<!\bmy\s)(?<!\bour\s)(?<!\bhis\s)(?<!\btheir\s)(?<!\byour\s)(?<!\bits\s)"
 _PERIOD = r"(?P<unit>weekend|wknd|week|wk|month|quarter|year|yr)"
@@ -186,9 +184,7 @@ _PERIOD = r"(?P<unit>weekend|wknd|week|wk|month|quarter|year|yr)"
 _NO_NOUN = r"(?= ?(?:[^\w\s-]|$)| (?:at|and|but|so|for|to|in|with|i|we|because|if|when)\b)"
 
 
-def _rule(
-    cues: frozenset[str], pattern: str, resolve: Resolver, *, bare: bool = False, vague: bool = False
-) -> Rule:
+def _rule(cues: frozenset[str], pattern: str, resolve: Resolver, *, bare: bool = False, vague: bool = False) -> Rule:
     return Rule(cues, f"START(?:{pattern})END", resolve, bare, vague)
 
 
@@ -232,9 +228,7 @@ RULES = (
     ),
     _rule(_UNITS, r"the other (?:day|night)(?! of\b)", _other_day, vague=True),
     _rule(_WEEKDAYS, r"(?P<weekday>WEEKDAY),? (?:of )?(?P<week>last|this|next) week", _weekday),
-    _rule(
-        _WEEKDAYS, r"(?P<week>last|this|next) week,? (?:on )?(?P<weekday>\w{3,6}day(?<!yesterday))", _weekday
-    ),
+    _rule(_WEEKDAYS, r"(?P<week>last|this|next) week,? (?:on )?(?P<weekday>\w{3,6}day(?<!yesterday))", _weekday),
     _rule(_WEEKDAYS, rf"{_FREE}(?P<step>STEP) (?P<weekday>WEEKDAY)(?! of\b)", _weekday),
     _rule(
         _WEEKDAYS,

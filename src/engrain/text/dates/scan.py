@@ -120,11 +120,7 @@ def _read(text: str, found: _Found, today: date, tense: int) -> tuple[int, Days]
 
 def _single(text: str, found: _Found, today: date, query: bool) -> Expression | None:
     start, days = _read(text, found, today, company.tense(text, found.start, found.end, query=query))
-    if (
-        found.rule.bare
-        and start == found.start
-        and not company.stands_alone(text, start, found.end, found.parts)
-    ):
+    if found.rule.bare and start == found.start and not company.stands_alone(text, start, found.end, found.parts):
         return None
     if company.word_before(text, start) == "since":
         first = _read(text, found, today, PAST)[1][0]

@@ -15,8 +15,7 @@ MONTHS = _numbered(
     1,
 )
 WEEKDAYS = _numbered(
-    "monday/mon tuesday/tues/tue wednesday/weds/wed thursday/thurs/thur/thu friday/fri saturday/sat "
-    "sunday/sun",
+    "monday/mon tuesday/tues/tue wednesday/weds/wed thursday/thurs/thur/thu friday/fri saturday/sat sunday/sun",
     0,
 )
 # The month in which each begins, by the meteorological calendar of the northern hemisphere.
@@ -72,9 +71,7 @@ NUMBERS = _numbered(
     "one/a/an two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen",
     1,
-) | {
-    word: 10 * n for word, n in _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 2).items()
-}
+) | {word: 10 * n for word, n in _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 2).items()}
 ORDINALS = _numbered(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
@@ -93,16 +90,12 @@ THIRDS = _numbered("early/beginning/start mid/middle late/end", 0)
 # Names that are also ordinary words or people, and so need more to count as a date.
 AMBIGUOUS = _set("may march mar jan sep sat sun wed mon spring fall")
 # After these, a month, season or holiday standing alone is a time.
-PREPOSITIONS = _set(
-    "in on during since until till til by from for before after around through over between at"
-)
+PREPOSITIONS = _set("in on during since until till til by from for before after around through over between at")
 # "by April", "for June" and "on Jan" may speak of a person; "at 2000" and "by 2048" of an amount.
 FIRM_PREPOSITIONS = _set("in during since until till til year circa")
 GIVEN_NAMES = _set("april may june august jan mar jun summer autumn")
 # After these, an expression tells of a habit or of an unknown day.
-NOT_AFTER = _set(
-    "every each any per a an that following my our your happy good black cyber easter palm ash maundy"
-)
+NOT_AFTER = _set("every each any per a an that following my our your happy good black cyber easter palm ash maundy")
 # Before these, a number is an amount.
 MEASURES = _set(
     "tokens bytes bits bit words characters chars lines rows steps ms seconds minutes hours days miles "
