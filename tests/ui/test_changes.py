@@ -150,7 +150,7 @@ def test_a_document_goes_to_the_wiki_and_a_bad_file_says_why_not(app):
     assert [source.name for source in app.memory.wiki.sources()] == ["tides.md"]
 
     for name, content, words in (
-        ("empty.json", b"", "The upload is empty"),
+        ("empty.json", b"", "It is empty"),
         ("photo.png", b"\x89PNG\0\0", "photo.png"),
     ):
         with page.expect_file_chooser() as chooser:

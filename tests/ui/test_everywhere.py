@@ -124,6 +124,8 @@ def test_it_asks_for_a_key_and_again_when_that_is_revoked(browser, tmp_path):
         expect(page.get_by_text("Read only")).to_be_visible()
         expect(page.get_by_role("button", name="Add a fact")).to_be_hidden()
         app.settle()
+        page.set_viewport_size({"width": 375, "height": 740})
+        assert page.locator(".scope b").evaluate("name => name.clientWidth >= name.scrollWidth")
 
         Keys(memory).revoke(reader.key.id)
         app.follow("Records")

@@ -64,7 +64,7 @@ def test_the_overview_has_the_stores_figures_and_switches_scope(noor):
     page = noor.open("/recall", q="kayak")
     noor.settle()
     noor.follow("Overview")
-    figures = [str(stats.records), str(stats.levels["fact"]), f"{stats.retention:.0%}", re.compile(r"\d ms")]
+    figures = [str(stats.records), str(stats.levels["fact"]), f"{stats.retention:.0%}", re.compile(r"\d\sms")]
     expect(page.locator(".figure b")).to_have_text(figures)
     expect(page.get_by_role("img", name=f"{noor.memory.growth()[-1].total} records by")).to_be_visible()
     for name, count in (("Message", 60), ("Preference", stats.kinds["preference"]), ("Long", stats.tiers["long"])):
@@ -99,6 +99,12 @@ def test_the_graph_expands_filters_and_gives_evidence_and_paths(app):
     assert "Norvik" not in app.drawn()
     assert "Ana" in app.drawn()
 
+    page.get_by_label("Find an entity").fill("hald")
+    expect(page.locator(".matches").get_by_role("link", name="Halden")).to_be_visible()
+    page.get_by_label("Find an entity").fill("norv")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("start=Norvik"))
+    app.settle()
     page.get_by_label("Find an entity").fill("hald")
     page.locator(".matches").get_by_role("link", name="Halden").click()
     expect(panel.get_by_role("heading").first).to_have_text("Halden")

@@ -29,7 +29,7 @@ export function done(message) {
 
 export async function restore(record) {
   await post(`${recordPath(record.id)}/restore`);
-  done("Restored.");
+  done(record.status === "quarantined" ? "Accepted." : "Restored.");
 }
 
 export async function forget(record) {

@@ -55,6 +55,7 @@ function details(record) {
 
 function about(record) {
   const entity = (name) => h("a.chip", { href: link("/knowledge-graph", { start: name }) }, name);
+  const datum = ([name, value]) => h("div", h("code", `${name}: ${JSON.stringify(value)}`));
   const topic = record.level === "fact" && record.topic;
   return properties([
     [
@@ -72,7 +73,7 @@ function about(record) {
     ["Feeling", record.emotion.label !== "neutral" && capital(record.emotion.label)],
     ["Used", record.uses ? count(record.uses, "time") : "Not yet"],
     ["Session", record.session],
-    ["Metadata", Object.keys(record.metadata).length > 0 && h("code", JSON.stringify(record.metadata))],
+    ["Metadata", Object.keys(record.metadata).length > 0 && Object.entries(record.metadata).map(datum)],
     ["Id", h("code", record.id)],
   ]);
 }

@@ -35,7 +35,7 @@ export function sidebar(views, access) {
     h(
       "footer",
       access.write ? h("small.muted.version", `Version ${access.version}`) : badge("Read only"),
-      hasKey() && h("button.quiet", { onclick: lock }, "Lock"),
+      hasKey() && h("button.quiet.lock", { onclick: lock }, "Lock"),
       iconButton("theme", "Switch between light and dark", switchTheme),
     ),
   ];

@@ -60,6 +60,7 @@ async function send(file, into, most) {
   };
   sending.add(job);
   try {
+    if (!file.size) throw new Error("It is empty, or a folder. For a folder, use the command engrain ingest.");
     if (file.size > most) throw new Error(`It is over the limit of ${bytes(most)}. Use the command engrain ingest.`);
     await upload(file, into, (done) => (job.done = done));
     sending.delete(job);

@@ -54,16 +54,26 @@ function entityFinder(label, addressOf) {
   const match = ({ name, type }) =>
     h("a", { href: addressOf(name) }, h("span", swatch(type), name), h("small.muted", type));
 
-  async function listed(signal) {
+  async function named(signal) {
     const search = input.value.trim();
-    if (!search) return null;
-    const entities = await get("/graph/entities", { search, limit: 8 }, signal);
+    return search ? get("/graph/entities", { search, limit: 8 }, signal) : [];
+  }
+
+  async function listed(signal) {
+    if (!input.value.trim()) return null;
+    const entities = await named(signal);
     return entities.length ? entities.map(match) : h("p.muted", "No entity has that name.");
   }
 
-  const onsubmit = (event) => {
+  // Enter may come before the matches of what was last typed, so it asks for itself.
+  const onsubmit = async (event) => {
     event.preventDefault();
-    matches.querySelector("a")?.click();
+    try {
+      const [first] = await named();
+      if (first && input.isConnected) go(addressOf(first.name));
+    } catch (error) {
+      toast(error.message, { failed: true });
+    }
   };
   return h("form.finder", { onsubmit }, box, matches);
 }

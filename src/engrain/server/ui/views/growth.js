@@ -7,18 +7,21 @@ import { load } from "../widgets.js";
 
 const DAY_MS = 86_400_000;
 const MONTH = { month: "short", year: "numeric" };
+const DAYS_IN = { day: 1, week: 7, month: 31 };
 
 export function growthChart() {
   return load(async () => {
     const months = await get("/growth", { by: "month" });
     if (!months.length) return h("p.muted", "No record is current.");
     const days = (new Date(months.at(-1).start) - new Date(months[0].start)) / DAY_MS;
-    if (days > 3 * 365) return chart(months, MONTH);
-    return chart(await get("/growth", { by: days > 120 ? "week" : "day" }));
+    if (days > 3 * 365) return chart(months, "month");
+    const by = days > 120 ? "week" : "day";
+    return chart(await get("/growth", { by }), by);
   });
 }
 
-function chart(periods, dateParts) {
+function chart(periods, by) {
+  const dateParts = by === "month" ? MONTH : undefined;
   const [first, last] = [periods[0], periods.at(-1)];
   const top = roundedUp(last.total);
   const span = new Date(last.start) - new Date(first.start);
@@ -26,7 +29,10 @@ function chart(periods, dateParts) {
     span ? (100 * (new Date(start) - new Date(first.start))) / span : 0,
     100 - (100 * total) / top,
   ]);
-  const line = `M${points.join("L")}H100`;
+  // Periods with nothing new are not listed, and the line stays level through them.
+  const width = (100 * DAYS_IN[by] * DAY_MS) / span;
+  const rise = ([x, y], place) => `H${Math.max(points[place][0], x - width)}L${x},${y}`;
+  const line = `M${points[0]}${points.slice(1).map(rise).join("")}H100`;
   const label = (period) => `${count(period.total, "record")} by ${day(period.start, dateParts)}`;
   // Each period's tooltip covers the stretch up to the next.
   const stretch = (period, place) => {

@@ -41,7 +41,7 @@ function figures({ records, levels, retention, requests, store_bytes }) {
   const figure = (name, value, note) =>
     h(".card.padded.figure", h("h2", name), h("b", value), h("p.muted.small", note));
   const { recall } = requests;
-  const ms = (time) => `${time < 10 ? time.toFixed(1) : number(Math.round(time))} ms`;
+  const ms = (time) => `${time < 10 ? time.toFixed(1) : number(Math.round(time))}\u00a0ms`;
   return h(
     ".columns.four",
     figure("Records", number(records), store_bytes ? `The whole store is ${bytes(store_bytes)}` : "Of every status"),

@@ -92,9 +92,10 @@ async function found(query, signal) {
   const row = ({ record, page, source, heading }) =>
     h(
       ".row",
-      h("b", page ? pageLink(page, heading || page) : heading),
-      source && recordLink(record, excerpt(record)),
-      h(".meta", source ?? "Page"),
+      h("b", page ? pageLink(page, heading || page.split("/").at(-1)) : heading),
+      // A passage often begins with the heading that stands above it here.
+      source && recordLink(record, excerpt(record).replace(/^#+ .*\n\s*(?=\S)/, "")),
+      h(".meta", source ?? `Page ${page}`),
     );
   return h(".card.rows", hits.map(row));
 }
