@@ -1,4 +1,4 @@
-"""Recall and the CPU time of a search on LoCoMo, beside LanceDB's hybrid search and mem0.
+"""Recall and the CPU time of a search on a gold set, beside LanceDB's hybrid search, mem0 and MemPalace.
 
 Each holds all the histories, a scope each, and reads one embedder's vectors from a dictionary.
 Run it in an environment that has peers.txt installed.
@@ -9,9 +9,11 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from common import cached_embedder, gold, parser, report, retain
@@ -104,7 +106,31 @@ def with_mem0(histories: Sequence[History], vectors: Vectors, folder: Path, stac
     ]
 
 
-SYSTEMS = {"engrain": with_engrain, "lancedb": with_lancedb, "mem0": with_mem0}
+def with_mempalace(histories: Sequence[History], vectors: Vectors, folder: Path, stack: ExitStack) -> Search:
+    os.environ.update(ANONYMIZED_TELEMETRY="False", MEMPALACE_PALACE_PATH=str(folder))
+    from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
+    from mempalace.palace import get_collection
+    from mempalace.searcher import search_memories
+
+    # MemPalace takes no embedder of the caller's, so its default one is made to answer with these vectors.
+    stack.enter_context(patch.object(ONNXMiniLM_L6_V2, "__call__", lambda self, input: vectors.embed(input)))
+    drawers = get_collection(str(folder))
+    for history in histories:
+        refs = [message.ref for message in history.messages]
+        drawers.upsert(
+            ids=[f"{history.name}/{ref}" for ref in refs],
+            documents=[with_speaker(message) for message in history.messages],
+            metadatas=[{"wing": history.name, "room": "general", "source_file": ref, "chunk_index": 0} for ref in refs],
+        )
+
+    def search(name: str, query: str) -> list[str | None]:
+        found = search_memories(query, str(folder), wing=name, n_results=K, candidate_strategy="union")
+        return [drawer["source_file"] for drawer in found["results"]]
+
+    return search
+
+
+SYSTEMS = {"engrain": with_engrain, "lancedb": with_lancedb, "mem0": with_mem0, "mempalace": with_mempalace}
 
 
 def measure(search: Search, history: History) -> tuple[list[float], float]:
@@ -118,8 +144,11 @@ def measure(search: Search, history: History) -> tuple[list[float], float]:
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    histories = list(gold(options.data, "locomo"))
+    arguments = parser(__doc__)
+    arguments.add_argument("--set", default="locomo", help="the gold set (%(default)s)")
+    arguments.add_argument("--histories", type=int, help="take only its first histories")
+    options = arguments.parse_args()
+    histories = list(islice(gold(options.data, options.set), options.histories))
     recalls: dict[str, list[float]] = {system: [] for system in SYSTEMS}
     spent = dict.fromkeys(SYSTEMS, 0.0)
     with ExitStack() as stack:
@@ -135,7 +164,7 @@ def main() -> None:
                 recalls[system] += shares
                 spent[system] += cpu_seconds
     for system, shares in recalls.items():
-        print(f"{system:8} recall@{K} {statistics.fmean(shares):.3f}, {1000 * spent[system] / len(shares):.2f} ms")
+        print(f"{system:10} recall@{K} {statistics.fmean(shares):.3f}, {1000 * spent[system] / len(shares):.2f} ms")
     for peer, speedup in SPEEDUPS.items():
         report(f"CPU time of {peer} / Engrain", spent[peer] / spent["engrain"], least=speedup)
 

@@ -180,3 +180,17 @@ def test_as_of_sees_what_was_still_to_come_or_has_since_expired(memory, clock):
     assert len(memory.recall("audit, guest code", as_of="2025-07-01")) == 2
     clock.advance(days=3000)
     assert texts(memory.tend().archived) == ["The guest code is 9999"]
+
+
+def test_a_fact_reworded_as_a_bare_value_keeps_its_topic(memory, clock):
+    (fact,) = memory.retain([{"role": "user", "content": "I live in Lisbon.", "at": "2024-01-01"}]).facts
+    edited = memory.update(fact.id, text="Porto, near the river.")
+    assert (edited.topic, edited.value) == (fact.topic, "Porto")
+    clock.advance(days=1)
+    memory.retain("I moved to Braga.")
+    assert memory.get(edited.id).status == "superseded"
+
+
+def test_a_topic_is_found_as_it_is_shown(memory):
+    memory.remember("Hates it", topic="user/dark_winter")
+    assert [topic.name for topic in memory.topics(search="user \u203a dark winter").items] == ["user/dark_winter"]

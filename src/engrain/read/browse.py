@@ -37,12 +37,13 @@ def browse(runtime: Runtime, scope: str, limit: int, cursor: str | None, **wante
 
 def topics(runtime: Runtime, scope: str, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
     limit, after = _size(limit), _position(cursor)
-    search = keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME))
+    search = _spaced(keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME)))
     with runtime.store.read(scope) as reader:
         groups = defaultdict(list)
         for seq, topic in reversed(reader.topics()):
             groups[keys.folded(topic)].append(seq)
-        left = [seqs for name, seqs in groups.items() if search in name and (after is None or seqs[0] < after)]
+        matching = (seqs for name, seqs in groups.items() if search in _spaced(name))
+        left = [seqs for seqs in matching if after is None or seqs[0] < after]
         shown = [seq for seqs in left[:limit] for seq in seqs[:_FACTS_SHOWN]]
         records = {row.seq: runtime.as_it_stands(row.record) for row in reader.rows(shown)}
     found = tuple(
@@ -50,6 +51,11 @@ def topics(runtime: Runtime, scope: str, search: str, limit: int, cursor: str | 
         for seqs in left[:limit]
     )
     return Listing(items=found, next=str(left[limit - 1][0]) if len(left) > limit else None)
+
+
+def _spaced(topic: str) -> str:
+    """A topic is shown with spaces and arrows, and people search for what they see."""
+    return " ".join(re.split(r"[\s_/\u203a]+", topic)).strip()
 
 
 def around(runtime: Runtime, scope: str, id: str, before: int, after: int) -> list[Record]:

@@ -8,7 +8,7 @@ from engrain.read import lines
 from engrain.read.admission import admitted
 from engrain.read.context import frame_tokens
 from engrain.read.salience import salience
-from engrain.records import Hit, Kind, Profile, Record, Status
+from engrain.records import Hit, Kind, Profile, Record
 from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text import block
@@ -111,5 +111,4 @@ def _place(row: Row) -> tuple[object, ...]:
 
 
 def _line(record: Record) -> str:
-    line = lines.line(Hit(record=record, score=1, why={}), passages(record.text)[:1])
-    return f"{line} [disputed]" if record.status is Status.DISPUTED else line
+    return lines.line(Hit(record=record, score=1, why={}), passages(record.text)[:1])

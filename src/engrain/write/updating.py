@@ -12,7 +12,7 @@ from engrain.text.dates import occurred
 from engrain.write import backlog, disputes, facts, provenance, statements
 from engrain.write.assisted import review
 from engrain.write.change import Change, changing, new_id
-from engrain.write.extract import claim_of
+from engrain.write.extract import claim_of, claim_of_triple
 from engrain.write.filing import claim_in
 from engrain.write.screen import quarantine
 from engrain.write.vectors import fill_vectors
@@ -74,6 +74,11 @@ def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
     inherited |= {} if before.emotion.estimated else {"emotion": before.emotion}
     claim = claim_of(fields["text"], speaker=facts.speaker_of(before))
+    was = claim_in(old)
+    if not claim.verb and was.subject and was.relation and claim.value:
+        # "Porto, near the river" states no relation of its own: it is a new value for the old one.
+        claim = replace(claim_of_triple(fields["text"], was.subject, was.relation, claim.value), speaker=was.speaker)
+        inherited["topic"] = before.topic
     new = facts.given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
     if junk := quarantine.held_back(change, new):
         junk.detail["rewords"] = before.id
