@@ -291,3 +291,8 @@ def test_no_secret_is_stored_as_a_name(memory, graph):
     graph.link(edge.evidence[0], "related_to", secret)
     graph.alias("Deploy", f"bot {secret}")
     assert secret not in repr([edge, *memory.records(), *memory.records(level="link")])
+
+
+def test_a_thing_that_is_said_to_depend_on_another_is_linked_to_it(memory):
+    memory.retain("The billing service depends on Redis.")
+    assert [edge.type for edge in memory.graph.neighbours("Redis").edges] == ["depends_on"]

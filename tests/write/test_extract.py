@@ -111,3 +111,16 @@ def test_a_move_of_long_ago_retires_nothing(memory):
     for at, text in (("2024-03-01", "I live in Perth"), ("2025-03-01", "I moved to Osaka in 2009")):
         memory.retain([{"role": "user", "content": text, "at": at}])
     assert list(memory.records(level="fact", status="superseded")) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My sister (born 1990) lives in Oslo.",
+        "My sister, born in 1990, moved to Oslo.",
+        "Mary Jones, born 1950 in Leeds, is a painter.",
+    ],
+)
+def test_an_aside_does_not_hand_a_statement_to_the_speaker(text):
+    subjects = {claim.subject for claim in extract(text, speaker="user")}
+    assert subjects in ({"user's sister"}, {"Mary Jones"})

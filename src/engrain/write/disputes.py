@@ -7,7 +7,8 @@ from engrain.write.change import Change
 
 def dispute(change: Change, one: Row, other: Row) -> None:
     pair(change, "contradicting", one, other)
-    refresh(change, one)
+    for row in (one, other) if in_dispute(one, other) else ():
+        change.save(row, status=Status.DISPUTED)
 
 
 def pair(change: Change, field: str, one: Row, other: Row) -> None:
@@ -40,7 +41,9 @@ def refresh(change: Change, row: Row) -> None:
     """A fact is disputed just as long as it has a current opponent."""
     for each in (row, *change.by_id(row.record.contradicting)):
         if each.record.status in CURRENT:
-            status = Status.DISPUTED if opponents(change, each) else Status.ACTIVE
+            # The newest first, and no further than the first found: many facts may all dispute each other.
+            others = (other for id in reversed(each.record.contradicting) for other in change.by_id([id]))
+            status = Status.DISPUTED if any(in_dispute(each, other) for other in others) else Status.ACTIVE
             if status is not each.record.status:
                 change.save(each, status=status)
 

@@ -1,6 +1,8 @@
 """The tools for a language model, for hosts that do not speak MCP."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from fastapi import Query
 
 from engrain.memory_tools import ToolResult
 from engrain.server.routes.common import Body, Calling, Reading, router
@@ -22,8 +24,13 @@ def tools(memory: Reading, caller: Calling) -> list[Tool]:
 
 
 @routes.post("/tools/call")
-def call_tool(memory: Reading, caller: Calling, body: ToolCall) -> ToolResult:
+def call_tool(
+    memory: Reading,
+    caller: Calling,
+    body: ToolCall,
+    also: Annotated[list[str] | None, Query(max_length=20, description="Further scopes to read.")] = None,
+) -> ToolResult:
     """Runs a model's call. A bad one gives `is_error`, and a text for the model to read."""
-    offered = memory.tools(folders=caller.folders)
+    offered = memory.tools(folders=caller.folders, also=[caller.allow(scope) for scope in also or ()])
     caller.allow(memory.scope, write=any(tool.writes for tool in offered if tool.name == body.name))
     return offered.call(body.name, body.arguments)

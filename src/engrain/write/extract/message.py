@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from engrain.write.extract import meaning, people
 from engrain.write.extract.assembly import claim_from
 from engrain.write.extract.claim import Claim
-from engrain.write.extract.clauses import Piece, pieces
+from engrain.write.extract.clauses import NOMINAL, Piece, pieces
 from engrain.write.extract.cues import ANNOUNCING, TAKING_BACK, Cue
 from engrain.write.extract.grammar import Clause, parse
 from engrain.write.extract.lexicon import Word
@@ -73,7 +73,10 @@ class _Reader:
 
     def _take(self, clause: Clause, cut: list[Piece], at: int, found: list[Claim]) -> None:
         piece = cut[at]
-        leans = self._resolve(clause, piece, opens=not at)
+        if at and clause.verb and not clause.subject and (head := _interrupted_subject(cut)):
+            clause.subject, leans = head, True
+        else:
+            leans = self._resolve(clause, piece, opens=not at)
         if self.carries or at:
             clause.cues |= self.cues
         reading = read(clause, self.speaker) if self.note or may_be_worth_reading(clause) else None
@@ -142,6 +145,15 @@ class _Reader:
         return []
 
 
+def _interrupted_subject(cut: list[Piece]) -> list[Word]:
+    """The subject that an aside parts from its verb: "My sister (born 1990) lives in Oslo"."""
+    head = [] if cut[0].finite else list(itertools.takewhile(lambda word: word.tag in NOMINAL, cut[0].words))
+    verbs = [(piece.link, piece.words[0].form) for piece in cut[2:] if piece.words and piece.words[0].form]
+    if head and verbs and head[0].tag == "my" and people.person(head, ""):
+        return head
+    return head if any(link == ")" or form == "s" for link, form in verbs) else []
+
+
 def _own_subject(clause: Clause) -> list[Word]:
     """The subject, unless it is a pronoun."""
     subject = clause.subject
@@ -151,7 +163,7 @@ def _own_subject(clause: Clause) -> list[Word]:
 def _continue(clause: Clause, piece: Piece, last: Clause) -> bool:
     """Gives a clause with no subject that of the one before. True if that is not the speaker."""
     if clause.tense != "imperative":
-        clause.subject = _own_subject(last) if piece.link in ("and", "but", ",") else []
+        clause.subject = _own_subject(last) if piece.link in ("and", "but", ",", "(", ")") else []
     elif piece.link == "and" and last.tense != "imperative" and not _own_subject(last):
         clause.tense = "present"
     return bool(clause.subject)

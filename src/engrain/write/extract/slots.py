@@ -13,6 +13,7 @@ _PLACES = frozenset({"city", "region"})
 _PLACED = {("in", "residence"), ("at", "employer"), ("with", "employer"), ("as", "occupation"), ("in", "major")}
 # "My new flat Ghent" is no English, whereas "my new manager Priya" is.
 _NEVER_APPOSED = ("residence", "employer")
+_OF_THINGS = ("dependency",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,8 @@ class Slot:
 def slots_of(clause: Clause, cues: set[Cue], *, personal: bool) -> list[Slot]:
     """`personal` means that the clause's subject may be a person."""
     attribute = _by_attribute(clause)
-    found = [attribute] if attribute else [*_by_verb(clause, cues)] if personal else []
+    stated = (slot for slot in _by_verb(clause, cues) if personal or slot.relation.name in _OF_THINGS)
+    found = [attribute] if attribute else [*stated]
     found += _by_mention(clause)
     if not found:
         return found
