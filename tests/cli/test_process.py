@@ -57,7 +57,11 @@ def test_an_ascii_locale():
 
 
 def test_ctrl_c():
-    with subprocess.Popen([*ENGRAIN, "retain"], stdin=subprocess.PIPE, **PIPES) as process:
+    def heed():
+        """A shell's background job ignores the signal, and hands that down."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen([*ENGRAIN, "retain"], stdin=subprocess.PIPE, preexec_fn=heed, **PIPES) as process:
         # More than a pipe holds, so this returns only once the verb is reading.
         process.stdin.write(b"x" * 500_000)
         process.stdin.flush()
