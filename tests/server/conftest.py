@@ -1,14 +1,13 @@
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 from starlette.testclient import TestClient
 from support.fakes import HashEmbedder
+from support.listening import running
 
 from engrain import Memory
 from engrain.server.access import Policy
 from engrain.server.app import create_app
-from engrain.server.run import Server
 
 
 @pytest.fixture
@@ -38,19 +37,4 @@ def client(local, connect):
 
 @pytest.fixture
 def listening():
-    """Runs an app on a real loopback port, and gives its URL. Leaving waits for its background work."""
-
-    @contextmanager
-    def running(app):
-        started = threading.Event()
-        server = Server(app, "127.0.0.1", 0, on_start=started.set)
-        thread = threading.Thread(target=server.run_until_stopped, daemon=True)
-        thread.start()
-        try:
-            assert started.wait(30)
-            yield server.url
-        finally:
-            server.stop()
-            thread.join(30)
-
     return running

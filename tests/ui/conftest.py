@@ -1,18 +1,16 @@
 import os
 import shutil
-import threading
 import uuid
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.fakes import HashEmbedder
+from support.listening import running
 
 from engrain import Memory
 from engrain.server.app import create_app
-from engrain.server.run import Server
 
 SAMPLE = Path(__file__).parents[2] / "examples" / "conversation.jsonl"
 PATIENCE_MS = 30_000
@@ -27,18 +25,8 @@ OFF_THE_NETWORK = [
 ]
 
 
-@contextmanager
 def serving(memory):
-    started = threading.Event()
-    server = Server(create_app(memory), "127.0.0.1", 0, on_start=started.set)
-    thread = threading.Thread(target=server.run_until_stopped, daemon=True)
-    thread.start()
-    try:
-        assert started.wait(60)
-        yield server.url
-    finally:
-        server.stop()
-        thread.join(60)
+    return running(create_app(memory))
 
 
 class App:

@@ -1,11 +1,9 @@
 """The tools for a language model, for hosts that do not speak MCP."""
 
-from typing import Annotated, Any
-
-from fastapi import Query
+from typing import Any
 
 from engrain.memory_tools import ToolResult
-from engrain.server.routes.common import Body, Calling, Reading, router
+from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, router
 from engrain.tools.catalogue import Tool
 
 routes = router("tools")
@@ -28,7 +26,7 @@ def call_tool(
     memory: Reading,
     caller: Calling,
     body: ToolCall,
-    also: Annotated[list[str] | None, Query(max_length=20, description="Further scopes to read.")] = None,
+    also: FurtherScopes = None,
 ) -> ToolResult:
     """Runs a model's call. A bad one gives `is_error`, and a text for the model to read."""
     offered = memory.tools(folders=caller.folders, also=[caller.allow(scope) for scope in also or ()])

@@ -10,7 +10,7 @@ from engrain.records import Profile
 from engrain.reports import Cleaned, Reflection, Stats, Tended
 from engrain.server.access import MAX_BATCH, MAX_PAGE
 from engrain.server.metrics import Timing
-from engrain.server.routes.common import Body, Calling, Reading, Writing, router
+from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Writing, router
 
 routes = router("scopes")
 
@@ -91,7 +91,7 @@ def profile(
     memory: Reading,
     caller: Calling,
     max_tokens: Annotated[int, Query(ge=0, le=1_000_000)] = 500,
-    also: Annotated[list[str] | None, Query(max_length=20, description="Further scopes to read.")] = None,
+    also: FurtherScopes = None,
 ) -> Profile:
     """Who this is, as a block of lines for a system prompt."""
     return memory.profile(max_tokens=max_tokens, also=[caller.allow(scope) for scope in also or ()])
