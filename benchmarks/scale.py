@@ -28,7 +28,7 @@ from engrain.models.onnx import OnnxEmbedder
 from engrain.records import revised
 from engrain.store.protocol import Turn
 from engrain.store.sqlite import SqliteStore
-from engrain.write.change import new_id
+from engrain.write.transaction import new_id
 
 BATCH, QUERIES, SMALL, SCOPES = 5000, 100, 1000, 10_000
 RETAINED = 50_000

@@ -5,7 +5,7 @@ import statistics
 from common import cached_embedder, gold, parser, retain
 
 from engrain import Memory
-from engrain.read.rank import GROUPS, shipped_ranker
+from engrain.search.ranker import GROUPS, shipped_ranker
 
 SETS = ("locomo", "realtalk", "prefeval", "musique")
 

@@ -13,7 +13,7 @@ from engrain.evaluate.baselines import baselines
 from engrain.evaluate.gold import History
 from engrain.models.onnx import OnnxEmbedder
 from engrain.models.protocols import Embedder
-from engrain.write.messages import Message
+from engrain.write.messages.parse import Message
 
 HITS = 10
 

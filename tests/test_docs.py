@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from engrain import Memory, Record, Settings
-from engrain.read.request import Options
+from engrain.read.recall.request import Options
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

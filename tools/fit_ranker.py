@@ -1,4 +1,4 @@
-"""Fits the ranker and writes engrain/read/weights.json.
+"""Fits the ranker and writes engrain/search/weights.json.
 
     python tools/fit_ranker.py GOLD_FOLDER VECTOR_CACHE
 
@@ -20,7 +20,7 @@ from ranker.cases import FOLDS, fitting_cases
 from ranker.corpus import VectorCache
 from ranker.samples import Sample, collect
 
-from engrain.read.rank import WEIGHTS_PATH, Ranker
+from engrain.search.ranker import WEIGHTS_PATH, Ranker
 
 
 def fit(samples: Sequence[Sample], signals: Sequence[str]) -> dict[str, Any]:

@@ -7,7 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from engrain.async_memory import AsyncMemory
+    from engrain.api.aio.memory import AsyncMemory
+    from engrain.api.graph import Graph
+    from engrain.api.memory import Memory
+    from engrain.api.tools.catalogue import Tool
+    from engrain.api.tools.toolset import ToolResult, Tools
+    from engrain.api.working import Working
+    from engrain.core.events import Event
     from engrain.errors import (
         EmbedderMismatch,
         EngrainError,
@@ -20,12 +26,7 @@ if TYPE_CHECKING:
         StoreBusy,
         StoreError,
     )
-    from engrain.events import Event
     from engrain.graph.results import Edge, Entity, Subgraph
-    from engrain.memory import Memory
-    from engrain.memory_graph import Graph
-    from engrain.memory_tools import ToolResult, Tools
-    from engrain.memory_working import Working
     from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
     from engrain.records import (
         Answer,
@@ -56,7 +57,6 @@ if TYPE_CHECKING:
         Topic,
     )
     from engrain.settings import Settings
-    from engrain.tools.catalogue import Tool
 
 __all__ = [
     "Answer",
@@ -116,16 +116,16 @@ _HOMES = (
     "errors",
     "records",
     "settings",
-    "events",
+    "core.events",
     "models.protocols",
-    "memory",
+    "api.memory",
     "reports",
     "graph.results",
-    "async_memory",
-    "memory_graph",
-    "memory_tools",
-    "memory_working",
-    "tools.catalogue",
+    "api.aio.memory",
+    "api.graph",
+    "api.tools.toolset",
+    "api.working",
+    "api.tools.catalogue",
 )
 
 if not TYPE_CHECKING:

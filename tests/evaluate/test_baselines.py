@@ -10,7 +10,7 @@ from engrain import EngrainError, Memory
 from engrain.evaluate.baselines import Packer, bm25, fused, nearest
 from engrain.evaluate.cache import CachedEmbedder
 from engrain.text import block
-from engrain.write.messages import Message
+from engrain.write.messages.parse import Message
 
 
 def test_bm25_prefers_rare_words_and_short_texts():

@@ -53,7 +53,7 @@ def test_uses_are_written_in_a_batch_and_at_the_latest_on_closing(opened):
 
 
 def test_uses_are_written_without_being_asked(opened, monkeypatch):
-    monkeypatch.setattr("engrain.usage._DELAY_SECONDS", 0.01)
+    monkeypatch.setattr("engrain.core.usage._DELAY_SECONDS", 0.01)
     with opened() as other, opened() as memory:
         record = memory.remember("Risotto needs warm stock")
         memory.context(record.text)

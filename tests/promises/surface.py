@@ -11,7 +11,7 @@ import engrain
 import engrain.wiki
 from engrain import Memory
 from engrain.cli import command
-from engrain.read.request import Options
+from engrain.read.recall.request import Options
 from engrain.server.app import create_app
 
 PINNED = Path(__file__).with_name("surface.txt")

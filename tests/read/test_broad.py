@@ -5,7 +5,7 @@ from support.fakes import HashEmbedder
 from support.hobbies import TOPICS, live, messages_under, organised, talk
 
 from engrain import AsyncMemory, InvalidInput, Memory, Profile, Reflection
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 BROAD = [
     "what have I been working on?",

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engrain import Hit, InvalidInput, Kind, Level, Memory, Record
-from engrain.read.context import pack
-from engrain.read.found import Found
-from engrain.read.query import Match
+from engrain.read.context.pack import pack
+from engrain.read.recall.hits import Found
+from engrain.search.query import Match
 from engrain.store.protocol import Row
 from engrain.text import block
 from engrain.text.passages import passages
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 FILLER = "The committee went over the usual points at some length. "

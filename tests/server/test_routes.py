@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from engrain import Graph, Memory, StoreBusy, Working
-from engrain.memory_wiki import Wiki
+from engrain.api.wiki import Wiki
 from engrain.serialise import to_json
 from engrain.server import jobs
 from engrain.server.app import ROUTERS
@@ -52,7 +52,7 @@ def test_every_public_method_has_a_route_or_a_reason():
 
 @pytest.mark.parametrize("name", ["remember", "update", "retain", "recall", "context", "ask"])
 def test_a_body_takes_every_option_of_its_method(name):
-    from engrain.read.request import Options
+    from engrain.read.recall.request import Options
 
     (route,) = [route for router in ROUTERS for route in router.routes if route.name == name]
     options = set(inspect.signature(getattr(Memory, name)).parameters) - {"self", "id"}

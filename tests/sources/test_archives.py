@@ -9,7 +9,7 @@ import pytest
 from support.chats import WRITERS, chatgpt, texts
 
 from engrain import InvalidInput
-from engrain.sources import files
+from engrain.sources.files import open as files
 
 CHAT = WRITERS["pi"](["question", "answer"]).encode()
 EXPORT = {

@@ -6,7 +6,7 @@ import pytest
 from support import chats
 from support.chats import chatgpt_node, said, texts
 
-from engrain.sources.files import zstd
+from engrain.sources.files.open import zstd
 
 
 def block(kind, text):

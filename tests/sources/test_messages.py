@@ -5,7 +5,7 @@ import pytest
 from support.chats import WRITERS, json_lines, messages, said, texts
 
 from engrain import InvalidInput
-from engrain.sources import json_entries
+from engrain.sources.formats import json_stream
 
 DIALOGUE = ["Zoë’s café – 5 €", "one", "two", "three"]
 
@@ -69,7 +69,7 @@ def test_a_cut_off_document_gives_what_it_has(store, save, form):
 
 
 def test_an_overlong_line_is_passed_over(store, save, monkeypatch):
-    monkeypatch.setattr(json_entries, "MAX_ENTRY", 200)
+    monkeypatch.setattr(json_stream, "MAX_ENTRY", 200)
     report = store.ingest(save(messages(["one", "x" * 500, "two"])))
     assert (texts(store), lines_of(report)) == (["one", "two"], [2])
 

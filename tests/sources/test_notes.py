@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from support.chats import messages
 
 from engrain import InvalidInput, Memory
-from engrain.sources import files, stamps
+from engrain.sources.files import changes
+from engrain.sources.files.open import File
 
 MEMORY = """# Memory
 
@@ -250,7 +251,7 @@ def test_a_note_that_cannot_be_read_is_not_retired(store, note, folder, monkeypa
     note("garden.md", GARDEN)
     store.ingest(folder)
     note("garden.md", GARDEN * 2)
-    monkeypatch.setattr("engrain.sources.notes.MAX_NOTE_BYTES", len(GARDEN))
+    monkeypatch.setattr("engrain.sources.notes.read.MAX_NOTE_BYTES", len(GARDEN))
     with pytest.raises(InvalidInput, match=r"garden\.md.*limit"):
         store.ingest(folder)
     assert len(texts(store, "passage")) == 2
@@ -262,10 +263,10 @@ def test_unchanged_files_are_not_opened_and_no_edit_is_missed(memory, note, fold
     note("chat.md", "User: Hello there\nAssistant: Hello\n")
     note("picture.png", bytes(range(256)))
     time.sleep(0.05)
-    monkeypatch.setattr(stamps, "_COARSE_TICK", stamps._FINE_TICK)
+    monkeypatch.setattr(changes, "_COARSE_TICK", changes._FINE_TICK)
     assert memory.ingest(folder).formats == {"notes": 1, "messages": 1, "text": 1}
     with monkeypatch.context() as patch:
-        patch.delattr(files.File, "chunks")
+        patch.delattr(File, "chunks")
         report = memory.ingest(folder)
     assert (report.unchanged_files, report.skipped, report.other_files) == (3, 5, 1)
     before = path.stat()
@@ -276,7 +277,7 @@ def test_unchanged_files_are_not_opened_and_no_edit_is_missed(memory, note, fold
 
 
 def test_a_file_written_within_a_tick_of_being_read_is_read_again(store, note, folder, monkeypatch):
-    monkeypatch.setattr(stamps, "_FINE_TICK", 10**12)
+    monkeypatch.setattr(changes, "_FINE_TICK", 10**12)
     note("a.md", "Gate 14.")
     assert store.ingest(folder).unchanged_files == store.ingest(folder).unchanged_files == 0
 

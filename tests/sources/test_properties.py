@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.chats import WRITERS, messages, said, texts
 
 from engrain import InvalidInput
-from engrain.sources import json_entries
-from engrain.sources.decoding import decoded
+from engrain.sources.files.decoding import decoded
+from engrain.sources.formats import json_stream
 
 quick = settings(
     max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -85,8 +85,8 @@ def test_a_value_of_any_type_may_stand_anywhere(store, save, form, data, value):
 def test_json_reads_the_same_wherever_its_pieces_end(items, size, layout, indent):
     document = {"lines": items, "array": [items], "object": [{"messages": items, "after": 1}]}[layout]
     text = "\n".join(json.dumps(value, indent=indent) for value in document)
-    with patch.object(json_entries, "_HELD", 1200):
-        found = [entry.value for entry in json_entries.entries(iter(in_pieces(text, size)))]
+    with patch.object(json_stream, "_HELD", 1200):
+        found = [entry.value for entry in json_stream.entries(iter(in_pieces(text, size)))]
     # An object that fits on a short line comes whole; any other, item by item.
     assert [item for value in found for item in value.get("messages", [value])] == items
 

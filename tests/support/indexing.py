@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import quantise
-from engrain.read.query import Filters, Query
-from engrain.read.search import search
+from engrain.search.query import Filters, Query
+from engrain.search.search import search
 from engrain.store.protocol import IndexRow
 from engrain.text.analysis import analyse
 from engrain.text.passages import passages

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 # The most tokens that any of cl100k_base, o200k_base and voyage3_base makes of each.
 COUNTED = {

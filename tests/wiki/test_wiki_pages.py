@@ -7,7 +7,7 @@ import pytest
 from support.fakes import HashEmbedder, ScriptedLLM
 
 from engrain import AsyncMemory, InvalidInput, Memory, ModelUnavailable, NotFound
-from engrain.memory_wiki import Wiki
+from engrain.api.wiki import Wiki
 
 
 def test_pages_gather_what_sources_share(wiki):
@@ -200,7 +200,7 @@ def test_the_async_twin_has_every_method(notes):
 def test_a_context_does_not_import_the_wiki():
     script = "import engrain, sys; engrain.Memory(':memory:', embedder='none').context('Why?'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "engrain.memory" in modules
+    assert "engrain.api.memory" in modules
     assert "engrain.wiki" not in modules
 
 

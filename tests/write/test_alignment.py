@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from support.shorthand import messages, turns
 
 from engrain import Memory
-from engrain.write.messages import Message
-from engrain.write.retain import Transcript
+from engrain.write.messages.parse import Message
+from engrain.write.messages.retain import Transcript
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 from engrain.text.markdown import sections
-from engrain.write.change import changing
-from engrain.write.documents import documents, put_document, retire_document
+from engrain.write.documents.store import documents, put_document, retire_document
+from engrain.write.transaction import changing
 
 OTTERS, HERONS = "# Otters\nOtters hold hands while they sleep.", "# Herons\nHerons fish at dawn."
 

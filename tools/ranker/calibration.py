@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from engrain.read.rank import Ranker, gate_features, gate_name, relevance_features
+from engrain.search.ranker import Ranker, gate_features, gate_name, relevance_features
 from ranker.samples import Sample
 
 # What leaving out an answer costs, against showing what was not needed, by whether the scope is small.

@@ -15,8 +15,8 @@ import numpy as np
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import quantise
 from engrain.models.onnx import OnnxEmbedder
-from engrain.read.intent import wording_to_embed
-from engrain.read.query import Query
+from engrain.search.intent import wording_to_embed
+from engrain.search.query import Query
 from engrain.store.protocol import IndexRow
 from engrain.text.analysis import analyse
 from engrain.text.dates import occurred

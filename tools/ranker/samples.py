@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engrain.read.query import Filters
-from engrain.read.signals import Evidence, examine
+from engrain.search.query import Filters
+from engrain.search.signals import Evidence, examine
 from ranker.corpus import Case
 
 

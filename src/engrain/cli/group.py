@@ -32,7 +32,7 @@ class Verbs(click.Group):
         module, _, attribute = self._verbs.get(cmd_name.replace("_", "-"), "").partition(":")
         if not module:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
+        command: click.Command = getattr(importlib.import_module(f"engrain.cli.verbs.{module}"), attribute)
         return command
 
     def resolve_command(

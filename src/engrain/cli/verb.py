@@ -12,7 +12,7 @@ from engrain.errors import StoreError
 from engrain.settings import OPENING_OPTIONS, Settings, configured, default_database
 
 if TYPE_CHECKING:
-    from engrain.memory import Memory
+    from engrain.api.memory import Memory
 
 _T = TypeVar("_T")
 
@@ -67,7 +67,7 @@ class Run:
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         if models and not absent:
             start_loading(chosen["embedder"])
-        from engrain.memory import Memory
+        from engrain.api.memory import Memory
 
         memory = Memory(
             _IN_MEMORY if absent else self.options["db"],

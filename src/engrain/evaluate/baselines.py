@@ -12,7 +12,7 @@ from engrain.evaluate.cache import CachedEmbedder
 from engrain.text import block
 from engrain.text.passages import passages
 from engrain.text.terms import terms
-from engrain.write.messages import Message
+from engrain.write.messages.parse import Message
 
 Ranking = Callable[[str], list[int]]
 """From a query to the positions of the best messages, best first."""

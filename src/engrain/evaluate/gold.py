@@ -18,7 +18,7 @@ from typing import Any, TextIO
 
 from engrain import inputs
 from engrain.errors import InvalidInput
-from engrain.write.messages import Message, read_message
+from engrain.write.messages.parse import Message, read_message
 
 _SHAPE = '{"name": …, "messages": […], "questions": […]}'
 _COMPRESSIONS: dict[bytes, Any] = {b"\xfd7zXZ": lzma.open, b"\x1f\x8b": gzip.open}

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from engrain.api.memory import Memory
 from engrain.errors import ModelError
 from engrain.evaluate.baselines import Packer, Ranking, baselines
 from engrain.evaluate.cache import CachedEmbedder
 from engrain.evaluate.gold import History, Question
 from engrain.evaluate.metrics import Scores, mean, score
-from engrain.memory import Memory
 from engrain.reports import Progress
 from engrain.settings import Settings
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 _BASELINE_DEPTH = 200
 

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import TextIO
 
 from engrain import inputs
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, StoreError
 from engrain.exchange import entries
 from engrain.records import Level, Record
-from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.spreadsheet import as_spreadsheet_text
 

@@ -5,16 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from engrain.core import keys
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT, Function, Level, Status
-from engrain.runtime import Runtime
-from engrain.store import keys
 from engrain.store.protocol import Row, Support, Turn
-from engrain.write import disputes, documents, facts, provenance, sessions
-from engrain.write.align import Mark
-from engrain.write.change import Change, changing, revise
-from engrain.write.erasure import remove, was_erased
-from engrain.write.messages import Message
-from engrain.write.reconcile import Reconciler
+from engrain.write import provenance
+from engrain.write.documents.store import document_at, passages_of
+from engrain.write.erase import remove, was_erased
+from engrain.write.facts import disputes
+from engrain.write.facts.build import said_in
+from engrain.write.facts.reconcile import Reconciler
+from engrain.write.messages import sessions
+from engrain.write.messages.align import Mark
+from engrain.write.messages.parse import Message
+from engrain.write.transaction import Change, changing, revise
 from engrain.write.versions import supersede
 
 _BATCH = 1000
@@ -78,7 +82,7 @@ class Merge:
         if record.level is Level.MESSAGE and record.session:
             row.session_key = sessions.named_session(change.store, record.session).key
         elif record.level is Level.PASSAGE:
-            row.detail["mark"] = change.store.key("passage", facts.said_in(row))
+            row.detail["mark"] = change.store.key("passage", said_in(row))
         ours = next(iter(change.by_id([record.id])), None) or self._namesake(change, row)
         if ours is not None:
             self._meet(change, ours, row)
@@ -116,11 +120,11 @@ class Merge:
 
     def _same_in_document(self, change: Change, row: Row, collection: str, path: str) -> Row | None:
         """Where both stores took in one file, ours stands for it: the file itself is the judge of which is right."""
-        document = documents.document_at(change, collection, path)
+        document = document_at(change, collection, path)
         if document is None or document.row.session_key == row.session_key:
             return None
         self._known_as[row.record.id] = None
-        passages = documents.passages_of(change.store, change.writer, document)
+        passages = passages_of(change.store, change.writer, document)
         return next((change.held(own) for own in passages if own.detail["mark"] == row.detail.get("mark")), None)
 
     def _claim(self, session: int, place: int) -> bool:
@@ -193,7 +197,7 @@ def _mark(change: Change, row: Row) -> Mark:
     record = row.record
     message = Message(
         role=record.role or "user",
-        text=facts.said_in(row),
+        text=said_in(row),
         name=record.name,
         ref=record.ref,
         # A time that was left to default is the time of storing.

@@ -8,14 +8,14 @@ from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from engrain import inputs
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput
 from engrain.exchange import entries
 from engrain.exchange.merge import Merge
 from engrain.records import Level
-from engrain.runtime import Runtime
 from engrain.store import encoding
 from engrain.store.protocol import Row
-from engrain.write.filing import keys_of
+from engrain.write.row_keys import keys_of
 from engrain.write.screen.redaction import screened
 
 _HEADER = re.compile(r'\{(\s*"scope"\s*:[^\n]{1,2000},)?\s*"engrain"\s*:\s*\d')

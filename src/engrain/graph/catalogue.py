@@ -4,12 +4,12 @@ import threading
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
 
+from engrain.core import keys
 from engrain.graph.names import alias_in
 from engrain.graph.results import Entity
 from engrain.graph.stated import named_in
 from engrain.graph.view import View
 from engrain.records import CURRENT, Level
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Version
 
 _PAGE = 2_000

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from engrain.core import keys
 from engrain.records import CURRENT
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Store
 
 

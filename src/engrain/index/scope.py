@@ -8,10 +8,9 @@ import numpy as np
 
 from engrain.errors import StoreError
 from engrain.index.columns import Ints, ranges
+from engrain.index.conversation import Sittings, Speakers
 from engrain.index.postings import Postings
 from engrain.index.remote import RemoteVectors, Scan
-from engrain.index.sittings import Sittings
-from engrain.index.speakers import Speakers
 from engrain.index.tables import ERASED, KINDS, LEVELS, NEVER, ROLES, STATUSES, Passages, Records
 from engrain.index.vectors import Vectors
 from engrain.records import CURRENT, Level, Status

@@ -17,10 +17,10 @@ from typing import Any
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.integrations.files import state_file, state_folder, write_atomically
-from engrain.sources import claude_code
-from engrain.sources.items import Said, origin
-from engrain.sources.json_entries import Entry
-from engrain.sources.replies import CAPTURED
+from engrain.sources.formats import claude_code
+from engrain.sources.formats.items import Said, origin
+from engrain.sources.formats.json_stream import Entry
+from engrain.sources.sessions import CAPTURED
 
 Message = dict[str, Any]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from engrain import inputs
+from engrain.api.memory import Memory
 from engrain.integrations.project import project_scope
 from engrain.integrations.reach import Reach
-from engrain.memory import Memory
 from engrain.text import block
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")

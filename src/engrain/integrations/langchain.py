@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
-from engrain.async_memory import AsyncMemory
+from engrain.api.aio.memory import AsyncMemory
+from engrain.api.memory import Memory
+from engrain.api.tools.toolset import Folders, Tools
 from engrain.errors import MissingExtra
-from engrain.memory import Memory
-from engrain.memory_tools import Folders, Tools
 from engrain.records import Hit
 from engrain.serialise import to_json
 

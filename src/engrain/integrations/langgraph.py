@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from engrain import inputs
-from engrain.async_memory import AsyncMemory
+from engrain.api.aio.memory import AsyncMemory
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput, MissingExtra
-from engrain.integrations import values
-from engrain.memory import Memory
-from engrain.read.recall import find
-from engrain.read.request import request
-from engrain.write import items
-from engrain.write.change import changing
+from engrain.integrations import items, values
+from engrain.read.recall.pipeline import find
+from engrain.read.recall.request import request
+from engrain.write.transaction import changing
 from engrain.write.vectors import fill_vectors
 
 try:

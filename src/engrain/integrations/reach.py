@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from engrain.memory import Memory
+from engrain.api.memory import Memory
 from engrain.server import discovery
 from engrain.write.vectors import fill_vectors
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from engrain.core.runtime import Runtime
 from engrain.manage import secrets
 from engrain.records import CURRENT, Level, Status
 from engrain.reports import Cleaned, Finding, Progress
-from engrain.runtime import Runtime
 from engrain.settings import Settings
 from engrain.store.protocol import Row
-from engrain.write import disputes, provenance
-from engrain.write.change import Change, changing
+from engrain.write import provenance
+from engrain.write.facts import disputes
 from engrain.write.screen import quarantine
+from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
 

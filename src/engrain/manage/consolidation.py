@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engrain.claims.extract import Claim
+from engrain.core import keys
+from engrain.core.runtime import Runtime
 from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vectors_of
 from engrain.records import Level, Record, Status
 from engrain.reports import Progress
-from engrain.runtime import Runtime
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Support
-from engrain.write import disputes, facts, links, provenance
-from engrain.write.change import Change, changing
-from engrain.write.extract import Claim
+from engrain.write import links, provenance
+from engrain.write.facts import disputes
+from engrain.write.facts.build import given
+from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede
 
@@ -155,7 +157,7 @@ def _note_habit(change: Change, events: Sequence[Row]) -> str | None:
     text = f"Repeatedly ({len(days)} times, {days[0]} to {days[-1]}): {last.text}"
     claim = Claim(start=0, end=len(text), subject=last.subject or "")
     fields = {"text": text, "at": last.at, "name": last.name, "lasting": True}
-    habit = facts.given(change.scope, claim, change.now, fields)
+    habit = given(change.scope, claim, change.now, fields)
     change.save(habit, occurred=(days[0], days[-1]), valid_from=told[0].record.valid_from, valid_to=None)
     habit.supports = [Support(row.seq, row.record.id) for row in told]
     # Where the events came from messages, those answer a search. A caller's own will fade, and this stands in.

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from engrain import strength
+from engrain.core import retention as strength
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT, Function, Level, Record, Tier
-from engrain.runtime import Runtime
 from engrain.settings import Settings
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Hold
-from engrain.write import disputes, provenance
-from engrain.write.change import changing
+from engrain.write import provenance
+from engrain.write.facts import disputes
+from engrain.write.transaction import changing
 
 # Importance times retention. A fact of middling importance gets here in a little over three half-lives.
 _TOO_WEAK = 0.05

@@ -8,9 +8,11 @@ from typing import Any
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
 from engrain.text.secrets import Secret, find_secrets, redact, redact_all
-from engrain.write import facts, provenance, sessions
-from engrain.write.change import Change
-from engrain.write.messages import Message
+from engrain.write import provenance
+from engrain.write.facts.build import said_in
+from engrain.write.messages import sessions
+from engrain.write.messages.parse import Message
+from engrain.write.transaction import Change
 
 _FIELDS = ("topic", "subject", "value", "entities", "metadata")
 _MARKER = re.compile(r"\[redacted: ([a-z ]+)\]")
@@ -21,7 +23,7 @@ _NOT_WORDS = ("kind", "mood")
 
 def kinds_in(row: Row) -> tuple[str, ...]:
     """The kinds of secret that the row holds, in its text or beside it."""
-    kinds = [secret.kind for secret in find_secrets(facts.said_in(row))]
+    kinds = [secret.kind for secret in find_secrets(said_in(row))]
     beside = [getattr(row.record, name) for name in _FIELDS] + [row.detail.get("claim"), _as_pair(row)]
     if (redacted := redact_all(beside)) != beside:
         kinds += _MARKER.findall(json.dumps(redacted))
@@ -42,7 +44,7 @@ def remove(change: Change, row: Row) -> None:
     for dependent in change.dependents(row):
         dependent.supports = [remover.moved(s) if s.seq == row.seq else s for s in dependent.supports]
         quotes = dependent.derived and dependent.record.level is Level.FACT and dependent.supports[0].seq == row.seq
-        _rewrite(change, dependent, remover, quoted=facts.said_in(row) if quotes else None)
+        _rewrite(change, dependent, remover, quoted=said_in(row) if quotes else None)
     change.writer.expect_scrub()
 
 
@@ -50,7 +52,7 @@ class _Remover:
     """Knows one row's secrets, and so finds them where nothing around them gives them away."""
 
     def __init__(self, row: Row) -> None:
-        text = facts.said_in(row)
+        text = said_in(row)
         self._secrets: Sequence[Secret] = find_secrets(text)
         self._markers = {text[secret.start : secret.end]: secret.marker for secret in self._secrets}
         for relation, value in _as_pair(row).items():
@@ -116,7 +118,7 @@ def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None 
 
 def _mark_again(change: Change, row: Row) -> None:
     """So that replaying the transcript, which will now be redacted on the way in, still adds nothing."""
-    record, text = row.record, facts.said_in(row)
+    record, text = row.record, said_in(row)
     if not change.settings.redact_secrets:
         return
     old, new = (

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from engrain import strength
-from engrain.consulting import usage_of
+from engrain.core import retention
+from engrain.core.consulting import usage_of
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT, Level
 from engrain.reports import Stats
-from engrain.runtime import Runtime
 from engrain.write import backlog
 
 
@@ -25,8 +25,8 @@ def stats(runtime: Runtime, scope: str) -> Stats:
                 total[getattr(count, column)] += count.records
         return dict(total)
 
-    tiers = Counter(strength.tier(settings, hold.uses, hold.importance, protected=hold.protected) for hold in facts)
-    retained = sum(strength.retention_of(settings, hold, now) for hold in facts)
+    tiers = Counter(retention.tier(settings, hold.uses, hold.importance, protected=hold.protected) for hold in facts)
+    retained = sum(retention.retention_of(settings, hold, now) for hold in facts)
     space = store.space()
     return Stats(
         scope=scope,

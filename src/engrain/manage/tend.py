@@ -1,13 +1,14 @@
 """All upkeep of one scope, in order. Each step commits as it goes, so an interrupted run resumes."""
 
-from engrain.events import EventName
+from engrain.core.events import EventName
+from engrain.core.runtime import Runtime
 from engrain.manage.consolidation import consolidate
 from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
 from engrain.reports import Progress, Tended
-from engrain.runtime import Runtime
-from engrain.write import backlog, working
+from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
+from engrain.write.messages import working
 from engrain.write.vectors import fill_vectors
 
 

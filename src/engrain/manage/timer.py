@@ -4,8 +4,8 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 
+from engrain.core.runtime import Runtime
 from engrain.errors import EngrainError
-from engrain.runtime import Runtime
 
 logger = logging.getLogger("engrain")
 

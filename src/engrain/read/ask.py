@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from engrain.consulting import chat_for
+from engrain.core.consulting import chat_for
+from engrain.core.runtime import Runtime
 from engrain.errors import MissingExtra, ModelError
 from engrain.models.chat import Chat
-from engrain.read import context, lines
-from engrain.read.found import Found
-from engrain.read.recall import find
-from engrain.read.request import Request
+from engrain.read.context import lines
+from engrain.read.context.pack import candidates_for, pack
+from engrain.read.recall.hits import Found
+from engrain.read.recall.pipeline import find
+from engrain.read.recall.request import Request
 from engrain.records import Answer, Hit
-from engrain.runtime import Runtime
 from engrain.text import block
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 _log = logging.getLogger("engrain")
 
@@ -45,8 +46,8 @@ class Evidence(NamedTuple):
 
 
 def ask(runtime: Runtime, scope: str, asked: Request) -> Answer:
-    candidates = find(runtime, asked, context.candidates_for(_EVIDENCE_TOKENS))
-    packed = context.pack(asked.query.text, candidates, _EVIDENCE_TOKENS, estimate_tokens)
+    candidates = find(runtime, asked, candidates_for(_EVIDENCE_TOKENS))
+    packed = pack(asked.query.text, candidates, _EVIDENCE_TOKENS, estimate_tokens)
     relevant = {hit.record.id for hit in packed.hits}
     evidence = [_evidence(found) for found in candidates if found.hit.record.id in relevant]
     question = f"(Asked on {asked.query.now.date()}.) {asked.query.text}"

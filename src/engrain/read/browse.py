@@ -7,13 +7,13 @@ from datetime import date, timedelta
 from typing import Any
 
 from engrain import inputs
+from engrain.core import keys
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
-from engrain.runtime import Runtime
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Selection
-from engrain.write.change import existing
+from engrain.write.transaction import existing
 
 _FACTS_SHOWN = 5
 _MOST = 100_000

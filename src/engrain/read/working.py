@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from engrain.core import keys
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT
-from engrain.runtime import Runtime
 from engrain.settings import Settings
-from engrain.store import keys
 from engrain.store.protocol import Row
 
 

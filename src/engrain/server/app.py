@@ -12,8 +12,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Scope
 
+from engrain.api.memory import Memory
 from engrain.errors import EngrainError, InvalidInput
-from engrain.memory import Memory
 from engrain.server import web_app
 from engrain.server.access import Policy
 from engrain.server.guard import Guard, with_cors

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
+from engrain.api.memory import Memory
 from engrain.errors import EngrainError
-from engrain.memory import Memory
 from engrain.server.exchanges import Exchange, Said
 from engrain.text import block
 

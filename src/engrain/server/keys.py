@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from engrain import inputs
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput, NotFound
-from engrain.memory import Memory
 from engrain.store.protocol import StoredKey
 
 EVERY_SCOPE = "*"

@@ -10,10 +10,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from engrain.api.memory import Memory
+from engrain.api.tools.catalogue import Tool
+from engrain.api.tools.toolset import Tools
 from engrain.errors import EngrainError
-from engrain.memory import Memory
-from engrain.memory_tools import Tools
-from engrain.tools.catalogue import Tool
 
 PROFILE = types.Resource(
     uri="engrain://profile",

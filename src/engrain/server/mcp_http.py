@@ -5,7 +5,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from engrain.memory import Memory
+from engrain.api.memory import Memory
 from engrain.server.access import Policy, caller_of
 from engrain.server.mcp import create_server
 

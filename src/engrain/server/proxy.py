@@ -10,8 +10,8 @@ import httpx2
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput
-from engrain.memory import Memory
 from engrain.server.access import Policy, caller_of
 from engrain.server.companion import Companion
 from engrain.server.exchanges import Exchange, exchange_in

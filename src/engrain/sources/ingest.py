@@ -6,26 +6,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput
 from engrain.exchange.reading import is_export, restore
 from engrain.reports import Ingested, Progress
-from engrain.runtime import Runtime
-from engrain.sources import claude_code, memories
-from engrain.sources.decoding import encoding_of
-from engrain.sources.files import File, folder_at, located, unpacked
-from engrain.sources.formats import recognise
-from engrain.sources.items import Conversation, Reading, Remembered, Said, Unreadable
-from engrain.sources.naming import Naming
-from engrain.sources.notes import Note, may_be_note
-from engrain.sources.own_files import NOT_FOR_IMPORT, is_readable_export
-from engrain.sources.rehearsal import Rehearsal
-from engrain.sources.replies import without_captured
-from engrain.sources.stamps import Stamps
-from engrain.sources.times import Times
-from engrain.sources.workspace import Workspace
+from engrain.sources import memories
+from engrain.sources.dry_run import Rehearsal
+from engrain.sources.files.changes import Stamps
+from engrain.sources.files.decoding import encoding_of
+from engrain.sources.files.open import File, folder_at, located, unpacked
+from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
+from engrain.sources.formats import claude_code
+from engrain.sources.formats.detect import recognise
+from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Unreadable
+from engrain.sources.formats.times import Times
+from engrain.sources.notes.read import Note, may_be_note
+from engrain.sources.notes.sync import Workspace
+from engrain.sources.sessions import Naming, without_captured
 from engrain.write.assisted import Reviewed, review
-from engrain.write.messages import Message, read_message
-from engrain.write.retain import Transcript
+from engrain.write.messages.parse import Message, read_message
+from engrain.write.messages.retain import Transcript
 from engrain.write.vectors import fill_vectors
 
 # A batch is one transaction: small enough that other writers wait little, and an interruption loses little.

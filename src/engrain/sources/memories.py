@@ -5,17 +5,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engrain import inputs
+from engrain.claims.extract import Claim, claim_of
+from engrain.claims.judge import Verdict
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT
-from engrain.runtime import Runtime
-from engrain.sources.items import Remembered
-from engrain.sources.times import Times
+from engrain.sources.formats.items import Remembered
+from engrain.sources.formats.times import Times
 from engrain.store.protocol import Row, Turn
-from engrain.write import disputes, facts
-from engrain.write.change import Change, changing
-from engrain.write.extract import Claim, claim_of
-from engrain.write.judge import Verdict
-from engrain.write.reconcile import Reconciler
-from engrain.write.remember import checked_fields, read_claim
+from engrain.write.facts import disputes
+from engrain.write.facts.build import given
+from engrain.write.facts.reconcile import Reconciler
+from engrain.write.facts.remember import checked_fields, read_claim
+from engrain.write.transaction import Change, changing
 from engrain.write.versions import supersede
 
 
@@ -58,7 +59,7 @@ def store(runtime: Runtime, scope: str, batch: Sequence[Checked], *, dry_run: bo
         added = 0
         for key, words, claim, fields in batch:
             if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
-                fact = facts.given(scope, claim, change.now, fields)
+                fact = given(scope, claim, change.now, fields)
                 placed[key, words] = row = reconciler.place(fact)
                 added += row is fact
         reconciler.finish()

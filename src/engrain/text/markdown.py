@@ -9,7 +9,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from engrain.text.tokens import estimate_tokens
+from engrain.text.token_count import estimate_tokens
 
 MAX_FRONT_MATTER = 64_000
 """In characters."""

@@ -7,24 +7,24 @@ from typing import Literal
 
 import numpy as np
 
-from engrain.consulting import chat_for
+from engrain.core.consulting import chat_for
+from engrain.core.runtime import Runtime
 from engrain.records import CURRENT, Level, Status
 from engrain.reports import Progress
-from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row, Space
 from engrain.text.passages import passages
 from engrain.text.terms import terms
-from engrain.wiki import drafts, search, shelf
+from engrain.wiki import drafts, search, storage
 from engrain.wiki.drafts import Draft
 from engrain.wiki.markup import caseless, unused_name
 from engrain.wiki.phrases import Key, key_of
 from engrain.wiki.schema import Schema, type_for
-from engrain.wiki.shelf import Shelved, Subject
 from engrain.wiki.statements import Text, read_source
+from engrain.wiki.storage import Shelved, Subject
 from engrain.wiki.topics import find_topics
 from engrain.wiki.writing import Author, Wording
-from engrain.write.change import Change, changing
-from engrain.write.erasure import remove
+from engrain.write.erase import remove
+from engrain.write.transaction import Change, changing
 
 Effort = Literal["changes", "retry", "all"]
 """Beyond what changed, whether to ask again for pages that the model failed at, or to write every page again."""
@@ -87,7 +87,7 @@ def stale_pages(runtime: Runtime, scope: str, schema: Schema) -> list[str]:
 
 def _inputs(runtime: Runtime, reader: Reader) -> object:
     passages = reader.seqs(level=Level.PASSAGE, status=Status.ACTIVE)
-    return passages, sorted(shelf.notes(runtime.store, reader, shelf.SYNTHESES))
+    return passages, sorted(storage.notes(runtime.store, reader, storage.SYNTHESES))
 
 
 def _state(runtime: Runtime, reader: Reader, schema: Schema) -> int:
@@ -98,9 +98,9 @@ def _state(runtime: Runtime, reader: Reader, schema: Schema) -> int:
 
 def _plan(runtime: Runtime, scope: str, schema: Schema) -> _Plan:
     with runtime.store.read(scope) as reader:
-        sources = list(shelf.sources(runtime.store, reader))
-        syntheses = sorted(shelf.notes(runtime.store, reader, shelf.SYNTHESES).values())
-        plan = _Plan(pages={page.subject: page for page in shelf.pages(reader)})
+        sources = list(storage.sources(runtime.store, reader))
+        syntheses = sorted(storage.notes(runtime.store, reader, storage.SYNTHESES).values())
+        plan = _Plan(pages={page.subject: page for page in storage.pages(reader)})
     texts = [text for name, rows in sources if drafts.says_enough(text := read_source(name, rows))]
     plan.drafts += _drafts(texts, schema)
     if page_type := type_for(schema, "synthesis"):
@@ -142,7 +142,7 @@ def _is_due(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool) -> boo
 def _drop_unwanted(change: Change, plan: _Plan) -> dict[str, Subject]:
     """Returns who has each name afterwards."""
     wanted, kept = _subjects(plan.drafts), dict[Subject, Shelved]()
-    for page in shelf.pages(change.writer):
+    for page in storage.pages(change.writer):
         if page.subject in wanted and page.subject not in kept:
             kept[page.subject] = page
         else:
@@ -164,14 +164,14 @@ def _store(
         read = {each.passage.seq: each.passage.record.text for each in (*draft.quoted(), *draft.evidence())}
         if read != {row.seq: row.record.text for row in change.rows(read) if row.record.status in CURRENT}:
             continue
-        for earlier in shelf.pages_of(change, subject):
+        for earlier in storage.pages_of(change, subject):
             remove(change, earlier)
         had = plan.pages[subject].name if subject in plan.pages else names.get(subject)
         name = _name(draft, had, taken)
         # Another process may have given the name away since `taken` was read.
-        while shelf.is_named(change, name):
+        while storage.is_named(change, name):
             name = _name(draft, None, taken)
-        rows.append(shelf.page_row(change, draft, wording, name))
+        rows.append(storage.page_row(change, draft, wording, name))
     change.add(rows)
     return rows
 

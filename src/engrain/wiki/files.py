@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engrain import inputs
 from engrain.errors import InvalidInput
-from engrain.sources.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import decoded, encoding_of
 
 MAX_BYTES = 50 * 2**20
 

@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from engrain.core.runtime import Runtime
 from engrain.errors import ErasureIncomplete, InvalidInput, StoreBusy
 from engrain.inputs import storable
-from engrain.read.wiki_passages import FOLDERS
+from engrain.read.context.wiki import FOLDERS
 from engrain.records import Level, Status
-from engrain.runtime import Runtime
-from engrain.wiki import shelf, vault
+from engrain.wiki import storage, vault
 from engrain.wiki.render import Site, as_file
 from engrain.wiki.results import Written
-from engrain.write.change import changing
+from engrain.write.transaction import changing
 
 _log = logging.getLogger("engrain")
 
 
 def page_files(runtime: Runtime, scope: str) -> dict[str, str]:
-    return {f"{page.name}.md": as_file(page) for page in Site(shelf.current_pages(runtime, scope)).pages()}
+    return {f"{page.name}.md": as_file(page) for page in Site(storage.current_pages(runtime, scope)).pages()}
 
 
 def write(runtime: Runtime, scope: str, folder: Path, *, force: bool = False) -> Written:
@@ -28,7 +28,7 @@ def write(runtime: Runtime, scope: str, folder: Path, *, force: bool = False) ->
         texts = page_files(runtime, scope)
         if texts and folder not in written_to(runtime, scope):
             with changing(runtime, scope) as change:
-                shelf.put_note(change, FOLDERS, str(folder), _seal(runtime, str(folder)))
+                storage.put_note(change, FOLDERS, str(folder), _seal(runtime, str(folder)))
         return vault.write_folder(folder, scope, texts, force=force)
 
 
@@ -50,7 +50,7 @@ def keep_in_step(runtime: Runtime, scope: str) -> list[str]:
 
 def written_to(runtime: Runtime, scope: str) -> list[Path]:
     with runtime.store.read(scope) as reader:
-        notes = shelf.notes(runtime.store, reader, FOLDERS)
+        notes = storage.notes(runtime.store, reader, FOLDERS)
     return [Path(name) for name, seal in notes.items() if seal == _seal(runtime, name)]
 
 

@@ -10,21 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engrain import inputs
+from engrain.core import keys
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, MissingExtra, NotFound
-from engrain.read.wiki_passages import COLLECTION
+from engrain.read.context.wiki import COLLECTION
 from engrain.reports import Progress
-from engrain.runtime import Runtime
-from engrain.sources.folders import Ignored
-from engrain.sources.moves import is_missing, relocated
-from engrain.sources.own_files import NOT_FOR_IMPORT, is_readable_export
-from engrain.store import keys
+from engrain.sources.files.moves import is_missing, relocated
+from engrain.sources.files.walk import NOT_FOR_IMPORT, Ignored, is_readable_export
 from engrain.store.protocol import Turn
 from engrain.wiki import files, readers, vault
-from engrain.write import documents
-from engrain.write.change import Change, changing
-from engrain.write.documents import Document
-from engrain.write.erasure import mark_erased, remove
+from engrain.write.documents import store
+from engrain.write.documents.store import Document
+from engrain.write.erase import mark_erased, remove
 from engrain.write.screen.redaction import screened
+from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 _FILES_A_COMMIT = 50
@@ -52,7 +51,7 @@ class Intake:
         self._runtime, self._scope, self._force, self._progress = runtime, scope, force, progress
         self._taken = Taken()
         with runtime.store.read(scope) as reader:
-            self._known = {each.path: each for each in documents.documents(runtime.store, reader, COLLECTION)}
+            self._known = {each.path: each for each in store.documents(runtime.store, reader, COLLECTION)}
         self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
         self._claimed: set[str] = set()
         self._moved: dict[str, Document] = {}
@@ -177,7 +176,7 @@ class Intake:
             # The name was left by a source whose file has gone, which this one replaces.
             _drop(change, moved)
             moved = None
-        stored = documents.put_document(change, COLLECTION, name, digest, sections, moved_from=moved, apart=True)
+        stored = store.put_document(change, COLLECTION, name, digest, sections, moved_from=moved, apart=True)
         # A wiki tells what its sources say now, so it keeps no earlier wording.
         for row in stored.retired:
             remove(change, row)
@@ -191,7 +190,7 @@ class Intake:
 def erase_source(runtime: Runtime, scope: str, given: str) -> str:
     """`given` is its name, or the path of its file. Returns its name. Call `Store.scrub` afterwards."""
     with changing(runtime, scope) as change:
-        known = documents.documents(runtime.store, change.writer, COLLECTION)
+        known = store.documents(runtime.store, change.writer, COLLECTION)
         origin = str(files.absolute(given))
         found = [each for each in known if each.path == given] or [each for each in known if origin_of(each) == origin]
         if not found:
@@ -208,7 +207,7 @@ def erase_source(runtime: Runtime, scope: str, given: str) -> str:
 def changed_sources(runtime: Runtime, scope: str) -> Iterator[str]:
     """Those whose file is no longer as it was read."""
     with runtime.store.read(scope) as reader:
-        known = documents.documents(runtime.store, reader, COLLECTION)
+        known = store.documents(runtime.store, reader, COLLECTION)
     for document in filter(origin_of, known):
         try:
             if hashlib.sha256(files.read_bytes(Path(origin_of(document)))).hexdigest() != document.digest:
@@ -231,6 +230,6 @@ def _tombstones(change: Change, origin: str, digest: str) -> list[int]:
 
 
 def _drop(change: Change, document: Document) -> None:
-    for row in documents.passages_of(change.store, change.writer, document):
+    for row in store.passages_of(change.store, change.writer, document):
         remove(change, change.held(row))
     change.delete([change.held(document.row)])

@@ -10,7 +10,7 @@ from engrain.wiki import markup
 from engrain.wiki.phrases import Phrases, is_everyday
 from engrain.wiki.results import Citation, Page
 from engrain.wiki.schema import INDEX
-from engrain.wiki.shelf import Shelved
+from engrain.wiki.storage import Shelved
 
 _ROLES = ("synthesis", "concept", "entity", "summary")
 _MOST_RELATED = 15

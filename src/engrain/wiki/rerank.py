@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import cast
 
-from engrain.consulting import chat_for
+from engrain.core.consulting import chat_for
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput
 from engrain.models.chat import Chat
 from engrain.models.protocols import Reranker
 from engrain.models.resolve import resolve_reranker
-from engrain.read.found import Found
-from engrain.read.searcher import in_step, with_reason
-from engrain.runtime import Runtime
+from engrain.read.recall.hits import Found, in_step, with_reason
 from engrain.text import block
 from engrain.text.passages import passages
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engrain.errors import InvalidInput
-from engrain.sources.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import decoded, encoding_of
 from engrain.wiki.markup import caseless, safe_name
 
 ROLES = ("summary", "concept", "entity", "synthesis")

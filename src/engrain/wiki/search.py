@@ -5,28 +5,27 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
-from engrain.consulting import chat_for
-from engrain.read import context
+from engrain.core import keys
+from engrain.core.consulting import chat_for
+from engrain.core.runtime import Runtime
 from engrain.read.ask import Evidence, answer_from
-from engrain.read.found import Found
-from engrain.read.hops import follow_names
-from engrain.read.request import Request, request
-from engrain.read.search import anything_relevant
-from engrain.read.searcher import Searcher, in_step
-from engrain.read.wiki_passages import look, on_the_subject
+from engrain.read.context.pack import candidates_for, pack
+from engrain.read.context.wiki import look, on_the_subject
+from engrain.read.recall.hits import Found, Searcher, in_step
+from engrain.read.recall.multihop import follow_names
+from engrain.read.recall.request import Request, request
 from engrain.records import Hit, Level
-from engrain.runtime import Runtime
-from engrain.store import keys
+from engrain.search.search import anything_relevant
 from engrain.text import block
 from engrain.text.passages import passages
 from engrain.text.terms import terms
-from engrain.text.tokens import estimate_tokens
-from engrain.wiki import rerank, shelf
+from engrain.text.token_count import estimate_tokens
+from engrain.wiki import rerank, storage
 from engrain.wiki.phrases import rarity
 from engrain.wiki.results import WikiAnswer, WikiHit
 from engrain.wiki.schema import PASSAGE
-from engrain.wiki.shelf import Shelved
 from engrain.wiki.statements import Statement, heading_of, statements_in
+from engrain.wiki.storage import Shelved
 
 _POOL = 40
 _EVIDENCE_TOKENS = 1500
@@ -53,9 +52,9 @@ def search(
 def ask(runtime: Runtime, scope: str, question: str) -> WikiAnswer:
     asked = request(runtime, scope, question, {})
     text, chat = asked.query.text, chat_for(runtime, scope)
-    found = _passages(runtime, asked, context.candidates_for(_EVIDENCE_TOKENS)) if text else []
+    found = _passages(runtime, asked, candidates_for(_EVIDENCE_TOKENS)) if text else []
     found = on_the_subject(runtime, asked.query, found)
-    relevant = {hit.record.id for hit in context.pack(text, found, _EVIDENCE_TOKENS, estimate_tokens).hits}
+    relevant = {hit.record.id for hit in pack(text, found, _EVIDENCE_TOKENS, estimate_tokens).hits}
     shown = (each for each in found if each.hit.record.id in relevant)
     answer = answer_from(chat, text, [Evidence(each.hit, _excerpt(each, text, 4 if chat else 2)) for each in shown])
     sources = tuple(_hits(runtime, scope, answer.sources))
@@ -150,7 +149,7 @@ def _excerpt(found: Found, query: str, count: int) -> str:
 def _hits(runtime: Runtime, scope: str, hits: Sequence[Hit]) -> list[WikiHit]:
     paths = [hit.record.metadata["path"] for hit in hits if hit.record.level is Level.PASSAGE]
     with runtime.store.read(scope) as reader:
-        summaries = shelf.summary_names(runtime.store, reader, paths)
+        summaries = storage.summary_names(runtime.store, reader, paths)
     shown = []
     for hit in hits:
         given, place = {each.name: getattr(hit, each.name) for each in fields(Hit)}, hit.record.metadata

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, NotFound
 from engrain.reports import Progress
-from engrain.runtime import Runtime
-from engrain.wiki import folders, intake, search, shelf, vault
+from engrain.wiki import folders, intake, search, storage, vault
 from engrain.wiki.compiler import Effort, compile_pages, stale_pages
 from engrain.wiki.intake import Taken
 from engrain.wiki.lint import lint_folder, lint_notes
 from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Lint, Page, Remark
 from engrain.wiki.schema import load_schema, type_for
-from engrain.write.change import changing
-from engrain.write.erasure import mark_erased
+from engrain.write.erase import mark_erased
+from engrain.write.transaction import changing
 
 _log = logging.getLogger("engrain")
 
@@ -30,11 +30,11 @@ def change_sources(
 ) -> Compiled:
     """Takes the step, then compiles, and reports how the pages differ."""
     schema = load_schema(runtime.settings.wiki_schema)
-    earlier = shelf.current_pages(runtime, scope)
+    earlier = storage.current_pages(runtime, scope)
     taken = step()
     problems = compile_pages(runtime, scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
     before = {page.name: page.row.seq for page in earlier}
-    after = {page.name: page.row.seq for page in shelf.current_pages(runtime, scope)}
+    after = {page.name: page.row.seq for page in storage.current_pages(runtime, scope)}
     return Compiled(
         created=tuple(name for name in after if name not in before),
         updated=tuple(name for name, seq in after.items() if before.get(name, seq) != seq),
@@ -79,10 +79,10 @@ def synthesize(runtime: Runtime, scope: str, topic: str) -> Page:
     if not search.bearing_on(runtime, scope, topic):
         raise NotFound(f"The wiki's sources say nothing on {topic!r}. Try other words, or ingest more.")
     with changing(runtime, scope) as change:
-        shelf.put_note(change, shelf.SYNTHESES, topic.casefold(), topic)
+        storage.put_note(change, storage.SYNTHESES, topic.casefold(), topic)
     for problem in change_sources(runtime, scope, Taken).problems:
         _log.warning("%s", problem)
-    site = Site(shelf.current_pages(runtime, scope))
+    site = Site(storage.current_pages(runtime, scope))
     for page in site.shelved:
         if page.subject == (page_type.name, topic.casefold()):
             return site.page(page)
@@ -101,7 +101,7 @@ def lint(runtime: Runtime, scope: str, folder: Path | None) -> Lint:
 
 def _stale(runtime: Runtime, scope: str) -> Iterator[Remark]:
     changed = set(intake.changed_sources(runtime, scope))
-    for page in shelf.current_pages(runtime, scope):
+    for page in storage.current_pages(runtime, scope):
         if sources := sorted(changed.intersection(source for _, source, _ in page.note["cited"])):
             detail = f"Its source {sources[0]} has changed or gone. Ingest it again."
             yield Remark(page=f"{page.name}.md", kind="stale", detail=detail)
@@ -110,12 +110,12 @@ def _stale(runtime: Runtime, scope: str) -> Iterator[Remark]:
 
 
 def _drop_synthesis(runtime: Runtime, scope: str, name: str) -> bool:
-    for page in shelf.current_pages(runtime, scope):
+    for page in storage.current_pages(runtime, scope):
         if page.name == name and page.note["role"] == "synthesis":
             with changing(runtime, scope) as change:
                 change.erasing = True
                 change.writer.expect_scrub()
-                asked = shelf.drop_note(change, shelf.SYNTHESES, page.subject[1])
+                asked = storage.drop_note(change, storage.SYNTHESES, page.subject[1])
                 change.delete(change.rows([page.row.seq]))
                 mark_erased(change, *asked)
             return True

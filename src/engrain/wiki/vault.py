@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from engrain.errors import InvalidInput
-from engrain.sources.own_files import LEDGER
+from engrain.sources.files.walk import LEDGER
 from engrain.wiki import files
 from engrain.wiki.markup import safe_name
 from engrain.wiki.results import Remark, Written

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
+from engrain.core import keys
 from engrain.graph.names import Alias, alias_in
 from engrain.graph.stated import triples_in
 from engrain.records import CURRENT, Kind, Level, Record
-from engrain.store import keys
 from engrain.store.protocol import Row, Support
-from engrain.write.change import Change, new_id
+from engrain.write.transaction import Change, new_id
 
 
 def link(

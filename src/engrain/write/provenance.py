@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from engrain.events import EventName
+from engrain.core.events import EventName
 from engrain.records import Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.text.terms import terms, words
-from engrain.write import facts, links
-from engrain.write.change import Change
+from engrain.write import links
+from engrain.write.facts.build import claim_at, said_in, set_claim, wording
+from engrain.write.transaction import Change
 
 GAP = "[…]"
 QUOTED = (Level.MESSAGE, Level.PASSAGE)
@@ -27,7 +28,7 @@ def refresh_sources(change: Change, *rows: Row) -> None:
 
 def refresh_message(change: Change, message: Row) -> None:
     """Hides the spans of its forgotten facts, and notes from when its facts hold and when one stopped."""
-    record, whole = message.record, facts.said_in(message)
+    record, whole = message.record, said_in(message)
     stated = [row for row in change.dependents(message) if row.record.level is Level.FACT]
     hidden = [span for row in stated if _hides(row) for span in spans_in(message, row)]
     text = without_spans(whole, hidden)
@@ -93,8 +94,8 @@ def requote(change: Change, fact: Row, support: Support, hidden: Sequence[Span] 
     """Gives the fact the wording of another of its sources."""
     (message,) = change.rows([support.seq])
     fact.supports = [support, *(other for other in fact.supports if other != support)]
-    facts.set_claim(fact, claim := facts.claim_at(message, support, hidden))
-    change.save(fact, **facts.wording(message, claim))
+    set_claim(fact, claim := claim_at(message, support, hidden))
+    change.save(fact, **wording(message, claim))
     drop_summaries(change, fact)
 
 
@@ -127,7 +128,7 @@ def spans_in(message: Row, row: Row) -> list[Span]:
 
 
 def span_of(support: Support, message: Row) -> Span:
-    return support.start or 0, len(facts.said_in(message)) if support.end is None else support.end
+    return support.start or 0, len(said_in(message)) if support.end is None else support.end
 
 
 def overlaps(span: Span, others: Iterable[Span]) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from engrain.core.runtime import Runtime
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.index.space import Vectoriser
 from engrain.records import Emotion, Level, revised
 from engrain.reports import Progress, Tended
-from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.emotion import estimate_emotion, reads_vectors_of
 from engrain.text.passages import passage_at, passages

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from engrain.events import EventName
+from engrain.core import keys
+from engrain.core.events import EventName
 from engrain.records import CURRENT, Level, Status
-from engrain.store import keys
 from engrain.store.protocol import Reader, Row, Store
-from engrain.write.change import Change
+from engrain.write.transaction import Change
 
 
 def versions(store: Store, reader: Reader, row: Row) -> list[Row]:

@@ -1,9 +1,9 @@
 """Messages into episodes, episodes and facts into themes, themes into domains, and those into one overview."""
 
+from engrain.core.runtime import Runtime
 from engrain.manage.hierarchy import episodes, themes
 from engrain.manage.hierarchy.run import Organised, Run
 from engrain.reports import Progress
-from engrain.runtime import Runtime
 
 __all__ = ["Organised", "organise"]
 

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engrain.core.keys import Rank, rank_of
 from engrain.index.features import Features
 from engrain.index.vectors import quantise
 from engrain.manage.hierarchy.narration import Narrator
 from engrain.manage.hierarchy.wording import word
 from engrain.records import Kind, Level, Record
 from engrain.store.protocol import IndexRow, Row, Support
-from engrain.store.ranks import Rank, rank_of
 from engrain.text.analysis import analyse
 from engrain.text.passages import passages
-from engrain.write.change import new_id
+from engrain.write.transaction import new_id
 
 _KEY_TERMS = 24
 

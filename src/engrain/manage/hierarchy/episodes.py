@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from engrain.core.keys import Rank, rank_of
 from engrain.manage.hierarchy.cuts import LONGEST, SILENCE, cut_points
 from engrain.manage.hierarchy.run import Run, members_of
 from engrain.records import CURRENT, Level
 from engrain.store.protocol import IndexRow, Reader, Row
-from engrain.store.ranks import Rank, rank_of
 
 _MESSAGES_AT_ONCE = 400
 # So few messages, left in the middle of a session, join the episode before them.

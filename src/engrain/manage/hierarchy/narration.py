@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
+from engrain.core.keys import Rank
 from engrain.errors import MissingExtra, ModelError
 from engrain.manage.hierarchy.wording import Wording
 from engrain.models.chat import Chat
 from engrain.store.protocol import Row
-from engrain.store.ranks import Rank
 from engrain.text import block
 from engrain.text.terms import terms
 

@@ -6,16 +6,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from engrain.consulting import chat_for
+from engrain.core.consulting import chat_for
+from engrain.core.keys import Rank, rank_of
+from engrain.core.runtime import Runtime
 from engrain.errors import ErasureIncomplete
 from engrain.manage.hierarchy.drafts import Draft, draft, fingerprint
 from engrain.manage.hierarchy.narration import Narrator
 from engrain.records import CURRENT, Function, Level
 from engrain.reports import Progress
-from engrain.runtime import Runtime
 from engrain.store.protocol import IndexRow, Reader, Row
-from engrain.store.ranks import Rank, rank_of
-from engrain.write.change import Change, changing
+from engrain.write.transaction import Change, changing
 
 IMAGINED = 2**60
 """Where the seqs of the rows that a dry run would have made begin."""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from engrain.core.keys import Rank, rank_key
 from engrain.index.columns import Floats
 from engrain.index.features import Features, unit
 from engrain.manage.hierarchy.clusters import clusters, coherence
@@ -12,7 +13,6 @@ from engrain.manage.hierarchy.drafts import size_of
 from engrain.manage.hierarchy.run import IMAGINED, Run, members_of
 from engrain.records import CURRENT, Level
 from engrain.store.protocol import Row
-from engrain.store.ranks import Rank, rank_key
 
 # Shares of the least coherence: domains are looser, and terms alone make any two texts look less alike.
 _DOMAINS, _BY_WORDS = 0.6, 0.45

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from engrain.core.keys import Rank, rank_of
 from engrain.index.columns import Floats
 from engrain.records import Record
 from engrain.store.protocol import Row
-from engrain.store.ranks import Rank, rank_of
 from engrain.text import block, vocabulary
 from engrain.text.chatter import LEANING_OPENERS
 from engrain.text.passages import sentences

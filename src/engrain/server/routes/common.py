@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput
-from engrain.memory import Memory
 from engrain.server.access import MAX_PAGE, Caller, caller_of
 from engrain.server.replies import Failure, reply
 

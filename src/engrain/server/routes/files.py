@@ -14,8 +14,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import FileResponse, Response
 
 from engrain import inputs
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput, StoreError
-from engrain.memory import Memory
 from engrain.reports import Ingested, Progress
 from engrain.server.jobs import Job
 from engrain.server.replies import PRIVATE, reply

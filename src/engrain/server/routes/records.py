@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Query
 from pydantic import Field
 
+from engrain.api.memory import Memory
 from engrain.errors import NotFound
-from engrain.memory import Memory
 from engrain.records import Conflict, Kind, Record
 from engrain.reports import Retained
 from engrain.server.access import MAX_BATCH

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Request
 from pydantic import Field
 
+from engrain.api.memory import Memory
 from engrain.errors import InvalidInput
 from engrain.graph.results import Edge
-from engrain.memory import Memory
 from engrain.server.access import MAX_PAGE
 from engrain.server.replies import Refused
 from engrain.server.routes import upkeep

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from engrain.memory_tools import ToolResult
+from engrain.api.tools.catalogue import Tool
+from engrain.api.tools.toolset import ToolResult
 from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, router
-from engrain.tools.catalogue import Tool
 
 routes = router("tools")
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from engrain.text.dates import company
+from engrain.text.dates import context
 from engrain.text.dates.patterns import compiled
 from engrain.text.dates.periods import FUTURE, PAST, Days
 from engrain.text.dates.rules import NUMERIC, RULES, Parts, Rule
@@ -85,7 +85,7 @@ def _matches(text: str, written: str, cues: set[str]) -> list[_Found]:
         if not rule.cues.isdisjoint(cues):
             for match in compiled(rule.pattern).finditer(text):
                 parts = {name: part for name, part in match.groupdict().items() if part}
-                if not company.misleads(text, written, match, parts):
+                if not context.misleads(text, written, match, parts):
                     candidates.append(_Found(match.start(), match.end(), rule, parts))
     kept: list[_Found] = []
     for found in sorted(candidates, key=lambda found: (found.start, -found.end)):
@@ -115,14 +115,14 @@ def _resolve(text: str, found: list[_Found], today: date, query: bool) -> list[E
 
 def _read(text: str, found: _Found, today: date, tense: int) -> tuple[int, Days]:
     days = found.rule.resolve(found.parts, today, tense)
-    return company.narrowed(text, found.start, days) or (found.start, days)
+    return context.narrowed(text, found.start, days) or (found.start, days)
 
 
 def _single(text: str, found: _Found, today: date, query: bool) -> Expression | None:
-    start, days = _read(text, found, today, company.tense(text, found.start, found.end, query=query))
-    if found.rule.bare and start == found.start and not company.stands_alone(text, start, found.end, found.parts):
+    start, days = _read(text, found, today, context.tense(text, found.start, found.end, query=query))
+    if found.rule.bare and start == found.start and not context.stands_alone(text, start, found.end, found.parts):
         return None
-    if company.word_before(text, start) == "since":
+    if context.word_before(text, start) == "since":
         first = _read(text, found, today, PAST)[1][0]
         if first <= today:
             return Expression(text.rindex("since", 0, start), found.end, (first, today), False)
@@ -133,17 +133,17 @@ def _single(text: str, found: _Found, today: date, query: bool) -> Expression | 
 def _joined(text: str, left: _Found, right: _Found, query: bool) -> bool:
     """Whether two matches are the ends of one range."""
     link = compiled(r"(TO)(?:THIRD[- ])?").fullmatch(text, left.end, right.start)
-    before = company.word_before(text, left.start)
+    before = context.word_before(text, left.start)
     if not link or (link[1].strip() == "and" and before != "between" and not query):
         return False
     if left.rule.bare and right.rule.bare:
-        return before in ("from", "between") or company.stands_alone(text, left.start, left.end, left.parts)
+        return before in ("from", "between") or context.stands_alone(text, left.start, left.end, left.parts)
     return True
 
 
 def _range(text: str, left: _Found, right: _Found, today: date, query: bool) -> Expression | None:
     """One end is placed first, and an end that names no year or week is placed beside it."""
-    tense = company.tense(text, left.start, right.end, query=query)
+    tense = context.tense(text, left.start, right.end, query=query)
     start, first = _read(text, left, today, tense)
     last = _read(text, right, today, tense)[1]
     if _floats(left) and "year" in right.parts:

@@ -5,21 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from engrain.claims.judge import Verdict, judge
+from engrain.core.runtime import Runtime
 from engrain.models.chat import Chat
-from engrain.read.recall import find
-from engrain.read.request import request
+from engrain.read.recall.pipeline import find
+from engrain.read.recall.request import request
 from engrain.records import CURRENT, Level, Record, Status
-from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.text.terms import stem, words
-from engrain.write import backlog, disputes, facts, provenance
+from engrain.write import backlog, provenance
 from engrain.write.assisted.proposals import list_of
 from engrain.write.assisted.quotes import quoted
-from engrain.write.change import Change, changing
-from engrain.write.filing import claim_in
-from engrain.write.judge import Verdict, judge
-from engrain.write.ledger import Ledger, adjacent
-from engrain.write.reconcile import RETIRING, Reconciler
+from engrain.write.facts import disputes
+from engrain.write.facts.build import period, speaker_of
+from engrain.write.facts.candidates import Ledger, adjacent
+from engrain.write.facts.reconcile import RETIRING, Reconciler
+from engrain.write.row_keys import claim_in
+from engrain.write.transaction import Change, changing
 
 BATCH = 4
 
@@ -149,7 +151,7 @@ def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[_Ruled | None]:
 
 
 def _shown(record: Record) -> dict[str, str]:
-    return {"date": str(record.at.date()), "speaker": facts.speaker_of(record), "text": record.text[:_FACT_CHARACTERS]}
+    return {"date": str(record.at.date()), "speaker": speaker_of(record), "text": record.text[:_FACT_CHARACTERS]}
 
 
 def _checked(answer: Mapping[str, Any], pair: _Pair) -> _Ruled | None:
@@ -179,7 +181,7 @@ def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, shows_cha
 
 def _reopen(change: Change, old: Row, new: Row) -> None:
     old.detail.pop("retired_at", None)
-    valid_to = facts.period(old.record.at, old.record.occurred, claim_in(old))["valid_to"]
+    valid_to = period(old.record.at, old.record.occurred, claim_in(old))["valid_to"]
     change.save(old, status=Status.ACTIVE, valid_to=valid_to, superseded_by=None)
     disputes.dispute(change, old, new)
     provenance.refresh_sources(change, old)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from engrain.claims.extract import Claim, Mood, claim_of_triple
 from engrain.records import Kind
 from engrain.text.cues import SMALL_TALK
 from engrain.text.passages import Span, sentences
 from engrain.text.terms import terms, words
 from engrain.write import provenance
 from engrain.write.assisted.quotes import occurrences, quoted
-from engrain.write.extract import Claim, Mood, claim_of_triple
 
 # The model picks labels from lists and copies the rest, so no word of its own is ever stored.
 RELATIONS = (

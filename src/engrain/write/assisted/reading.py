@@ -6,17 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from engrain.claims.extract import Claim
+from engrain.core.runtime import Runtime
 from engrain.models.chat import Chat
 from engrain.records import CURRENT, Kind, Level
-from engrain.runtime import Runtime
 from engrain.store.protocol import Reader, Row
 from engrain.text.passages import Span
-from engrain.write import backlog, facts, provenance, statements
+from engrain.write import backlog, provenance
 from engrain.write.assisted import judging, proposals
 from engrain.write.assisted.quotes import occurrences
-from engrain.write.change import Change, changing
-from engrain.write.extract import Claim
-from engrain.write.filing import claim_in
+from engrain.write.facts import build as facts
+from engrain.write.facts.record import record_facts
+from engrain.write.row_keys import claim_in
+from engrain.write.transaction import Change, changing
 
 _log = logging.getLogger("engrain")
 
@@ -57,7 +59,7 @@ def read(runtime: Runtime, scope: str, chat: Chat, messages: Sequence[Row]) -> O
                     stated.append((message, page.new_facts()))
                     touched += page.improved
                     count += 1
-        placed = statements.record_facts(change, stated, judging.at_most_disputes)
+        placed = record_facts(change, stated, judging.at_most_disputes)
         provenance.refresh_sources(change, *placed)
     if refused:
         _log.info("%d of the language model's facts were refused: no message supports them.", refused)

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from engrain.consulting import chat_for
+from engrain.core.consulting import chat_for
+from engrain.core.runtime import Runtime
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.models.chat import Chat
 from engrain.records import Level, Record
 from engrain.reports import Progress
-from engrain.runtime import Runtime
 from engrain.store.protocol import Row
 from engrain.write import backlog
 from engrain.write.assisted import judging, reading
-from engrain.write.change import changing
+from engrain.write.transaction import changing
 from engrain.write.vectors import fill_vectors
 
 _log = logging.getLogger("engrain")

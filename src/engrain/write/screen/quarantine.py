@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from engrain.core import keys
 from engrain.records import Level, Status
 from engrain.settings import Settings
-from engrain.store import keys
 from engrain.store.protocol import Row
-from engrain.write.change import Change, revise
 from engrain.write.screen.junk import score_junk
+from engrain.write.transaction import Change, revise
 
 _LONGEST_VALUE = 3
 

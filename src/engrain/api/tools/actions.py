@@ -1,0 +1,156 @@
+"""What each tool does. Stored text comes back inside the block that marks it as data, so it is never retained again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engrain import inputs
+from engrain.api.tools.catalogue import MOST_RESULTS
+from engrain.core.keys import folded
+from engrain.errors import InvalidInput
+from engrain.graph.results import Edge
+from engrain.read.context import lines
+from engrain.records import Hit, Record, Status
+from engrain.reports import Pattern
+from engrain.text import block
+from engrain.text.passages import passages
+from engrain.text.secrets import redact
+from engrain.text.terms import terms
+
+if TYPE_CHECKING:
+    from engrain.api.memory import Memory
+
+_EXCERPT = 400
+_WIKI_EXCERPT = 800
+_NAME = 100
+_OF_EACH = 5
+
+
+def remember(memory: "Memory", text: str, **structure: object) -> str:
+    record = memory.remember(text, **structure)  # type: ignore[arg-type]
+    if record.status is Status.QUARANTINED:
+        reasons = ", ".join(record.junk_reasons)
+        raise InvalidInput(f"Held for the owner to review, and not recalled ({reasons}). State one plain fact.")
+    disputed = " It conflicts with another fact; reflect lists both." if record.status is Status.DISPUTED else ""
+    return f"Remembered as id={record.id}.{disputed}\n{block.wrap([_line(record)])}"
+
+
+def recall(memory: "Memory", query: str, limit: int = 5, as_of: str | None = None, also: Sequence[str] = ()) -> str:
+    hits = memory.recall(query, limit=limit, as_of=as_of, also=also)
+    return block.wrap(_hit_line(hit, query) for hit in hits) if hits else "Nothing in memory matches."
+
+
+def forget(memory: "Memory", id: str | None = None, topic: str | None = None) -> str:
+    gone = memory.forget(id and id.removeprefix("id="), topic=topic)
+    if not gone:
+        raise InvalidInput("Nothing was forgotten: it is already gone, or no fact has that topic. Recall gives ids.")
+    # Without their text, which would put back into the conversation what was just taken out.
+    return f"Forgot {len(gone)}: {', '.join(f'id={record.id}' for record in gone[:MOST_RESULTS])}."
+
+
+def reflect(memory: "Memory") -> str:
+    found = memory.reflect()
+    shown = [
+        *(_pattern_line("pattern", pattern) for pattern in found.patterns[:_OF_EACH]),
+        *(_pattern_line("could be a skill", pattern) for pattern in found.skills[:_OF_EACH]),
+        *map(_line, found.goals[:_OF_EACH]),
+        *(
+            _line(record, f"[conflict {number}]")
+            for number, conflict in enumerate(found.conflicts[:_OF_EACH], 1)
+            for record in conflict.records
+        ),
+    ]
+    return block.wrap(shown) if shown else "No patterns, open goals or conflicts yet."
+
+
+def status(memory: "Memory") -> str:
+    stats = memory.stats()
+    return (
+        f"Scope: {block.inert(stats.scope)}. Current: {_counts(stats.levels)}. All records: {_counts(stats.statuses)}."
+    )
+
+
+def graph_lookup(memory: "Memory", name: str, depth: int = 1) -> str:
+    if memory.graph.entity(name) is None:
+        similar = ", ".join(repr(_short(entity.name)) for entity in memory.graph.entities(name, limit=_OF_EACH))
+        return f"No entity has that name. {f'Similar names: {similar}.' if similar else 'Try recall.'}"
+    around = memory.graph.neighbours(name, depth=depth, limit=MOST_RESULTS)
+    if not around.edges:
+        return "Memory names it, but relates it to nothing. Try recall."
+    more = "\nThere are more." if around.truncated or len(around.edges) > MOST_RESULTS else ""
+    return block.wrap(map(_edge_line, around.edges[:MOST_RESULTS])) + more
+
+
+def wiki_search(memory: "Memory", query: str, limit: int = 5) -> str:
+    shown = [
+        f"{hit.record.at.date()} [{_short(hit.source or hit.page or '')}{_short(hit.heading, ' > ')}] "
+        + block.inert(" … ".join(hit.record.text[slice(*span)] for span in _spans(hit.record, query, _WIKI_EXCERPT)))
+        for hit in memory.wiki.search(query, limit=limit)
+    ]
+    return block.wrap(shown) if shown else "No document matches."
+
+
+def wiki_ingest(memory: "Memory", path: Path | None = None, name: str | None = None, text: str | None = None) -> str:
+    if path and not (name or text):
+        done = memory.wiki.ingest(path)
+    elif name and text and not path:
+        # The wiki keeps no earlier wording, so to replace a document would be to erase it.
+        if _stored_name(name) in {_stored_name(source.name) for source in memory.wiki.sources()}:
+            raise InvalidInput("There is already a document of that name, and it stays. Choose another name.")
+        done = memory.wiki.add(name, text)
+    else:
+        raise InvalidInput("Give either a path, or both a name and a text.")
+    problems = " ".join(block.inert(problem[:_EXCERPT]) for problem in done.problems[:_OF_EACH])
+    if not done.sources and not done.unchanged:
+        raise InvalidInput(f"No document was read. {problems or 'Give Markdown, text, HTML or PDF.'}")
+    return f"Documents added or changed: {len(done.sources)}. Unchanged: {done.unchanged}. {problems}".strip()
+
+
+ACTIONS: Mapping[str, Callable[..., str]] = {
+    action.__name__: action
+    for action in (remember, recall, forget, reflect, status, graph_lookup, wiki_search, wiki_ingest)
+}
+
+
+def _line(record: Record, label: str = "") -> str:
+    return _hit_line(Hit(record=record, score=1, why={}), "", label)
+
+
+def _hit_line(hit: Hit, query: str, label: str = "") -> str:
+    """The id comes before any stored text, so that none can pose as one."""
+    day, _, rest = lines.line(hit, _spans(hit.record, query, _EXCERPT)).partition(" ")
+    return " ".join(filter(None, (day, f"id={hit.record.id}", label, rest)))
+
+
+def _spans(record: Record, query: str, longest: int) -> list[tuple[int, int]]:
+    """All of a short text; of a long one, the part nearest the query."""
+    text, wanted = record.text, set(terms(query))
+    if len(text) <= longest:
+        return [(0, len(text))]
+    shared = [len(wanted.intersection(terms(text[start:end]))) for start, end in passages(text)]
+    best = sorted(range(len(shared)), key=lambda number: -shared[number])[:3]
+    fitting = (spans for spans in lines.ever_shorter(text, best, query) if sum(b - a for a, b in spans) <= longest)
+    return next(fitting, [(0, longest)])
+
+
+def _pattern_line(label: str, pattern: Pattern) -> str:
+    return (
+        f"{pattern.last} {label}, {pattern.count} times since {pattern.first}: {block.inert(pattern.text[:_EXCERPT])}"
+    )
+
+
+def _edge_line(edge: Edge) -> str:
+    ids = "".join(f" id={record.id}" for record in edge.evidence[:1])
+    return f"{edge.valid_from.date()}{ids} {_short(edge.subject)} -{_short(edge.type)}-> {_short(edge.object)}"
+
+
+def _stored_name(name: str) -> str:
+    return folded(redact(inputs.name(name, "name")))
+
+
+def _short(name: str, before: str = "") -> str:
+    return name and before + block.inert(name[:_NAME])
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"

@@ -1,0 +1,65 @@
+"""Checks a model's arguments, and says what is wrong in words that let it try again."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import fastjsonschema
+
+from engrain import inputs
+from engrain.api.tools.catalogue import Tool
+from engrain.errors import InvalidInput
+from engrain.wiki.files import walk
+
+
+def checked(tool: Tool, arguments: object) -> dict[str, Any]:
+    # Models fill the arguments that they do not need with null, or with nothing.
+    given = {name: value for name, value in _mapping(arguments).items() if value not in (None, "", [])}
+    known = tool.parameters["properties"]
+    takes = f"{tool.name} takes: {', '.join(known) or 'no arguments'}."
+    if unknown := [name for name in given if name not in known]:
+        raise InvalidInput(f"There is no argument {str(unknown[0])[:50]!r}. {takes}")
+    if missing := [name for name in tool.parameters.get("required", ()) if name not in given]:
+        raise InvalidInput(f"{missing[0]} is missing. {known[missing[0]]['description']} {takes}")
+    for name, value in given.items():
+        try:
+            _validator(json.dumps(known[name]))(value, name_prefix=name)
+        except fastjsonschema.JsonSchemaValueException as error:
+            raise InvalidInput(f"{error.message}. {known[name]['description']}") from None
+    # To JSON Schema, 5.0 is a whole number.
+    return {name: int(value) if isinstance(value, float) else value for name, value in given.items()}
+
+
+def allowed_path(path: str, folders: Sequence[Path]) -> Path:
+    """The real path. A relative one counts from the first folder. The refusal is the same whether or not it exists."""
+    real = Path(os.path.realpath(folders[0] / os.path.expanduser(inputs.statement(path, "path"))))  # noqa: PTH111
+    if not _is_under(real, folders):
+        raise InvalidInput(f"Files are read only under: {', '.join(map(str, folders))}. Give a name and text instead.")
+    for file in walk(real, []) if real.is_dir() else ():
+        if file.is_symlink() and not _is_under(Path(os.path.realpath(file)), folders):
+            raise InvalidInput(f"{file} is a link that leaves the allowed folders. Give the other files one by one.")
+    return real
+
+
+def _is_under(real: Path, folders: Sequence[Path]) -> bool:
+    return any(real.is_relative_to(folder) for folder in folders)
+
+
+def _mapping(arguments: object) -> Mapping[str, Any]:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments.strip() or "{}")
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"The arguments are not JSON ({error}). Send one JSON object.") from None
+    if not isinstance(arguments, Mapping | None):
+        raise InvalidInput("The arguments must be one JSON object, with a name for each.")
+    return arguments or {}
+
+
+@lru_cache(maxsize=64)
+def _validator(schema: str) -> Callable[..., object]:
+    validate: Callable[..., object] = fastjsonschema.compile(json.loads(schema))
+    return validate

@@ -1,0 +1,1 @@
+"""Text in, claims and verdicts out. It never reads the store."""

@@ -1,0 +1,164 @@
+"""Examines the settings, the store and the models, and goes on past whatever is broken."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+import click
+import numpy as np
+
+from engrain.api.memory import Memory
+from engrain.cli import terminal, views
+from engrain.cli.group import FAILED
+from engrain.cli.verb import Run, verb
+from engrain.errors import EmbedderMismatch, EngrainError, StoreError
+from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
+from engrain.reports import Stats
+from engrain.settings import Settings, config_path
+
+State = Literal["ok", "pending", "failed"]
+
+_COLOURS = {"ok": "green", "pending": "yellow", "failed": "red"}
+_PROBE = "Does the model work?"
+# Whatever in an address may hold a password: the user's part, and the query.
+_SECRET = re.compile(r"(?<=://)(?:[^/?]*|[^=]*)(?=@)|(?<=\?).+")
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    state: State
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Diagnosis:
+    ok: bool
+    checks: tuple[Check, ...]
+    pending_vectors: dict[str, int]
+    """By scope."""
+    config_file: str
+    config_file_exists: bool
+    settings: dict[str, Any]
+
+
+@verb
+def doctor(run: Run) -> None:
+    """Check the settings, the store, the models and pending work."""
+    examination = _Examination(run)
+    checks = examination.checks()
+    diagnosis = Diagnosis(
+        ok=all(check.state != "failed" for check in checks),
+        checks=checks,
+        pending_vectors=examination.pending,
+        config_file=str(config_path()),
+        config_file_exists=config_path().is_file(),
+        settings=examination.in_force,
+    )
+    run.show(diagnosis, _lines)
+    if not diagnosis.ok:
+        failed = ", ".join(check.name for check in checks if check.state == "failed")
+        terminal.error(f"These checks failed: {failed}.")
+        raise click.exceptions.Exit(FAILED)
+
+
+class _Examination:
+    """Each check returns what it found, or raises what is wrong."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._stats: Stats | None = None
+        self.in_force: dict[str, Any] = {}
+        self.pending: dict[str, int] = {}
+
+    def checks(self) -> tuple[Check, ...]:
+        checks = [_attempt("settings", self._settings)]
+        if not self.in_force:
+            return tuple(checks)
+        checks.append(_attempt("store", self._store))
+        if self._stats:
+            checks += [_attempt("integrity", self._integrity), self._upkeep()]
+        checks.append(_attempt("embedder", self._embedder))
+        optional = {"reranker": self._reranker, "llm": self._llm}
+        checks += [_attempt(name, check) for name, check in optional.items() if self._run.options[name]]
+        return tuple(checks)
+
+    def _settings(self) -> str:
+        settings = Settings.load()
+        values = {field.name: getattr(settings, field.name) for field in fields(settings)}
+        shown = self._run.options | {name: value for name, value in values.items() if value is not None}
+        self.in_force = {name: _without_secrets(value) for name, value in shown.items()}
+        return "Valid."
+
+    def _store(self) -> str:
+        if self._run.store_is_missing():
+            return "There is none yet; the first write creates it."
+        self._memory: Memory = self._run.open()
+        scopes = [self._memory.scoped(name).stats() for name in self._memory.scopes()]
+        self.pending = {scope.scope: scope.pending_vectors for scope in scopes if scope.pending_vectors}
+        self._stats = self._memory.stats()
+        records = sum(scope.records for scope in scopes)
+        return f"{views.counted(records, 'record')} in {views.counted(len(scopes), 'scope')}."
+
+    def _integrity(self) -> str:
+        if faults := self._memory.check():
+            raise StoreError("; ".join(faults))
+        return "No faults."
+
+    def _upkeep(self) -> Check:
+        if not self.pending or self._run.options["embedder"] == "none":
+            return Check("upkeep", "ok", "Nothing is pending.")
+        waiting = views.counted(sum(self.pending.values()), "record")
+        first, *others = self.pending
+        where = repr(first) + (f" and {views.counted(len(others), 'other scope')}" if others else "")
+        return Check("upkeep", "pending", f"{waiting} without vectors, in {where}. Run `engrain tend --scope NAME`.")
+
+    def _embedder(self) -> str:
+        model = resolve_embedder(self._run.options["embedder"], timeout=self.in_force["model_timeout"])
+        if model is None:
+            return "None: searching by words alone."
+        ours = (model.name, np.shape(model.embed([_PROBE]))[1])
+        described = "{} ({} dimensions)".format
+        if not self._stats or self._stats.embedder is None:
+            return f"{described(*ours)} works."
+        if ours != (recorded := (self._stats.embedder, self._stats.dimensions)):
+            raise EmbedderMismatch(
+                f"The store's vectors were made by {described(*recorded)}, but this embedder is {described(*ours)}. "
+                "Name the first with --embedder, or move to the second with `engrain reembed`."
+            )
+        return f"{described(*ours)} works and matches the store."
+
+    def _reranker(self) -> str:
+        model = resolve_reranker(self._run.options["reranker"], timeout=self.in_force["model_timeout"])
+        if model is None:
+            return "None."
+        model.score(_PROBE, [_PROBE])
+        return "Works."
+
+    def _llm(self) -> str:
+        model = resolve_llm(self._run.options["llm"], timeout=self.in_force["model_timeout"])
+        return "None." if model is None else "The provider is known. It was not called, as that may cost money."
+
+
+def _attempt(name: str, check: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", check())
+    except (EngrainError, OSError) as error:
+        return Check(name, "failed", str(error))
+
+
+def _without_secrets(value: object) -> object:
+    return _SECRET.sub("***", value) if isinstance(value, str) and "://" in value else value
+
+
+def _lines(diagnosis: Diagnosis) -> Iterator[str]:
+    for check in diagnosis.checks:
+        state = click.style(check.state.ljust(7), fg=_COLOURS[check.state], bold=True)
+        yield f"{state}  {check.name.ljust(9)}  {terminal.one_line(check.detail)}"
+    yield ""
+    file = diagnosis.config_file + ("" if diagnosis.config_file_exists else " (not there)")
+    yield f"Settings in force. Their file is {terminal.one_line(file)}."
+    for name, value in diagnosis.settings.items():
+        if value is not None:
+            yield f"    {name} = {terminal.as_json(value)}"

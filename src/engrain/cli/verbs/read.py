@@ -1,0 +1,152 @@
+"""The verbs that change nothing."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import click
+
+from engrain.cli import arguments, terminal, views
+from engrain.cli.terminal import inert, one_line
+from engrain.cli.verb import Run, verb
+from engrain.errors import NotFound
+from engrain.records import Form, Function, Kind, Level, Status
+from engrain.reports import Pattern, Reflection
+
+_LEVEL = click.Choice([level.value for level in Level])
+_KIND = click.Choice([kind.value for kind in Kind])
+_FUNCTION = click.Choice([function.value for function in Function])
+_FORM = click.Choice([form.value for form in Form])
+
+_filters = arguments.together(
+    click.option("--now", metavar="TIME", help='The present, from which "last week" is counted.'),
+    click.option("--as-of", metavar="TIME", help="What was valid then."),
+    click.option("--since", metavar="TIME", help="Only what was said from then on."),
+    click.option("--until", metavar="TIME", help="Only what was said by then."),
+    click.option("--level", "levels", type=_LEVEL, multiple=True, help="Only this level. Repeatable."),
+    click.option("--kind", "kinds", type=_KIND, multiple=True, help="Only this kind. Repeatable."),
+    arguments.pairs_option("--where", "Only records with this metadata. Repeatable."),
+    click.option("--min-score", type=float, metavar="0..1", help="Leave out weaker hits."),
+    click.option("--min-importance", type=float, metavar="0..1", help="Leave out less important records."),
+    click.option("--also", metavar="SCOPE", multiple=True, help="Search this scope too. Repeatable."),
+    click.option("--deep", is_flag=True, help="Follow names from hit to hit, and use the reranker. Slower."),
+    click.option("--related", type=int, metavar="DEPTH", help="Add what the graph reaches in that many steps."),
+    click.option("--function", "functions", type=_FUNCTION, multiple=True, help="Only this function. Repeatable."),
+    click.option("--form", "forms", type=_FORM, multiple=True, help="Only this form. Repeatable."),
+    arguments.pairs_option("--weights", "How much a signal counts, such as recency=1. Repeatable."),
+    click.option("--mood", metavar="LABEL", help="The mood to match, with --weights mood=1."),
+)
+
+
+@verb
+@click.argument("query", nargs=-1)
+@click.option("-n", "--limit", type=int, default=10, show_default=True, help="The most hits to print.")
+@click.option("--explain", is_flag=True, help="Show each signal's share of the rank.")
+@_filters
+def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filters: Any) -> None:
+    """Find the records that best answer a query."""
+    asked = arguments.text(query)
+    hits = run.open(models=True).recall(asked, limit=limit, **_given(filters))
+    run.show(hits, partial(views.hits, explain=explain), empty="Nothing found.")
+
+
+@verb
+@click.argument("prompt", nargs=-1)
+@click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget of the block.")
+@click.option(
+    "--wiki", type=click.Choice(["auto", "always", "never"]), default="auto", help="When to add its passages."
+)
+@_filters
+def context(run: Run, prompt: tuple[str, ...], max_tokens: int, **filters: Any) -> None:
+    """Print a block of what is relevant to a prompt, or nothing."""
+    asked = arguments.text(prompt)
+    run.show(run.open(models=True).context(asked, max_tokens=max_tokens, **_given(filters)), views.context)
+
+
+@verb
+@click.argument("question", nargs=-1)
+@_filters
+def ask(run: Run, question: tuple[str, ...], **filters: Any) -> None:
+    """Answer a question from memory, with sources."""
+    asked = arguments.text(question)
+    run.show(run.open(models=True).ask(asked, **_given(filters)), views.answer)
+
+
+@verb
+@click.argument("id")
+def get(run: Run, id: str) -> None:
+    """Show one record in full."""
+    memory = run.open()
+    record = memory.get(id)
+    if record is None:
+        raise NotFound(f"The scope {memory.scope!r} has no record {id!r}. Check the id and --scope.")
+    run.show(record, views.record)
+
+
+@verb
+@click.option("--level", type=_LEVEL, help="Only this level.")
+@click.option(
+    "--status", type=click.Choice([*(status.value for status in Status), "all"]), default="active", show_default=True
+)
+def records(run: Run, level: str | None, status: str) -> None:
+    """List the records, in order of arrival."""
+    found = run.open().records(level=level, status=None if status == "all" else status)
+    run.show(found, views.records, empty="No records.")
+
+
+@verb
+@click.argument("id")
+def history(run: Run, id: str) -> None:
+    """List a record's versions, oldest first."""
+    run.show(run.open().history(id), views.records)
+
+
+@verb
+@click.argument("prefix", default="")
+def scopes(run: Run, prefix: str) -> None:
+    """List the scopes, or those under a prefix."""
+    run.show(run.open().scopes(prefix), lambda names: map(terminal.one_line, names), empty="No scopes.")
+
+
+@verb
+def stats(run: Run) -> None:
+    """Count the scope's records."""
+    run.show(run.open().stats(), views.stats)
+
+
+def _given(filters: dict[str, Any]) -> dict[str, Any]:
+    # Click gives () for a repeatable option left out, which to `Memory` would mean "none of them".
+    return {name: value for name, value in filters.items() if value != ()}
+
+
+@verb
+@click.option("--max-tokens", type=int, default=500, show_default=True, help="The budget of the block.")
+def profile(run: Run, max_tokens: int) -> None:
+    """Print a block of standing instructions and the strongest facts, or nothing."""
+    run.show(run.open().profile(max_tokens=max_tokens), lambda found: [inert(found.text)] if found else [])
+
+
+@verb
+def reflect(run: Run) -> None:
+    """Show recurring patterns, suggested skills, open goals and conflicts."""
+    run.show(run.open().reflect(), _lines, empty="Nothing recurs, and nothing is open.")
+
+
+def _lines(reflection: Reflection) -> Iterator[str]:
+    sections = {
+        "Patterns": list(_patterns(reflection.patterns)),
+        "Done often enough to become a skill or a procedure": list(_patterns(reflection.skills)),
+        "Open goals and tasks": list(views.records(reflection.goals)),
+        "Conflicts": list(views.records(record for conflict in reflection.conflicts for record in conflict.records)),
+    }
+    for number, title in enumerate(title for title, lines in sections.items() if lines):
+        if number:
+            yield ""
+        yield click.style(title, bold=True)
+        yield from sections[title]
+
+
+def _patterns(patterns: Sequence[Pattern]) -> Iterator[str]:
+    for pattern in patterns:
+        yield f"{one_line(pattern.name)}: {pattern.count} times, {pattern.first} to {pattern.last}"
+        yield f"    {one_line(pattern.text)}"

@@ -1,0 +1,53 @@
+"""The verb that opens the place that a hit cites."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from engrain.cli import terminal
+from engrain.cli.verb import Run, verb
+from engrain.errors import InvalidInput
+from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.text import slices
+
+MAX_BYTES = 64 * 2**20
+
+_CITED = re.compile(r"(.+):(\d+(?:-\d*)?)", re.DOTALL)
+
+
+@verb
+@click.argument("file")
+@click.option("--lines", metavar="FIRST-LAST", help="Such as 12-30. FILE:12-30 says the same.")
+@click.option("--heading", metavar="TITLE", help='A Markdown section, such as Linux or "Setup > Linux".')
+@click.option("--symbol", metavar="NAME", help="A Python function, class or variable, such as Cart.total.")
+def slice(run: Run, file: str, lines: str | None, heading: str | None, symbol: str | None) -> None:
+    """Print a line range, a heading's section or a Python symbol of a file."""
+    if lines is None and not os.path.lexists(file) and (cited := _CITED.fullmatch(file)):
+        file, lines = cited.groups()
+    if sum(given is not None for given in (lines, heading, symbol)) > 1:
+        click.get_current_context().fail("Give only one of a range of lines, --heading and --symbol.")
+    text = _text_of(file)
+    every = text.removesuffix("\n").split("\n")
+    if heading is not None:
+        first, last = slices.heading_section(text, heading)
+    elif symbol is not None:
+        first, last = slices.python_symbol(text, symbol)
+    else:
+        first, last = slices.line_range("1-" if lines is None else lines, len(every))
+    found = "\n".join(every[first - 1 : last])
+    run.show({"path": file, "line": first, "end_line": last, "text": found}, lambda _: [terminal.inert(found)])
+
+
+def _text_of(file: str) -> str:
+    try:
+        with Path(os.path.expanduser(file)).open("rb") as stream:  # noqa: PTH111 (`Path` raises on "~notes")
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"{file} is over {MAX_BYTES // 2**20} MB, the limit for a slice. Use another tool.")
+    if not (encoding := encoding_of(data[:4096])):
+        raise InvalidInput(f"{file} is not a text file. Check the path.")
+    return "".join(decoded([data], encoding))

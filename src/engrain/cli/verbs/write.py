@@ -1,0 +1,144 @@
+"""The verbs that add, change and remove records."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from engrain import inputs
+from engrain.cli import arguments, terminal, views
+from engrain.cli.group import INCOMPLETE
+from engrain.cli.verb import Run, verb
+from engrain.records import Kind, Record, Status
+
+_conversation = arguments.together(
+    click.option("--session", metavar="NAME", help="The session of messages that name none."),
+    click.option("--embed/--no-embed", default=True, help="Make the vectors now, or leave them to `engrain tend`."),
+)
+_fact = arguments.together(
+    click.option("--kind", type=click.Choice([kind.value for kind in Kind])),
+    click.option("--topic", metavar="NAME", help="What it is about, such as home."),
+    click.option("--at", metavar="TIME", help="When it was said."),
+    click.option("--importance", type=float, metavar="0..1"),
+    click.option("--confidence", type=float, metavar="0..1"),
+    click.option("--emotion", metavar="LABEL", help="Such as joy or fear, in place of the estimate."),
+    click.option("--expires", metavar="TIME", help="When it stops being recalled."),
+    click.option("--pinned/--no-pinned", default=None, help="Mark it as one to keep."),
+    arguments.pairs_option("--metadata", "Your own data, for `recall --where`. Repeatable."),
+)
+
+
+@verb
+@click.argument("path", required=False, type=click.Path(exists=True, allow_dash=True))
+@_conversation
+@click.option("--since", metavar="TIME", help="Leave out what was said before then.")
+@click.option("--dry-run", is_flag=True, help="Count what would be added, and store nothing.")
+@click.option("--watch", is_flag=True, help="Keep importing what changes, until interrupted.")
+def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: Any) -> None:
+    """Import chats, notes or another memory: a file, folder or archive, or standard input."""
+    if watch:
+        if dry_run or path is None or path == "-":
+            raise click.UsageError("--watch needs a file or folder, and does not go with --dry-run.")
+        from engrain.cli.verbs.watch import keep_in_step
+
+        keep_in_step(run, path, options)
+        return
+    if path in (None, "-"):
+        arguments.require_input(asked=path == "-")
+    memory = run.open(expected=False) if dry_run else run.open(models=True, create=True)
+    with terminal.progress_bar() as progress:
+        report = memory.ingest(path or "-", dry_run=dry_run, progress=progress, **options)
+    run.show(report, partial(views.stored, dry_run=dry_run))
+    if report.unreadable:
+        raise click.exceptions.Exit(INCOMPLETE)
+
+
+@verb
+@click.argument("text", nargs=-1)
+@_conversation
+@click.option("--plain", is_flag=True, help="Take the text as one message, even if it looks like JSON.")
+@click.option("--role", metavar="ROLE", help="Who said it: user (the default), assistant or tool.")
+@click.option("--name", metavar="NAME", help="The speaker's name.")
+@click.option("--at", metavar="TIME", help="When it was said.")
+@click.option("--id", metavar="ID", help="Your own id for the message.")
+@arguments.pairs_option("--metadata", "Your own data, for `recall --where`. Repeatable.")
+def retain(run: Run, text: tuple[str, ...], session: str | None, embed: bool, plain: bool, **fields: Any) -> None:
+    """Store messages: plain text, JSON or JSON Lines."""
+    given = arguments.text(text)
+    fields = {name: value for name, value in fields.items() if value is not None}
+    messages = None if plain else arguments.messages(given)
+    if messages is None:
+        messages = [{**fields, "content": inputs.statement(given, "The text")}]
+    elif fields:
+        click.get_current_context().fail(f"--{min(fields)} is for plain text. In JSON, give it in each message.")
+    run.show(run.open(models=True, create=True).retain(messages, session=session, embed=embed), views.stored)
+
+
+@verb
+@click.argument("text", nargs=-1)
+@_fact
+@click.option("--triple", nargs=3, metavar="SUBJECT PREDICATE VALUE", help="Its structure, if you know it.")
+@click.option("--entity", "entities", metavar="NAME", multiple=True, help="A name it speaks of. Repeatable.")
+@click.option("--lasting", is_flag=True, default=None, help="It must never fade.")
+@click.option("--resistance", type=float, metavar="0..1", help="For a belief, how hard it is to revise.")
+@click.option("--supports", metavar="ID", multiple=True, help="A fact that it is evidence for. Repeatable.")
+@click.option("--contradicts", metavar="ID", multiple=True, help="A fact that it is evidence against. Repeatable.")
+def remember(run: Run, text: tuple[str, ...], **fields: Any) -> None:
+    """Store one fact."""
+    fact = arguments.text(text)
+    record = run.open(models=True, create=True).remember(fact, **fields)
+    run.show(record, lambda record: views.changed(_outcome(record, "Remembered"), [record]))
+
+
+@verb
+@click.argument("id")
+@click.argument("text", nargs=-1)
+@_fact
+def update(run: Run, id: str, text: tuple[str, ...], **fields: Any) -> None:
+    """Supersede a record with a new version. What is not given is kept."""
+    keeps_text = not text and any(value is not None for value in fields.values())
+    wording = None if keeps_text else arguments.text(text)
+    record = run.open(models=True).update(id, wording, **fields)
+    run.show(record, lambda record: views.changed(_outcome(record, "Updated; it is now"), [record]))
+
+
+@verb
+@click.argument("id", required=False)
+@click.option("--topic", metavar="NAME", help="Forget every record of this topic.")
+def forget(run: Run, id: str | None, topic: str | None) -> None:
+    """Archive a record or a topic. `restore` undoes it."""
+    run.show(run.open().forget(id, topic=topic), partial(views.changed, "Archived"), empty="Nothing to forget.")
+
+
+@verb
+@click.argument("id")
+def restore(run: Run, id: str) -> None:
+    """Undo an archiving, a quarantine or a supersession."""
+    run.show(run.open().restore(id), lambda record: views.changed("Restored", [record]))
+
+
+@verb
+@click.argument("id")
+def erase(run: Run, id: str) -> None:
+    """Remove a record for good, with all that was derived from it."""
+    # The text is not shown again: it would outlive the erasure in a scrollback or a log.
+    run.show(run.open().erase(id), lambda gone: (f"Erased {record.id}" for record in gone))
+
+
+@verb
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+def erase_scope(run: Run, yes: bool) -> None:
+    """Remove the whole scope for good."""
+    memory = run.open()
+    if not yes:
+        held = views.counted(memory.stats().records, "record")
+        terminal.confirm(f"Erase the scope {memory.scope!r} and its {held} for good?")
+    erased = memory.erase_scope()
+    summary = f"Erased {views.counted(erased, 'record')} of the scope {memory.scope!r}."
+    run.show({"scope": memory.scope, "erased": erased}, lambda _: [terminal.one_line(summary)])
+
+
+def _outcome(record: Record, usual: str) -> str:
+    if record.status is not Status.QUARANTINED:
+        return usual
+    return f"Quarantined ({', '.join(record.junk_reasons)}). To release it: engrain restore"

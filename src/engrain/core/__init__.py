@@ -1,0 +1,1 @@
+"""What every operation works with: the runtime, a scope, keys and events."""

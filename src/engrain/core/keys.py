@@ -1,0 +1,120 @@
+"""The keys under which records are filed and found."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any
+
+from engrain.records import Level, Record
+from engrain.store.protocol import Row, Store
+from engrain.text.dates import expressions
+from engrain.text.terms import terms
+
+
+def lineage(store: Store, first_id: str) -> int:
+    return store.key("lineage", first_id)
+
+
+def wording(store: Store, record: Record) -> int:
+    """Equal for facts that differ only in case, spacing or a final full stop.
+
+    "I ran today" said on two days tells of two things, so the days count too.
+    """
+    return store.key("wording", record.name or "", plain(record.text), str(record.occurred))
+
+
+def gist(store: Store, record: Record) -> int:
+    """Equal for facts of the same search terms, whatever time they tell of."""
+    return store.key("gist", record.name or "", *sorted(set(timeless_terms(record))))
+
+
+def timeless_terms(record: Record) -> list[str]:
+    text = record.text
+    for found in reversed(expressions(text, record.at)) if record.occurred else ():
+        text = f"{text[: found.start]} {text[found.end :]}"
+    return terms(text)
+
+
+def working(store: Store) -> int:
+    return store.key("working")
+
+
+def latent(store: Store, dimensions: int) -> int:
+    return store.key("latent", str(dimensions))
+
+
+def topic(store: Store, name: str) -> int:
+    return store.key("topic", folded(name))
+
+
+def claim(store: Store, name: str, *, current: bool) -> int:
+    """Facts that no longer hold are kept apart, so that they never crowd out those that do."""
+    return store.key("claim" if current else "past claim", name)
+
+
+def question(store: Store, name: str) -> int:
+    """Finds the current facts that a query asks for. The names are those of `text.asking`."""
+    return store.key("question", name)
+
+
+def entity(store: Store, name: str) -> int:
+    return store.key("entity", folded(name))
+
+
+def alias(store: Store, name: str) -> int:
+    return store.key("alias", folded(name))
+
+
+def document(store: Store, collection: str, *by: str) -> int:
+    """Finds a collection's manifests: all, or `by` a "path", a "digest" or a "folder" and its value."""
+    return store.key("documents", collection, *by)
+
+
+def passages(store: Store, document: int, *, retired: bool) -> int:
+    return store.key("past passages" if retired else "passages", str(document))
+
+
+def item(store: Store, key: str | None) -> int:
+    """Finds the item of that key, or all items."""
+    return store.key("items") if key is None else store.key("item", key)
+
+
+def metadata(store: Store, name: str, value: object) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return store.key("metadata", name, json.dumps(value, sort_keys=True))
+
+
+def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
+    """A list is found by the whole of it and by each of its items."""
+    for name, value in values.items():
+        yield metadata(store, name, value)
+        if isinstance(value, list):
+            yield from (metadata(store, name, item) for item in value)
+
+
+def plain(text: str) -> str:
+    return folded(text).rstrip(". ")
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+class Rank(StrEnum):
+    EPISODE = "episode"
+    THEME = "theme"
+    DOMAIN = "domain"
+    OVERVIEW = "overview"
+
+
+def rank_of(row: Row) -> Rank | None:
+    """`None` for a row that is no part of the hierarchy."""
+    if row.derived and row.record.level in (Level.EPISODE, Level.THEME) and "rank" in row.detail:
+        return Rank(row.detail["rank"])
+    return None
+
+
+def rank_key(store: Store, rank: Rank) -> int:
+    return store.key("rank", rank)

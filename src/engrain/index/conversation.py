@@ -1,0 +1,79 @@
+"""Who speaks in a scope, and which messages are neighbours. A sitting is a run of messages with no long pause."""
+
+import numpy as np
+
+from engrain.index.columns import Ints, run_starts
+from engrain.index.tables import ERASED, NOBODY, Records
+
+_LONG_SILENCE = 12 * 3600 * 1_000_000
+
+
+class Sittings:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._latest: dict[int, int] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return 100 * len(self._latest)
+
+    def extend(self, new: Ints) -> None:
+        """Links records that come after all the others."""
+        records = self._records
+        records.sitting[new] = new
+        new = new[records.session[new] != 0]
+        if not len(new):
+            return
+        new = new[records.session[new].argsort(kind="stable")]
+        opens = run_starts(records.session[new])
+        sessions = records.session[new[opens]].tolist()
+        before = np.concatenate([new[:1], new[:-1]])
+        before[opens] = [self._latest.get(session, NOBODY) for session in sessions]
+        self._latest.update(zip(sessions, new[np.append(opens[1:], True)].tolist(), strict=True))
+
+        before[np.abs(records.at[new] - records.at[before]) > _LONG_SILENCE] = NOBODY
+        records.before[new] = before
+        records.after[before] = new
+        records.after[NOBODY] = NOBODY
+        heads = opens | (before == NOBODY)
+        sittings = np.where(before == NOBODY, new, records.sitting[before])
+        records.sitting[new] = sittings[heads][heads.cumsum() - 1]
+
+    def relink(self, sessions: Ints) -> None:
+        """Links those sessions anew, passing over what was erased."""
+        records = self._records
+        sessions = sessions[sessions != 0]
+        members = np.isin(records.session, sessions).nonzero()[0]
+        records.before[members] = records.after[members] = NOBODY
+        for session in sessions.tolist():
+            self._latest.pop(session, None)
+        self.extend(members[records.status[members] != ERASED])
+
+
+class Speakers:
+    """Gives each name a number. Whoever has no name is `NAMELESS`."""
+
+    NAMELESS = 0
+
+    def __init__(self) -> None:
+        self._numbers = {b"": self.NAMELESS}
+        self._named: dict[int, list[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @property
+    def nbytes(self) -> int:
+        return 300 * len(self._numbers)
+
+    def number(self, name_terms: bytes) -> int:
+        number = self._numbers.get(name_terms)
+        if number is None:
+            number = self._numbers[name_terms] = len(self._numbers)
+            for term in np.frombuffer(name_terms, "<u4").tolist():
+                self._named.setdefault(term, []).append(number)
+        return number
+
+    def named(self, term: int) -> list[int]:
+        """The speakers with that term in their name."""
+        return self._named.get(term, [])

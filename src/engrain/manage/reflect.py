@@ -1,0 +1,133 @@
+"""What keeps coming up, what is done often enough to deserve a procedure, and what is still open."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+import numpy as np
+
+from engrain.core.keys import Rank, rank_key
+from engrain.core.runtime import Runtime
+from engrain.index.features import Features
+from engrain.manage.hierarchy.clusters import clusters
+from engrain.manage.hierarchy.wording import word
+from engrain.records import CURRENT, Kind, Level, Record
+from engrain.reports import Pattern, Reflection
+from engrain.store.protocol import Reader, Row
+from engrain.text import block, vocabulary
+from engrain.text.passages import sentences
+from engrain.text.terms import words
+from engrain.write.facts.conflicts import conflicts
+from engrain.write.row_keys import claim_in
+
+_LATEST_ROWS = 3000
+_LATEST_THEMES = 300
+_OCCASIONS = 3
+_MOST = 20
+_MOST_GOALS = 50
+_LARGEST_GROUP = 500
+_ALIKE, _ALIKE_BY_WORDS = 0.55, 0.45
+# Less than this is a greeting or a thank-you.
+_LEAST_WEIGHT = 0.4
+_EXAMPLE_CHARACTERS = 200
+_DEEDS = (Kind.EVENT, Kind.TASK, Kind.PROCEDURE)
+_REQUEST = re.compile(r"(?:please|(?:can|could|would|will) you|how (?:do|can|should) (?:i|we)|help me|let's)\b")
+
+
+def reflect(runtime: Runtime, scope: str) -> Reflection:
+    space, now = runtime.store.space(), runtime.now()
+    with runtime.store.read(scope) as reader:
+        latest = reader.rows(reader.seqs(level=(Level.MESSAGE, Level.FACT), status=CURRENT)[-_LATEST_ROWS:])
+        own = [row for row in latest if _is_own(row) and (row.record.expires is None or row.record.expires > now)]
+        repeats = [(_pattern(group), group) for group in _repeats(reader, own, space.dimensions if space else 0)]
+        themes = reader.rows(reader.find(rank_key(runtime.store, Rank.THEME), newest=_LATEST_THEMES))
+        topics = [topic for theme in themes if (topic := _topic(reader, theme, [group for _, group in repeats]))]
+        goals = reader.rows(reader.strongest(now, _MOST_GOALS, kinds=(Kind.GOAL, Kind.TASK)))
+        deeds = [pattern for pattern, group in repeats if 2 * sum(_is_deed(reader, row) for row in group) > len(group)]
+    return Reflection(
+        patterns=_commonest([*(pattern for pattern, _ in repeats), *topics]),
+        skills=_commonest(deeds),
+        goals=tuple(row.record for row in reversed(goals) if not (row.derived and claim_in(row).negated)),
+        conflicts=tuple(conflicts(runtime, scope)),
+    )
+
+
+def _is_own(row: Row) -> bool:
+    """A person's message or a caller's fact. A derived one would count its source twice."""
+    record = row.record
+    return not row.derived and not row.detail.get("summary") and record.role in (None, "user") and bool(record.text)
+
+
+def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[list[Row]]:
+    if not rows:
+        return
+    features = Features.of(reader.indexed([row.seq for row in rows]), dimensions)
+    telling = (features.weights() >= _LEAST_WEIGHT).nonzero()[0]
+    points = features.points(features.common_direction())[telling]
+    least = _ALIKE if features.vectors.any() else _ALIKE_BY_WORDS
+    for places in clusters(points, most=_LARGEST_GROUP, least=least):
+        group = sorted((rows[place] for place in telling[places]), key=lambda row: (row.record.at, row.seq))
+        if _occasions(group) >= _OCCASIONS:
+            yield group
+
+
+def _occasions(group: Sequence[Row]) -> int:
+    """Messages count once for each session and day; a caller's fact each time it was stated."""
+    said = {(row.session_key, row.record.at.date()) for row in group if row.record.level is Level.MESSAGE}
+    facts = [row for row in group if row.record.level is Level.FACT]
+    return len(said) + sum(1 + len(row.detail.get("restated", ())) + len(row.supports) for row in facts)
+
+
+def _pattern(group: Sequence[Row]) -> Pattern:
+    example = block.inert(group[-1].record.text[:_EXAMPLE_CHARACTERS])
+    name = word(Rank.THEME, group[-_MOST:], np.ones(len(group[-_MOST:]))).name
+    return _counted(name or example, example, _occasions(group), [row.record for row in group])
+
+
+def _topic(reader: Reader, theme: Row, repeats: Sequence[Sequence[Row]]) -> Pattern | None:
+    """A theme that came up on several days, unless it only gathers what is reported as a repeat."""
+    members = [row for row in reader.rows([each.seq for each in theme.supports]) if row.record.status in CURRENT]
+    days = {row.record.at.date() for row in members}
+    if theme.record.status not in CURRENT or len(days) < _OCCASIONS or len(members) < len(theme.supports):
+        return None
+    for group in repeats:
+        seqs = {row.seq for row in group}
+        held = [row for row in members if row.seq in seqs or any(each.seq in seqs for each in row.supports)]
+        if 2 * len(held) > len(members):
+            return None
+    name, text = theme.record.topic or "", theme.record.text
+    return _counted(name or text, text.removeprefix(f"{name} — "), len(days), [row.record for row in members])
+
+
+def _counted(name: str, text: str, count: int, records: Sequence[Record]) -> Pattern:
+    days: list[date] = [record.at.date() for record in records]
+    sources = tuple(record.id for record in records)
+    return Pattern(name=name, text=text, count=count, first=min(days), last=max(days), sources=sources)
+
+
+def _is_deed(reader: Reader, row: Row) -> bool:
+    """Whether it tells of something done, or asks for something to be."""
+    record = row.record
+    if record.level is Level.FACT and record.kind is not Kind.FACT:
+        return record.kind in _DEEDS
+    if any(
+        fact.record.level is Level.FACT and fact.record.kind in _DEEDS
+        for fact in reader.rows(reader.dependents([row.seq]))
+    ):
+        return True
+    text = record.text[:_EXAMPLE_CHARACTERS]
+    for start, end in sentences(text):
+        said = words(text[start:end])
+        verb = next((word for word in said[:3] if word not in vocabulary.FIRST_PERSON), "")
+        done = verb in vocabulary.BASE_FORMS or verb.endswith("ed")
+        # In a chat with an assistant, a sentence with no subject is an order.
+        order = record.name is None and len(said) > 2 and said[0] not in vocabulary.STOP_WORDS and "'" not in said[0]
+        if done or _REQUEST.match(" ".join(said)) or (order and record.level is Level.MESSAGE):
+            return True
+    return False
+
+
+def _commonest(patterns: Sequence[Pattern]) -> tuple[Pattern, ...]:
+    return tuple(
+        sorted(patterns, key=lambda pattern: (-pattern.count, -pattern.last.toordinal(), pattern.name))[:_MOST]
+    )

@@ -1,0 +1,1 @@
+"""From hits to a block of text within a token budget."""

@@ -1,0 +1,151 @@
+"""A caller's question and options, checked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engrain import inputs
+from engrain.core.runtime import Runtime
+from engrain.errors import InvalidInput
+from engrain.inputs import When
+from engrain.read.recall.weights import Weights
+from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level
+from engrain.search.intent import may_name_someone, wording_to_embed
+from engrain.search.query import Filters, Query
+from engrain.text.secrets import redact
+
+# A long prompt says what it wants at its start or its end; the middle is usually pasted material.
+_QUERY_ENDS = 1_000
+_MOST_RELATED = 10
+_EVEN = Weights()
+
+
+class Options(TypedDict, total=False):
+    """What `recall` and `context` both take."""
+
+    now: When | None
+    as_of: When | None
+    since: When | None
+    until: When | None
+    levels: Iterable[str] | None
+    kinds: Iterable[str] | None
+    where: Mapping[str, Any] | None
+    min_score: float | None
+    min_importance: float | None
+    also: Iterable[str] | None
+    deep: bool | None
+    related: int | None
+    functions: Iterable[str] | None
+    forms: Iterable[str] | None
+    vector: Sequence[float] | None
+    weights: Mapping[str, float] | None
+    mood: Emotion | Mapping[str, Any] | str | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Request:
+    scopes: tuple[str, ...]
+    query: Query
+    filters: Filters
+    where: Mapping[str, Any]
+    min_score: float | None
+    deep: bool = False
+    related: int = 0
+    columns: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The functions and forms that are wanted, where not all are."""
+    vector: NDArray[np.float32] | None = None
+    """The caller's own."""
+    weights: Weights = _EVEN
+    mood: Emotion = NOT_ESTIMATED
+
+
+def request(runtime: Runtime, scope: str, text: object, options: Options) -> Request:
+    """Checks the options, then embeds the query."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        known = ", ".join(sorted(Options.__optional_keys__))
+        raise InvalidInput(f"Unknown option {min(unknown)!r}. The options are: {known}.")
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    query = inputs.text(text, "The query")
+    query = redact(query) if runtime.settings.redact_secrets else query
+    if len(query) > 2 * _QUERY_ENDS:
+        query = f"{query[-_QUERY_ENDS:]}\n{query[:_QUERY_ENDS]}"
+    present = runtime.now()
+    now = runtime.optional_moment(given.get("now"), "now") or present
+    filters = Filters(
+        present=present,
+        levels=inputs.choices(given["levels"], Level, "A level") if "levels" in given else _implied_levels(given),
+        kinds=inputs.choices(given["kinds"], Kind, "A kind") if "kinds" in given else None,
+        since=runtime.optional_moment(given.get("since"), "since"),
+        until=runtime.optional_moment(given.get("until"), "until", end_of_day=True),
+        as_of=runtime.optional_moment(given.get("as_of"), "as_of", end_of_day=True),
+        min_importance=_fraction(given, "min_importance"),
+    )
+    scopes = tuple(dict.fromkeys([scope, *map(inputs.scope, inputs.several(given.get("also", ())))]))
+    where, min_score = inputs.metadata(given.get("where"), "where"), _fraction(given, "min_score")
+    deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
+    if related > _MOST_RELATED:
+        raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
+    weights = Weights.given(given["weights"]) if "weights" in given else _EVEN
+    own_vector = inputs.vector(given["vector"]) if "vector" in given else None
+    if (deep or related) and (own_vector is not None or not weights.keyword):
+        raise InvalidInput("deep and related follow words, so they cannot be used in a search by vector.")
+    if not weights.keyword and runtime.vectoriser is None and own_vector is None:
+        raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
+    columns, mood = _columns(given), _mood(given, query, weights)
+    return Request(
+        scopes=scopes,
+        query=_embedded(runtime, scope, query, now) if query and weights.vector else Query(text=query, now=now),
+        filters=filters,
+        where=where,
+        min_score=min_score,
+        deep=deep,
+        related=related,
+        columns=columns,
+        vector=own_vector,
+        weights=weights,
+        mood=mood,
+    )
+
+
+def _embedded(runtime: Runtime, scope: str, text: str, now: datetime) -> Query:
+    if runtime.vectoriser is None:
+        return Query(text=text, now=now)
+    wording = text
+    # A model that has yet to load does so on other threads, while this one loads the index.
+    if runtime.vectoriser.start_loading() or may_name_someone(text):
+        with runtime.indexes.open(scope) as index:
+            wording = wording_to_embed(text, index.speakers)
+    vector = runtime.vectoriser.query(wording)
+    return Query(text=text, now=now, vector=vector, multilingual=runtime.vectoriser.multilingual)
+
+
+def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:
+    columns: dict[str, frozenset[str]] = {}
+    if "functions" in given:
+        columns["function"] = inputs.choices(given["functions"], Function, "A function")
+    if "forms" in given:
+        columns["form"] = inputs.choices(given["forms"], Form, "A form")
+    return columns
+
+
+def _implied_levels(given: Mapping[str, Any]) -> frozenset[Level] | None:
+    """Messages are never factual, so they cannot stand for their facts in a search for what is."""
+    functions = _columns(given).get("function", ())
+    hidden = Function.FACTUAL in functions and len(functions) == 1
+    return frozenset(Level) - {Level.MESSAGE, Level.PAGE} if hidden else None
+
+
+def _mood(given: Mapping[str, Any], query: str, weights: Weights) -> Emotion:
+    if "mood" not in given and not weights.mood:
+        return NOT_ESTIMATED
+    from engrain.text.emotion import estimate_emotion, given_emotion
+
+    return given_emotion(given["mood"], "mood") if "mood" in given else estimate_emotion(query)
+
+
+def _fraction(given: Mapping[str, Any], name: str) -> float | None:
+    return inputs.fraction(given[name], name) if name in given else None

@@ -1,0 +1,1 @@
+"""The fitted ranker: an index in, matches out. It never reads the store."""

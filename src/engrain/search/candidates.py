@@ -1,0 +1,153 @@
+"""Picks the few hundred passages that are worth ranking, with the passages around each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints, Mask, run_starts
+from engrain.index.scope import ScopeIndex
+from engrain.index.tables import ROLES, Records
+from engrain.search.intent import Intent
+from engrain.search.keywords import Keywords
+from engrain.search.semantic import Meaning
+from engrain.text.analysis import Trait
+
+REACH = 3
+"""How many messages on each side make a window."""
+
+_SEEDS = 110
+_POOL_RATIO = 3
+_SEEDS_WITH_NEIGHBOURS = 24
+_PASSAGES_OF_A_RECORD = 4
+_QUESTION = Trait.QUESTION.value
+# A first, rough score only has to bring the right passages among the seeds.
+_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 1.3, 0.35, 0.55
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Candidates:
+    """The seeds, best first by the rough score, and then their neighbours."""
+
+    passages: Ints
+    records: Ints
+    windows: Ints
+    """A column of passages for each, with itself in row `REACH`. `NOBODY` stands for what is missing or hidden."""
+    other_speaker: Mask
+    """The query names speakers, and this is somebody else's."""
+
+
+def gather(
+    index: ScopeIndex, intent: Intent, keywords: Keywords, meaning: Meaning | None, allowed: Mask, limit: int
+) -> Candidates | None:
+    rough = keywords.related * _RELATED
+    rough += keywords.exact
+    if intent.days is not None:
+        dated = on_days(index.records, slice(None), intent.days).take(index.passages.record)
+        rough += np.float32(_DATE) * dated
+        if intent.only_time and (dated & allowed).any():
+            allowed = allowed & dated
+    if meaning is None:
+        matching = allowed & (rough > 0)
+    else:
+        rough += _NEARNESS * meaning.nearness
+        matching = allowed if meaning.pending is None else allowed & (~meaning.pending | (rough > 0))
+    seeds = _seeds(index, intent, rough, matching, max(_SEEDS, limit))
+    if not len(seeds):
+        return None
+
+    # Without vectors, a neighbour that shares no word is a candidate only as the reply to a question.
+    leaders = seeds[:_SEEDS_WITH_NEIGHBOURS]
+    if meaning is None:
+        neighbours = _windows(index, leaders[index.passages.traits.take(leaders) & _QUESTION != 0], 1)[-1]
+    else:
+        neighbours = _windows(index, leaders, 2).ravel()
+    fresh = allowed.copy()
+    fresh[seeds] = False
+    neighbours = np.sort(neighbours[fresh.take(neighbours)])
+    passages = np.concatenate([seeds, neighbours[run_starts(neighbours)]])
+    records = index.passages.record.take(passages).astype(np.intp)
+    return Candidates(
+        passages=passages,
+        records=records,
+        windows=_windows(index, passages, REACH),
+        other_speaker=_other_speaker(index, intent, records),
+    )
+
+
+def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask:
+    """Whether each record was said on those days, or tells of them."""
+    first, last = days
+    said = records.day[rows]
+    told = (records.occurred_from[rows] <= last) & (records.occurred_to[rows] >= first)
+    return told | ((first <= said) & (said <= last))
+
+
+def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, count: int) -> Ints:
+    """The best passages, of at least `count` records if there are so many."""
+    size = _POOL_RATIO * count
+    while True:
+        pool: Ints = _best(rough, matching, size)[::-1]
+        records = index.passages.record.take(pool)
+        unwanted = _other_speaker(index, intent, records)
+        if "assistant" not in intent.cues:
+            unwanted |= index.records.role.take(records) == ROLES["assistant"]
+        scores = rough.take(pool)
+        order: Ints = (np.abs(scores) * unwanted * _WRONG_SPEAKER - scores).argsort(kind="stable")
+        if index.records.parts.take(records.take(order[:count])).max(initial=1) == 1:
+            return pool[order[:count]]
+        places = _places_in_record(records.take(order))
+        firsts = (places == 0).nonzero()[0]
+        if len(firsts) >= count or len(pool) < size:
+            end = firsts[count] if len(firsts) > count else len(order)
+            return pool[order[:end][places[:end] < _PASSAGES_OF_A_RECORD]]
+        size *= _POOL_RATIO
+
+
+def _best(scores: Floats, matching: Mask, count: int) -> Ints:
+    """The matching rows with the highest scores, in their own order: `count`, and any that tie with the last."""
+    if len(scores) > 8 * count:
+        # A sample gives a bar that about twice as many as are wanted will clear, without sorting them all.
+        step = len(scores) // (4 * count) | 1
+        sample, place = scores[::step][matching[::step]], 2 * count // step + 4
+        if len(sample) > place:
+            sample.partition(-place)
+            above = matching & (scores >= sample[-place])
+            matching = above if np.count_nonzero(above) >= count else matching
+    rows = matching.nonzero()[0]
+    if len(rows) <= count:
+        return rows
+    kept = scores.take(rows)
+    return rows.compress(kept >= np.partition(kept, -count)[-count])
+
+
+def _places_in_record(records: Ints) -> Ints:
+    """For each entry, how many earlier ones have the same record."""
+    order = records.argsort(kind="stable")
+    steps = np.arange(len(records))
+    places = np.empty_like(steps)
+    places[order] = steps - np.maximum.accumulate(steps * run_starts(records.take(order)))
+    return places
+
+
+def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
+    if not intent.speakers:
+        return np.zeros(len(records), bool)
+    others = np.ones(len(index.speakers), bool)
+    for speaker in (*intent.speakers, index.speakers.NAMELESS):
+        others[speaker] = False
+    return others.take(index.records.speaker.take(records))
+
+
+def _windows(index: ScopeIndex, passages: Ints, reach: int) -> Ints:
+    """Each passage, between the last passages of the messages before it and the first of those after."""
+    records = index.records
+    around = np.empty((2 * reach + 1, len(passages)), np.intp)
+    around[reach] = index.passages.record.take(passages)
+    for step in range(reach):
+        around[reach - step - 1] = records.before.take(around[reach - step])
+        around[reach + step + 1] = records.after.take(around[reach + step])
+    windows = records.first.take(around).astype(np.intp)
+    windows[:reach] += np.maximum(records.parts.take(around[:reach]) - 1, 0)
+    windows[reach] = passages
+    windows *= index.passages.visible.take(windows)  # The hidden become `NOBODY`.
+    return windows

@@ -1,0 +1,105 @@
+"""What a query asks for: its terms, and the speakers, days and kind of answer that it names."""
+
+import re
+from dataclasses import dataclass
+
+from engrain.index.conversation import Speakers
+from engrain.search.query import Query
+from engrain.text.analysis import term_hash
+from engrain.text.cues import CUES, FRAMING, SMALL_TALK
+from engrain.text.dates import expressions
+from engrain.text.terms import is_unspaced, terms, token_terms, tokens
+
+# How much a term counts when it says how, when or of whom the query asks, and not what about.
+_FRAMING, _DATE, _SPEAKER = 0.3, 0.2, 0.15
+# In a script without spaces, pairs of characters say more than single ones.
+_CHARACTER = 0.4
+_WORD = re.compile(r"\w+(?:['’]s\b)?")
+_CUE_WORDS = 120
+_LAST_LATIN = "\u024f"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Intent:
+    emphasis: dict[int, float]
+    """By the hash of each term, in the query's order."""
+    names: frozenset[int]
+    """The terms that name speakers."""
+    speakers: frozenset[int]
+    days: tuple[int, int] | None
+    cues: frozenset[str]
+    """Keys of `CUES`."""
+    only_time: bool
+    """It names days and nothing else: "what happened yesterday?"."""
+    small_talk: bool
+    foreign: bool
+    """Much of it is in a script that an English embedder cannot read."""
+
+
+def understand(query: Query, speakers: Speakers) -> Intent:
+    found = tokens(query.text)
+    asked = dict.fromkeys(term for token in found for term in token_terms(token))
+    wording = " ".join(found[:_CUE_WORDS]).casefold()
+    times = expressions(query.text, query.now, query=True)
+    time = next((time for time in times if time.definite), times[0] if times else None)
+    dating = terms(query.text[time.start : time.end]) if time else []
+
+    emphasis: dict[int, float] = {}
+    names: dict[int, list[int]] = {}
+    for term in asked:
+        number = term_hash(term)
+        if named := speakers.named(number):
+            names[number], emphasis[number] = named, _SPEAKER
+        elif term in dating:
+            emphasis[number] = _DATE
+        elif term in FRAMING:
+            emphasis[number] = _FRAMING
+        else:
+            emphasis[number] = _CHARACTER if len(term) == 1 and is_unspaced(term) else 1.0
+
+    only_time = time is not None and max(emphasis.values(), default=0) <= _FRAMING
+    # "How are you today?" names a day too, but not to ask about it.
+    asks_about_time = only_time and not ({"how", "you"} <= set(wording.split()))
+    return Intent(
+        emphasis=emphasis,
+        names=frozenset(names),
+        speakers=frozenset().union(*names.values()),
+        days=(time.days[0].toordinal(), time.days[1].toordinal()) if time else None,
+        cues=_cues(wording),
+        only_time=asks_about_time,
+        small_talk=not asks_about_time and _is_small_talk(wording, list(asked)),
+        foreign=not query.text.isascii() and 3 * sum(map(_is_foreign, asked)) >= max(len(asked), 1),
+    )
+
+
+def may_name_someone(text: str) -> bool:
+    return any(terms(word) for word in _WORD.findall(text) if word[0].isupper())
+
+
+def wording_to_embed(text: str, speakers: Speakers) -> str:
+    """The query without the speakers that it names. People seldom say their own name, so it only misleads."""
+
+    def kept(word: re.Match[str]) -> str:
+        found = terms(word[0])
+        return "" if word[0][0].isupper() and found and speakers.named(term_hash(found[0])) else word[0]
+
+    if len(speakers) == 1:
+        return text
+    rest = _WORD.sub(kept, text)
+    return " ".join(rest.split()) if rest != text and terms(rest) else text
+
+
+def _cues(wording: str) -> frozenset[str]:
+    cues = frozenset(name for name, cue in CUES.items() if cue.search(wording))
+    # "What did you recommend?" asks for advice that was given, not for more.
+    return cues - {"advice"} if "assistant" in cues else cues
+
+
+def _is_small_talk(wording: str, asked: list[str]) -> bool:
+    if CUES["possessive"].search(wording):
+        return False
+    return all(term in SMALL_TALK or not any(map(str.isalnum, term)) for term in asked)
+
+
+def _is_foreign(term: str) -> bool:
+    return term[0] > _LAST_LATIN and term[0].isalpha()

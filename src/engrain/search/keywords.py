@@ -1,0 +1,95 @@
+"""Where a query's terms, and terms like them, stand in the scope."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints
+from engrain.index.scope import ScopeIndex
+from engrain.search.intent import Intent
+from engrain.text.lexicon import look_up
+
+_MOST_TERMS = 32
+_MOST_WIDENED = 10
+# A related term that is in more passages than this says little, and costs much to look up.
+_COMMON_SHARE, _COMMON_COUNT = 0.03, 30
+_MOST_RELATED_COUNT = 1500
+_SOFTNESS = 0.9
+# BM25 (Robertson and Zaragoza, 2009).
+_K1, _B = 0.9, 0.5
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Keywords:
+    hashes: Ints
+    weights: Floats
+    """Each term's share of the query. They sum to 1."""
+    counts: Ints
+    """In how many passages each term stands."""
+    rarity: Floats
+    """In English at large."""
+    # One entry for each match:
+    term: Ints
+    passage: Ints
+    strength: Floats
+    """1 for the term itself, less for a related one."""
+    # One entry for each passage of the scope:
+    exact: Floats
+    """BM25, as a share of what the query could earn."""
+    related: Floats
+    """The like, for related terms."""
+
+
+def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
+    hashes, emphasis = _chosen_terms(index, intent)
+    entries = [look_up(number) for number in hashes.tolist()]
+    widened = (emphasis == 1).nonzero()[0][:_MOST_WIDENED].tolist()
+    # Each term and each related term is a probe, which `asks` for one of the query's terms.
+    probes = np.concatenate([hashes, *(entries[term].related for term in widened)])
+    likeness = np.concatenate([np.ones(len(hashes)), *(entries[term].likeness for term in widened)])
+    sizes = [1] * len(hashes) + [len(entries[term].related) for term in widened]
+    asks = np.array([*range(len(hashes)), *widened], np.intp).repeat(sizes)
+    most = np.full(len(probes), min(max(_COMMON_COUNT, int(_COMMON_SHARE * index.visible)), _MOST_RELATED_COUNT))
+    most[: len(hashes)] = index.passages.size
+    probe, passage, times = index.postings.find(probes, most)
+    if index.visible < index.passages.size - 1:
+        visible = index.passages.visible.take(passage)
+        probe, passage, times = probe[visible], passage[visible], times[visible]
+
+    counts = np.bincount(probe, minlength=len(probes))
+    rarity = np.array([entry.rarity for entry in entries])
+    idf = np.log((index.visible + 4) / (counts + 1.0))
+    weights = emphasis * idf[: len(hashes)] * (0.3 + rarity)
+    weights /= weights.sum() or 1
+    # A related term is worth no more than it is rare.
+    strengths = _SOFTNESS * likeness * np.minimum(idf / idf.take(asks), 1)
+    strengths[: len(hashes)] = 1
+
+    mean_length = max(index.visible_terms, 1) / max(index.visible, 1)
+    damping = index.passages.length.take(passage) * (_K1 * _B / mean_length) + _K1 * (1 - _B)
+    gains = (strengths * weights.take(asks)).take(probe) * times / (times + damping)
+    size = index.passages.size
+    sums = np.zeros(2 * size, np.float32)
+    np.add.at(sums, passage + size * (probe >= len(hashes)), gains.astype(np.float32))
+    return Keywords(
+        hashes=hashes,
+        weights=weights.astype(np.float32),
+        counts=counts[: len(hashes)],
+        rarity=rarity,
+        term=asks.take(probe),
+        passage=passage,
+        strength=strengths.astype(np.float32).take(probe),
+        exact=sums[:size],
+        related=sums[size:],
+    )
+
+
+def _chosen_terms(index: ScopeIndex, intent: Intent) -> tuple[Ints, Floats]:
+    """The query's terms; of a very long one, the rarest that the scope holds."""
+    hashes = np.array(list(intent.emphasis), np.int64)
+    emphasis = np.array(list(intent.emphasis.values()))
+    if len(hashes) <= _MOST_TERMS:
+        return hashes, emphasis
+    counts = index.postings.count(hashes)
+    chosen = np.lexsort((counts / emphasis, counts == 0))[:_MOST_TERMS]
+    return hashes[chosen], emphasis[chosen]

@@ -1,0 +1,109 @@
+"""Weighs the evidence. `tools/fit_ranker.py` writes the weights, and docs/ranking.md explains them."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints
+from engrain.search.signals import Evidence
+
+WEIGHTS_PATH = Path(__file__).with_name("weights.json")
+GROUPS = ("keyword", "meaning", "context", "time", "speaker", "style")
+
+_LEADERS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Ranker:
+    conditions: tuple[str, ...]
+    signals: dict[str, int]
+    """Each signal's column in `weights` and in `membership`."""
+    weights: Floats
+    """Conditions by signals."""
+    membership: Floats
+    """Groups by signals."""
+    relevance: Mapping[str, float]
+    gates: Mapping[str, Mapping[str, float]]
+    """By `gate_name`."""
+
+    @classmethod
+    def from_dict(cls, fitted: Mapping[str, Any]) -> "Ranker":
+        signals = fitted["signals"]
+        return cls(
+            conditions=tuple(fitted["conditions"]),
+            signals={name: column for column, name in enumerate(signals)},
+            weights=np.array(list(signals.values()), np.float32).T.copy(),
+            membership=np.array([[name.startswith(group) for name in signals] for group in GROUPS], np.float32),
+            relevance=fitted.get("relevance", {}),
+            gates=fitted.get("gates", {}),
+        )
+
+    def contributions(self, evidence: Evidence) -> Floats:
+        """What each group of signals adds to each candidate's score."""
+        conditions = np.array([evidence.conditions.get(name, 0) for name in self.conditions], np.float32)
+        columns = [self.signals[name] for name in evidence.signals]
+        weights = (self.membership * (conditions @ self.weights)).take(columns, axis=1)
+        return weights @ np.array(list(evidence.signals.values()), np.float32)
+
+    def answerable(self, evidence: Evidence, scores: Floats) -> float:
+        """The odds, as their logarithm, that the scope holds something on the query. From 0 up is worth a look."""
+        weights = self.gates[gate_name(evidence)]
+        return sum(weights.get(name, 0) * value for name, value in gate_features(evidence, scores).items())
+
+    def chances(self, evidence: Evidence, scores: Floats, chosen: Ints, answerable: float) -> Floats:
+        """The chance that each chosen candidate is relevant."""
+        features = relevance_features(evidence, scores, chosen, answerable)
+        odds = sum((self.relevance[name] * value for name, value in features.items()), np.zeros(len(chosen)))
+        chances: Floats = np.exp(-np.logaddexp(0, -odds))
+        return chances
+
+
+@lru_cache(maxsize=1)
+def shipped_ranker() -> Ranker:
+    return Ranker.from_dict(json.loads(WEIGHTS_PATH.read_text(encoding="utf-8")))
+
+
+def gate_name(evidence: Evidence) -> str:
+    return "words" if evidence.conditions["no_vectors"] > 0.5 else "vectors"
+
+
+def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:
+    """The kind of query, and how good its best matches are in absolute terms."""
+    leaders = (-scores).argsort(kind="stable")[:_LEADERS]
+    features = dict(evidence.conditions)
+    small = features["small_scope"]
+    for name in ("keyword.soft", "context.words_wide", "meaning.near"):
+        if name in evidence.signals:
+            values = evidence.signals[name].take(leaders).tolist()
+            best = max(values)
+            features |= {f"best {name}": best, f"first {name}": values[0], f"small {name}": small * best}
+    personal = float(evidence.signals["style.first_person"][leaders[0]])
+    features |= {"first personal": personal, "small personal": small * personal}
+    for cue in ("advice", "possessive", "own"):
+        features[f"small {cue}"] = small * features.get(cue, 0)
+    return features
+
+
+def relevance_features(
+    evidence: Evidence, scores: Floats, chosen: Ints, answerable: float
+) -> dict[str, float | Floats]:
+    """How far each stands out from its rivals, and how well it matches whatever they are."""
+    behind = scores - scores.max()
+    nearness = evidence.signals.get("meaning.near")
+    # Among a handful of records, being second best says little against one.
+    rivalry = 1 - 0.6 * evidence.conditions["small_scope"]
+    return {
+        "always": 1.0,
+        "no_vectors": evidence.conditions["no_vectors"],
+        "small_scope": evidence.conditions["small_scope"],
+        "doubt": math.log1p(math.exp(-max(answerable, -30))),
+        "share": rivalry * (behind.take(chosen) - math.log(np.exp(behind).sum())),
+        "words": evidence.signals["keyword.soft"].take(chosen),
+        "nearness": 0.0 if nearness is None else nearness.take(chosen),
+    }

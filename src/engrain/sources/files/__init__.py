@@ -1,0 +1,1 @@
+"""Finds, opens and decodes the files behind a path."""

@@ -1,0 +1,67 @@
+"""ChatGPT's data export: conversations, each a tree of messages."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from engrain.sources.formats.fields import keyword
+from engrain.sources.formats.items import Item, Said, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.json_stream import Entries
+from engrain.sources.formats.transcripts import joined, live_branch
+
+NAME = "chatgpt"
+
+# Citations and widgets are fenced by private-use characters; older ones look like 【4†source】.
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
+_MARKERS = re.compile(" ?\ue200[^\ue200\ue201]*\ue201|[\ue203-\ue206]| ?【[\\d:]+†[^【】]*】")
+
+
+def recognises(value: dict[str, Any]) -> bool:
+    nodes = mapping(value.get("mapping")).values()
+    return any("message" in mapping(node) for node in nodes)
+
+
+def read(entries: Callable[[], Entries]) -> Iterator[Item]:
+    for entry in entries():
+        if isinstance(entry, Unreadable):
+            yield entry
+        elif "mapping" not in mapping(entry.value):
+            yield Unreadable(entry.place, 'It is not a ChatGPT conversation: it has no "mapping".')
+        elif not entry.value.get("is_do_not_remember"):
+            yield from _conversation(entry.value, entry.place)
+
+
+def _conversation(chat: dict[str, Any], place: str) -> Iterator[Said]:
+    nodes = {key: mapping(node) for key, node in mapping(chat["mapping"]).items()}
+    messages = {key: mapping(node.get("message")) for key, node in nodes.items()}
+    times = {key: at for key, one in messages.items() if isinstance(at := one.get("create_time"), int | float)}
+    parents = {key: string(node.get("parent")) for key, node in nodes.items()}
+    branch = live_branch(parents, times, string(chat.get("current_node")))
+    session = string(chat.get("conversation_id")) or string(chat.get("id")) or next(iter(branch), None)
+    metadata = origin(NAME, title=chat.get("title"))
+    at = chat.get("create_time")
+    for key in branch:
+        at = times.get(key) or at
+        role = keyword(mapping(messages[key].get("author")).get("role"))
+        if role in ("user", "assistant") and (text := _text(messages[key])):
+            yield Said(
+                f"{place}, conversation {session}",
+                {"role": role, "content": text, "id": key, "session": session, "at": at, "metadata": metadata},
+            )
+
+
+def _text(message: dict[str, Any]) -> str:
+    content, metadata = mapping(message.get("content")), mapping(message.get("metadata"))
+    if (
+        message.get("recipient") not in (None, "all")
+        or metadata.get("is_visually_hidden_from_conversation")
+        or content.get("content_type") not in ("text", "multimodal_text")
+    ):
+        return ""
+    text = joined(map(_part, sequence(content.get("parts"))))
+    return _MARKERS.sub("", _ENTITY.sub(r"\1", text))
+
+
+def _part(part: object) -> str:
+    spoken = mapping(part).get("content_type") == "audio_transcription"
+    return string(mapping(part).get("text") if spoken else part)

@@ -1,0 +1,73 @@
+"""Codex's rollouts. They tell the dialogue twice: as events, and as the model saw it, with injected context."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from engrain.sources.formats.items import Item, Said, Unreadable, mapping, origin, string
+from engrain.sources.formats.json_stream import Entries
+from engrain.sources.formats.transcripts import Wrappers, joined, texts
+
+NAME = "codex"
+
+_KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
+_ROLES = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
+_INJECTED = Wrappers(
+    "environment_context user_instructions user_shell_command user_action turn_aborted skill subagent_notification"
+)
+_PROJECT_NOTES = "# AGENTS.md instructions"
+_EDITOR_CONTEXT, _REQUEST = "# Context from my IDE setup", "## My request for Codex:"
+
+
+def recognises(value: dict[str, Any]) -> bool:
+    return value.get("type") in _KINDS and isinstance(value.get("payload"), dict)
+
+
+def read(entries: Callable[[], Entries]) -> Iterator[Item]:
+    with_events = _roles_with_events(entries())
+    about: dict[str, Any] = {}
+    for entry in entries():
+        if isinstance(entry, Unreadable):
+            yield entry
+            continue
+        line = mapping(entry.value)
+        if line.get("type") == "session_meta" and not about:
+            about = mapping(line.get("payload"))
+            if "subagent" in mapping(about.get("source")):
+                return  # Its "user" is another agent.
+        role, blocks = _event(line)
+        if not role:
+            role, blocks = _model_input(line, with_events)
+        if text := joined(map(_typed, blocks) if role == "user" else blocks):
+            fields = {"role": role, "content": text, "session": about.get("id"), "at": line.get("timestamp")}
+            yield Said(entry.place, fields | {"metadata": origin(NAME, cwd=about.get("cwd"))})
+
+
+def _roles_with_events(entries: Entries) -> set[str]:
+    roles = set()
+    for entry in entries:
+        if not isinstance(entry, Unreadable) and (role := _event(mapping(entry.value))[0]):
+            roles.add(role)
+            if len(roles) == 2:
+                break
+    return roles
+
+
+def _event(line: dict[str, Any]) -> tuple[str, list[str]]:
+    event = mapping(line.get("payload")) if line.get("type") == "event_msg" else {}
+    if event.get("type") == "item_completed":
+        event = mapping(event.get("item"))
+    role = _ROLES.get(string(event.get("type")), "")
+    return role, texts(event.get("message") or event.get("content"))
+
+
+def _model_input(line: dict[str, Any], with_events: set[str]) -> tuple[str, list[str]]:
+    item = mapping(line.get("payload")) if line.get("type") == "response_item" else {}
+    role = string(item.get("role"))
+    wanted = item.get("type") == "message" and role in ("user", "assistant") and role not in with_events
+    return role, texts(item.get("content")) if wanted else []
+
+
+def _typed(text: str) -> str:
+    if text.startswith(_EDITOR_CONTEXT):
+        text = text.partition(_REQUEST)[2] or text
+    return "" if text.startswith(_PROJECT_NOTES) else _INJECTED.removed(text)

@@ -1,0 +1,99 @@
+"""The names that files give to the parts of a message."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from engrain.sources.formats.items import mapping, string
+
+# In order of preference, and as `plain` spells them.
+_SYNONYMS = {
+    "content": "content text message body msg messagetext messagecontent messagebody utterance value parts",
+    "role": "role senderrole authorrole speakerrole",
+    "name": "name speaker speakername author authorname sender sendername from username user who participant person",
+    "id": "id messageid msgid uuid",
+    "session": "session sessionid conversationid conversation threadid thread chatid chat channelid channel",
+    "at": "at timestamp datetime createdat created createtime sentat sent timestampms ts when date time",
+    "metadata": "metadata meta",
+    "type": "type",
+}
+_FIELDS = {name: (field, rank) for field, names in _SYNONYMS.items() for rank, name in enumerate(names.split())}
+_CALLS = ("toolcalls", "functioncall")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
+_CLOCK = re.compile(r"\s*\d\d?:\d\d")
+
+LISTS = frozenset(
+    ["messages", "conversations", "conversation", "chats", "history", "chathistory", "turns", "dialog", "dialogue"]
+)
+"""Keys under which an object holds its messages."""
+
+ROLES = {
+    **dict.fromkeys(["user", "human", "customer", "you", "me"], "user"),
+    **dict.fromkeys(["assistant", "ai", "bot", "model", "agent", "gpt", "chatgpt"], "assistant"),
+    **dict.fromkeys(["system", "developer", "tool", "function", "toolresult"], "system"),
+}
+"""Tool output counts as "system": neither is something that was said."""
+
+
+@lru_cache(maxsize=1024)
+def plain(key: str) -> str:
+    """Without case, spacing, punctuation or a note in brackets: "Sent At (UTC)" is "sentat"."""
+    return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", key[:100]).casefold())
+
+
+def keyword(value: object) -> str:
+    """A value such as a role or a type, as `plain` spells it."""
+    return plain(string(value)[:100])
+
+
+def field_of(key: str) -> str | None:
+    return _FIELDS.get(plain(key), (None,))[0]
+
+
+def speaker(label: str) -> dict[str, str]:
+    role = ROLES.get(plain(label))
+    return {"role": role} if role else {"role": "user", "name": label}
+
+
+def known(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that have a meaning, under our names for them."""
+    spelled = {plain(key): value for key, value in given.items()}
+    found: dict[str, Any] = {}
+    for key in sorted(spelled.keys() & _FIELDS.keys(), key=_FIELDS.__getitem__):
+        if found.get(field := _FIELDS[key][0]) in (None, ""):
+            found[field] = spelled[key]
+    day, clock = string(spelled.get("date")), string(spelled.get("time"))
+    if day and found["at"] == day and _CLOCK.match(clock):
+        found["at"] = f"{day} {clock}"
+    if any(spelled.get(key) for key in _CALLS):
+        found.setdefault("content", "")
+    return found
+
+
+def message(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The message as `retain` takes it."""
+    found = known(given)
+    inner = mapping(found.get("content") or given.get("data"))
+    if ("role" in inner or "content" in inner) and "content" in (wrapped := known(inner)):
+        found |= {field: value for field, value in wrapped.items() if value is not None}
+    if author := known(mapping(found.get("name"))):
+        found |= {"name": author.get("name"), "role": found.get("role") or author.get("role")}
+    kind = keyword(found.pop("type", None))
+    if role := found.get("role"):
+        found["role"] = ROLES.get(keyword(role), role)
+    elif kind in ROLES:
+        found["role"] = ROLES[kind]
+    elif kind not in ("", "message") and not (found.get("content") and ("name" in found or kind == "text")):
+        found["role"] = "system"  # An event of some other kind, such as a tool call or reasoning.
+    else:
+        name = found.pop("name", None)
+        found |= speaker(name) if isinstance(name, str) else {"role": "user", "name": name}
+    for key in ("id", "session"):
+        # A spreadsheet or a data frame may have turned 12 into 12.0.
+        if isinstance(found.get(key), str | float) and (whole := _WHOLE_NUMBER.fullmatch(str(found[key]))):
+            found[key] = whole[1]
+    if type(found.get("content")) in (int, float):
+        found["content"] = str(found["content"])
+    return found

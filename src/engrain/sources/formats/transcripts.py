@@ -1,0 +1,61 @@
+"""What the readers of chat transcripts share: finding the live branch, and what was really said."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from engrain.sources.formats.fields import keyword
+from engrain.sources.formats.items import mapping, sequence, string
+
+_TEXT_BLOCKS = ("text", "inputtext", "outputtext")
+
+
+def texts(content: object) -> list[str]:
+    """The text blocks of a message. Reasoning, tool calls, their results and images are not among them."""
+    if isinstance(content, str):
+        return [content]
+    blocks = map(mapping, sequence(content))
+    return [string(block.get("text")) for block in blocks if keyword(block.get("type")) in _TEXT_BLOCKS]
+
+
+def joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, (part.strip() for part in parts)))
+
+
+class Wrappers:
+    """Tags in which a host injects text. One in the middle of a sentence is being talked about, and is kept."""
+
+    def __init__(self, names: str) -> None:
+        self._opening = re.compile(
+            rf"(?:^|(?<=>))[ \t]*<({'|'.join(names.split())})(?: [^<>\n]{{0,500}})?>", re.MULTILINE
+        )
+
+    def removed(self, text: str) -> str:
+        kept: list[str] = []
+        unclosed: set[str] = set()
+        start = 0
+        found = self._opening.search(text)
+        while found:
+            closing = f"</{found[1]}>"
+            end = -1 if closing in unclosed else text.find(closing, found.end())
+            if end < 0:
+                unclosed.add(closing)
+            else:
+                kept.append(text[start : found.start()])
+                start = end + len(closing)
+            found = self._opening.search(text, max(start, found.end()))
+        return "".join([*kept, text[start:]]).strip()
+
+
+def live_branch(parents: Mapping[str, str], times: Mapping[str, float], tip: str) -> list[str]:
+    """The ids from the root to `tip`, or to the newest leaf if there is no such node."""
+    if tip not in parents:
+        inner = set(parents.values())
+        leaves = [node for node in parents if node not in inner] or list(parents)
+        if not leaves:
+            return []
+        tip = max(reversed(leaves), key=lambda leaf: times.get(leaf, 0))
+    branch: dict[str, None] = {}
+    while tip in parents and tip not in branch:
+        branch[tip] = None
+        tip = parents[tip]
+    return list(reversed(branch))

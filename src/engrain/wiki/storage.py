@@ -1,0 +1,127 @@
+"""What the wiki keeps in the store beside its documents: its pages, and notes of what it was asked to keep up."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from engrain.core import keys
+from engrain.core.runtime import Runtime
+from engrain.read.context.wiki import COLLECTION
+from engrain.records import CURRENT, Function, Kind, Level, Record, Status
+from engrain.store.protocol import Reader, Row, Store, Support
+from engrain.wiki.drafts import Draft
+from engrain.wiki.markup import caseless
+from engrain.wiki.statements import heading_of
+from engrain.wiki.writing import Wording
+from engrain.write.documents import store as documents
+from engrain.write.transaction import Change, new_id
+
+Subject = tuple[str, str]
+"""A page's type, and what it is the page of."""
+
+SYNTHESES = "wiki syntheses"
+
+
+@dataclass(frozen=True, slots=True)
+class Shelved:
+    """A stored page. Its links are made when it is shown, so that no page changes because another comes or goes."""
+
+    row: Row
+
+    @property
+    def note(self) -> dict[str, Any]:
+        note: dict[str, Any] = self.row.detail["page"]
+        return note
+
+    @property
+    def name(self) -> str:
+        return str(self.note["name"])
+
+    @property
+    def title(self) -> str:
+        return str(self.note["title"])
+
+    @property
+    def subject(self) -> Subject:
+        return self.note["type"], self.note["subject"]
+
+
+def pages(reader: Reader) -> list[Shelved]:
+    """By name. Those that a person forgot are among them."""
+    found = (Shelved(row) for row in reader.rows(reader.seqs(level=Level.PAGE)) if "page" in row.detail)
+    return sorted(found, key=lambda page: page.name.casefold())
+
+
+def current_pages(runtime: Runtime, scope: str) -> list[Shelved]:
+    with runtime.store.read(scope) as reader:
+        return [page for page in pages(reader) if page.row.record.status in CURRENT]
+
+
+def summary_names(store: Store, reader: Reader, sources: Sequence[str]) -> dict[str, str]:
+    seqs = [seq for _, seq in reader.find_any([keys.metadata(store, "page_of", name) for name in sources])]
+    found = (Shelved(row) for row in reader.rows(seqs) if "page" in row.detail and row.record.status in CURRENT)
+    return {page.subject[1]: page.name for page in found if page.note["role"] == "summary"}
+
+
+def is_named(change: Change, name: str) -> bool:
+    return bool(change.writer.find(keys.metadata(change.store, "page_key", caseless(name))))
+
+
+def pages_of(change: Change, subject: Subject) -> list[Row]:
+    rows = change.find(keys.metadata(change.store, "page_of", subject[1]))
+    return [row for row in rows if "page" in row.detail and Shelved(row).subject == subject]
+
+
+def sources(store: Store, reader: Reader) -> Iterator[tuple[str, list[Row]]]:
+    """Each source's name with its current passages, by name."""
+    for document in sorted(documents.documents(store, reader, COLLECTION), key=lambda document: document.path):
+        passages = documents.passages_of(store, reader, document)
+        yield document.path, [row for row in passages if row.record.status in CURRENT]
+
+
+def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
+    """It stands on all that its author was shown, cited or not, as a model may repeat any of it."""
+    by_model = wording.author == "model"
+    shown = {each.passage.seq: each.passage for each in (draft.evidence() if by_model else draft.quoted())}
+    cited = {each.passage.seq: each.passage for line in wording.lines for each in line.cites}
+    numbers = {seq: number for number, seq in enumerate(cited, 1)}
+    metadata = {"page": name, "page_type": draft.type.name, "page_of": draft.subject, "page_key": caseless(name)}
+    record = Record(
+        id=new_id(), scope=change.scope, text="\n".join([draft.title, *(line.text for line in wording.lines)]),
+        level=Level.PAGE, kind=Kind.OBSERVATION, at=change.now, recorded_at=change.now, valid_from=change.now,
+        function=Function.FACTUAL, metadata=metadata,
+    )  # fmt: skip
+    supports = [Support(row.seq, row.record.id) for row in (cited | shown).values()]
+    row = Row(record=record, lineage=record.id, derived=True, supports=supports)
+    row.detail["page"] = {
+        "name": name,
+        "title": draft.title,
+        "type": draft.type.name,
+        "role": draft.type.role,
+        "subject": draft.subject,
+        "author": wording.author,
+        "digest": draft.digest(by_model=by_model),
+        "lines": [
+            [heading, style, text, list(dict.fromkeys(numbers[each.passage.seq] for each in cites))]
+            for heading, style, text, cites in wording.lines
+        ],
+        "cited": [[row.record.id, row.record.metadata["path"], " › ".join(heading_of(row))] for row in cited.values()],
+    }
+    return row
+
+
+def notes(store: Store, reader: Reader, collection: str) -> Mapping[str, str]:
+    """The syntheses or the folders, each with its value. They are kept as documents that have no passage."""
+    return {document.path: document.digest for document in documents.documents(store, reader, collection)}
+
+
+def put_note(change: Change, collection: str, name: str, value: str) -> None:
+    found = documents.document_at(change, collection, name)
+    if found is None or found.digest != value or found.row.record.status is not Status.ACTIVE:
+        documents.put_document(change, collection, name, value, [])
+
+
+def drop_note(change: Change, collection: str, name: str) -> list[Row]:
+    found = documents.document_at(change, collection, name)
+    change.delete(rows := [found.row] if found else [])
+    return rows

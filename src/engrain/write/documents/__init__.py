@@ -1,0 +1,1 @@
+"""Stores documents, their passages and their facts."""

@@ -1,0 +1,155 @@
+"""Erasing: for good, with all that stood only on what is erased."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from engrain.core.events import EventName
+from engrain.core.runtime import Runtime
+from engrain.errors import InvalidInput, NotFound
+from engrain.records import Level, Record
+from engrain.store.protocol import Row, Support, Turn
+from engrain.text.dates import occurred
+from engrain.text.passages import Span
+from engrain.write import links, provenance
+from engrain.write.documents import tombstones
+from engrain.write.facts import disputes
+from engrain.write.facts.build import said_in
+from engrain.write.transaction import Change, changing
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import copies, versions
+
+
+def erase(runtime: Runtime, scope: str, id: str) -> list[Record]:
+    try:
+        with changing(runtime, scope) as change:
+            row = change.existing(id)
+            if row.record.level in (Level.EPISODE, Level.THEME):
+                raise InvalidInput(f"{id} is a summary, and would be made again. Erase its `sources` instead.")
+            erase_rows(change, copies(change, row))
+    except NotFound:
+        # The caller may be repeating an erasure that could not finish.
+        runtime.store.scrub()
+        raise
+    runtime.store.scrub()
+    fill_vectors(runtime, scope, change.rewritten)
+    return change.told(EventName.ERASED)
+
+
+def erase_scope(runtime: Runtime, scope: str) -> int:
+    with runtime.store.write(scope) as writer:
+        count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
+        writer.clear()
+    runtime.indexes.drop(scope)
+    runtime.events.emit(scope, EventName.ERASED)
+    runtime.store.scrub()
+    return count
+
+
+def erase_rows(change: Change, rows: Sequence[Row]) -> None:
+    """Erases the rows, and of each fact among them the spans that state it. Call `Store.scrub` after the commit."""
+    change.erasing = True
+    cuts: defaultdict[int, list[Span]] = defaultdict(list)
+    for fact in rows:
+        for message in change.sources(fact) if fact.record.level is Level.FACT and "merges" not in fact.detail else ():
+            if message.record.level is Level.MESSAGE:
+                for version, spans in _where_stated(change, message, fact):
+                    cuts[version.seq] += spans
+    for row in rows:
+        for passage, spans in tombstones.bury(change, row):
+            cuts[passage.seq] += spans
+    change.writer.expect_scrub()
+    for row in rows:
+        remove(change, row)
+    for seq, spans in cuts.items():
+        for message in change.rows([seq]):
+            _cut(change, message, provenance.merged(spans))
+    mark_erased(change)
+
+
+def mark_erased(change: Change, *untold: Row) -> None:
+    """Leaves a mark for the id of all that the change has erased. No event tells of a manifest, so name those."""
+    records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
+    marks = [change.store.key("erased", record.id) for record in records]
+    change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+
+
+def was_erased(change: Change, id: str) -> bool:
+    """So that an older export does not bring it back."""
+    return change.writer.session_length(change.store.key("erased", id)) > 0
+
+
+def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row, list[Span]]]:
+    """The spans of the message that state the fact, and the same words again, there and in its other versions."""
+    spans = provenance.spans_in(message, fact)
+    yield message, spans
+    quotes = "|".join(
+        rf"(?<![A-Za-z0-9]){re.escape(said_in(message)[start:end])}(?![A-Za-z0-9])" for start, end in spans
+    )
+    for version in copies(change, message):
+        if found := [hit.span() for hit in re.finditer(quotes, said_in(version))]:
+            yield version, found
+
+
+def remove(change: Change, row: Row) -> None:
+    """Deletes the row and all that stood only on it."""
+    if not change.rows([row.seq]):
+        return
+    dependents = change.dependents(row)
+    relatives = [change.held(version) for version in versions(change.store, change.writer, row)]
+    change.delete([row])
+    for dependent in dependents:
+        _withdraw(change, dependent, [support for support in dependent.supports if support.seq == row.seq])
+    disputes.unlink(change, row)
+    links.drop_orphan_aliases(change, row.record.entities)
+    for relative in relatives:
+        if relative.record.superseded_by == row.record.id and change.rows([relative.seq]):
+            change.save(relative, superseded_by=row.record.superseded_by)
+
+
+def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
+    """Takes supports from under a row. A fact survives on another; anything else may repeat the lost words."""
+    if not lost or not change.rows([row.seq]):
+        return
+    quoted = row.supports[0] in lost
+    # A source may have been removed a moment ago by the same cascade.
+    alive = {source.seq for source in change.sources(row)}
+    row.supports = [support for support in row.supports if support not in lost and support.seq in alive]
+    if (
+        provenance.is_summary(row)
+        or "merges" in row.detail
+        or (row.derived and not (row.supports and row.record.level is Level.FACT))
+    ):
+        remove(change, row)
+        return
+    if row.derived and quoted:
+        named = row.record.entities
+        provenance.requote(change, row, row.supports[0])
+        links.drop_orphan_aliases(change, named)
+    change.save(row)
+    provenance.refresh_fact(change, row)
+
+
+def _cut(change: Change, message: Row, spans: Sequence[Span]) -> None:
+    text = provenance.without_spans(said_in(message), spans)
+    if not provenance.has_words(text):
+        remove(change, message)
+        return
+    for row in change.dependents(message):
+        ours = [support for support in row.supports if support.seq == message.seq]
+        lost = [support for support in ours if provenance.overlaps(provenance.span_of(support, message), spans)]
+        _withdraw(change, row, [] if row.record.level is Level.LINK else lost)
+    for row in change.dependents(message):
+        row.supports = [_shifted(s, spans) if s.seq == message.seq else s for s in row.supports]
+        change.save(row)
+    before, message.whole_text = said_in(message), None
+    change.save(message, text=text, occurred=occurred(text, message.record.at))
+    provenance.renew_quotes(change, message, before)
+    provenance.refresh_message(change, message)
+
+
+def _shifted(support: Support, cuts: Sequence[Span]) -> Support:
+    if support.start is None or support.end is None:
+        return support
+    shift = sum(len(provenance.GAP) - (end - start) for start, end in cuts if end <= support.start)
+    return support._replace(start=support.start + shift, end=support.end + shift)

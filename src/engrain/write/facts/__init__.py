@@ -1,0 +1,1 @@
+"""Stores facts, and settles how each bears on the others."""

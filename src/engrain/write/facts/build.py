@@ -1,0 +1,121 @@
+"""Builds the rows of facts from claims.
+
+A fact's `detail` holds its `claim`, and may hold:
+- `exact`: the caller chose its topic, and `rated`: its importance
+- `vector` and `dimensions`: the caller's own vector
+- `summary`: it sums up its supports, and falls with any of them
+- `faded`: upkeep archived it
+- `restated`: when the caller stated it again, and `retired_at`: when its successor was said
+- `beside`: ids of facts that it was ruled to hold together with
+- `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
+- `rewords`: the id of the fact that it will supersede if it leaves quarantine
+- `merges`: the origins of the facts whose words it joins; `absorbed`: of those that said the same
+- `forgotten`, and `was`: the status that `restore` gives back
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from engrain.claims.extract import Claim, Mood, claim_of, extract
+from engrain.records import Function, Kind, Level, Record, record_of, revised
+from engrain.store.protocol import Row, Support
+from engrain.text.dates import Days, occurred
+from engrain.text.emotion import estimate_emotion
+from engrain.write.importance import importance_of
+from engrain.write.transaction import new_id
+
+_YEARS = range(100, 9900)
+_EXPERIENCES = (Kind.EVENT, Kind.OBSERVATION, Kind.PROCEDURE)
+
+
+def speaker_of(record: Record) -> str:
+    return record.name or "user"
+
+
+def said_in(message: Row) -> str:
+    """The text that spans count from."""
+    return message.record.text if message.whole_text is None else message.whole_text
+
+
+def extracted(message: Row, claim: Claim) -> Row:
+    """The fact that a claim in the message makes. Its support needs the message's seq: see `standing_on`."""
+    source = message.record
+    fields = wording(message, claim) | {"role": source.role, "confidence": claim.confidence}
+    row = _row(source.scope, claim, source.at, source.recorded_at, fields)
+    row.derived = True
+    return row
+
+
+def standing_on(message: Row, claim: Claim) -> Support:
+    return Support(message.seq, message.record.id, claim.start, claim.end)
+
+
+def given(scope: str, claim: Claim, now: datetime, fields: Mapping[str, Any]) -> Row:
+    """The fact that a caller states. What the caller gives wins over what was understood."""
+    chosen: dict[str, Any] = understood(claim) | {"confidence": claim.confidence} | dict(fields)
+    row = _row(scope, claim, chosen.pop("at", now), now, chosen)
+    if "topic" in fields:
+        row.detail["exact"] = True
+    return row
+
+
+def understood(claim: Claim) -> dict[str, Any]:
+    return {
+        "kind": claim.kind,
+        "lasting": claim.lasting,
+        "topic": claim.topic,
+        "subject": claim.subject or None,
+        "value": claim.value or None,
+        "entities": tuple(dict.fromkeys([name for name, _ in claim.entities] + _ends_of_edges(claim))),
+    }
+
+
+def wording(message: Row, claim: Claim) -> dict[str, Any]:
+    """The fields that a fact takes from the message it quotes."""
+    source = message.record
+    quoted = {"text": said_in(message)[claim.start : claim.end], "name": source.name, "session": source.session}
+    return understood(claim) | quoted | {"metadata": source.metadata}
+
+
+def claim_at(message: Row, support: Support, hidden: Sequence[tuple[int, int]] = ()) -> Claim:
+    """Reads again what a span of the message states, without a look at the spans that are hidden."""
+    text, speaker = said_in(message), speaker_of(message.record)
+    for first, last in hidden:
+        text = f"{text[:first]}{' ' * (last - first)}{text[last:]}"
+    start, end = support.start or 0, len(text) if support.end is None else support.end
+    for claim in extract(text, speaker=speaker):
+        if (claim.start, claim.end) == (start, end):
+            return claim
+    return Claim.from_json(claim_of(text[start:end], speaker=speaker).to_json() | {"start": start, "end": end})
+
+
+def set_claim(row: Row, claim: Claim) -> None:
+    row.parsed, row.detail["claim"] = claim, claim.to_json()
+
+
+def period(at: datetime, days: Days | None, claim: Claim) -> dict[str, Any]:
+    """A fact holds from when it occurred, if that is known and past, else from when it was said."""
+    if days is None or days[0].year not in _YEARS or days[1].year not in _YEARS:
+        return {"occurred": days, "valid_from": at, "valid_to": None}
+    first, last = (datetime.combine(day, time.min, at.tzinfo) for day in days)
+    bounded = claim.mood in (Mood.PAST, Mood.TEMPORARY) and claim.kind != "event" and not claim.negated
+    return {"occurred": days, "valid_from": min(first, at), "valid_to": last + timedelta(days=1) if bounded else None}
+
+
+def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str, Any]) -> Row:
+    times = period(at, occurred(fields["text"], at), claim)
+    fields.setdefault("function", Function.EXPERIENTIAL if fields["kind"] in _EXPERIENCES else Function.FACTUAL)
+    fields["emotion"] = fields.get("emotion") or estimate_emotion(fields["text"])
+    record = record_of(id=new_id(), scope=scope, level=Level.FACT, at=at, recorded_at=now, **times, **fields)
+    row = Row(record=record, lineage=record.id)
+    if "importance" in fields:
+        row.detail["rated"] = True
+    else:
+        row.record = revised(record, importance=importance_of(record))
+    set_claim(row, claim)
+    return row
+
+
+def _ends_of_edges(claim: Claim) -> list[str]:
+    return [name for subject, _, target in claim.edges for name in (subject, target)]

@@ -1,0 +1,146 @@
+"""Lists the disputes between facts, and settles them."""
+
+from dataclasses import replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from engrain import inputs
+from engrain.core.runtime import Runtime
+from engrain.errors import InvalidInput, NotFound
+from engrain.records import Conflict, Kind, Level, Record, Status
+from engrain.store.protocol import Row
+from engrain.text.dates import expressions
+from engrain.write import provenance
+from engrain.write.facts import disputes
+from engrain.write.transaction import Change, changing, new_id
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import origin, supersede
+
+_PAGE = 1000
+
+
+class Strategy(StrEnum):
+    NEWEST = "newest"
+    MOST_CONFIDENT = "most_confident"
+    KEEP_BOTH = "keep_both"
+    MERGE = "merge"
+    SPLIT = "split"
+
+
+def conflicts(runtime: Runtime, scope: str) -> list[Conflict]:
+    rows: list[Row] = []
+    with runtime.store.read(scope) as reader:
+        while page := reader.page(rows[-1].seq if rows else 0, _PAGE, level=Level.FACT, status=Status.DISPUTED):
+            rows += page
+    by_id = {row.record.id: row for row in rows}
+    pairs = [(row, by_id[id]) for row in rows for id in row.record.contradicting if id in by_id]
+    return [_conflict(*pair) for pair in pairs if _order(pair[0]) < _order(pair[1]) and disputes.in_dispute(*pair)]
+
+
+def resolve(
+    runtime: Runtime, scope: str, conflict: Conflict | str, strategy: str | None, keep: str | None, at: datetime | None
+) -> list[Record]:
+    """Returns the records that are current afterwards."""
+    if strategy is not None and keep is not None:
+        raise InvalidInput("Give a strategy or the id to keep, not both.")
+    chosen = inputs.choice(strategy or Strategy.NEWEST, Strategy, "The strategy")
+    if at is not None and chosen is not Strategy.SPLIT:
+        raise InvalidInput('`at` is the moment at which "split" divides the periods. Use it with that strategy.')
+    with changing(runtime, scope) as change:
+        older, newer = _open_pair(change, conflict.id if isinstance(conflict, Conflict) else conflict)
+        if keep is not None:
+            if keep not in (older.record.id, newer.record.id):
+                raise InvalidInput(f"keep must be {older.record.id} or {newer.record.id}, not {keep!r}.")
+            kept = _prefer(change, older, newer, newer_wins=keep == newer.record.id)
+        else:
+            kept = _settle(change, older, newer, chosen, at)
+        for row in (older, newer, *kept):
+            disputes.refresh(change, row)
+        provenance.refresh_sources(change, older, newer)
+    fill_vectors(runtime, scope, change.rewritten)
+    return [row.record for row in kept]
+
+
+def _settle(change: Change, older: Row, newer: Row, strategy: Strategy, at: datetime | None) -> list[Row]:
+    match strategy:
+        case Strategy.NEWEST:
+            return _prefer(change, older, newer, newer_wins=True)
+        case Strategy.MOST_CONFIDENT:
+            return _prefer(change, older, newer, newer_wins=newer.record.confidence >= older.record.confidence)
+        case Strategy.KEEP_BOTH:
+            disputes.let_stand_together(change, older, newer)
+            return [older, newer]
+        case Strategy.MERGE:
+            return [_merge(change, older, newer)]
+        case Strategy.SPLIT:
+            first, second = sorted((older, newer), key=lambda row: row.record.valid_from)
+            if at is not None:
+                if at <= first.record.valid_from:
+                    raise InvalidInput(f"`at` must be after {first.record.valid_from}, when the first began to hold.")
+                change.save(second, valid_from=at)
+            supersede(change, first, second)
+            return [second]
+
+
+def _prefer(change: Change, older: Row, newer: Row, *, newer_wins: bool) -> list[Row]:
+    """An older fact that loses held until the newer began; a newer one that loses never held."""
+    if newer_wins:
+        supersede(change, older, newer)
+        return [newer]
+    supersede(change, newer, older, until=newer.record.valid_from)
+    return [older]
+
+
+def _merge(change: Change, older: Row, newer: Row) -> Row:
+    """One fact with the words, the sources and the periods of both."""
+    first, second = older.record, newer.record
+    days = [day for record in (first, second) for day in record.occurred or ()]
+    record = replace(
+        second,
+        id=new_id(),
+        text=f"{first.text.rstrip('. ')}; {second.text}",
+        status=Status.ACTIVE,
+        recorded_at=change.now,
+        occurred=(min(days), max(days)) if days else None,
+        valid_from=min(first.valid_from, second.valid_from),
+        entities=tuple(dict.fromkeys(first.entities + second.entities)),
+        supporting=(),
+        contradicting=(),
+    )
+    # It quotes both, so erasing or forgetting either must take it too.
+    detail = {"claim": newer.detail["claim"], "merges": [origin(older), origin(newer)]}
+    merged = Row(record=record, lineage=newer.lineage, supports=older.supports + newer.supports, detail=detail)
+    change.add([merged])
+    for row in (older, newer):
+        row.detail["copied"] = True
+        supersede(change, row, merged, until=row.record.valid_from)
+    return merged
+
+
+def _open_pair(change: Change, id: object) -> list[Row]:
+    rows = change.by_id(inputs.text(id, "The conflict", limit=inputs.MAX_NAME).split("-")[:3])
+    if len(rows) != 2 or rows[1] not in disputes.opponents(change, rows[0]):
+        raise NotFound(f"There is no open conflict {id!r}. `conflicts` lists them.")
+    return sorted(rows, key=_order)
+
+
+def _order(row: Row) -> tuple[datetime, int]:
+    return row.record.at, row.seq
+
+
+def _conflict(older: Row, newer: Row) -> Conflict:
+    first, second = older.record, newer.record
+    return Conflict(
+        id=f"{first.id}-{second.id}",
+        kind=_kind(first, second),
+        topic=second.topic or first.topic,
+        records=(first, second),
+    )
+
+
+def _kind(first: Record, second: Record) -> Literal["factual", "preference", "temporal"]:
+    if Kind.PREFERENCE in (first.kind, second.kind):
+        return "preference"
+    about_days = first.value == second.value or all(expressions(r.value or "", r.at) for r in (first, second))
+    return "temporal" if first.occurred and second.occurred and about_days else "factual"

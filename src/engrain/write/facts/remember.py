@@ -1,0 +1,159 @@
+"""Stores a fact that the caller states."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from engrain import inputs
+from engrain.claims.extract import Claim, claim_of, claim_of_triple
+from engrain.core import keys
+from engrain.core.runtime import Runtime
+from engrain.errors import InvalidInput
+from engrain.records import CURRENT, Form, Function, Kind, Level, Record, Status
+from engrain.store.protocol import Row
+from engrain.text.emotion import given_emotion
+from engrain.write.assisted import review
+from engrain.write.facts import beliefs, build, disputes
+from engrain.write.facts.reconcile import Reconciler
+from engrain.write.facts.update import new_copy
+from engrain.write.row_keys import claim_in
+from engrain.write.screen.redaction import screened
+from engrain.write.transaction import Change, changing
+from engrain.write.vectors import fill_vectors
+
+_MOST_ENTITIES = 100
+
+
+def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
+    """The record fields that the caller gave, cleaned and without their secrets."""
+    checks: Mapping[str, Any] = {
+        "text": inputs.text,
+        "kind": lambda value, what: inputs.choice(value, Kind, what),
+        "topic": inputs.name,
+        "at": runtime.moment,
+        "expires": lambda value, what: runtime.moment(value, what, end_of_day=True),
+        "importance": inputs.fraction,
+        "confidence": inputs.fraction,
+        "resistance": inputs.fraction,
+        "pinned": inputs.switch,
+        "lasting": inputs.switch,
+        "function": lambda value, what: inputs.choice(value, Function, what),
+        "form": lambda value, what: inputs.choice(value, Form, what),
+        "metadata": inputs.metadata,
+        "emotion": given_emotion,
+    }
+    checked = {name: checks[name](value, name) for name, value in given.items() if value is not None}
+    return {name: screened(runtime.settings, value) for name, value in checked.items()}
+
+
+def read_claim(runtime: Runtime, text: str, triple: object, entities: object) -> Claim:
+    if triple is None:
+        claim = claim_of(text, speaker="user")
+    else:
+        parts = inputs.several(triple)
+        if len(parts) != 3:
+            raise InvalidInput('triple must be (subject, predicate, value), such as ("Ana", "works_at", "Halden").')
+        subject, predicate, value = (inputs.name(part, "A part of the triple") for part in parts)
+        # Read as a pair, so that a predicate such as "password" tells what its value is.
+        ((predicate, value),) = screened(runtime.settings, {predicate: value}).items()
+        claim = claim_of_triple(text, screened(runtime.settings, subject), predicate, value)
+    if entities is None:
+        return claim
+    typed = entities.items() if isinstance(entities, Mapping) else ((name, None) for name in inputs.several(entities))
+    known = dict(claim.entities)
+    for name, kind in typed:
+        name = screened(runtime.settings, inputs.name(name, "An entity's name"))
+        kind = known.get(name, "concept") if kind is None else inputs.name(kind, "An entity's type")
+        known[name] = screened(runtime.settings, kind)
+    if len(known) > _MOST_ENTITIES:
+        raise InvalidInput(f"A fact may name {_MOST_ENTITIES} entities, not {len(known)}. Split it.")
+    return replace(claim, entities=tuple(known.items()))
+
+
+def remember(
+    runtime: Runtime,
+    scope: str,
+    claim: Claim,
+    fields: dict[str, Any],
+    *,
+    supports: object = None,
+    contradicts: object = None,
+    vector: object = None,
+) -> Record:
+    if "resistance" in fields and fields.setdefault("kind", Kind.BELIEF) is not Kind.BELIEF:
+        raise InvalidInput('Only a belief has a resistance. Pass kind="belief", or leave it out.')
+    if fields.get("function") is Function.WORKING:
+        raise InvalidInput("Use memory.working.add for the working buffer.")
+    latent = {} if vector is None else _latent(vector)
+    if latent:
+        fields.setdefault("form", Form.LATENT)
+    elif fields.get("form") is Form.LATENT:
+        raise InvalidInput('A "latent" record needs its vector. Pass vector=[…].')
+    elif not fields["text"]:
+        raise InvalidInput("text is empty. Give some text.")
+    with changing(runtime, scope) as change:
+        backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
+        row = _with_vector(change, claim, fields, latent) if latent else state(change, claim, fields)
+        if row.record.status is not Status.QUARANTINED:
+            _weigh_in(change, row, backed, opposed)
+    fill_vectors(runtime, scope, change.rewritten, in_hand=[row])
+    return runtime.as_it_stands(review(runtime, scope, [row.seq]).facts.get(row.seq, row.record))
+
+
+def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
+    """Places the fact, and returns the row that holds it."""
+    fact = build.given(change.scope, claim, change.now, fields)
+    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+        if twin.derived and twin.record.status in CURRENT:
+            # The caller now vouches for it, so it must outlive the message it came from.
+            new_copy(change, twin, {}, derived=False)
+    reconciler = Reconciler(change)
+    row = reconciler.place(fact)
+    reconciler.finish()
+    chosen = {name: value for name, value in fields.items() if name not in ("text", "at")}
+    if row is not fact:
+        row.detail |= {name: fact.detail[name] for name in fact.detail.keys() & {"exact"}}
+        if set(claim.entities) - set(claim_in(row).entities) or set(claim.edges) - set(claim_in(row).edges):
+            build.set_claim(row, claim)
+            chosen["entities"] = fact.record.entities
+        change.save(row, **chosen | {"metadata": {**row.record.metadata, **fact.record.metadata}})
+    if row.record.kind is Kind.BELIEF and row.record.resistance is None:
+        change.save(row, resistance=beliefs.DEFAULT_RESISTANCE)
+    return row
+
+
+def _latent(vector: object) -> dict[str, Any]:
+    numbers = inputs.vector(vector)
+    return {"vector": base64.b64encode(numbers.astype("<f4").tobytes()).decode(), "dimensions": len(numbers)}
+
+
+def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Mapping[str, Any]) -> Row:
+    """The vector is what it says, so its text neither merges it with another record nor retires one."""
+    fact = build.given(change.scope, claim, change.now, fields)
+    fact.detail |= latent
+    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+        same = twin.detail.get("vector") == latent["vector"] and twin.record.metadata == fact.record.metadata
+        if same and twin.record.status in CURRENT:
+            return twin
+    change.add([fact])
+    return fact
+
+
+def _facts_named(change: Change, ids: object) -> list[Row]:
+    rows = [] if ids is None else [change.existing(id) for id in inputs.several(ids)]
+    for row in rows:
+        if row.record.level is not Level.FACT:
+            raise InvalidInput(f"{row.record.id} is a {row.record.level}. Evidence is for or against a fact.")
+    return rows
+
+
+def _weigh_in(change: Change, row: Row, backed: Sequence[Row], opposed: Sequence[Row]) -> None:
+    for other in backed:
+        if other is not row and row.record.id not in other.record.supporting:
+            beliefs.support(change, other, row)
+    for other in opposed:
+        if other.record.kind is Kind.BELIEF and other is not row:
+            beliefs.contradict(change, other, row)
+        elif other is not row:
+            disputes.dispute(change, other, row)

@@ -1,0 +1,115 @@
+"""New versions of a record, at the caller's wish."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from engrain.claims.extract import claim_of, claim_of_triple
+from engrain.core.runtime import Runtime
+from engrain.errors import InvalidInput
+from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
+from engrain.store.protocol import Row
+from engrain.text.dates import occurred
+from engrain.write import backlog, provenance
+from engrain.write.assisted import review
+from engrain.write.facts import disputes
+from engrain.write.facts.build import given, period, speaker_of
+from engrain.write.facts.record import facts_of, record_facts, retire_facts_of
+from engrain.write.row_keys import claim_in
+from engrain.write.screen import quarantine
+from engrain.write.transaction import Change, changing, new_id
+from engrain.write.vectors import fill_vectors
+from engrain.write.versions import origin, pass_turn, supersede
+
+
+def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Record:
+    if not fields:
+        raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
+    if fields.get("text") == "":
+        raise InvalidInput("text is empty. To remove the record, forget or erase it.")
+    with changing(runtime, scope) as change:
+        old = change.existing(id)
+        before = old.record
+        if before.status not in CURRENT:
+            successor = f"update its successor {before.superseded_by}, or " if before.superseded_by else ""
+            raise InvalidInput(f"{id} is {before.status}: {successor}restore it first.")
+        if before.level not in (Level.MESSAGE, Level.FACT):
+            raise InvalidInput(f"{id} is a {before.level}. Only messages and facts can be updated.")
+        if fields.get("text", before.text) == before.text:
+            new = new_copy(change, old, fields, derived=old.derived)
+        elif before.level is Level.FACT:
+            new = _reworded_fact(change, old, fields)
+        else:
+            new = _reworded_message(change, old, fields)
+    fill_vectors(runtime, scope, change.rewritten, in_hand=[new])
+    review(runtime, scope, change.rewritten)
+    return new.record
+
+
+def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bool) -> Row:
+    """A version with the same words. It takes over the whole period, and all that stood on the old one."""
+    fields = dict(fields)
+    if "at" in fields:
+        days = occurred(old.record.text, fields["at"])
+        is_fact = old.record.level is Level.FACT
+        fields |= period(fields["at"], days, claim_in(old)) if is_fact else {"valid_from": fields["at"]}
+        fields["occurred"] = days
+    detail = old.detail | {"origin": origin(old)} | ({"exact": True} if "topic" in fields else {})
+    record = replace(old.record, id=new_id(), recorded_at=change.now, **fields)
+    new = replace(old, record=record, seq=0, supports=list(old.supports), detail=detail, derived=derived)
+    change.add([new])
+    pass_turn(change, old, new)
+    for row in change.dependents(old):
+        row.supports = [s._replace(seq=new.seq, id=record.id) if s.seq == old.seq else s for s in row.supports]
+        change.save(row)
+    old.detail["copied"] = True
+    supersede(change, old, new, until=old.record.valid_from)
+    disputes.unlink(change, old, successor=new)
+    if old.record.supporting or old.record.contradicting:
+        change.save(old, supporting=(), contradicting=())
+    return new
+
+
+def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
+    """The caller's own statement from now on, so it stands on no message."""
+    before = old.record
+    kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata")
+    inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
+    inherited |= {} if before.emotion.estimated else {"emotion": before.emotion}
+    claim = claim_of(fields["text"], speaker=speaker_of(before))
+    was = claim_in(old)
+    if not claim.verb and was.subject and was.relation and claim.value:
+        # "Porto, near the river" states no relation of its own: it is a new value for the old one.
+        claim = replace(claim_of_triple(fields["text"], was.subject, was.relation, claim.value), speaker=was.speaker)
+        inherited["topic"] = before.topic
+    new = given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
+    if junk := quarantine.held_back(change, new):
+        junk.detail["rewords"] = before.id
+        change.save(junk)
+        return junk
+    new.lineage = old.lineage
+    change.add([new])
+    supersede(change, old, new)
+    disputes.refresh(change, old)
+    provenance.refresh_sources(change, old)
+    return new
+
+
+def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
+    at = fields.get("at", old.record.at)
+    if old.record.emotion.estimated:
+        fields.setdefault("emotion", NOT_ESTIMATED)
+    times = {"recorded_at": change.now, "occurred": occurred(fields["text"], at), "valid_from": at}
+    fresh: dict[str, Any] = {"status": Status.ACTIVE, "junk_score": 0.0, "junk_reasons": (), "compatibility": 0.0}
+    fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role)
+    record = replace(old.record, id=new_id(), **fresh, **times, **fields)
+    new = Row(record=record, lineage=old.lineage, session_key=old.session_key)
+    stated = facts_of(new)
+    if change.assisted:
+        backlog.mark(new)
+    change.add([new])
+    pass_turn(change, old, new)
+    supersede(change, old, new, until=old.record.valid_from)
+    record_facts(change, [(new, stated)])
+    retire_facts_of(change, old)
+    return new

@@ -1,0 +1,1 @@
+"""Stores the messages of conversations."""

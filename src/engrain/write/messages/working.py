@@ -1,0 +1,78 @@
+"""The short-term buffer. Its items are messages whose function is "working", so every process sees them."""
+
+from collections.abc import Sequence
+
+from engrain.core import keys
+from engrain.core.runtime import Runtime
+from engrain.read.working import leaving, lifetime
+from engrain.records import CURRENT, Function, Kind, Level, Record
+from engrain.store.protocol import Row
+from engrain.text.dates import occurred
+from engrain.write import backlog
+from engrain.write.erase import remove
+from engrain.write.facts.record import facts_of, record_facts
+from engrain.write.importance import SMALL_TALK
+from engrain.write.messages.parse import Message
+from engrain.write.transaction import Change, changing, new_id, revise
+from engrain.write.vectors import fill_vectors
+
+
+def add(runtime: Runtime, scope: str, message: Message, importance: float | None) -> Record:
+    with changing(runtime, scope) as change:
+        now = change.now
+        record = Record(
+            id=new_id(),
+            scope=scope,
+            text=message.text,
+            level=Level.MESSAGE,
+            kind=Kind.OBSERVATION,
+            function=Function.WORKING,
+            at=now,
+            recorded_at=now,
+            valid_from=now,
+            occurred=occurred(message.text, now),
+            role=message.role,
+            name=message.name,
+            metadata=message.metadata,
+            importance=SMALL_TALK,
+        )
+        row = Row(record=record, lineage=record.id)
+        facts_of(row)
+        importance = row.record.importance if importance is None else importance
+        # An important item has no end, so it is not lost even if nothing ever comes to promote it.
+        expires = None if importance >= change.settings.least_importance else now + lifetime(change.settings)
+        revise(row, importance=importance, expires=expires, valid_from=now)
+        change.add([row])
+        _release(change, leaving(change.settings, change.find(keys.working(change.store)), now))
+    fill_vectors(runtime, scope, change.rewritten)
+    return row.record
+
+
+def settle(runtime: Runtime, scope: str, *, everything: bool = False, dry_run: bool = False) -> list[Record]:
+    """Lets go of the items whose time is up, or of all. Returns those that were promoted."""
+    with runtime.store.read(scope) as reader:
+        rows = reader.rows(reader.find(keys.working(runtime.store)))
+    going = rows if everything else leaving(runtime.settings, rows, runtime.now())
+    if dry_run or not going:
+        return [row.record for row in going if row.record.expires is None]
+    with changing(runtime, scope) as change:
+        still = [row for row in change.rows([row.seq for row in going]) if row.record.function is Function.WORKING]
+        promoted = _release(change, still)
+    fill_vectors(runtime, scope, change.rewritten)
+    return [row.record for row in promoted]
+
+
+def _release(change: Change, rows: Sequence[Row]) -> list[Row]:
+    promoted = []
+    for row in rows:
+        if row.record.expires is not None:
+            remove(change, row)
+            continue
+        importance = row.record.importance
+        stated = facts_of(row) if row.record.status in CURRENT else []
+        if change.assisted:
+            backlog.mark(row)
+        change.save(row, function=Function.EXPERIENTIAL, importance=importance)
+        record_facts(change, [(row, stated)])
+        promoted.append(row)
+    return promoted

@@ -1,0 +1,75 @@
+"""Which keys a row is filed under."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from engrain.claims.extract import Claim
+from engrain.claims.judge import filed_under
+from engrain.core import keys
+from engrain.core.keys import rank_key, rank_of
+from engrain.records import CURRENT, Function, Level, Status
+from engrain.store.protocol import Row, Store
+from engrain.write import backlog
+from engrain.write.facts import questions
+
+
+def claim_in(row: Row) -> Claim:
+    """What was understood of a fact."""
+    if row.parsed is None:
+        row.parsed = Claim.from_json(row.detail["claim"])
+    claim: Claim = row.parsed
+    return claim
+
+
+def still_holds(fact: Row) -> bool:
+    """A fact that has only faded is still true, so it can be restated or replaced."""
+    faded = fact.detail.get("faded") and not fact.detail.get("forgotten")
+    return fact.record.status in CURRENT or bool(faded)
+
+
+def keys_of(store: Store, row: Row) -> Iterator[int]:
+    record = row.record
+    if row.lineage != record.id:
+        yield keys.lineage(store, row.lineage)
+    if record.topic:
+        yield keys.topic(store, record.topic)
+    yield from keys.of_metadata(store, record.metadata)
+    yield from (keys.entity(store, name) for name in record.entities)
+    yield from (keys.alias(store, name) for name in row.detail.get("alias", ())[:2])
+    yield from backlog.keys_of(store, row)
+    if rank := rank_of(row):
+        yield rank_key(store, rank)
+    if record.function is Function.WORKING:
+        yield keys.working(store)
+    if "vector" in row.detail:
+        yield keys.latent(store, row.detail["dimensions"])
+    if "item" in row.detail:
+        yield from (keys.item(store, None), keys.item(store, row.detail["item"]["key"]))
+    if "document" in row.detail:
+        yield from _manifest_keys(store, row)
+    if record.level is Level.PASSAGE:
+        yield keys.passages(store, row.session_key, retired="retired_at" in row.detail)
+    if record.level is Level.FACT:
+        yield keys.gist(store, record)
+        yield from claim_keys(store, row)
+        if still_holds(row):
+            names = questions.names_of(record, claim_in(row), own_topic="exact" in row.detail)
+            yield from (keys.question(store, name) for name in set(names))
+
+
+def _manifest_keys(store: Store, manifest: Row) -> Iterator[int]:
+    note = manifest.detail["document"]
+    ways: list[tuple[str, ...]] = [("path", note["path"])]
+    if manifest.record.status in CURRENT:
+        ways += [(), ("digest", note["digest"]), *(("folder", str(one)) for one in PurePath(note["path"]).parents)]
+    return (keys.document(store, note["collection"], *by) for by in ways)
+
+
+def claim_keys(store: Store, fact: Row) -> Iterator[int]:
+    """The keys by which other facts find this one."""
+    record = fact.record
+    yield keys.wording(store, record)
+    current = still_holds(fact)
+    if current or record.status is Status.SUPERSEDED:
+        names = {*filed_under(claim_in(fact)), *([keys.folded(record.topic)] if record.topic else [])}
+        yield from (keys.claim(store, name, current=current) for name in names)

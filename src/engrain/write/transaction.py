@@ -1,0 +1,178 @@
+"""One transaction on one scope. Every write goes through here."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from engrain import inputs
+from engrain.core.events import EventName
+from engrain.core.retention import as_it_stands
+from engrain.core.runtime import Runtime
+from engrain.errors import NotFound
+from engrain.records import NOT_ESTIMATED, Level, Record, revised
+from engrain.store.protocol import Reader, Row, Writer
+from engrain.text.analysis import analyse, bare_terms
+from engrain.text.emotion import estimate_emotion
+from engrain.write.row_keys import keys_of
+from engrain.write.screen.redaction import screened
+
+# Their words are screened as they are read, because spans and hashes count on the text that is stored.
+_SCREENED_ON_READING = (Level.MESSAGE, Level.FACT, Level.LINK)
+
+
+class _RolledBack(Exception):
+    pass
+
+
+class Change:
+    """Keeps a row's terms and keys in step with it, and gathers the events to send once it is committed.
+
+    Read rows through it, not through `writer`: it holds one object for each, so no step undoes another's work.
+    """
+
+    def __init__(self, runtime: Runtime, scope: str, writer: Writer) -> None:
+        self.store = runtime.store
+        self.settings = runtime.settings
+        self.assisted = runtime.llm is not None
+        """Whether a language model is to review what is new."""
+        self.scope = scope
+        self.writer = writer
+        self.now = runtime.now()
+        self.rewritten: list[int] = []
+        """The seqs of rows whose text is new, and so need vectors."""
+        self.erasing = False
+        """Whether what is deleted is so at the user's wish, and not as housekeeping."""
+        self._held: dict[int, Row] = {}
+        self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
+
+    def rows(self, seqs: Collection[int]) -> list[Row]:
+        """Those that exist, in order of `seq`."""
+        for row in self.writer.rows([seq for seq in seqs if seq not in self._held]):
+            self._held[row.seq] = row
+        return [self._held[seq] for seq in sorted(set(seqs)) if seq in self._held]
+
+    def by_id(self, ids: Iterable[str]) -> list[Row]:
+        """Those that exist, in the order given."""
+        return [self.held(row) for id in ids if (row := self.writer.row(id))]
+
+    def existing(self, id: object) -> Row:
+        return self.held(existing(self.writer, id, self.scope))
+
+    def find(self, key: int, *, newest: int | None = None) -> list[Row]:
+        return self.rows(self.writer.find(key, newest=newest))
+
+    def dependents(self, row: Row) -> list[Row]:
+        return self.rows(self.writer.dependents([row.seq]))
+
+    def sources(self, row: Row) -> list[Row]:
+        return self.rows([support.seq for support in row.supports])
+
+    def held(self, row: Row) -> Row:
+        """This transaction's own object for a row that was read through `writer`."""
+        return self._held.setdefault(row.seq, row)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            if row.record.level not in _SCREENED_ON_READING:
+                self._redact(row)
+            if row.record.emotion is NOT_ESTIMATED:
+                _estimate_emotion(row.record)
+            row.terms = row.terms or terms_of(row)
+            if len(row.supports) != len(row.record.sources):
+                revise(row)
+        self.writer.insert(rows)
+        self.writer.file([(key, row.seq) for row in rows for key in keys_of(self.store, row)])
+        self._held.update((row.seq, row) for row in rows)
+        self.rewritten += [row.seq for row in rows if row.record.text and row.record.level is not Level.LINK]
+        self.tell(EventName.ADDED, *rows)
+
+    def save(self, row: Row, **fields: Any) -> None:
+        """Stores the row, with these fields of its record replaced. One not yet added is only revised."""
+        before = row.record
+        revise(row, **fields)
+        if not row.seq:
+            return
+        if (row.record.text, row.record.name) != (before.text, before.name):
+            if row.record.level not in _SCREENED_ON_READING:
+                self._redact(row)
+            _estimate_emotion(row.record)
+            row.terms = terms_of(row)
+            self.rewritten.append(row.seq)
+        self.writer.update(row)
+        self.writer.unfile(row.seq)
+        self.writer.file([(key, row.seq) for key in keys_of(self.store, row)])
+
+    def reindex(self, row: Row) -> None:
+        """Makes its terms anew and drops its vectors."""
+        row.terms = terms_of(row)
+        self.rewritten.append(row.seq)
+        self.save(row)
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        self.writer.delete([row.seq for row in rows])
+        for row in rows:
+            self._held.pop(row.seq, None)
+        if self.erasing:
+            self.tell(EventName.ERASED, *rows)
+
+    def tell(self, event: EventName, *rows: Row) -> None:
+        self._events[event].update((row.record.id, row) for row in rows if "document" not in row.detail)
+
+    def told(self, event: EventName) -> list[Record]:
+        """The records of that event so far, as they now are."""
+        return [as_it_stands(self.settings, row.record, self.now) for row in self._events[event].values()]
+
+    def _redact(self, row: Row) -> None:
+        record = row.record
+        given = (record.text, record.topic, record.metadata)
+        if (kept := screened(self.settings, given)) != given:
+            revise(row, text=kept[0], topic=kept[1], metadata=kept[2])
+            row.terms = None
+
+
+@contextmanager
+def changing(runtime: Runtime, scope: str, *, dry_run: bool = False) -> Iterator[Change]:
+    """No model may run inside: the scope, and on SQLite the whole file, is locked against other writers."""
+    try:
+        with runtime.store.write(scope) as writer:
+            change = Change(runtime, scope, writer)
+            yield change
+            if dry_run:
+                raise _RolledBack
+    except _RolledBack:
+        return
+    for name in EventName:
+        if runtime.events.is_heard(scope, name) and (records := change.told(name)):
+            runtime.events.emit(scope, name, records)
+
+
+def terms_of(row: Row) -> bytes:
+    """A note's name is often its only title, so its first passage is found by that too."""
+    terms = analyse(row.record.text, row.record.name)
+    return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
+
+
+def revise(row: Row, **fields: Any) -> None:
+    sources = tuple(dict.fromkeys(support.id for support in row.supports))
+    row.record = revised(row.record, sources=sources, **fields)
+
+
+def _estimate_emotion(fresh: Record) -> None:
+    """By its words, until it has vectors. No caller holds the record yet, and a copy costs more than the estimate."""
+    if fresh.emotion.estimated and fresh.level is not Level.LINK:
+        object.__setattr__(fresh, "emotion", estimate_emotion(fresh.text))
+
+
+def new_id() -> str:
+    """Unique across stores. It begins with the time so that new ids land together in the database's index."""
+    return f"{int(time.time()):08x}{os.urandom(7).hex()}"
+
+
+def existing(reader: Reader, id: object, scope: str) -> Row:
+    row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
+    if row is None:
+        raise NotFound(f"The scope {scope!r} has no record {id!r}. Ids are on the records that recall returns.")
+    return row
