@@ -1,4 +1,7 @@
-"""A graph that keeps notes for each user, and finds them by meaning. Needs `pip install engrain langgraph`."""
+"""A graph that keeps notes for each user, and finds them by meaning.
+
+In a clone, it needs `pip install '.[langgraph]' langgraph`.
+"""
 
 import uuid
 from typing import TypedDict

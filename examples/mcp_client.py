@@ -1,4 +1,4 @@
-"""Starts `engrain mcp` and calls its tools. Needs `pip install 'engrain[server]'`."""
+"""Starts `engrain mcp` and calls its tools. In a clone, it needs `pip install '.[server]'`."""
 
 import asyncio
 import os

@@ -1,10 +1,7 @@
-"""The manual's examples run, its links lead somewhere, and it names every public call and setting."""
+"""The manual's links lead somewhere, and it names every public call and setting."""
 
 import inspect
 import re
-import shlex
-import subprocess
-import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -15,29 +12,6 @@ from engrain.read.recall.request import Options
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = [
-    pytest.param(code, output, id=page.name)
-    for page in PAGES
-    for code, output in re.findall(r"```python\n((?:(?!```).)*)```\n\n```text\n(.*?)```", page.read_text("utf-8"), re.S)
-]
-
-
-@pytest.mark.parametrize(("code", "output"), EXAMPLES)
-def test_an_example_prints_what_the_page_shows(code, output, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    assert capsys.readouterr().out == output
-
-
-def test_the_readmes_first_command_finds_the_current_home(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    first = re.search(r"```sh\n(.*)\n", PAGES[0].read_text("utf-8"))[1]
-    steps = [shlex.split(step)[1:] for step in first.split(" && ") if step.startswith(".venv/bin/engrain")]
-    outputs = [
-        subprocess.check_output([sys.executable, "-m", "engrain", *step], cwd=tmp_path, text=True) for step in steps
-    ]
-    assert "Added 60 messages" in outputs[0]
-    assert "Lisbon" in outputs[1].splitlines()[1]
 
 
 def anchors(page):

@@ -33,4 +33,7 @@ def test_each_verb_has_a_section_with_its_flags(manual, name):
     own = flags(command.get_command(click.Context(command), name))
     assert section
     assert "--json" in own
-    assert own - flags(command) - mentioned(section[0]) == set()
+    text = section[0]
+    if "(#search-options)" in text:
+        text += re.search(r"^### Search options.*?(?=^##)", manual, re.DOTALL | re.MULTILINE)[0]
+    assert own - flags(command) - mentioned(text) == set()

@@ -45,7 +45,7 @@ export function startServer(
       if (url) resolve(new Engrain({ url, key }));
     });
     child.on("error", (cause) => {
-      const cure = `Run pip install 'engrain[server]', and set "command" to the full path of engrain.`;
+      const cure = `In a clone of Engrain run pip install '.[server]', and set "command" to the full path of engrain.`;
       reject(new Error(`Cannot run ${command} (${cause.message}). ${cure}`, { cause }));
     });
     child.once("close", (code, signal) => {
