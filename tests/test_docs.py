@@ -43,3 +43,12 @@ def test_the_api_page_names_every_call_option_field_and_setting():
         *(field.name for kind in (Record, Settings) for field in fields(kind)),
     ]
     assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_nothing_says_to_install_engrain_by_its_bare_name():
+    """The name is not ours on PyPI."""
+    kinds = {"docs": "*.md", "examples": "*.py", "src": "*.py", "js/src": "*.ts"}
+    files = [ROOT / "README.md", *(file for folder, kind in kinds.items() for file in (ROOT / folder).rglob(kind))]
+    bare = re.compile(r"pip install +(-\S+ +)*['\"]?engrain\b(?!(\[[^]]*\])? @)")
+    assert bare.search("pip install -q 'engrain[server]'")
+    assert [file.name for file in files if bare.search(file.read_text("utf-8"))] == []

@@ -92,7 +92,7 @@ def test_a_bad_timeout_is_refused(timeout):
 )
 def test_a_missing_sdk_names_its_extra(provider, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingExtra, match=rf"pip install 'engrain\[{extra}\]'"):
+    with pytest.raises(MissingExtra, match=rf"pip install .*\[{extra}\]"):
         resolve_embedder(f"{provider}:m").embed(["tea"])
 
 

@@ -6,8 +6,11 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import click
+from pydantic import BaseModel
 
 import engrain
+import engrain.integrations.langchain
+import engrain.integrations.langgraph
 import engrain.wiki
 from engrain import Memory
 from engrain.cli import command
@@ -15,12 +18,13 @@ from engrain.read.recall.request import Options
 from engrain.server.app import create_app
 
 PINNED = Path(__file__).with_name("surface.txt")
+MODULES = (engrain, engrain.wiki, engrain.integrations.langchain, engrain.integrations.langgraph)
+MADE_BY_CALLERS = ("Memory", "EngrainStore")
 
 
 def surface():
     with Memory(":memory:", embedder="none") as memory:
-        classes = {f"engrain.{name}": getattr(engrain, name) for name in engrain.__all__}
-        classes |= {f"engrain.wiki.{name}": getattr(engrain.wiki, name) for name in engrain.wiki.__all__}
+        classes = {f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__}
         classes["Memory.wiki"] = type(memory.wiki)
         return {
             *(item for name, kind in classes.items() for item in of_class(name, kind)),
@@ -33,21 +37,25 @@ def surface():
 
 def of_class(name, kind):
     yield name
+    if inspect.isfunction(kind):
+        yield from of_member(name, kind, bound=False)
     if not inspect.isclass(kind) or issubclass(kind, Exception):
         return
     if issubclass(kind, enum.Enum):
         yield from (f"{name} = {member.value}" for member in kind)
     elif is_dataclass(kind):
         yield from (f"{name}.{field.name}" for field in fields(kind) if not field.name.startswith("_"))
+    elif issubclass(kind, BaseModel):  # The rest of its members are LangChain's.
+        yield from (f"{name}.{field}" for field in inspect.get_annotations(kind) if not field.startswith("_"))
     elif not kind.__name__.startswith("Async"):  # A test holds the async classes to the plain ones.
         for attribute, member in vars(kind).items():
-            if not attribute.startswith("_") or (attribute == "__init__" and kind is Memory):
+            if not attribute.startswith("_") or (attribute == "__init__" and kind.__name__ in MADE_BY_CALLERS):
                 yield from of_member(f"{name}.{attribute}", member)
 
 
-def of_member(name, member):
+def of_member(name, member, bound=True):
     yield name
-    parameters = list(inspect.signature(member).parameters.values())[1:] if inspect.isfunction(member) else []
+    parameters = list(inspect.signature(member).parameters.values())[bound:] if inspect.isfunction(member) else []
     for place, parameter in enumerate(parameters):
         if parameter.kind is not parameter.VAR_KEYWORD:
             position = "" if parameter.kind is parameter.KEYWORD_ONLY else f" at {place}"

@@ -97,7 +97,7 @@ def test_a_missing_extra_is_named(memory, notes, monkeypatch):
     monkeypatch.setitem(sys.modules, "markdownify", None)
     (notes / "page.html").write_text("<p>Text.</p>")
     report = memory.wiki.ingest(notes)
-    assert ("engrain[wiki]" in report.problems[0], len(report.sources)) == (True, 3)
+    assert ("[wiki]" in report.problems[0], len(report.sources)) == (True, 3)
 
 
 def test_what_cannot_be_a_source_is_refused(memory, tmp_path):

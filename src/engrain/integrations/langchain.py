@@ -6,7 +6,7 @@ from typing import Any
 from engrain.api.aio.memory import AsyncMemory
 from engrain.api.memory import Memory
 from engrain.api.tools.toolset import Folders, Tools
-from engrain.errors import MissingExtra
+from engrain.extras import missing_extra
 from engrain.records import Hit
 from engrain.serialise import to_json
 
@@ -17,7 +17,7 @@ try:
     from langchain_core.tools import BaseTool, ToolException
     from pydantic import Field
 except ImportError as error:
-    raise MissingExtra("This needs LangChain: pip install 'engrain[langchain]'") from error
+    raise missing_extra("The LangChain integration", "langchain") from error
 
 __all__ = ["EngrainRetriever", "EngrainTool", "memory_tools"]
 

@@ -13,7 +13,8 @@ from urllib.parse import quote, unquote
 from engrain import inputs
 from engrain.api.aio.memory import AsyncMemory
 from engrain.api.memory import Memory
-from engrain.errors import InvalidInput, MissingExtra
+from engrain.errors import InvalidInput
+from engrain.extras import missing_extra
 from engrain.integrations import items, values
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
@@ -24,7 +25,7 @@ try:
     from langgraph.store import base
     from langgraph.store.base import GetOp, Item, ListNamespacesOp, MatchCondition, PutOp, SearchItem, SearchOp
 except ImportError as error:
-    raise MissingExtra("This needs LangGraph's store: pip install 'engrain[langgraph]'") from error
+    raise missing_extra("The LangGraph store", "langgraph") from error
 
 __all__ = ["EngrainStore"]
 

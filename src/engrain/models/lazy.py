@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from engrain.errors import MissingExtra
+from engrain.extras import missing_extra
 
 _T = TypeVar("_T")
 
@@ -29,4 +29,4 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtra(f"This model needs: pip install 'engrain[{extra}]' ({error}).") from error
+        raise missing_extra(f"This model cannot be loaded ({error}). It", extra) from error

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from engrain.errors import InvalidInput, MissingExtra
+from engrain.errors import InvalidInput
+from engrain.extras import missing_extra
 from engrain.store.protocol import Store
 from engrain.store.sqlite import SqliteStore
 from engrain.store.sqlite_connections import IN_MEMORY
@@ -20,7 +21,7 @@ def open_store(path: str | os.PathLike[str] | Store, *, busy_timeout: float) -> 
         try:
             from engrain.store.postgres import PostgresStore
         except ImportError as error:
-            raise MissingExtra("A postgresql:// address needs: pip install 'engrain[postgres]'") from error
+            raise missing_extra("A postgresql:// address", "postgres") from error
         return PostgresStore(location, busy_timeout=busy_timeout)
     if "://" in location or not location.strip() or "\0" in location:
         shown = f"{location.partition('://')[0]}://…" if "://" in location else location

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from engrain.errors import InvalidInput, MissingExtra
+from engrain.errors import InvalidInput
+from engrain.extras import missing_extra
 from engrain.text import markdown
 from engrain.text.markdown import Section
 from engrain.wiki.files import as_text
@@ -16,7 +17,6 @@ from engrain.wiki.markup import escaped
 PASSAGE_TOKENS = 900
 MAX_CHARACTERS = 10_000_000
 
-_NEEDS_EXTRA = "Reading HTML and PDF needs: pip install 'engrain[wiki]'"
 _FURNITURE = "script, style, noscript, template, nav, footer, aside, button, svg, iframe, [hidden], [role=navigation]"
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])[-\u00ad]\n(?=[a-z])")
@@ -108,7 +108,7 @@ def _html(data: bytes) -> str:
         from bs4.dammit import EncodingDetector
         from markdownify import MarkdownConverter
     except ImportError as error:
-        raise MissingExtra(_NEEDS_EXTRA) from error
+        raise missing_extra("Reading HTML and PDF", "wiki") from error
     text = _as_declared(data, EncodingDetector.find_declared_encoding(data, is_html=True))
     try:
         # The tag keeps Beautiful Soup from warning that a short text looks like an address, or that XHTML is XML.
@@ -142,7 +142,7 @@ def _pdf(data: bytes) -> str:
     try:
         from pypdf import PdfReader
     except ImportError as error:
-        raise MissingExtra(_NEEDS_EXTRA) from error
+        raise missing_extra("Reading HTML and PDF", "wiki") from error
     try:
         reader = PdfReader(io.BytesIO(data))
         locked = reader.is_encrypted and not reader.decrypt("")

@@ -11,7 +11,8 @@ import click
 
 from engrain.api.memory import Memory
 from engrain.cli.verb import Run, verb
-from engrain.errors import EngrainError, MissingExtra
+from engrain.errors import EngrainError
+from engrain.extras import missing_extra
 from engrain.integrations.project import project_scope
 from engrain.settings import Settings, configured
 
@@ -49,7 +50,7 @@ def mcp(run: Run, project: bool, read_only: bool, folders: tuple[Path, ...]) -> 
 
 def require_sdk() -> None:
     if not find_spec("mcp"):
-        raise MissingExtra("This needs the MCP SDK: pip install 'engrain[server]'")
+        raise missing_extra("MCP", "server")
 
 
 def _warm_up(memory: Memory) -> None:

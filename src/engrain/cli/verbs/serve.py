@@ -19,7 +19,8 @@ import click
 from engrain.api.memory import Memory
 from engrain.cli import arguments, terminal
 from engrain.cli.verb import Run, verb
-from engrain.errors import InvalidInput, MissingExtra, ModelError
+from engrain.errors import InvalidInput, ModelError
+from engrain.extras import missing_extra
 from engrain.server import discovery
 from engrain.server.keys import Keys
 from engrain.settings import Settings, configured
@@ -111,7 +112,7 @@ def policy_of(
     folders: tuple[Path, ...] = (),
 ) -> "Policy":
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx2", "mcp"))):
-        raise MissingExtra("This needs the server's packages: pip install 'engrain[server]'")
+        raise missing_extra("Serving", "server")
     from engrain.server.access import Policy
 
     token = os.environ.get("ENGRAIN_ADMIN_TOKEN", "").strip() or None
