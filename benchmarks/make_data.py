@@ -178,6 +178,8 @@ def longmemeval(sources: Sources, part: str) -> Iterator[Json]:
         sessions = zip(map(when, entry["haystack_dates"]), entry["haystack_sessions"], strict=True)
         for number, (at, turns) in enumerate(sorted(sessions, key=lambda session: session[0])):
             for place, turn in enumerate(turns):
+                if not turn["content"].strip():
+                    continue
                 id = f"S{number}:{place}"
                 messages.append(_message(id, turn["content"], f"session_{number}", at, turn["role"]))
                 if turn.get("has_answer"):
@@ -217,14 +219,21 @@ def _ids(cited: Any) -> list[str]:
     """Returns each number in nested lists and mappings, once."""
     if isinstance(cited, int):
         return [str(cited)]
-    return list(dict.fromkeys(id for part in (cited.values() if isinstance(cited, dict) else cited) for id in _ids(part)))
+    return list(
+        dict.fromkeys(id for part in (cited.values() if isinstance(cited, dict) else cited) for id in _ids(part))
+    )
 
 
 def emobank(sources: Sources) -> Iterator[Json]:
     """Yields the rated sentences, without the set's own test split."""
     for row in csv.DictReader(sources.text("EmoBank", "corpus/emobank.csv").splitlines(keepends=True)):
         if row["split"] != "test":
-            yield {"text": row["text"], "valence": float(row["V"]), "arousal": float(row["A"]), "dominance": float(row["D"])}
+            yield {
+                "text": row["text"],
+                "valence": float(row["V"]),
+                "arousal": float(row["A"]),
+                "dominance": float(row["D"]),
+            }
 
 
 SETS: dict[str, Callable[[Sources], Iterable[Json]]] = {

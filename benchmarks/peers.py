@@ -9,7 +9,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,9 +37,16 @@ class Vectors:
         self.name = model.name
         self._model = model
         self._known: dict[str, NDArray[np.float32]] = {}
+        self._frozen = False
+
+    def freeze(self) -> None:
+        """Ends the run if the model is needed from now on, as its time would be counted as a search's."""
+        self._frozen = True
 
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
         if missing := [text for text in texts if text not in self._known]:
+            if self._frozen:
+                raise SystemExit(f"A timed search asked for a new vector, of {missing[0]!r}.")
             self._known.update(zip(missing, np.asarray(self._model.embed(missing)), strict=True))
         return [self._known[text] for text in texts]
 
@@ -135,7 +142,6 @@ SYSTEMS = {"engrain": with_engrain, "lancedb": with_lancedb, "mem0": with_mem0, 
 
 def measure(search: Search, history: History) -> tuple[list[float], float]:
     """Each question's recall, and the CPU seconds of all the searches, over every thread."""
-    search(history.name, "warming up")
     started = time.process_time()
     answers = [search(history.name, question.query) for question in history.questions]
     spent = time.process_time() - started
@@ -153,11 +159,14 @@ def main() -> None:
     spent = dict.fromkeys(SYSTEMS, 0.0)
     with ExitStack() as stack:
         vectors = Vectors(stack.enter_context(cached_embedder(options.cache)))
-        vectors.embed([question.query for history in histories for question in history.questions])
         searches = {
             system: fill(histories, vectors, Path(stack.enter_context(TemporaryDirectory())), stack)
             for system, fill in SYSTEMS.items()
         }
+        # A system may embed other texts than the query itself, so only a whole untimed round makes every vector.
+        for history, search in product(histories, searches.values()):
+            measure(search, history)
+        vectors.freeze()
         for history in histories:
             for system, search in searches.items():
                 shares, cpu_seconds = measure(search, history)

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
@@ -15,6 +14,7 @@ from typing import TextIO
 
 from engrain import inputs
 from engrain.core.runtime import Runtime
+from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
 from engrain.exchange import entries
 from engrain.records import Level, Record
@@ -51,7 +51,7 @@ def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], fo
             written += row.record.level is not Level.LINK
             yield row
 
-    with _replacing(path, runtime.store.location) as file:
+    with _output(path, runtime.store.location) as file:
         write(file, rows(), scope)
     return written
 
@@ -147,7 +147,7 @@ def _is_a_database(path: Path) -> bool:
 
 
 @contextmanager
-def _replacing(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
+def _output(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
     """The file is replaced only once all is written, and is private to its owner."""
     if path == "-":
         sys.stdout.flush()
@@ -164,14 +164,10 @@ def _replacing(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
     try:
         if _is_a_database(target):
             raise InvalidInput(f"{target} is a database, and would be lost. Name a new file.")
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".engrain-") as folder:
-            draft = Path(folder, "export")
+        with draft_folder(target.parent, store=store) as folder, replacing(target, folder) as draft:
             draft.touch(0o600)
             with draft.open("w", encoding="utf-8", newline="") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
     except OSError as error:
         raise StoreError(
             f"Cannot write {target}: {error.strerror}. Choose a folder that exists and has room."

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from engrain import inputs
+from engrain.drafts import write_atomically
 from engrain.errors import InvalidInput
-from engrain.integrations.files import state_file, state_folder, write_atomically
+from engrain.integrations.files import state_file, state_folder
 from engrain.sources.formats import claude_code
 from engrain.sources.formats.items import Said, origin
 from engrain.sources.formats.json_stream import Entry

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from engrain.drafts import sweep_for
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
 from engrain.store.protocol import Store
@@ -29,4 +30,5 @@ def open_store(path: str | os.PathLike[str] | Store, *, busy_timeout: float) -> 
     if location != IN_MEMORY:
         # Resolved now, so that later connections find the same file after a change of directory.
         location = str(Path(location).expanduser().resolve())
+        sweep_for(location)
     return SqliteStore(location, busy_timeout=busy_timeout)

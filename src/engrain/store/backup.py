@@ -1,10 +1,10 @@
 """A consistent copy of a live store, as a SQLite file."""
 
 import os
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
 from engrain.store.copying import copy_store
 from engrain.store.protocol import Store
@@ -19,8 +19,7 @@ def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> P
     if target.exists() and not (overwrite and target.is_file()):
         raise InvalidInput(f"{target} already exists. Name a new file, or ask to overwrite it.")
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".engrain-") as folder:
-            draft = Path(folder, "backup")
+        with draft_folder(target.parent, store=store.location) as folder, replacing(target, folder) as draft:
             draft.touch(0o600)
             if isinstance(store, SqliteStore):
                 store.snapshot_into(draft)
@@ -30,7 +29,6 @@ def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> P
                 copy.scrub()
                 if faults := copy.check():
                     raise StoreError(f"The backup is not sound ({faults[0]}). Run `engrain doctor` on the store.")
-            draft.replace(target)
     except OSError as error:
         raise StoreError(
             f"Cannot write {target}: {error.strerror}. Choose a folder that exists and has room."

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from engrain.drafts import draft_folder, replacing, sweep
 from engrain.errors import InvalidInput
 from engrain.sources.files.walk import LEDGER
 from engrain.wiki import files
@@ -45,6 +46,8 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
         )
     if folder.exists() and not folder.is_dir():
         raise InvalidInput(f"{folder} is a file. Give a folder.")
+    if folder.is_dir():
+        sweep(folder)
     done: dict[str, list[str]] = {"written": [], "removed": [], "unchanged": [], "kept": [], "gone": []}
     problems = []
     try:
@@ -93,7 +96,7 @@ def _settle(folder: Path, name: str, text: str | None, ledger: Ledger, *, force:
             path.parent.rmdir()
         outcome = "removed"
     else:
-        _replace(path, text)
+        _replace(folder, name, text)
         outcome = "written"
     ledger.files.pop(name, None)
     ledger.files.update({name: wanted} if wanted else {})
@@ -110,20 +113,17 @@ def _on_disk(path: Path) -> str | None:
         return "unreadable"
 
 
-def _replace(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.urandom(6).hex()}.tmp")
-    try:
-        partial.write_bytes(text.encode())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _replace(folder: Path, name: str, text: str) -> None:
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    # Drafts go at the top, which has few entries to sweep however many pages there are.
+    with draft_folder(folder) as drafts, replacing(folder / name, drafts) as draft:
+        draft.write_bytes(text.encode())
 
 
 def _save_ledger(folder: Path, ledger: Ledger) -> None:
     try:
         if ledger.files:
-            _replace(folder / LEDGER, json.dumps({"owner": ledger.owner, "files": ledger.files}, sort_keys=True))
+            _replace(folder, LEDGER, json.dumps({"owner": ledger.owner, "files": ledger.files}, sort_keys=True))
         else:
             (folder / LEDGER).unlink(missing_ok=True)
     except OSError as error:

@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from engrain.drafts import write_atomically
 from engrain.errors import InvalidInput
 from engrain.integrations.connect import entries
-from engrain.integrations.files import state_file, write_atomically
+from engrain.integrations.files import state_file
 from engrain.text.secrets import redact
 
 

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Annotated, Literal
 
 from fastapi import Query, Request
@@ -15,6 +16,7 @@ from starlette.responses import FileResponse, Response
 
 from engrain import inputs
 from engrain.api.memory import Memory
+from engrain.drafts import draft_folder
 from engrain.errors import InvalidInput, StoreError
 from engrain.reports import Ingested, Progress
 from engrain.server.jobs import Job
@@ -61,8 +63,8 @@ async def upload(
     """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
     name = inputs.name(name, "name")
     request.app.state.jobs.check_room(memory.scope)
-    folder = TemporaryDirectory(prefix="engrain-")
-    path = Path(folder.name, _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore")))
+    folder, cleanup = _temporary_folder()
+    path = Path(folder, _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore")))
 
     def work(progress: Progress) -> Ingested | Compiled:
         if into == "wiki":
@@ -71,9 +73,9 @@ async def upload(
 
     try:
         await _save(request, path)
-        return reply(request.app.state.jobs.start(memory.scope, name, work, afterwards=folder.cleanup), 202)
+        return reply(request.app.state.jobs.start(memory.scope, name, work, afterwards=cleanup), 202)
     except BaseException:
-        folder.cleanup()
+        cleanup()
         raise
 
 
@@ -109,15 +111,19 @@ def export(memory: Reading, format: Literal["jsonl", "markdown", "csv"] = "jsonl
 
 def download(name: str, kind: str, write: Callable[[Path], object]) -> Response:
     """Through a file, so that a failure is an error and never a short download."""
-    folder = TemporaryDirectory(prefix="engrain-")
+    folder, cleanup = _temporary_folder()
     try:
-        write(Path(folder.name, name))
+        write(folder / name)
     except BaseException:
-        folder.cleanup()
+        cleanup()
         raise
-    return FileResponse(
-        Path(folder.name, name), 200, PRIVATE, kind, filename=name, background=BackgroundTask(folder.cleanup)
-    )
+    return FileResponse(folder / name, 200, PRIVATE, kind, filename=name, background=BackgroundTask(cleanup))
+
+
+def _temporary_folder() -> tuple[Path, Callable[[], None]]:
+    """Returns a private folder that outlasts the request, and the function that removes it."""
+    stack = ExitStack()
+    return stack.enter_context(draft_folder(Path(gettempdir()))), stack.close
 
 
 async def _save(request: Request, path: Path) -> None:
