@@ -219,9 +219,8 @@ def _ids(cited: Any) -> list[str]:
     """Returns each number in nested lists and mappings, once."""
     if isinstance(cited, int):
         return [str(cited)]
-    return list(
-        dict.fromkeys(id for part in (cited.values() if isinstance(cited, dict) else cited) for id in _ids(part))
-    )
+    parts = cited.values() if isinstance(cited, dict) else cited
+    return list(dict.fromkeys(id for part in parts for id in _ids(part)))
 
 
 def emobank(sources: Sources) -> Iterator[Json]:

@@ -23,6 +23,9 @@ TOML_FILES = [
     'model = "o"  # no final newline',
     '# Mine\r\nnote = """\r\n[mcp_servers.engrain]\r\n"""\r\n\r\n'
     '[mcp_servers.other]\r\nargs = [\r\n  "a", # why\r\n]\r\n',
+    'mcp_servers = {other = {command = "x"}}  # inline\n',
+    'mcp_servers.other.command = "x"\n',
+    '[mcp_servers]\nother = {command = "x"}\n\n# About mine\n[mine]\n\n[mcp_servers.last]\ncommand = "y"\n',
 ]
 
 
@@ -103,7 +106,7 @@ def test_undoing_keeps_what_was_added_since(home):
         ("cursor", b'{"mcpServers": {"engrain": {"url": "mine"}}}'),
         ("cursor", b'{"a": "\xff"}'),
         ("codex", b"a = "),
-        ("codex", b'mcp_servers = {other = {command = "x"}}'),
+        ("codex", b"mcp_servers = 1"),
     ],
 )
 def test_a_file_that_it_cannot_read_stops_it_all(home, host, data):

@@ -1,72 +1,76 @@
-"""Engrain's table in Codex's settings. Whole statements come and go, so every other line stays, comments too."""
+"""Adds Engrain's entry to Codex's settings, or removes it. Every other line stays as it is, comments too."""
 
-import json
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import tomlkit
+from tomlkit.container import Container
+from tomlkit.items import InlineTable, Table
 
 from engrain.errors import InvalidInput
 from engrain.integrations.connect.entries import NAME, is_our_server, refuse_foreign
 
 _SERVERS = "mcp_servers"
+_REMOVED = "removed by engrain connect"
 
 
 def with_server(text: str, command: Sequence[str]) -> str:
-    entry = {"command": command[0], "args": list(command[1:])}
+    """Returns the settings with our entry. What the user has added to that entry stays."""
+    entry: dict[str, Any] = {"command": command[0], "args": list(command[1:])}
     refuse_foreign(present := _split(text)[0])
-    # TOML reads JSON's strings, but not its escaped surrogate pairs.
-    written = {name: f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in entry.items()}
-    if present is None:
-        table = "\n".join([f"[{_SERVERS}.{NAME}]", *written.values()])
-        changed = f"{text}\n{table}\n" if text.endswith("\n") or not text else f"{text}\n\n{table}"
-        return _verified(text, changed if text else changed[1:], entry)
-    stale = {name: line for name, line in written.items() if present.get(name) != entry[name]}
-    lines = (
-        stale.get(next(iter(tomllib.loads(f"{statement}\n")), ""), statement) if path == (_SERVERS, NAME) else statement
-        for path, statement in _statements(text)
-    )
-    return _verified(text, "\n".join(lines), present | entry)
+    settings: Any = tomlkit.parse(text)
+    if present is not None:
+        settings[_SERVERS][NAME].update({name: value for name, value in entry.items() if present.get(name) != value})
+        return _verified(text, settings.as_string(), present | entry)
+    if isinstance(settings.get(_SERVERS), InlineTable):
+        settings[_SERVERS][NAME] = entry
+        return _verified(text, settings.as_string(), entry)
+    # At the end, since after the last server it would part the next table from the comments above that.
+    table = tomlkit.dumps({_SERVERS: {NAME: entry}})
+    if text and not text.endswith("\n"):
+        return _verified(text, f"{text}\n\n{table.rstrip()}", entry)
+    return _verified(text, f"{text}\n{table}" if text else table, entry)
 
 
 def without_server(text: str) -> str:
+    """Returns the settings without our entry, and without the blank line before it."""
     if not is_our_server(_split(text)[0]):
         return text
-    kept: list[str] = []
-    for path, statement in _statements(text):
-        if path[:2] != (_SERVERS, NAME) or not tomllib.loads(f"{statement}\n"):
-            kept.append(statement)
-        elif statement.lstrip().startswith("[") and kept and not kept[-1].strip():
-            kept.pop()
-    return _verified(text, "\n".join(kept), None)
+    settings: Any = tomlkit.parse(text)
+    # Deleting a table would take the comments below it too. So it is emptied, and its header is marked and cut out.
+    tables = list(_our_tables(settings))
+    for table in tables:
+        for key, value in list(table.value.body):
+            if key and not isinstance(value, Table):
+                table.remove(key)
+        table.comment(_REMOVED)
+    if not tables:
+        del settings[_SERVERS][NAME]
+    changed = re.sub(rf"(?m)(^\n)?^.*# {_REMOVED}\n?", "", settings.as_string())
+    return _verified(text, changed if text.endswith("\n") else changed.removesuffix("\n"), None)
 
 
-def _statements(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each comment, blank line, header or assignment of however many lines, with the path of its table."""
-    path: tuple[str, ...] = ()
-    lines: list[str] = []
-    for line in text.split("\n"):
-        lines.append(line)
-        try:
-            parsed: Any = tomllib.loads("\n".join([*lines, ""]))
-        except ValueError:
-            continue
-        if lines[0].lstrip().startswith("["):
-            path = ()
-            while parsed and isinstance(parsed, dict):
-                ((name, parsed),) = parsed.items()
-                path += (name,)
-        yield path, "\n".join(lines)
-        lines = []
+def _our_tables(container: Container, path: tuple[str, ...] = ()) -> Iterator[Table]:
+    """Yields our entry's table and those within it, wherever in the file they are."""
+    for key, item in container.body:
+        if key and isinstance(item, Table):
+            if (inner := (*path, key.key))[:2] == (_SERVERS, NAME):
+                yield item
+            yield from _our_tables(item.value, inner)
 
 
 def _split(text: str) -> tuple[Any, dict[str, Any]]:
-    """Our entry, and all the rest."""
+    """Returns our entry, and all the rest."""
     settings = tomllib.loads(text, parse_float=str)
-    servers = settings.setdefault(_SERVERS, {})
-    return servers.pop(NAME, None) if isinstance(servers, dict) else None, settings
+    if not isinstance(servers := settings.setdefault(_SERVERS, {}), dict):
+        raise InvalidInput(f"Its {_SERVERS} should be a table. Mend it first.")
+    return servers.pop(NAME, None), settings
 
 
 def _verified(before: str, after: str, entry: object) -> str:
+    """Returns `after`, if it holds `entry` and differs from `before` in nothing else."""
     try:
         if _split(after) == (entry, _split(before)[1]):
             return after

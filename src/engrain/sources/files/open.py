@@ -45,7 +45,7 @@ _CODECS: dict[bytes, Callable[[Any], Any]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 # What `zipfile` raises besides, for a password, an unknown method or a mangled name.
 _UNOPENABLE = (*_DAMAGE, RuntimeError, ValueError)
-_OWN_ENDING = re.compile(r"([-.](wal|shm|journal|[\w-]*lock[\w-]*))?")
+_OWN_ENDING = re.compile(r"([-.](wal|shm|journal|drafts|[\w-]*lock[\w-]*))?")
 _NOT_THE_USERS = re.compile(r"(^|/)(\.[^/.]|node_modules(/|$)|__MACOSX(/|$))")
 
 
