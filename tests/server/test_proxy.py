@@ -239,3 +239,105 @@ def test_a_repeated_question_is_not_its_own_memory(local, proxied):
         client.post("/chat/completions", json={"messages": [user(QUESTION)]})
     sent = upstream.requests[0].body["messages"][0]["content"]
     assert (FACT in sent, sent.count(QUESTION)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        lambda name: {"json": {"user": name}},
+        lambda name: {"json": {"user": "", "safety_identifier": name, "prompt_cache_key": "shared"}},
+        lambda name: {"json": {"prompt_cache_key": name}},
+        lambda name: {"json": {"metadata": {"user_id": name}}},
+        lambda name: {"json": {"litellm_metadata": {"user": name}}},
+        lambda name: {"headers": {"X-OpenWebUI-User-Id": name}},
+        lambda name: {"headers": {"x-litellm-end-user-id": name}},
+    ],
+)
+@pytest.mark.parametrize(("path", "field"), [("/chat/completions", "messages"), ("/responses", "input")])
+def test_users_are_kept_apart_however_they_are_named(proxied, local, naming, path, field):
+    with proxied(openai_reply("Good.")) as (client, upstream):
+        for name, text in (("ana", FACT), ("ben", QUESTION), ("ana", QUESTION)):
+            named = naming(name)
+            client.post(path, json={field: [user(text)], **named.get("json", {})}, headers=named.get("headers"))
+    assert "Porto" not in json.dumps(upstream.requests[1].body)
+    assert (stored(local), FACT in stored(local.scoped("ana"))) == ([], True)
+    assert stored(local.scoped("ben"))[0] == QUESTION
+
+
+def test_a_cache_key_that_names_a_conversation_or_lies_outside_the_key_is_no_user(proxied, local):
+    with proxied({}) as (client, _):
+        client.post("/responses", json={"input": FACT, "prompt_cache_key": "t1"}, headers={"session-id": "t1"})
+        headers = {"X-Engrain-Key": Keys(local).create(["ana"], write=True).secret}
+        assert client.post("/responses", json={"input": FACT, "prompt_cache_key": "v2"}, headers=headers).is_success
+    assert stored(local) == stored(local.scoped("ana")) == [FACT]
+
+
+def test_what_a_client_writes_in_the_users_name_is_not_kept(proxied, local):
+    notes = "# AGENTS.md instructions for /app\n\n<INSTRUCTIONS>\nI prefer tabs.\n</INSTRUCTIONS>"
+    context = "<environment_context>\n  <cwd>/app</cwd>\n</environment_context>"
+    asked = "Why is <environment_context> in my log?"
+    messages = [
+        user([{"type": "input_text", "text": text} for text in (notes, context)]),
+        user(f"{notes}\n{context}\n{FACT}"),
+        user("Another language model started to solve this problem and produced a summary. I live in Oslo."),
+        user(f"{asked}\n<system-reminder>\nPlan mode is on.\n</system-reminder>"),
+    ]
+    title = f"### Task:\nGenerate a title.\n### Chat History:\n<chat_history>\nUSER: {FACT}\n</chat_history>"
+    with proxied({}, openai_reply("Sisters")) as (client, upstream):
+        client.post("/responses", json={"input": messages})
+        client.post("/chat/completions", json={"messages": [user(title)]})
+    assert stored(local) == [FACT, asked]
+    assert [upstream.requests[0].body["input"], upstream.requests[1].body["messages"]] == [messages, [user(title)]]
+
+
+def response_of(text, status, **fields):
+    output = [{"type": "message", "content": [{"type": "output_text", "text": text}]}]
+    return {"status": status, "output": output, **fields}
+
+
+INCOMPLETE = response_of("Take 1", "incomplete", incomplete_details={"reason": "max_output_tokens"})
+INCOMPLETE_EVENT = f"data: {json.dumps({'type': 'response.incomplete', 'response': INCOMPLETE})}\n\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "reason"),
+    [
+        ("/chat/completions", openai_reply("Take 1", "length"), "length"),
+        ("/chat/completions", Response(delta("Take 1", "content_filter"), headers=EVENTS), "content_filter"),
+        ("/responses", INCOMPLETE, "max_output_tokens"),
+        ("/responses", Response(INCOMPLETE_EVENT, headers=EVENTS), "max_output_tokens"),
+    ],
+)
+def test_a_reply_that_was_cut_short_is_marked_and_stays_so_when_it_is_sent_back(proxied, local, path, reply, reason):
+    history = [user(FACT), {"role": "assistant", "content": "Take 1"}, user("Go on")]
+    with proxied(reply, {}) as (client, _):
+        for messages in (history[:1], history):
+            client.post(path, json={"messages": messages, "input": messages})
+    kept = [(record.text, record.metadata) for record in local.records(level="message")]
+    assert kept == [(FACT, {}), ("Take 1", {"cut_off": reason}), ("Go on", {})]
+
+
+@pytest.mark.parametrize(
+    ("path", "reply"),
+    [
+        ("/chat/completions", openai_reply("<think>She may live in", "length")),
+        ("/chat/completions", openai_reply("Half a", "error")),
+        ("/responses", response_of("Half a", "failed")),
+    ],
+)
+def test_unfinished_thinking_and_failed_replies_are_not_kept(proxied, local, path, reply):
+    with proxied(reply) as (client, _):
+        client.post(path, json={"messages": [user(FACT)], "input": FACT})
+    assert stored(local) == [FACT]
+
+
+def test_a_message_too_large_to_store_is_shortened_and_the_conversation_goes_on(proxied, local):
+    log = "Why does this fail?\n" + "worker restarted after timeout\n" * 35_000 + "Out of memory"
+    history = [user(log), {"role": "assistant", "content": "Good."}, user(FACT) | {"name": "n" * 2000}]
+    with proxied(openai_reply("Good.")) as (client, upstream):
+        for messages in (history[:1], history):
+            client.post("/chat/completions", json={"messages": messages})
+    assert upstream.requests[1].body["messages"][0] == user(log)
+    first, *rest = stored(local)
+    assert rest == ["Good.", FACT, "Good."]
+    assert (first[:19], first[-13:], first.count("characters left out")) == (log[:19], log[-13:], 1)

@@ -75,6 +75,11 @@ class Chat:
                     self._on_usage(Usage(1, failures, reply.input_tokens, reply.output_tokens))
 
 
+def without_thinking(text: str) -> str:
+    """A reply less the reasoning that some servers leave at its start."""
+    return _THINKING_END.split(_THINKING.sub("", text), maxsplit=1)[-1].strip()
+
+
 def _as_reply(result: object) -> Reply:
     reply = Reply(result) if isinstance(result, str) else result
     if not isinstance(reply, Reply) or not isinstance(reply.text, str):
@@ -85,7 +90,7 @@ def _as_reply(result: object) -> Reply:
 def _answer(reply: Reply, max_tokens: int, *, partial: bool) -> str:
     if reply.refused:
         raise ModelError("The language model refused to answer. Try another model.")
-    text = _THINKING_END.split(_THINKING.sub("", reply.text), maxsplit=1)[-1].strip()
+    text = without_thinking(reply.text)
     if reply.truncated and not (partial and text):
         raise ModelError(
             f"The language model's reply was cut off (the limit was {max_tokens} tokens). "

@@ -34,7 +34,7 @@ class Companion:
         if not exchange.prompt:
             return None
         earlier = self._latest.get(scope)
-        if earlier and exchange.said[: len(earlier.transcript)] != earlier.transcript:
+        if earlier and _words(exchange.said[: len(earlier.transcript)]) != _words(earlier.transcript):
             # What another conversation said a moment ago should be there to recall.
             await asyncio.wait([earlier.task], timeout=_SECONDS_FOR_EARLIER)
         try:
@@ -76,6 +76,10 @@ class Companion:
             line for line in (block.lines_of(context.text) if context else ()) if not line.casefold().endswith(asked)
         ]
         return exchange.with_block(block.wrap(lines)) if lines else None
+
+
+def _words(transcript: list[Said]) -> list[str]:
+    return [said["content"] for said in transcript]
 
 
 def _log(what: str, error: Exception) -> None:

@@ -5,11 +5,19 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-Said = dict[str, str]
+from engrain.inputs import MAX_NAME, MAX_TEXT
+from engrain.models.chat import without_thinking
+from engrain.sources.formats import codex
+from engrain.sources.formats.transcripts import Wrappers, joined
+
+Said = dict[str, Any]
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
-# Some servers leave a model's reasoning in its reply, and some clients take it out before they send that back.
-_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+# What OpenCode, Cline and Roo Code add to a user's message.
+_INJECTED = Wrappers("system-reminder environment_details")
+# Requests that a client makes for itself: Codex's summary, and Open WebUI's titles, tags and follow-ups.
+_CHORE = re.compile(r"You are performing a CONTEXT CHECKPOINT COMPACTION|### Task:\s.*</chat_history>\s*\Z", re.DOTALL)
+_KEPT_OF_EACH_END = 50_000
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -30,6 +38,7 @@ class Exchange(ABC):
         self.ended = False
         """Whether the reply's closing event has come."""
         self._reply: list[str] = []
+        self._cut_off: str | None = None
         self._unread = b""
         self._data: list[bytes] = []
 
@@ -47,12 +56,14 @@ class Exchange(ABC):
         return json.dumps({**self.request, self.FIELD: content}, allow_nan=False, separators=(",", ":")).encode()
 
     def transcript(self) -> list[Said]:
-        """A reply that was cut off is left out."""
+        """What to retain. A reply that failed or broke off is left out, and one that the model cut short is marked."""
         reply = _said({"role": "assistant", "content": "".join(self._reply)}) if self.ended else None
+        if reply and self._cut_off:
+            reply["metadata"] = {"cut_off": self._cut_off}
         return [*self.said, reply] if reply else self.said
 
     def read_whole(self, body: bytes) -> None:
-        self._reply, self.ended = [self._text_of(parsed(body))], True
+        self._read_reply(parsed(body))
 
     def read_events(self, chunk: bytes) -> None:
         """Takes the next bytes of a stream of server-sent events, wherever they were cut."""
@@ -69,7 +80,7 @@ class Exchange(ABC):
                 self._data = []
 
     @abstractmethod
-    def _text_of(self, reply: dict[str, Any]) -> str: ...
+    def _read_reply(self, reply: dict[str, Any]) -> None: ...
 
     @abstractmethod
     def _read_event(self, data: bytes) -> None: ...
@@ -78,37 +89,50 @@ class Exchange(ABC):
 class Chat(Exchange):
     FIELD, TEXT_PART = "messages", "text"
 
-    def _text_of(self, reply: dict[str, Any]) -> str:
-        return _text(_object(_first_choice(reply).get("message")).get("content"))
+    def _read_reply(self, reply: dict[str, Any]) -> None:
+        self._read_choice(reply, "message")
+        self.ended = True
 
     def _read_event(self, data: bytes) -> None:
-        event = parsed(data)
-        choice = _first_choice(event)
-        self._reply.append(_text(_object(choice.get("delta")).get("content")))
-        if event.get("error") or choice.get("finish_reason") == "error":
+        self._read_choice(parsed(data), "delta")
+        self.ended |= data == b"[DONE]"
+
+    def _read_choice(self, reply: dict[str, Any], field: str) -> None:
+        choice = _first_choice(reply)
+        reason = choice.get("finish_reason")
+        self._reply.append(_text(_object(choice.get(field)).get("content")))
+        if reply.get("error") or reason == "error":
             self._reply, self.ended = [], True
-        self.ended |= bool(choice.get("finish_reason")) or data == b"[DONE]"
+        elif reason in ("length", "model_length", "max_tokens", "content_filter"):
+            self._cut_off = reason
+        self.ended |= bool(reason)
 
 
 class Responses(Exchange):
     FIELD, TEXT_PART = "input", "input_text"
 
-    def _text_of(self, reply: dict[str, Any]) -> str:
+    def _read_reply(self, reply: dict[str, Any]) -> None:
         items = [item for item in _objects(reply.get("output")) if item.get("type") == "message"]
-        return "\n\n".join(_text(item.get("content")) for item in items)
+        text = "\n\n".join(_text(item.get("content")) for item in items) or "".join(self._reply)
+        status = reply.get("status") or "completed"
+        if status == "incomplete":
+            self._cut_off = _text(_object(reply.get("incomplete_details")).get("reason"))[:MAX_NAME] or status
+        self._reply, self.ended = [text] if status in ("completed", "incomplete") else [], True
 
     def _read_event(self, data: bytes) -> None:
         event = parsed(data)
         if event.get("type") == "response.output_text.delta":
             self._reply.append(_text(event.get("delta")))
-        elif event.get("type") in ("response.completed", "response.incomplete"):
-            self._reply, self.ended = [self._text_of(_object(event.get("response"))) or "".join(self._reply)], True
+        elif (kind := event.get("type")) in ("response.completed", "response.incomplete"):
+            self._read_reply({"status": kind.removeprefix("response.")} | _object(event.get("response")))
 
 
 def exchange_in(method: str, path: str, body: bytes) -> Exchange | None:
+    """The conversation that a request carries on, if it is one with a person."""
     for ending, kind in (("/chat/completions", Chat), ("/responses", Responses)):
         if method == "POST" and path.rstrip("/").endswith(ending) and (request := parsed(body)):
-            return kind(request)
+            exchange = kind(request)
+            return None if _CHORE.match(exchange.prompt) else exchange
     return None
 
 
@@ -132,18 +156,35 @@ def _first_choice(reply: dict[str, Any]) -> dict[str, Any]:
     return next((choice for choice in _objects(reply.get("choices")) if not choice.get("index")), {})
 
 
-def _text(content: object) -> str:
+def _texts(content: object) -> list[str]:
     if isinstance(content, str):
-        return content
+        return [content]
     parts = [part.get("text") for part in _objects(content) if part.get("type") in _TEXT_PARTS]
-    return "\n\n".join(part for part in parts if isinstance(part, str))
+    return [part for part in parts if isinstance(part, str)]
+
+
+def _text(content: object) -> str:
+    return "\n\n".join(_texts(content))
 
 
 def _said(message: dict[str, Any]) -> Said | None:
-    role, text = message.get("role"), _text(message.get("content"))
-    text = (_REASONING.sub("", text) if role == "assistant" else text).strip()
-    if role not in ("user", "assistant") or not text:
+    role, content, name = message.get("role"), message.get("content"), message.get("name")
+    if role == "user":
+        text = joined(_INJECTED.removed(codex.typed(part)) for part in _texts(content))
+    elif role == "assistant":
+        # Some clients take reasoning out of a reply, or add a name, before they send it back. It is the same message.
+        text, name = without_thinking(_text(content)), None
+    else:
         return None
-    # A reply arrives without a name, so one that a client adds later would make it another message.
-    name = message.get("name") if role == "user" else None
-    return {"role": role, "content": text} | ({"name": name} if isinstance(name, str) else {})
+    said = {"role": role, "content": _storable(text)} | ({"name": name[:MAX_NAME]} if isinstance(name, str) else {})
+    return said if text else None
+
+
+def _storable(text: str) -> str:
+    """Shortens a text that `retain` would refuse, which it would do again with every later turn."""
+    if len(text) <= MAX_TEXT:
+        return text
+    # At line ends where there are any, so that no secret is cut into a shape that is not recognised.
+    start, end = text[:_KEPT_OF_EACH_END], text[-_KEPT_OF_EACH_END:]
+    start, end = start.rpartition("\n")[0] or start, end.partition("\n")[2] or end
+    return f"{start}\n[{len(text) - len(start) - len(end):,} characters left out]\n{end}"

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
+from typing import Any
 from urllib.parse import unquote
 
 import httpx2
@@ -24,6 +26,17 @@ logger = logging.getLogger("engrain")
 KEY_HEADER = "X-Engrain-Key"
 SCOPE_HEADER = "X-Engrain-Scope"
 SESSION_HEADER = "X-Engrain-Session"
+
+# Where else a request may name its user: OpenAI's fields, then those that gateways and chat apps have added.
+_USER_FIELDS = ("user", "safety_identifier", "metadata.user_id", "litellm_metadata.user")
+_USER_HEADERS = (
+    "X-OpenWebUI-User-Id",
+    "X-LiteLLM-Customer-Id",
+    "X-LiteLLM-End-User-Id",
+    "Helicone-User-Id",
+    "Perplexity-Safety-Identifier",
+)
+_NAMES_A_CONVERSATION = re.compile("session|thread|conversation")
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -93,8 +106,10 @@ class _Proxy:
                 return await _relay(reply, chunks, send, decoded="content-encoding" in reply.headers)
 
     def _scope_of(self, request: Request, exchange: Exchange) -> str | None:
-        caller, user = caller_of(request.scope), exchange.request.get("user")
-        named = _header(request, SCOPE_HEADER) or (None if user is None else str(user))
+        caller = caller_of(request.scope)
+        named = _header(request, SCOPE_HEADER) or _user_of(request, exchange)
+        if not named and (key := _cache_key(request, exchange)) and caller.sees(key):
+            named = key
         try:
             return caller.allow(named or caller.home(self._default_scope))
         except InvalidInput as error:
@@ -126,6 +141,24 @@ class _Proxy:
         if base and path.startswith(b"/v1/"):
             path = path.removeprefix(b"/v1")
         return self._upstream.copy_with(raw_path=base + path + (b"?" + query if query else b""))
+
+
+def _user_of(request: Request, exchange: Exchange) -> str | None:
+    names = [_field(exchange.request, path) for path in _USER_FIELDS]
+    return next(filter(None, names + [_header(request, name) for name in _USER_HEADERS]), None)
+
+
+def _cache_key(request: Request, exchange: Exchange) -> str | None:
+    """OpenAI tells apps to move `user` to this field. Coding agents put the conversation there, as in a header."""
+    key = _field(exchange.request, "prompt_cache_key")
+    conversations = [value for name, value in request.headers.items() if _NAMES_A_CONVERSATION.search(name)]
+    return None if key in conversations else key
+
+
+def _field(value: Any, path: str) -> str | None:
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return None if value is None else str(value)
 
 
 async def _overheard(

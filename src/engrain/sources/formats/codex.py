@@ -12,9 +12,11 @@ NAME = "codex"
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
 _ROLES = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
 _INJECTED = Wrappers(
-    "environment_context user_instructions user_shell_command user_action turn_aborted skill subagent_notification"
+    "environment_context user_instructions user_shell_command user_action turn_aborted skill subagent_notification "
+    "hook_prompt goal_context codex_internal_context recommended_plugins"
 )
-_PROJECT_NOTES = "# AGENTS.md instructions"
+_PROJECT_NOTES, _PROJECT_NOTES_END = "# AGENTS.md instructions", "</INSTRUCTIONS>"
+_SUMMARY = "Another language model started to solve this problem"
 _EDITOR_CONTEXT, _REQUEST = "# Context from my IDE setup", "## My request for Codex:"
 
 
@@ -37,7 +39,7 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
         role, blocks = _event(line)
         if not role:
             role, blocks = _model_input(line, with_events)
-        if text := joined(map(_typed, blocks) if role == "user" else blocks):
+        if text := joined(map(typed, blocks) if role == "user" else blocks):
             fields = {"role": role, "content": text, "session": about.get("id"), "at": line.get("timestamp")}
             yield Said(entry.place, fields | {"metadata": origin(NAME, cwd=about.get("cwd"))})
 
@@ -67,7 +69,10 @@ def _model_input(line: dict[str, Any], with_events: set[str]) -> tuple[str, list
     return role, texts(item.get("content")) if wanted else []
 
 
-def _typed(text: str) -> str:
+def typed(text: str) -> str:
+    """What the person wrote, of a text that Codex sends in their name."""
+    if text.startswith(_PROJECT_NOTES):
+        text = text.partition(_PROJECT_NOTES_END)[2].lstrip()
     if text.startswith(_EDITOR_CONTEXT):
         text = text.partition(_REQUEST)[2] or text
-    return "" if text.startswith(_PROJECT_NOTES) else _INJECTED.removed(text)
+    return "" if text.startswith(_SUMMARY) else _INJECTED.removed(text)
