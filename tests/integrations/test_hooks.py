@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from engrain import Memory, StoreBusy
+from engrain.api.memory import scope_of
 from engrain.cli import command
 from engrain.integrations import hooks
 from engrain.integrations.capture import Capture
@@ -91,7 +92,7 @@ def test_a_hook_that_fails_says_so_only_in_its_log(fire, tmp_path):
 def test_it_waits_for_neither_a_lock_nor_a_download(ours, fire, tmp_path, monkeypatch):
     ours.retain([FACT])
     (tmp_path / "s.jsonl").write_text(line(1, "user", "We deploy on Fridays."))
-    with socket.create_server(("127.0.0.1", 0)) as hub, ours._runtime.store.write(ours.scope):
+    with socket.create_server(("127.0.0.1", 0)) as hub, scope_of(ours).write():
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
         monkeypatch.setenv("ENGRAIN_EMBEDDER", "default")

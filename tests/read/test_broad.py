@@ -5,6 +5,7 @@ from support.fakes import HashEmbedder
 from support.hobbies import TOPICS, live, messages_under, organised, talk
 
 from engrain import AsyncMemory, InvalidInput, Memory, Profile, Reflection
+from engrain.api.memory import scope_of
 from engrain.text.token_count import estimate_tokens
 
 BROAD = [
@@ -134,7 +135,7 @@ def test_the_profile_keeps_its_budget_and_its_bytes(memory, clock):
     for _ in range(6):
         assert memory.context("painting number 3")
         clock.advance(days=30)
-    memory._runtime.usage.flush()
+    scope_of(memory).runtime.usage.flush()
     assert memory.profile(max_tokens=150).text == profile.text
     assert not memory.profile(max_tokens=5)
     with pytest.raises(InvalidInput):

@@ -7,6 +7,7 @@ from support.fakes import HashEmbedder
 from support.shorthand import texts, user
 
 from engrain import Memory
+from engrain.api.memory import scope_of
 from engrain.index.remote import RemoteVectors
 
 WORDS = [a + b + c for a in "bdfgk" for b in ("ar", "ul", "ix", "om") for c in ("n", "p", "t", "v", "z")]
@@ -50,7 +51,7 @@ def test_vectors_past_the_budget_stay_in_pgvector(postgres_url, clock):
         roomy.retain(chat(200))
         (expected, scores), (found, remote_scores) = ranked(roomy), ranked(tight)
         assert (found, remote_scores) == (expected, pytest.approx(scores, abs=1e-3))
-        with tight._runtime.indexes.open("default") as index:
+        with scope_of(tight).index() as index:
             assert isinstance(index.vectors, RemoteVectors)
         (record,) = roomy.retain([user("a heron by the weir")]).messages
         assert texts(tight.recall("heron weir", weights={"keyword": 0}))[0] == record.text

@@ -16,6 +16,7 @@ from support.postgres import run
 from support.shorthand import facts, messages, turns
 
 from engrain import Memory, StoreBusy, StoreError
+from engrain.api.memory import scope_of
 
 WRITER = """
 import sys
@@ -91,7 +92,7 @@ def test_one_memory_serves_many_threads(location, in_memory):
 
 def test_a_writer_that_waits_too_long_is_told_the_cure(location):
     with Memory(location, embedder="none") as holder, Memory(location, settings={"busy_timeout": 0.1}) as memory:
-        with holder._runtime.store.write("default"), pytest.raises(StoreBusy, match="busy_timeout"):
+        with scope_of(holder).write(), pytest.raises(StoreBusy, match="busy_timeout"):
             memory.retain(turns("hello"), embed=False)
         assert memory.retain(turns("hello"), embed=False).added == 1
 
@@ -99,7 +100,7 @@ def test_a_writer_that_waits_too_long_is_told_the_cure(location):
 def test_a_full_disk_refuses_the_write_and_harms_nothing(tmp_path):
     with Memory(tmp_path / "memory.db", embedder="none") as memory:
         memory.remember("Before")
-        with memory._runtime.store._connections.writer() as connection:
+        with scope_of(memory).store._connections.writer() as connection:
             connection.execute("PRAGMA max_page_count = 1")
         with pytest.raises(StoreError, match="disk is full"):
             memory.retain(turns("long " * 50_000))

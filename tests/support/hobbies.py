@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from engrain.api.memory import scope_of
 from engrain.manage.hierarchy import organise
 
 TOPICS = {
@@ -48,7 +49,7 @@ def live(memory, days=3):
 
 
 def organised(memory, *, dry_run=False, progress=None):
-    return organise(memory._runtime, memory.scope, dry_run=dry_run, progress=progress)
+    return organise(scope_of(memory), dry_run=dry_run, progress=progress)
 
 
 def ranked(memory, rank):
@@ -69,5 +70,5 @@ def messages_under(memory, record):
 
 
 def counter(memory):
-    with memory._runtime.store.read(memory.scope) as reader:
+    with scope_of(memory).read() as reader:
         return reader.version().counter

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from support.shorthand import messages, turns
 
 from engrain import Memory
+from engrain.api.memory import scope_of
 from engrain.write.messages.parse import Message
 from engrain.write.messages.retain import Transcript
 
@@ -57,7 +58,7 @@ def test_batches_align_as_the_whole_would(words, size, known):
     with Memory(":memory:", embedder="none") as memory:
         memory.retain(turns(*words[:known]), session="s")
         for _ in range(2):
-            transcript = Transcript(memory._runtime, memory.scope)
+            transcript = Transcript(scope_of(memory))
             for start in range(0, len(words), size):
                 batch = [Message(role="user", text=word, session="s") for word in words[start : start + size]]
                 transcript.store(batch, embed=False)

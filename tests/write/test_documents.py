@@ -1,3 +1,4 @@
+from engrain.api.memory import scope_of
 from engrain.text.markdown import sections
 from engrain.write.documents.store import documents, put_document, retire_document
 from engrain.write.transaction import changing
@@ -6,7 +7,7 @@ OTTERS, HERONS = "# Otters\nOtters hold hands while they sleep.", "# Herons\nHer
 
 
 def put(memory, text, path="/notes/animals.md", **options):
-    with changing(memory._runtime, memory.scope) as change:
+    with changing(scope_of(memory)) as change:
         return put_document(change, "test", path, str(hash(text)), sections(text, max_tokens=200), **options)
 
 
@@ -21,7 +22,7 @@ def test_an_edit_keeps_unchanged_passages_and_a_deletion_retires_all(memory):
     assert memory.get(second.passages[1].record.id).metadata["line"] == 5
     assert texts(memory) == [HERONS, "# Otters\nOtters float."]
     assert memory.graph.entities() == []
-    with changing(memory._runtime, memory.scope) as change:
+    with changing(scope_of(memory)) as change:
         retire_document(change, *documents(change.store, change.writer, "test"))
         assert documents(change.store, change.writer, "test") == []
     assert memory.recall("herons") == []

@@ -5,6 +5,7 @@ from support.fakes import HashEmbedder
 from support.shorthand import texts, turns, user
 
 from engrain import EmbedderMismatch, Memory, ModelError
+from engrain.api.memory import scope_of
 
 
 class Failing(HashEmbedder):
@@ -110,7 +111,7 @@ def test_the_store_is_not_moved_to_an_embedder_that_does_not_work(memory):
 def test_a_store_that_is_busy_after_the_text_is_in_is_reported_not_raised(location):
     class Blocking(HashEmbedder):
         def embed(self, texts):
-            held.enter_context(other._runtime.store.write("default"))
+            held.enter_context(scope_of(other).write())
             return super().embed(texts)
 
     with (

@@ -8,7 +8,7 @@ from itertools import islice
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.graph.catalogue import Catalogues, listed
 from engrain.graph.names import Alias
@@ -22,7 +22,7 @@ from engrain.store.protocol import Reader, Row
 from engrain.write import links
 from engrain.write.facts import remember
 from engrain.write.screen.redaction import screened
-from engrain.write.transaction import changing, existing
+from engrain.write.transaction import changing
 from engrain.write.vectors import fill_vectors
 
 MAX_DEPTH = 10
@@ -38,8 +38,8 @@ class Graph:
     the record's id will do.
     """
 
-    def __init__(self, runtime: Runtime, scope: str) -> None:
-        self._runtime, self._scope = runtime, scope
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     def entity(self, name: str, *, as_of: When | None = None) -> Entity | None:
         """The entity of that name or alias; `None` if no record that holds names it."""
@@ -50,7 +50,7 @@ class Graph:
         """The entities that have `search` in a name or an alias, the most often named first."""
         search, limit = inputs.text(search, "The search", limit=inputs.MAX_NAME), _within(limit, "limit", 0, MAX_NODES)
         with self._reading() as (view, reader):
-            counts = self._runtime.kept(Catalogues).counts(self._scope, reader)
+            counts = self._scope.runtime.kept(Catalogues).counts(self._scope.name, reader)
             return list(islice(listed(view, reader, counts, search, inputs.label(type, "type")), limit))
 
     def neighbours(
@@ -97,32 +97,32 @@ class Graph:
         at: When | None = None,
     ) -> Edge:  # fmt: skip
         """Stores an edge. Between two names it is a fact like any other. Forget or erase its evidence to undo it."""
-        kind, moment = _edge_type(self._screened(type, "An edge's type")), self._runtime.optional_moment(at, "at")
+        kind, moment = _edge_type(self._screened(type, "An edge's type")), self._scope.optional_moment(at, "at")
         weight = None if weight is None else inputs.fraction(weight, "weight")
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             view = self._view(change.writer)
             first, last = (self._end(view, change.writer, end) for end in (subject, object))
             if _node_of(view, first) == _node_of(view, last):
                 raise InvalidInput("Both ends are the same. An edge joins two different entities or records.")
             if isinstance(first, str) and isinstance(last, str):
                 # Screened as a pair, because a type such as "password" tells what its object is.
-                (last,) = screened(self._runtime.settings, {kind: last}).values()
+                (last,) = screened(self._scope.settings, {kind: last}).values()
                 text = f"{first} {kind.replace('_', ' ')} {last}"
-                fields = remember.checked_fields(self._runtime, text=text, confidence=weight, at=moment)
-                claim = remember.read_claim(self._runtime, fields["text"], (first, kind, last), None)
+                fields = remember.checked_fields(self._scope, text=text, confidence=weight, at=moment)
+                claim = remember.read_claim(self._scope, fields["text"], (first, kind, last), None)
                 # The claim would file "reports_to" under a broader type; the caller's is kept.
                 row = remember.state(change, replace(claim, edges=((first, kind, last),)), fields)
             else:
                 row = links.link(change, first, kind, last, weight=weight, at=moment)
             view = self._view(change.writer)
             stored = edge(_label(view, first), kind, _label(view, last), [row])
-        fill_vectors(self._runtime, self._scope, change.rewritten)
+        fill_vectors(self._scope, change.rewritten)
         return stored
 
     def alias(self, name: str, alias: str) -> Entity:
         """Gives the entity another name, which must not be another entity's."""
         alias = self._screened(alias, "The alias")
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             view = self._view(change.writer)
             entity = self._existing(view, name)
             if view.node(alias) != view.node(entity.name):
@@ -135,7 +135,7 @@ class Graph:
 
     def merge(self, name: str, *, into: str) -> Entity:
         """Makes two entities one, under the name of the second. No record is rewritten."""
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             view = self._view(change.writer)
             merged, kept = self._existing(view, name), self._existing(view, into)
             if merged != kept:
@@ -145,14 +145,14 @@ class Graph:
     def split(self, name: str) -> Entity | None:
         """Undoes the merge or alias that made `name` another's. Returns the entity it is now, if a record names it."""
         name = inputs.name(name, "The name")
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             ties = links.aliases_at(change, name)
             rows = [row for row, alias in ties if keys.folded(alias.name) == keys.folded(name)]
             if not rows:
                 raise NotFound(f"{name!r} is no alias. Give the name to split off, from an entity's aliases.")
             change.delete(rows)
             entity = self._view(change.writer).entity(name)
-        self._runtime.store.scrub()
+        self._scope.store.scrub()
         return entity
 
     def export(self, *, format: str = "json", records: bool = False, as_of: When | None = None) -> str:
@@ -167,27 +167,29 @@ class Graph:
 
     @contextmanager
     def _reading(self, as_of: When | None = None) -> Iterator[tuple[View, Reader]]:
-        with self._runtime.store.read(self._scope) as reader:
+        with self._scope.read() as reader:
             yield self._view(reader, as_of), reader
 
     def _view(self, reader: Reader, as_of: When | None = None) -> View:
-        moment = Moment(self._runtime.now(), self._runtime.optional_moment(as_of, "as_of", end_of_day=True))
-        return View(self._runtime.store, reader, moment)
+        moment = Moment(self._scope.now(), self._scope.optional_moment(as_of, "as_of", end_of_day=True))
+        return View(self._scope.store, reader, moment)
 
     def _screened(self, name: object, what: str) -> str:
-        return screened(self._runtime.settings, inputs.name(name, what))
+        return screened(self._scope.settings, inputs.name(name, what))
 
     def _existing(self, view: View, name: str) -> Entity:
         if entity := view.entity(inputs.name(name, "The name")):
             return entity
-        raise NotFound(f"The scope {self._scope!r} has no entity {name!r}. Search its entities for a part of the name.")
+        scope = self._scope.name
+            raise NotFound(f"The scope {scope!r} has no entity {name!r}. Search its entities for a part of the name."
+        )
 
     def _end(self, view: View, reader: Reader, given: str | Record) -> str | Row:
         """The record that is meant, else the name."""
         name = given.id if isinstance(given, Record) else inputs.name(given, "A name or id")
         if not isinstance(given, Record) and not _ID.fullmatch(name):
             return self._screened(name, "A name")
-        row = existing(reader, name, self._scope)
+        row = self._scope.existing(reader, name)
         if not view.shows(row.seq):
             raise NotFound(
                 f"The {row.record.status} {row.record.level} {name} is not in the graph. Give a current one."

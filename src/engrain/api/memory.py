@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from engrain import inputs
 from engrain.core.events import EventName, Handler
 from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.core.usage import Usage
 from engrain.errors import InvalidInput
 from engrain.index.cache import IndexCache
@@ -56,7 +57,7 @@ class Memory:
         settings: Settings | Mapping[str, Any] | None = None,
         clock: Callable[[], When] | None = None,
     ) -> None:
-        self._scope = inputs.scope(scope)
+        name = inputs.scope(scope)
         settings = settings if isinstance(settings, Settings) else Settings.from_mapping(settings or {})
         zone, timeout = settings.zone(), settings.model_timeout
         model = resolve_embedder(embedder, timeout=timeout)
@@ -64,7 +65,7 @@ class Memory:
         path = default_database() if path is None else path
         self._owns_store = isinstance(path, str | os.PathLike)
         store = open_store(path, busy_timeout=settings.busy_timeout)
-        self._runtime = Runtime(
+        runtime = Runtime(
             store=store,
             settings=settings,
             clock=clock or (lambda: datetime.now(zone)),
@@ -74,42 +75,43 @@ class Memory:
             reranker=cross_encoder,
             usage=Usage(store),
         )
+        self._scope = Scope(runtime, name)
         self._stop_tending: Callable[[], None] | None = None
         try:
-            if self._runtime.vectoriser:
-                self._runtime.vectoriser.check()
+            if self._scope.vectoriser:
+                self._scope.vectoriser.check()
         except BaseException:
             self.close()
             raise
         if settings.tend_seconds:
             from engrain.manage.timer import Tender
 
-            self._stop_tending = Tender(self._runtime, settings.tend_seconds, store.scopes).stop
+            self._stop_tending = Tender(runtime, settings.tend_seconds, store.scopes).stop
 
     @property
     def scope(self) -> str:
-        return self._scope
+        return self._scope.name
 
     @property
     def graph(self) -> "Graph":
         """The scope's entities and the edges between them."""
         from engrain.api.graph import Graph
 
-        return Graph(self._runtime, self._scope)
+        return Graph(self._scope)
 
     @property
     def working(self) -> "Working":
         """The scope's short-term buffer."""
         from engrain.api.working import Working
 
-        return Working(self._runtime, self._scope)
+        return Working(self._scope)
 
     @property
     def wiki(self) -> "Wiki":
         """The scope's documents, and the pages compiled from them."""
         from engrain.api.wiki import Wiki
 
-        return Wiki(self._runtime, self._scope)
+        return Wiki(self._scope)
 
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
@@ -120,9 +122,9 @@ class Memory:
         from engrain.write.messages.parse import read_messages
         from engrain.write.messages.retain import Transcript
 
-        settings, session = self._runtime.settings, inputs.label(session, "session")
+        settings, session = self._scope.settings, inputs.label(session, "session")
         read = read_messages(messages, session, settings.zone(), redacted=settings.redact_secrets)
-        return Transcript(self._runtime, self._scope).store(read, embed=embed)
+        return Transcript(self._scope).store(read, embed=embed)
 
     def remember(
         self,
@@ -158,20 +160,18 @@ class Memory:
         if not text and triple is not None:
             text = " ".join(map(str, inputs.several(triple))).replace("_", " ")
         fields = remember.checked_fields(
-            self._runtime, text=inputs.text(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
+            self._scope, text=inputs.text(text, "text"), kind=kind, topic=topic, at=at, importance=importance,
             confidence=confidence, expires=expires, pinned=pinned, metadata=metadata, resistance=resistance,
             emotion=emotion, lasting=lasting, function=function, form=form,
         )  # fmt: skip
-        claim = remember.read_claim(self._runtime, fields["text"], triple, entities)
-        return remember.remember(
-            self._runtime, self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector
-        )
+        claim = remember.read_claim(self._scope, fields["text"], triple, entities)
+        return remember.remember(self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
 
     def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """The records that best answer the query, best first."""
         limit = inputs.count(limit, "limit")
-        asked = request(self._runtime, self._scope, query, options)
-        hits = [found.hit for found in find_widely(self._runtime, asked, limit)]
+        asked = request(self._scope, query, options)
+        hits = [found.hit for found in find_widely(asked, limit)]
         self._recalled(asked, hits)
         return hits
 
@@ -194,11 +194,13 @@ class Memory:
         from engrain.read.context.wiki import Mode
 
         max_tokens = inputs.count(max_tokens, "max_tokens")
-        asked = request(self._runtime, self._scope, prompt, options)
+        asked = request(self._scope, prompt, options)
         mode = inputs.choice(wiki, Mode, "wiki")
-        context = compose(self._runtime, asked, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
+        context = compose(asked, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
         if not inputs.switch(preview, "preview"):
-            self._runtime.usage.note(((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present)
+            self._scope.runtime.usage.note(
+                ((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present
+            )
         self._recalled(asked, context.hits)
         return context
 
@@ -206,8 +208,8 @@ class Memory:
         """An answer with its sources: the best evidence quoted, or with a language model, written from it."""
         from engrain.read.ask import ask
 
-        asked = request(self._runtime, self._scope, question, options)
-        answer = ask(self._runtime, self._scope, asked)
+        asked = request(self._scope, question, options)
+        answer = ask(self._scope, asked)
         self._recalled(asked, answer.sources)
         return answer
 
@@ -215,21 +217,20 @@ class Memory:
         """Who this is: standing instructions and the strongest facts. Its text changes only when they do."""
         from engrain.read.profile import profile
 
-        scopes = list(dict.fromkeys([self._scope, *map(inputs.scope, inputs.several(also))]))
-        return profile(self._runtime, scopes, inputs.count(max_tokens, "max_tokens"))
+        return profile(self._scope.with_also(also), inputs.count(max_tokens, "max_tokens"))
 
     def reflect(self) -> Reflection:
         """Recurring patterns, things done often enough to become skills, open goals, and conflicts."""
         from engrain.manage.reflect import reflect
 
-        return reflect(self._runtime, self._scope)
+        return reflect(self._scope)
 
     def get(self, id: str) -> Record | None:
         """The record, whatever its status; `None` if this scope has none of that id."""
-        self._runtime.usage.flush()
-        with self._runtime.store.read(self._scope) as reader:
+        self._scope.runtime.usage.flush()
+        with self._scope.read() as reader:
             row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
-        return self._runtime.as_it_stands(row.record) if row else None
+        return self._scope.as_it_stands(row.record) if row else None
 
     def records(self, *, level: str | None = None, status: str | None = "active") -> Iterator[Record]:
         """Every record of that level and status, in order of arrival. `status=None` gives all."""
@@ -259,7 +260,7 @@ class Memory:
         from engrain.read import browse
 
         return browse.browse(
-            self._runtime, self._scope, limit, cursor, level=level, kind=kind, status=status, topic=topic,
+            self._scope, limit, cursor, level=level, kind=kind, status=status, topic=topic,
             session=session, where=where, sources_of=sources_of, newest_first=newest_first,
         )  # fmt: skip
 
@@ -267,28 +268,27 @@ class Memory:
         """A page of the topics that have `search` in their name, the most lately changed first."""
         from engrain.read import browse
 
-        return browse.topics(self._runtime, self._scope, search, limit, cursor)
+        return browse.topics(self._scope, search, limit, cursor)
 
     def around(self, id: str, *, before: int = 3, after: int = 3) -> list[Record]:
         """The conversation around a message, or around the first message that the record stands on."""
         from engrain.read import browse
 
-        return browse.around(self._runtime, self._scope, id, before, after)
+        return browse.around(self._scope, id, before, after)
 
     def growth(self, *, by: str = "day") -> list[Growth]:
         """How many of the current records were said in each "day", "week", "month" or "year" that has any."""
         from engrain.read import browse
 
-        return browse.growth(self._runtime, self._scope, by)
+        return browse.growth(self._scope, by)
 
     def history(self, id: str) -> list[Record]:
         """All versions of the record, oldest first."""
-        from engrain.write.transaction import existing
         from engrain.write.versions import versions
 
-        with self._runtime.store.read(self._scope) as reader:
-            rows = versions(self._runtime.store, reader, existing(reader, id, self._scope))
-        return sorted((self._runtime.as_it_stands(row.record) for row in rows), key=lambda record: record.at)
+        with self._scope.read() as reader:
+            rows = versions(self._scope.store, reader, self._scope.existing(reader, id))
+        return sorted((self._scope.as_it_stands(row.record) for row in rows), key=lambda record: record.at)
 
     def update(
         self,
@@ -310,44 +310,44 @@ class Memory:
         from engrain.write.facts.update import update
 
         fields = remember.checked_fields(
-            self._runtime, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
+            self._scope, text=text, kind=kind, topic=topic, at=at, importance=importance, confidence=confidence,
             expires=expires, pinned=pinned, metadata=metadata, emotion=emotion,
         )  # fmt: skip
-        self._runtime.usage.flush()
-        return self._runtime.as_it_stands(update(self._runtime, self._scope, id, fields))
+        self._scope.runtime.usage.flush()
+        return self._scope.as_it_stands(update(self._scope, id, fields))
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
         """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
         from engrain.write.forget import forget
 
         with self._wiki_folders_following(erased=False):
-            return forget(self._runtime, self._scope, id, inputs.label(topic, "topic"))
+            return forget(self._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
         """Undoes an archiving, a quarantine or a supersession."""
         from engrain.write.forget import restore
 
-        return self._runtime.as_it_stands(restore(self._runtime, self._scope, id))
+        return self._scope.as_it_stands(restore(self._scope, id))
 
     def erase(self, id: str) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went."""
         from engrain.write.erase import erase
 
         with self._wiki_folders_following(erased=True):
-            return erase(self._runtime, self._scope, id)
+            return erase(self._scope, id)
 
     def erase_scope(self) -> int:
         """Removes the whole scope for good, and returns how many records it had."""
         from engrain.write.erase import erase_scope
 
         with self._wiki_folders_following(erased=True):
-            return erase_scope(self._runtime, self._scope)
+            return erase_scope(self._scope)
 
     def conflicts(self) -> list[Conflict]:
         """The pairs of facts that are in dispute."""
         from engrain.write.facts import conflicts
 
-        return conflicts.conflicts(self._runtime, self._scope)
+        return conflicts.conflicts(self._scope)
 
     def resolve(
         self, conflict: Conflict | str, strategy: str | None = None, *, keep: str | None = None, at: When | None = None
@@ -359,8 +359,8 @@ class Memory:
         """
         from engrain.write.facts import conflicts
 
-        moment = self._runtime.optional_moment(at, "at")
-        return conflicts.resolve(self._runtime, self._scope, conflict, strategy, keep, moment)
+        moment = self._scope.optional_moment(at, "at")
+        return conflicts.resolve(self._scope, conflict, strategy, keep, moment)
 
     def ingest(
         self,
@@ -382,12 +382,11 @@ class Memory:
         from engrain.sources.ingest import ingest
 
         return ingest(
-            self._runtime,
             self._scope,
             path,
             session=inputs.label(session, "session"),
             embed=embed,
-            since=self._runtime.optional_moment(since, "since"),
+            since=self._scope.optional_moment(since, "since"),
             dry_run=inputs.switch(dry_run, "dry_run"),
             other_scopes=other_scopes,
             known_as=inputs.label(known_as, "known_as"),
@@ -402,58 +401,60 @@ class Memory:
         """
         from engrain.exchange.export import export
 
-        return export(self._runtime, None if all_scopes else self._scope, path, format)
+        return export(self._scope.runtime, None if all_scopes else self._scope.name, path, format)
 
     def backup(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Copies the whole store to a SQLite file, consistently, while it is in use."""
         from engrain.store.backup import back_up
 
-        self._runtime.usage.flush()
-        back_up(self._runtime.store, path, overwrite=overwrite)
+        self._scope.runtime.usage.flush()
+        back_up(self._scope.store, path, overwrite=overwrite)
 
     def copy_to(self, target: str | os.PathLike[str], *, progress: Progress | None = None) -> int:
         """Copies the whole store to a new one and verifies it. If interrupted, call it again."""
         from engrain.store.copying import copy_store
 
-        self._runtime.usage.flush()
-        with closing(open_store(target, busy_timeout=self._runtime.settings.busy_timeout)) as store:
-            return copy_store(self._runtime.store, store, progress)
+        self._scope.runtime.usage.flush()
+        with closing(open_store(target, busy_timeout=self._scope.settings.busy_timeout)) as store:
+            return copy_store(self._scope.store, store, progress)
 
     def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
         """Does the upkeep that is due, or with `dry_run` says what that is. Safe to interrupt."""
         from engrain.manage.tend import tend
 
-        return tend(self._runtime, self._scope, dry_run=inputs.switch(dry_run, "dry_run"), progress=progress)
+        return tend(self._scope, dry_run=inputs.switch(dry_run, "dry_run"), progress=progress)
 
     def clean(self, *, apply: bool = False, progress: Progress | None = None) -> Cleaned:
         """Scans the scope for secrets and junk. With `apply`, removes the first for good and quarantines the second."""
         from engrain.manage.clean import clean
 
-        return clean(self._runtime, self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
+        return clean(self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
 
     def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
         """Moves every scope of the store to that embedder. If interrupted, call it again."""
         from engrain.write import vectors
 
-        model = resolve_embedder(embedder, timeout=self._runtime.settings.model_timeout)
+        model = resolve_embedder(embedder, timeout=self._scope.settings.model_timeout)
         if model is None:
             raise InvalidInput('Name the embedder to move to, such as "default".')
-        return vectors.reembed(self._runtime, Vectoriser(model, self._runtime.store), progress=progress)
+        return vectors.reembed(self._scope.runtime, Vectoriser(model, self._scope.store), progress=progress)
 
     def stats(self) -> Stats:
         from engrain.manage.stats import stats
 
-        return stats(self._runtime, self._scope)
+        return stats(self._scope)
 
     def check(self) -> list[str]:
         """Checks the integrity of the whole store, and lists what is wrong."""
-        return self._runtime.store.check()
+        return self._scope.store.check()
 
     def on(self, event: str, handler: Handler) -> Callable[[], None]:
         """Calls `handler` with each such `Event` of this scope, after its commit. Returns what unsubscribes."""
         if not callable(handler):
             raise InvalidInput("The handler must be a function that takes one Event.")
-        return self._runtime.events.subscribe(self._scope, inputs.choice(event, EventName, "The event"), handler)
+        return self._scope.runtime.events.subscribe(
+            self._scope.name, inputs.choice(event, EventName, "The event"), handler
+        )
 
     def tools(self, *, read_only: bool = False, folders: "Folders" = (), also: str | Iterable[str] = ()) -> "Tools":
         """Tools that let a language model use this scope, recall from `also`, and have files read under `folders`."""
@@ -464,20 +465,20 @@ class Memory:
     def scoped(self, name: str) -> Self:
         """Another scope of the same store, with the same models. Closing it leaves the store open."""
         view = copy.copy(self)
-        view._scope, view._owns_store, view._stop_tending = inputs.scope(name), False, None
+        view._scope, view._owns_store, view._stop_tending = self._scope.sibling(inputs.scope(name)), False, None
         return view
 
     def scopes(self, prefix: str = "") -> list[str]:
         """The scopes that exist. A prefix matches whole segments: "ana" finds "ana/work", not "anabel"."""
         prefix = inputs.text(prefix, "The prefix", limit=inputs.MAX_NAME).rstrip("/")
-        return [name for name in self._runtime.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
+        return [name for name in self._scope.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
 
     def close(self) -> None:
         if self._stop_tending:
             self._stop_tending()
-        self._runtime.usage.flush()
+        self._scope.runtime.usage.flush()
         if self._owns_store:
-            self._runtime.store.close()
+            self._scope.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -486,30 +487,35 @@ class Memory:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Memory({self._runtime.store.location!r}, scope={self._scope!r})"
+        return f"Memory({self._scope.store.location!r}, scope={self._scope.name!r})"
 
     def _recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
         for scope in asked.scopes:
-            records = (hit.record for hit in hits if hit.record.scope == scope)
-            self._runtime.events.emit(scope, EventName.RECALLED, records)
+            records = (hit.record for hit in hits if hit.record.scope == scope.name)
+            scope.emit(EventName.RECALLED, records)
 
     def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
         from engrain.read.context.wiki import FOLDERS, has_any
 
-        if not has_any(self._runtime, self._scope, FOLDERS):
+        if not has_any(self._scope, FOLDERS):
             return nullcontext()
         from engrain.wiki.folders import following
 
-        return following(self._runtime, self._scope, erased=erased)
+        return following(self._scope, erased=erased)
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
-        self._runtime.usage.flush()
+        self._scope.runtime.usage.flush()
         after = 0
         while True:
             # No transaction stays open while the caller works, so it may write as it reads.
-            with self._runtime.store.read(self._scope) as reader:
+            with self._scope.read() as reader:
                 rows = reader.page(after, _PAGE, level=level, status=status)
-            yield from (self._runtime.as_it_stands(row.record) for row in rows)
+            yield from (self._scope.as_it_stands(row.record) for row in rows)
             if len(rows) < _PAGE:
                 return
             after = rows[-1].seq
+
+
+def scope_of(memory: Memory) -> Scope:
+    """Returns the scope behind a `Memory`, for Engrain's own adapters that keep rows of their own. Not public."""
+    return memory._scope

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from engrain import inputs
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.reports import Progress
 from engrain.wiki import files, folders, search, storage, upkeep
@@ -21,45 +21,43 @@ from engrain.write.screen.redaction import screened
 class Wiki:
     """The documents of a scope, and the linked pages that are compiled from them."""
 
-    def __init__(self, runtime: Runtime, scope: str) -> None:
-        self._runtime, self._scope = runtime, scope
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
 
     def ingest(
         self, path: str | os.PathLike[str], *, force: bool = False, progress: Progress | None = None
     ) -> Compiled:
         """Reads a Markdown, text, HTML or PDF file, or a folder of them. With `force`, even what is unchanged."""
         source, force = files.absolute(path), inputs.switch(force, "force")
-        return self._change(
-            lambda: Intake(self._runtime, self._scope, force=force, progress=progress).take_path(source), progress
-        )
+        return self._change(lambda: Intake(self._scope, force=force, progress=progress).take_path(source), progress)
 
     def add(self, name: str, content: str | bytes, *, force: bool = False) -> Compiled:
         """Takes a document that is in no file. The ending of `name` tells its kind; without one it is Markdown."""
-        name = screened(self._runtime.settings, inputs.name(name, "The name"))
+        name = screened(self._scope.settings, inputs.name(name, "The name"))
         if not isinstance(content, str | bytes):
             raise InvalidInput(f"The content must be text or bytes, not {type(content).__name__}.")
         data = inputs.storable(content).encode() if isinstance(content, str) else content
-        intake = Intake(self._runtime, self._scope, force=inputs.switch(force, "force"))
+        intake = Intake(self._scope, force=inputs.switch(force, "force"))
         return self._change(lambda: intake.take_content(name, data))
 
     def erase(self, source: str | os.PathLike[str]) -> Compiled:
         """Removes a source for good: from the store, from the pages, and from the folders they were written to."""
         given = os.fspath(source) if isinstance(source, os.PathLike) else source
-        return upkeep.erase(self._runtime, self._scope, inputs.name(given, "The source"))
+        return upkeep.erase(self._scope, inputs.name(given, "The source"))
 
     def compile(self, *, force: bool = False, progress: Progress | None = None) -> Compiled:
         """Brings the pages up to date, as `ingest` does. With `force`, writes them all again."""
         effort: Effort = "all" if inputs.switch(force, "force") else "retry"
-        return upkeep.change_sources(self._runtime, self._scope, Taken, effort, progress)
+        return upkeep.change_sources(self._scope, Taken, effort, progress)
 
     def synthesize(self, topic: str) -> Page:
         """Makes a page that compares what the sources say on the topic. Raises `NotFound` if they say nothing."""
-        topic = screened(self._runtime.settings, " ".join(inputs.name(topic, "The topic").split()))
-        return upkeep.synthesize(self._runtime, self._scope, topic)
+        topic = screened(self._scope.settings, " ".join(inputs.name(topic, "The topic").split()))
+        return upkeep.synthesize(self._scope, topic)
 
     def sources(self) -> list[Source]:
-        store = self._runtime.store
-        with store.read(self._scope) as reader:
+        store = self._scope.store
+        with self._scope.read() as reader:
             found = dict(storage.sources(store, reader))
             pages = storage.summary_names(store, reader, list(found))
         return [
@@ -88,28 +86,28 @@ class Wiki:
         if not isinstance(rerank, bool) and rerank not in RERANKERS:
             raise InvalidInput(f"rerank must be true, false, {' or '.join(map(repr, RERANKERS))}; not {rerank!r}.")
         reranker = RERANKERS[0] if rerank is True else rerank or None
-        return search.search(self._runtime, self._scope, query, inputs.count(limit, "limit"), types, reranker)
+        return search.search(self._scope, query, inputs.count(limit, "limit"), types, reranker)
 
     def ask(self, question: str) -> WikiAnswer:
         """An answer with its passages and their pages, or word that the wiki does not cover the question."""
-        return search.ask(self._runtime, self._scope, question)
+        return search.ask(self._scope, question)
 
     def write(self, folder: str | os.PathLike[str], *, force: bool = False) -> Written:
         """Writes the pages as an Obsidian vault. Only `force` overwrites what a person edited."""
-        return folders.write(self._runtime, self._scope, files.absolute(folder), force=inputs.switch(force, "force"))
+        return folders.write(self._scope, files.absolute(folder), force=inputs.switch(force, "force"))
 
     def lint(self, folder: str | os.PathLike[str] | None = None) -> Lint:
         """Checks the wiki's pages, or the notes in any folder."""
-        return upkeep.lint(self._runtime, self._scope, None if folder is None else files.absolute(folder))
+        return upkeep.lint(self._scope, None if folder is None else files.absolute(folder))
 
     def _change(self, step: Callable[[], Taken], progress: Progress | None = None) -> Compiled:
-        return upkeep.change_sources(self._runtime, self._scope, step, progress=progress)
+        return upkeep.change_sources(self._scope, step, progress=progress)
 
     def _site(self) -> Site:
-        return Site(storage.current_pages(self._runtime, self._scope))
+        return Site(storage.current_pages(self._scope))
 
     def _types(self, given: Iterable[object], also: str) -> set[str]:
-        known = [*(each.name for each in load_schema(self._runtime.settings.wiki_schema)), also]
+        known = [*(each.name for each in load_schema(self._scope.settings.wiki_schema)), also]
         wanted = {inputs.name(each, "A type of page") for each in given}
         if unknown := wanted.difference(known):
             raise InvalidInput(f"Unknown type of page {min(unknown)!r}. The types are: {', '.join(known)}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
@@ -21,8 +21,7 @@ class Working:
     When an item's time is up or newer ones push it out, it is promoted to long-term memory if it is important.
     """
 
-    def __init__(self, runtime: Runtime, scope: str) -> None:
-        self._runtime = runtime
+    def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
     def add(
@@ -36,25 +35,25 @@ class Working:
     ) -> Record:
         """Puts an item in the buffer. Unless you give its importance, that is judged from what it states."""
         given = {"role": role, "content": inputs.statement(text, "text"), "name": name, "metadata": metadata}
-        settings = self._runtime.settings
+        settings = self._scope.settings
         message = read_message(given, None, settings.zone(), redacted=settings.redact_secrets)
         if message is None:
             raise InvalidInput("There is nothing to keep in a system prompt or a block of recalled memory.")
         weight = None if importance is None else inputs.fraction(importance, "importance")
-        return working.add(self._runtime, self._scope, message, weight)
+        return working.add(self._scope, message, weight)
 
     def recent(self, limit: int | None = None) -> list[Record]:
         """The items, or the latest `limit` of them, oldest first."""
-        records = [row.record for row in held(self._runtime, self._scope)]
+        records = [row.record for row in held(self._scope)]
         return records if limit is None else records[max(0, len(records) - inputs.count(limit, "limit")) :]
 
     def search(self, query: str, *, limit: int = 10) -> list[Hit]:
         """Like `recall`, within the buffer."""
-        asked = request(self._runtime, self._scope, query, {})
-        seqs = {row.seq for row in held(self._runtime, self._scope)}
+        asked = request(self._scope, query, {})
+        seqs = {row.seq for row in held(self._scope)}
         asked = replace(asked, filters=replace(asked.filters, seqs=seqs))
-        return [found.hit for found in find(self._runtime, asked, inputs.count(limit, "limit"))]
+        return [found.hit for found in find(asked, inputs.count(limit, "limit"))]
 
     def clear(self) -> list[Record]:
         """Empties the buffer, and returns the items that were promoted."""
-        return working.settle(self._runtime, self._scope, everything=True)
+        return working.settle(self._scope, everything=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT, Function, Level, Status
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import provenance
@@ -28,8 +28,7 @@ _BATCH = 1000
 class Merge:
     """Takes batches in the export's order. Call `finish` after the last."""
 
-    runtime: Runtime
-    scope: str
+    scope: Scope
     dry_run: bool
     added: int = 0
     skipped: int = 0
@@ -46,7 +45,7 @@ class Merge:
     _turns_before: dict[int, int] = field(default_factory=dict)
 
     def take(self, rows: Sequence[Row]) -> None:
-        with changing(self.runtime, self.scope, dry_run=self.dry_run) as change:
+        with changing(self.scope, dry_run=self.dry_run) as change:
             if self._own_facts is None:
                 self._own_facts = set(change.writer.seqs(level=Level.FACT, status=CURRENT))
                 self._had_facts = bool(self._own_facts)
@@ -64,11 +63,11 @@ class Merge:
         if self.dry_run:
             return
         for start in range(0, len(self._unsettled), _BATCH):
-            with changing(self.runtime, self.scope) as change:
+            with changing(self.scope) as change:
                 for theirs, new in self._unsettled[start : start + _BATCH]:
                     self._settle(change, theirs, new=new)
         for start in range(0, len(self._new_facts) if self._own_facts else 0, _BATCH):
-            with changing(self.runtime, self.scope) as change:
+            with changing(self.scope) as change:
                 reconciler = Reconciler(change, among=self._own_facts)
                 for fact in change.rows(self._new_facts[start : start + _BATCH]):
                     if fact.record.status is Status.ACTIVE:

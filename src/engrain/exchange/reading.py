@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from engrain import inputs
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange import entries
 from engrain.exchange.merge import Merge
@@ -39,8 +39,7 @@ def is_export(head: str) -> bool:
 
 
 def restore(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     pieces: Iterable[str],
     complain: Complain,
     *,
@@ -55,9 +54,9 @@ def restore(
         raise InvalidInput("This is an export of a whole store, and would write to other scopes. Export one scope.")
     added = skipped = 0
     unembedded = {}
-    rows = _rows(runtime, lines, None if whole_store else scope, complain)
+    rows = _rows(scope, lines, None if whole_store else scope.name, complain)
     for name, of_scope in groupby(rows, lambda row: row.record.scope):
-        merge = Merge(runtime, name, dry_run)
+        merge = Merge(scope.sibling(name), dry_run)
         for batch in _batches(of_scope):
             recent = [row for row in batch if since is None or row.record.at >= since]
             skipped += len(batch) - len(recent)
@@ -79,13 +78,13 @@ def _read_header(line: str) -> bool:
     return header.get("scope") is None
 
 
-def _rows(runtime: Runtime, lines: Iterator[tuple[int, str]], scope: str | None, complain: Complain) -> Iterator[Row]:
+def _rows(scope: Scope, lines: Iterator[tuple[int, str]], into: str | None, complain: Complain) -> Iterator[Row]:
     ended, number = False, 1
     for number, line in lines:
         try:
             entry = json.loads(line)
             if not (ended := entry == {"end": True}):
-                yield _checked(runtime, entry, scope)
+                yield _checked(scope, entry, into)
         except InvalidInput as error:
             complain(f"line {number}", str(error))
         except (ValueError, RecursionError):
@@ -95,17 +94,17 @@ def _rows(runtime: Runtime, lines: Iterator[tuple[int, str]], scope: str | None,
         complain(f"line {number}", "The export ends early. Import it again once it is whole.")
 
 
-def _checked(runtime: Runtime, entry: Any, scope: str | None) -> Row:
+def _checked(scope: Scope, entry: Any, into: str | None) -> Row:
     if not isinstance(entry, dict):
         raise InvalidInput("It is not a record.")
-    row = entries.row_of(entry, scope or inputs.scope(entry.get("scope")))
+    row = entries.row_of(entry, into or inputs.scope(entry.get("scope")))
     written = (row.whole_text or row.record.text, row.record.metadata)
-    if screened(runtime.settings, written) != written:
+    if screened(scope.settings, written) != written:
         raise InvalidInput("It holds a secret. Run `engrain clean` before exporting, or switch redact_secrets off.")
     if row.derived and row.record.level is Level.FACT and not row.supports:
         raise InvalidInput("It was derived from other records, but names none.")
     try:
-        list(keys_of(runtime.store, row))
+        list(keys_of(scope.store, row))
         encoding.columns(row)
     except (TypeError, ValueError, KeyError, AttributeError) as error:
         raise InvalidInput(f'Its "detail" is damaged ({error}).') from error

@@ -12,7 +12,8 @@ from urllib.parse import quote, unquote
 
 from engrain import inputs
 from engrain.api.aio.memory import AsyncMemory
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
 from engrain.integrations import items, values
@@ -61,30 +62,30 @@ class EngrainStore(base.BaseStore):
     ) -> None:
         self._memory = memory if isinstance(memory, Memory) else memory.sync
         # Items bypass all that `Memory` does to what it stores, so it has no method for them.
-        self._runtime = self._memory._runtime
+        self._home = scope_of(self._memory)
         self._fields = [fields] if isinstance(fields, str) else fields
         self.ttl_config = ttl
-        self._swept = self._runtime.now()
+        self._swept = self._home.now()
 
     def batch(self, ops: Iterable[base.Op]) -> list[base.Result]:
         """Reads see the state before the batch, and the last put to a key wins. A bad op refuses them all."""
         ops = list(ops)
-        writes: defaultdict[str, dict[str, tuple[str, str, float | None] | None]] = defaultdict(dict)
+        writes: defaultdict[Scope, dict[str, tuple[str, str, float | None] | None]] = defaultdict(dict)
         for op in ops:
             base.validate_op_namespace(op)
             if isinstance(op, PutOp):
                 writes[self._scope(op.namespace)][str(op.key)] = self._prepared(op)
         results = [self._read(op) for op in ops]
         for scope, entries in writes.items():
-            with changing(self._runtime, scope) as change:
+            with changing(scope) as change:
                 for key, entry in entries.items():
                     if entry:
                         items.put(change, key, *entry)
                     else:
                         items.delete(change, key)
-            fill_vectors(self._runtime, scope, change.rewritten)
+            fill_vectors(scope, change.rewritten)
         minutes = (self.ttl_config or {}).get("sweep_interval_minutes")
-        if minutes and (self._runtime.now() - self._swept).total_seconds() >= 60 * minutes:
+        if minutes and (self._home.now() - self._swept).total_seconds() >= 60 * minutes:
             self.sweep_ttl()
         return results
 
@@ -93,9 +94,9 @@ class EngrainStore(base.BaseStore):
 
     def sweep_ttl(self) -> int:
         """Deletes the items that have expired, which no read returns in any case. Returns how many."""
-        self._swept, count = self._runtime.now(), 0
+        self._swept, count = self._home.now(), 0
         for namespace in self._namespaces(()):
-            with changing(self._runtime, self._scope(namespace)) as change:
+            with changing(self._scope(namespace)) as change:
                 count += items.sweep(change)
         return count
 
@@ -136,15 +137,15 @@ class EngrainStore(base.BaseStore):
 
     def _ranked(self, found: list[_Found], query: str, limit: int) -> list[_Found]:
         """Those that the query does not find come last, without a score."""
-        asked = request(self._runtime, self._memory.scope, query, {})
+        asked = request(self._home, query, {})
         seqs = defaultdict(set)
         for each in found:
             seqs[each.item.row.record.scope].add(each.item.row.seq)
         scores = {}
-        for scope, among in seqs.items():
-            narrowed = replace(asked, scopes=(scope,), filters=replace(asked.filters, seqs=among))
-            for rank, match in enumerate(find(self._runtime, narrowed, max(limit, _FEWEST_RANKED))):
-                scores[scope, match.row.seq] = (match.hit.score, -rank)
+        for name, among in seqs.items():
+            narrowed = replace(asked, scopes=(self._home.sibling(name),), filters=replace(asked.filters, seqs=among))
+            for rank, match in enumerate(find(narrowed, max(limit, _FEWEST_RANKED))):
+                scores[name, match.row.seq] = (match.hit.score, -rank)
         scored = [(scores.get((each.item.row.record.scope, each.item.row.seq)), each) for each in found]
         scored.sort(key=lambda pair: pair[0] or (-1, 0), reverse=True)
         return [each._replace(score=score[0]) if score else each for score, each in scored]
@@ -159,20 +160,20 @@ class EngrainStore(base.BaseStore):
         for each in found:
             if each.item.minutes is not None:
                 seqs[each.item.row.record.scope].append(each.item.row.seq)
-        for scope, due in seqs.items():
-            with changing(self._runtime, scope) as change:
+        for name, due in seqs.items():
+            with changing(self._home.sibling(name)) as change:
                 items.refresh(change, due)
 
     def _items(self, namespace: Namespace, key: str | None = None, *, newest: int | None = None) -> list[_Found]:
-        store = self._runtime.store
-        with store.read(self._scope(namespace)) as reader:
+        scope = self._scope(namespace)
+        with scope.read() as reader:
             return [
-                _Found(namespace, item) for item in items.live(store, reader, self._runtime.now(), key, newest=newest)
+                _Found(namespace, item) for item in items.live(scope.store, reader, scope.now(), key, newest=newest)
             ]
 
-    def _scope(self, namespace: Namespace) -> str:
+    def _scope(self, namespace: Namespace) -> Scope:
         labels = (_RESERVED.sub(lambda sign: quote(sign[0], "", errors="surrogatepass"), label) for label in namespace)
-        return inputs.scope("/".join([self._root, *labels]))
+        return self._home.sibling(inputs.scope("/".join([self._root, *labels])))
 
     @property
     def _root(self) -> str:
@@ -180,7 +181,7 @@ class EngrainStore(base.BaseStore):
         return f"{self._memory.scope}/.langgraph"
 
     def _namespaces(self, prefix: Namespace) -> list[Namespace]:
-        below = (scope[len(self._root) :].split("/")[1:] for scope in self._memory.scopes(self._scope(prefix)))
+        below = (scope[len(self._root) :].split("/")[1:] for scope in self._memory.scopes(self._scope(prefix).name))
         return sorted(tuple(unquote(label, errors="surrogatepass") for label in labels) for labels in below)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
 from engrain.server import discovery
 from engrain.write.vectors import fill_vectors
 
@@ -41,10 +41,10 @@ class Reach:
     def add_vectors(self) -> None:
         """For the latest records only, so that it ends soon. `tend` does the rest."""
         if self._written:
-            runtime = self._written._runtime
-            with runtime.store.read(self._scope) as reader:
+            scope = scope_of(self._written)
+            with scope.read() as reader:
                 waiting = reader.without_vectors()
-            fill_vectors(runtime, self._scope, waiting[-_MOST_VECTORS:])
+            fill_vectors(scope, waiting[-_MOST_VECTORS:])
 
     @cached_property
     def _reading(self) -> Memory:

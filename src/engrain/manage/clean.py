@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.manage import secrets
 from engrain.records import CURRENT, Level, Status
 from engrain.reports import Cleaned, Finding, Progress
@@ -22,32 +22,32 @@ _SURE = 0.75
 _SEVERITIES = ("high", "medium", "low")
 
 
-def clean(runtime: Runtime, scope: str, *, apply: bool, progress: Progress | None = None) -> Cleaned:
+def clean(scope: Scope, *, apply: bool, progress: Progress | None = None) -> Cleaned:
     """Each page is one transaction, so an interrupted run is finished by the next."""
     findings: list[Finding] = []
     rewritten: list[int] = []
     scanned = 0
-    for rows in _pages(runtime, scope):
-        found = {row.seq: some for row in rows if (some := list(_findings(runtime.settings, row)))}
+    for rows in _pages(scope):
+        found = {row.seq: some for row in rows if (some := list(_findings(scope.settings, row)))}
         findings += (finding for some in found.values() for finding in some)
         if apply and found:
-            rewritten += _apply(runtime, scope, list(found))
+            rewritten += _apply(scope, list(found))
         scanned += len(rows)
         if progress:
             progress("Scanning", scanned, None)
     problems: tuple[str, ...] = ()
     if apply:
-        runtime.store.scrub()
-        problems = fill_vectors(runtime, scope, rewritten).problems
+        scope.store.scrub()
+        problems = fill_vectors(scope, rewritten).problems
     findings.sort(key=lambda finding: (_SEVERITIES.index(finding.severity), -finding.score))
     return Cleaned(scanned=scanned, findings=tuple(findings), applied=apply, problems=problems)
 
 
-def _pages(runtime: Runtime, scope: str) -> Iterator[Sequence[Row]]:
+def _pages(scope: Scope) -> Iterator[Sequence[Row]]:
     for level in (None, Level.LINK):
         after = 0
         while True:
-            with runtime.store.read(scope) as reader:
+            with scope.read() as reader:
                 rows = reader.page(after, _PAGE, level=level, status=None)
             if not rows:
                 break
@@ -82,9 +82,9 @@ def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
     return quarantine.verdict(settings, record.text, record.level, record.role)
 
 
-def _apply(runtime: Runtime, scope: str, seqs: Sequence[int]) -> list[int]:
+def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
     """Judges each row again under the lock, since it may have changed. Returns those that need new vectors."""
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         for seq in seqs:
             for row in change.rows([seq]):
                 if junk := _verdict(change.settings, row):

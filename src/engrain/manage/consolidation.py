@@ -9,7 +9,7 @@ import numpy as np
 
 from engrain.claims.extract import Claim
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vectors_of
 from engrain.records import Level, Record, Status
 from engrain.reports import Progress
@@ -44,32 +44,30 @@ class _Pair(NamedTuple):
     likeness: float
 
 
-def consolidate(runtime: Runtime, scope: str, *, dry_run: bool, progress: Progress | None = None) -> Consolidated:
-    with runtime.store.read(scope) as reader:
+def consolidate(scope: Scope, *, dry_run: bool, progress: Progress | None = None) -> Consolidated:
+    with scope.read() as reader:
         done = reader.tallies().get(_DONE_UP_TO, 0)
         every = reader.seqs(level=Level.FACT, status=Status.ACTIVE)
     first = int(np.searchsorted(every, done, "right"))
     result = Consolidated()
     for start in range(first, len(every), _BATCH):
         batch = every[start : start + _BATCH]
-        with runtime.store.read(scope) as reader:
-            pairs = list(_alike(runtime, reader, every[max(0, start - _WINDOW) : start], batch))
-        with changing(runtime, scope, dry_run=dry_run) as change:
+        with scope.read() as reader:
+            pairs = list(_alike(scope, reader, every[max(0, start - _WINDOW) : start], batch))
+        with changing(scope, dry_run=dry_run) as change:
             _apply(change, pairs, result)
             change.writer.add_tallies({_DONE_UP_TO: batch[-1] - change.writer.tallies().get(_DONE_UP_TO, 0)})
         if not dry_run:
-            fill_vectors(runtime, scope, change.rewritten)
+            fill_vectors(scope, change.rewritten)
         if progress:
             progress("Consolidating", start + len(batch) - first, len(every) - first)
     return result
 
 
-def _alike(runtime: Runtime, reader: Reader, earlier: Sequence[int], batch: Sequence[int]) -> Iterator[_Pair]:
+def _alike(scope: Scope, reader: Reader, earlier: Sequence[int], batch: Sequence[int]) -> Iterator[_Pair]:
     """For each fact of the batch, the earlier ones most like it."""
     new = [row for row in reader.rows(batch) if _is_plain(row)]
-    namesakes = {
-        seq for row in new for seq in reader.find(keys.gist(runtime.store, row.record), newest=_NEIGHBOURS * 3)
-    }
+    namesakes = {seq for row in new for seq in reader.find(keys.gist(scope.store, row.record), newest=_NEIGHBOURS * 3)}
     older = [row for row in reader.rows({*earlier, *namesakes}.difference(batch)) if _is_plain(row)]
     rows = sorted(older + new, key=lambda row: row.seq)
     if not new:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from engrain.core import retention as strength
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT, Function, Level, Record, Tier
 from engrain.settings import Settings
 from engrain.store.encoding import microseconds
@@ -18,18 +18,18 @@ _TOO_WEAK = 0.05
 _BATCH = 500
 
 
-def archive_the_weak(runtime: Runtime, scope: str, *, dry_run: bool) -> list[Record]:
-    now = runtime.now()
-    days = runtime.settings.message_days
-    with runtime.store.read(scope) as reader:
+def archive_the_weak(scope: Scope, *, dry_run: bool) -> list[Record]:
+    now = scope.now()
+    days = scope.settings.message_days
+    with scope.read() as reader:
         holds = reader.holds(now, messages_before=now - timedelta(days=min(days, 36_500)) if days else None)
-        due = sorted(set(_due(runtime.settings, holds, now)))
+        due = sorted(set(_due(scope.settings, holds, now)))
         if dry_run:
             return [row.record for row in reader.rows(due) if row.record.function is not Function.WORKING]
     uses = {hold.seq: hold.uses for hold in holds}
     archived = []
     for start in range(0, len(due), _BATCH):
-        with changing(runtime, scope) as change:
+        with changing(scope) as change:
             for row in change.rows(due[start : start + _BATCH]):
                 record = row.record
                 if (

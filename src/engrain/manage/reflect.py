@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from engrain.core.keys import Rank, rank_key
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.index.features import Features
 from engrain.manage.hierarchy.clusters import clusters
 from engrain.manage.hierarchy.wording import word
@@ -34,13 +34,13 @@ _DEEDS = (Kind.EVENT, Kind.TASK, Kind.PROCEDURE)
 _REQUEST = re.compile(r"(?:please|(?:can|could|would|will) you|how (?:do|can|should) (?:i|we)|help me|let's)\b")
 
 
-def reflect(runtime: Runtime, scope: str) -> Reflection:
-    space, now = runtime.store.space(), runtime.now()
-    with runtime.store.read(scope) as reader:
+def reflect(scope: Scope) -> Reflection:
+    space, now = scope.store.space(), scope.now()
+    with scope.read() as reader:
         latest = reader.rows(reader.seqs(level=(Level.MESSAGE, Level.FACT), status=CURRENT)[-_LATEST_ROWS:])
         own = [row for row in latest if _is_own(row) and (row.record.expires is None or row.record.expires > now)]
         repeats = [(_pattern(group), group) for group in _repeats(reader, own, space.dimensions if space else 0)]
-        themes = reader.rows(reader.find(rank_key(runtime.store, Rank.THEME), newest=_LATEST_THEMES))
+        themes = reader.rows(reader.find(rank_key(scope.store, Rank.THEME), newest=_LATEST_THEMES))
         topics = [topic for theme in themes if (topic := _topic(reader, theme, [group for _, group in repeats]))]
         goals = reader.rows(reader.strongest(now, _MOST_GOALS, kinds=(Kind.GOAL, Kind.TASK)))
         deeds = [pattern for pattern, group in repeats if 2 * sum(_is_deed(reader, row) for row in group) > len(group)]
@@ -48,7 +48,7 @@ def reflect(runtime: Runtime, scope: str) -> Reflection:
         patterns=_commonest([*(pattern for pattern, _ in repeats), *topics]),
         skills=_commonest(deeds),
         goals=tuple(row.record for row in reversed(goals) if not (row.derived and claim_in(row).negated)),
-        conflicts=tuple(conflicts(runtime, scope)),
+        conflicts=tuple(conflicts(scope)),
     )
 
 

@@ -1,22 +1,24 @@
 """Counts what a scope holds."""
 
 from collections import Counter
+from dataclasses import fields
 
 from engrain.core import retention
-from engrain.core.consulting import usage_of
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
+from engrain.models.chat import Usage
 from engrain.records import CURRENT, Level
 from engrain.reports import Stats
+from engrain.store.protocol import Reader
 from engrain.write import backlog
 
 
-def stats(runtime: Runtime, scope: str) -> Stats:
-    store, settings, now = runtime.store, runtime.settings, runtime.now()
-    runtime.usage.flush()
-    with store.read(scope) as reader:
+def stats(scope: Scope) -> Stats:
+    store, settings, now = scope.store, scope.settings, scope.now()
+    scope.runtime.usage.flush()
+    with scope.read() as reader:
         counts = sorted(count for count in reader.counts() if count.level != Level.LINK)
         facts = [hold for hold in reader.holds(now) if hold.level == Level.FACT]
-        pending, unreviewed, usage = len(reader.without_vectors()), backlog.waiting(store, reader), usage_of(reader)
+        pending, unreviewed, usage = len(reader.without_vectors()), backlog.waiting(store, reader), _llm_usage(reader)
 
     def by(column: str) -> dict[str, int]:
         total = Counter[str]()
@@ -29,7 +31,7 @@ def stats(runtime: Runtime, scope: str) -> Stats:
     retained = sum(retention.retention_of(settings, hold, now) for hold in facts)
     space = store.space()
     return Stats(
-        scope=scope,
+        scope=scope.name,
         records=sum(count.records for count in counts),
         statuses=by("status"),
         levels=by("level"),
@@ -45,3 +47,9 @@ def stats(runtime: Runtime, scope: str) -> Stats:
         pending_reviews=len(unreviewed),
         **usage,
     )
+
+
+def _llm_usage(reader: Reader) -> dict[str, int]:
+    """The scope's totals, under the names that `Stats` gives them."""
+    tallies = reader.tallies()
+    return {name: tallies.get(name, 0) for name in (f"llm_{field.name}" for field in fields(Usage))}

@@ -1,7 +1,7 @@
 """All upkeep of one scope, in order. Each step commits as it goes, so an interrupted run resumes."""
 
 from engrain.core.events import EventName
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.manage.consolidation import consolidate
 from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
@@ -12,28 +12,28 @@ from engrain.write.messages import working
 from engrain.write.vectors import fill_vectors
 
 
-def tend(runtime: Runtime, scope: str, *, dry_run: bool, progress: Progress | None, wait: bool = True) -> Tended:
-    runtime.usage.flush()
-    with runtime.store.exclusive(scope, wait=wait) as alone:
+def tend(scope: Scope, *, dry_run: bool, progress: Progress | None, wait: bool = True) -> Tended:
+    scope.runtime.usage.flush()
+    with scope.store.exclusive(scope.name, wait=wait) as alone:
         if not alone:
-            return Tended(dry_run=dry_run, problems=(f"Another process is tending {scope!r}. Try again later.",))
-        report = _steps(runtime, scope, dry_run, progress)
+            return Tended(dry_run=dry_run, problems=(f"Another process is tending {scope.name!r}. Try again later.",))
+        report = _steps(scope, dry_run, progress)
     if not dry_run:
-        runtime.events.emit(scope, EventName.TENDED)
+        scope.emit(EventName.TENDED)
     return report
 
 
-def _steps(runtime: Runtime, scope: str, dry_run: bool, progress: Progress | None) -> Tended:
-    promoted = working.settle(runtime, scope, dry_run=dry_run)
+def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
+    promoted = working.settle(scope, dry_run=dry_run)
     if dry_run:
-        vectors, reviewed = _model_work_due(runtime, scope)
+        vectors, reviewed = _model_work_due(scope)
     else:
-        runtime.store.scrub()
-        vectors = fill_vectors(runtime, scope, progress=progress)
-        reviewed = review(runtime, scope, progress=progress)
-    consolidated = consolidate(runtime, scope, dry_run=dry_run, progress=progress)
-    archived = archive_the_weak(runtime, scope, dry_run=dry_run)
-    organised = organise(runtime, scope, dry_run=dry_run, progress=progress)
+        scope.store.scrub()
+        vectors = fill_vectors(scope, progress=progress)
+        reviewed = review(scope, progress=progress)
+    consolidated = consolidate(scope, dry_run=dry_run, progress=progress)
+    archived = archive_the_weak(scope, dry_run=dry_run)
+    organised = organise(scope, dry_run=dry_run, progress=progress)
     return Tended(
         dry_run=dry_run,
         embedded=vectors.embedded,
@@ -51,8 +51,8 @@ def _steps(runtime: Runtime, scope: str, dry_run: bool, progress: Progress | Non
     )
 
 
-def _model_work_due(runtime: Runtime, scope: str) -> tuple[Tended, Reviewed]:
-    with runtime.store.read(scope) as reader:
-        vectors = len(reader.without_vectors()) if runtime.vectoriser else 0
-        reviews = len(backlog.waiting(runtime.store, reader)) if runtime.llm else 0
+def _model_work_due(scope: Scope) -> tuple[Tended, Reviewed]:
+    with scope.read() as reader:
+        vectors = len(reader.without_vectors()) if scope.vectoriser else 0
+        reviews = len(backlog.waiting(scope.store, reader)) if scope.llm else 0
     return Tended(embedded=vectors), Reviewed(done=reviews)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 
 from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import EngrainError
 
 logger = logging.getLogger("engrain")
@@ -45,7 +46,7 @@ class Tender:
 
         self._leave_if_stopped()
         try:
-            tend(self._runtime, scope, dry_run=False, progress=self._leave_if_stopped, wait=False)
+            tend(Scope(self._runtime, scope), dry_run=False, progress=self._leave_if_stopped, wait=False)
         except Exception:
             # One scope's trouble must not cost the others their upkeep.
             logger.exception("Upkeep of the scope %r failed, and will be tried again.", scope)

@@ -8,12 +8,11 @@ from typing import Any
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
 from engrain.store.protocol import Reader, Row, Selection
-from engrain.write.transaction import existing
 
 _FACTS_SHOWN = 5
 _MOST = 100_000
@@ -26,26 +25,26 @@ _PERIODS: Mapping[str, Callable[[date], date]] = {
 }
 
 
-def browse(runtime: Runtime, scope: str, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
+def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
     limit, after = _size(limit), _position(cursor)
-    runtime.usage.flush()
-    with runtime.store.read(scope) as reader:
-        rows = reader.select(_selection(runtime, scope, reader, **wanted), after, limit + 1)
-    records = tuple(runtime.as_it_stands(row.record) for row in rows[:limit])
+    scope.runtime.usage.flush()
+    with scope.read() as reader:
+        rows = reader.select(_selection(scope, reader, **wanted), after, limit + 1)
+    records = tuple(scope.as_it_stands(row.record) for row in rows[:limit])
     return Listing(items=records, next=str(rows[limit - 1].seq) if len(rows) > limit else None)
 
 
-def topics(runtime: Runtime, scope: str, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
+def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
     limit, after = _size(limit), _position(cursor)
     search = _spaced(keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME)))
-    with runtime.store.read(scope) as reader:
+    with scope.read() as reader:
         groups = defaultdict(list)
         for seq, topic in reversed(reader.topics()):
             groups[keys.folded(topic)].append(seq)
         matching = (seqs for name, seqs in groups.items() if search in _spaced(name))
         left = [seqs for seqs in matching if after is None or seqs[0] < after]
         shown = [seq for seqs in left[:limit] for seq in seqs[:_FACTS_SHOWN]]
-        records = {row.seq: runtime.as_it_stands(row.record) for row in reader.rows(shown)}
+        records = {row.seq: scope.as_it_stands(row.record) for row in reader.rows(shown)}
     found = tuple(
         Topic(name=records[seqs[0]].topic or "", count=len(seqs), facts=tuple(records[n] for n in seqs[:_FACTS_SHOWN]))
         for seqs in left[:limit]
@@ -58,21 +57,21 @@ def _spaced(topic: str) -> str:
     return " ".join(re.split(r"[\s_/\u203a]+", topic)).strip()
 
 
-def around(runtime: Runtime, scope: str, id: str, before: int, after: int) -> list[Record]:
+def around(scope: Scope, id: str, before: int, after: int) -> list[Record]:
     before, after = (min(inputs.count(count, name), _MOST) for name, count in (("before", before), ("after", after)))
-    with runtime.store.read(scope) as reader:
-        if (message := _message_behind(reader, existing(reader, id, scope))) is None:
+    with scope.read() as reader:
+        if (message := _message_behind(reader, scope.existing(reader, id))) is None:
             return []
         seqs = reader.turns_around(message, before, after) or [message.seq]
         rows = {row.seq: row for row in reader.rows(seqs) if row.record.status in CURRENT or row.seq == message.seq}
-    return [runtime.as_it_stands(rows[seq].record) for seq in seqs if seq in rows]
+    return [scope.as_it_stands(rows[seq].record) for seq in seqs if seq in rows]
 
 
-def growth(runtime: Runtime, scope: str, by: str) -> list[Growth]:
+def growth(scope: Scope, by: str) -> list[Growth]:
     if not isinstance(by, str) or by not in _PERIODS:
         raise InvalidInput(f"by must be one of {', '.join(_PERIODS)}; not {by!r}.")
     periods = defaultdict[date, Counter[str]](Counter)
-    with runtime.store.read(scope) as reader:
+    with scope.read() as reader:
         for day, level, count in reader.daily_counts():
             periods[_PERIODS[by](date.fromordinal(day))][level] += count
     total, found = 0, []
@@ -82,7 +81,7 @@ def growth(runtime: Runtime, scope: str, by: str) -> list[Growth]:
     return found
 
 
-def _selection(runtime: Runtime, scope: str, reader: Reader, **wanted: Any) -> Selection:
+def _selection(scope: Scope, reader: Reader, **wanted: Any) -> Selection:
     columns = {
         name: inputs.choices(wanted[name], options, name)
         for name, options in (("level", Level), ("kind", Kind), ("status", Status))
@@ -93,13 +92,13 @@ def _selection(runtime: Runtime, scope: str, reader: Reader, **wanted: Any) -> S
     if wanted["topic"] is not None and topic is None:
         seqs = {seq for seq, name in reader.topics() if not name}
     if wanted["sources_of"] is not None:
-        sources = {support.seq for support in existing(reader, wanted["sources_of"], scope).supports}
+        sources = {support.seq for support in scope.existing(reader, wanted["sources_of"]).supports}
         seqs = sources if seqs is None else seqs & sources
-    filed = [keys.metadata(runtime.store, *pair) for pair in inputs.metadata(wanted["where"], "where").items()]
+    filed = [keys.metadata(scope.store, *pair) for pair in inputs.metadata(wanted["where"], "where").items()]
     return Selection(
         columns=columns,
-        keys=[*filed, keys.topic(runtime.store, topic)] if topic else filed,
-        session=None if session is None else runtime.store.key("session", session),
+        keys=[*filed, keys.topic(scope.store, topic)] if topic else filed,
+        session=None if session is None else scope.store.key("session", session),
         seqs=seqs,
         newest_first=inputs.switch(wanted["newest_first"], "newest_first"),
     )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.context import lines
 from engrain.read.context.pack import frame_tokens
 from engrain.read.salience import salience
@@ -50,8 +50,8 @@ _SEVERAL = 3
 _MOST_SOURCES, _READ_CHARACTERS = 50, 500
 
 
-def profile(runtime: Runtime, scopes: Sequence[str], max_tokens: int) -> Profile:
-    count = runtime.settings.count_tokens or estimate_tokens
+def profile(scopes: Sequence[Scope], max_tokens: int) -> Profile:
+    count = scopes[0].settings.count_tokens or estimate_tokens
     room = max_tokens - frame_tokens(count)
     limit = min(max(max_tokens // _TOKENS_A_CANDIDATE, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
     rows: list[Row] = []
@@ -60,7 +60,7 @@ def profile(runtime: Runtime, scopes: Sequence[str], max_tokens: int) -> Profile
         # Each scope numbers its own rows, so they are told apart by new numbers.
         rows += [
             replace(row, seq=row.seq * len(scopes) + number)
-            for row in _candidates(runtime, scope, limit)
+            for row in _candidates(scope, limit)
             if (row.record.name, row.record.text) not in said
         ]
     standing = {row.seq for row in rows if row.record.pinned or row.record.kind is Kind.INSTRUCTION}
@@ -81,10 +81,10 @@ def profile(runtime: Runtime, scopes: Sequence[str], max_tokens: int) -> Profile
     return Profile()
 
 
-def _candidates(runtime: Runtime, scope: str, limit: int) -> list[Row]:
-    with runtime.store.read(scope) as reader:
+def _candidates(scope: Scope, limit: int) -> list[Row]:
+    with scope.read() as reader:
         # Tastes are many and rank high, so plain facts get a search of their own.
-        seqs = {seq for kinds in ((), (Kind.FACT,)) for seq in reader.strongest(runtime.now(), limit, kinds=kinds)}
+        seqs = {seq for kinds in ((), (Kind.FACT,)) for seq in reader.strongest(scope.now(), limit, kinds=kinds)}
         return admitted(reader, [row for row in reader.rows(seqs) if row.record.text])
 
 

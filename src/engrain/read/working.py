@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT
 from engrain.settings import Settings
 from engrain.store.protocol import Row
 
 
-def held(runtime: Runtime, scope: str) -> list[Row]:
+def held(scope: Scope) -> list[Row]:
     """Its items as of now, oldest first."""
-    with runtime.store.read(scope, snapshot=False) as reader:
-        rows = reader.rows(reader.find(keys.working(runtime.store)))
-    gone = {row.seq for row in leaving(runtime.settings, rows, runtime.now())} if rows else set()
+    with scope.read(snapshot=False) as reader:
+        rows = reader.rows(reader.find(keys.working(scope.store)))
+    gone = {row.seq for row in leaving(scope.settings, rows, scope.now())} if rows else set()
     return [row for row in rows if row.seq not in gone and row.record.status in CURRENT]
 
 

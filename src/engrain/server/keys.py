@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from engrain import inputs
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
 from engrain.errors import InvalidInput, NotFound
 from engrain.store.protocol import StoredKey
 
@@ -49,7 +49,7 @@ def home_of(pattern: str) -> str:
 class Keys:
     def __init__(self, memory: Memory) -> None:
         # Keys are kept beside the memories but are none, so `Memory` has no method for them.
-        self._store = memory._runtime.store
+        self._store = scope_of(memory).store
 
     def create(self, scopes: Iterable[str], *, write: bool = False, name: str = "") -> NewKey:
         patterns = tuple(dict.fromkeys(map(_pattern, inputs.several(scopes))))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange.reading import is_export, restore
 from engrain.reports import Ingested, Progress
@@ -42,8 +42,7 @@ _FORMATS = (
 
 
 def ingest(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     path: str | os.PathLike[str],
     *,
     session: str | None = None,
@@ -55,12 +54,12 @@ def ingest(
     known_as: str | None = None,
 ) -> Ingested:
     """`known_as` is the name of a file whose path means nothing, such as an upload's."""
-    with located(path, store=runtime.store.location) as files:
+    with located(path, store=scope.store.location) as files:
         if known_as:
             if folder_at(path):
                 raise InvalidInput("known_as names one file. Leave it out to import a folder.")
             files[0].known_as = known_as
-        run = _Import(runtime, scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
+        run = _Import(scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
         run.other_scopes = other_scopes
         for packed in files:
             run.take_packed(packed)
@@ -75,10 +74,12 @@ def ingest(
         run.stamps.save()
     run.report(run.total)
     for name, seqs in run.restored if embed else ():
-        run.failures |= dict.fromkeys(fill_vectors(runtime, name, seqs, progress=progress, estimate=False).problems)
+        run.failures |= dict.fromkeys(
+            fill_vectors(scope.sibling(name), seqs, progress=progress, estimate=False).problems
+        )
     # Every missing vector, not only this run's, so that an interrupted import is finished by the next.
-    failures = fill_vectors(runtime, scope, progress=progress).problems if embed and not dry_run else ()
-    reviewed = review(runtime, scope, progress=progress) if embed and not dry_run else Reviewed()
+    failures = fill_vectors(scope, progress=progress).problems if embed and not dry_run else ()
+    reviewed = review(scope, progress=progress) if embed and not dry_run else Reviewed()
     return Ingested(
         added=run.added,
         skipped=run.skipped,
@@ -97,8 +98,7 @@ def ingest(
 class _Import:
     def __init__(
         self,
-        runtime: Runtime,
-        scope: str,
+        scope: Scope,
         session: str | None,
         since: datetime | None,
         progress: Progress | None,
@@ -107,17 +107,16 @@ class _Import:
         *,
         dry_run: bool,
     ) -> None:
-        self._runtime = runtime
         self._scope = scope
         self._session = session
         self._since = since
         self._progress = progress
-        self._rehearsal = Rehearsal(runtime.store, scope) if dry_run else None
+        self._rehearsal = Rehearsal(scope.store, scope.name) if dry_run else None
         self._finished = self._reported = 0.0
         self.total = sum(file.size for file in files)
-        options = (session, runtime.settings.redact_secrets)
-        self.stamps = Stamps(runtime.store, scope, files, options=options)
-        self.notes = Workspace(runtime, scope, folder, self.stamps, dry_run=dry_run)
+        options = (session, scope.settings.redact_secrets)
+        self.stamps = Stamps(scope.store, scope.name, files, options=options)
+        self.notes = Workspace(scope, folder, self.stamps, dry_run=dry_run)
         self.memories = self.unchanged_files = 0
         self._stampable = False
         self.added = self.skipped = self.facts = self.unreadable = self.other_files = 0
@@ -161,9 +160,9 @@ class _Import:
             self._note(file.name, "It is a tar archive. Unpack it, and import the folder.")
         elif reading := recognise(file):
             self.formats[reading.format] += 1
-            messages = Naming(self._runtime.store, self._scope, self._session).named(self._messages(file, reading))
+            messages = Naming(self._scope.store, self._scope.name, self._session).named(self._messages(file, reading))
             if reading.format == claude_code.NAME:
-                messages = without_captured(self._runtime.store, self._scope, messages, self._skip)
+                messages = without_captured(self._scope.store, self._scope.name, messages, self._skip)
             self._store(file, self._recent(messages))
         elif may_be_note(file):
             self._stampable = False  # It gets its stamp once its batch is stored.
@@ -189,7 +188,7 @@ class _Import:
 
     def _take_note(self, file: File) -> None:
         try:
-            note = Note(file, self._runtime.settings)
+            note = Note(file, self._scope.settings)
         except InvalidInput as error:
             file.fault = str(error)
             return
@@ -210,7 +209,7 @@ class _Import:
             self._note(f"{file.name}, {place}", reason)
 
         restored = restore(
-            self._runtime, self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
+            self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
             other_scopes=self.other_scopes,
         )  # fmt: skip
         self.formats["Engrain export"] += 1
@@ -224,7 +223,7 @@ class _Import:
             self._progress("Reading", round(self._reported), self.total)
 
     def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Message]]:
-        zone = self._runtime.settings.zone()
+        zone = self._scope.settings.zone()
         times = Times(zone, lambda: (item.fields.get("at") for item in reading.items() if isinstance(item, Said)))
         remembered: list[memories.Checked] = []
         for item in reading.items():
@@ -238,7 +237,7 @@ class _Import:
                 continue
             try:
                 fields = item.fields | {"at": times.read(item.fields.get("at"))}
-                message = read_message(fields, None, zone, redacted=self._runtime.settings.redact_secrets)
+                message = read_message(fields, None, zone, redacted=self._scope.settings.redact_secrets)
             except InvalidInput as error:
                 self._note(f"{file.name}, {item.place}", str(error))
                 continue
@@ -250,7 +249,7 @@ class _Import:
 
     def _checked(self, file: File, item: Remembered, times: Times) -> list[memories.Checked]:
         try:
-            one = memories.checked(self._runtime, item, times)
+            one = memories.checked(self._scope, item, times)
         except InvalidInput as error:
             self._note(f"{file.name}, {item.place}", str(error))
             return []
@@ -261,7 +260,7 @@ class _Import:
 
     def _remember(self, batch: list[memories.Checked]) -> None:
         """Stores the batch, and empties it."""
-        added = memories.store(self._runtime, self._scope, batch, dry_run=bool(self._rehearsal)) if batch else 0
+        added = memories.store(self._scope, batch, dry_run=bool(self._rehearsal)) if batch else 0
         self.added += added
         self.memories += added
         self.facts += added
@@ -280,7 +279,7 @@ class _Import:
 
     def _store(self, file: File, messages: Iterable[Message]) -> None:
         # Each file aligns from the top of its sessions: another may have held an earlier copy of them.
-        transcript = Transcript(self._runtime, self._scope)
+        transcript = Transcript(self._scope)
         if self._rehearsal:
             self._rehearsal.next_file()
         own: set[str] = set()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from engrain import inputs
 from engrain.claims.extract import Claim, claim_of
 from engrain.claims.judge import Verdict
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT
 from engrain.sources.formats.items import Remembered
 from engrain.sources.formats.times import Times
@@ -28,28 +28,28 @@ class Checked(NamedTuple):
     fields: dict[str, Any]
 
 
-def checked(runtime: Runtime, item: Remembered, times: Times) -> Checked | None:
+def checked(scope: Scope, item: Remembered, times: Times) -> Checked | None:
     """`None` if it is empty."""
-    said = checked_fields(runtime, text=item.text)["text"]
+    said = checked_fields(scope, text=item.text)["text"]
     if not said:
         return None
-    about = checked_fields(runtime, topic=item.about or None).get("topic", "")
+    about = checked_fields(scope, topic=item.about or None).get("topic", "")
     text = said if not about or said.startswith(f"{about} ") else f"{about}: {said}"
     at, expires = times.read(item.at), times.read(item.expires)
-    fields = checked_fields(runtime, text=text, at=at, expires=expires, metadata=item.metadata)
+    fields = checked_fields(scope, text=text, at=at, expires=expires, metadata=item.metadata)
     typed = {name: kind or None for name, kind in (item.entities or {}).items()}
-    claim = read_claim(runtime, said if item.triple else "", item.triple, typed or None)
+    claim = read_claim(scope, said if item.triple else "", item.triple, typed or None)
     if not item.triple:
         read = claim_of(said, speaker=about or "user")
         claim = replace(read, end=len(text), entities=tuple((dict(read.entities) | dict(claim.entities)).items()))
-    words = runtime.store.key("memory", fields["text"])
-    key = words if item.id is None else runtime.store.key("memory id", inputs.storable(item.id))
+    words = scope.store.key("memory", fields["text"])
+    key = words if item.id is None else scope.store.key("memory id", inputs.storable(item.id))
     return Checked(key, words, claim, fields)
 
 
-def store(runtime: Runtime, scope: str, batch: Sequence[Checked], *, dry_run: bool) -> int:
+def store(scope: Scope, batch: Sequence[Checked], *, dry_run: bool) -> int:
     """Returns how many were new."""
-    with changing(runtime, scope, dry_run=dry_run) as change:
+    with changing(scope, dry_run=dry_run) as change:
         session = change.store.key("memories")
         known: dict[int, list[Turn]] = {one.key: [] for one in batch}
         for turn in sorted(change.writer.turns(known, session)):
@@ -59,7 +59,7 @@ def store(runtime: Runtime, scope: str, batch: Sequence[Checked], *, dry_run: bo
         added = 0
         for key, words, claim, fields in batch:
             if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
-                fact = given(scope, claim, change.now, fields)
+                fact = given(scope.name, claim, change.now, fields)
                 placed[key, words] = row = reconciler.place(fact)
                 added += row is fact
         reconciler.finish()

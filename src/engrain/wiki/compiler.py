@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from engrain.core.consulting import chat_for
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT, Level, Status
 from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row, Space
@@ -40,73 +39,70 @@ class _Plan:
 
 
 def compile_pages(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     schema: Schema,
     names: Mapping[Subject, str],
     effort: Effort,
     progress: Progress | None,
 ) -> list[str]:
     """Returns the problems. A page that was removed with a passage gets its name back from `names`."""
-    with runtime.store.read(scope) as reader:
-        if effort == "changes" and reader.tallies().get(_STATE) == _state(runtime, reader, schema):
+    with scope.read() as reader:
+        if effort == "changes" and reader.tallies().get(_STATE) == _state(scope, reader, schema):
             return []
-    author = Author(chat_for(runtime, scope))
+    author = Author(scope.chat())
     # Another process may change the sources meanwhile. Its pages and these would each lack the other's work.
     while True:
-        with runtime.store.read(scope) as reader:
-            read = _inputs(runtime, reader)
-        plan = _plan(runtime, scope, schema)
-        due = [draft for draft in plan.drafts if _is_due(draft, plan, effort, assisted=runtime.llm is not None)]
-        size = 1 if runtime.llm else _PAGES_A_COMMIT
-        with changing(runtime, scope) as change:
+        with scope.read() as reader:
+            read = _inputs(scope, reader)
+        plan = _plan(scope, schema)
+        due = [draft for draft in plan.drafts if _is_due(draft, plan, effort, assisted=scope.llm is not None)]
+        size = 1 if scope.llm else _PAGES_A_COMMIT
+        with changing(scope) as change:
             taken = _drop_unwanted(change, plan)
         taken |= {caseless(names[subject]): subject for subject in _subjects(due) & names.keys()}
         for start in range(0, len(due), size):
             worded = [(draft, author.word(draft)) for draft in due[start : start + size]]
-            space = runtime.store.space()
-            with changing(runtime, scope) as change:
+            space = scope.store.space()
+            with changing(scope) as change:
                 _lend_vectors(change, space, _store(change, worded, plan, names, taken))
             if progress:
                 progress("Writing pages", start + len(worded), len(due))
-        with runtime.store.write(scope) as writer:
-            if _inputs(runtime, writer) == read:
+        with scope.write() as writer:
+            if _inputs(scope, writer) == read:
                 if writer.version().counter and not author.problems:
-                    writer.add_tallies({_STATE: _state(runtime, writer, schema) - writer.tallies().get(_STATE, 0)})
+                    writer.add_tallies({_STATE: _state(scope, writer, schema) - writer.tallies().get(_STATE, 0)})
                 return author.problems
         effort = "changes"
 
 
-def stale_pages(runtime: Runtime, scope: str, schema: Schema) -> list[str]:
+def stale_pages(scope: Scope, schema: Schema) -> list[str]:
     """The names, or for those that are missing the titles, of pages that compiling would change."""
-    plan = _plan(runtime, scope, schema)
+    plan = _plan(scope, schema)
     due = [draft for draft in plan.drafts if _is_due(draft, plan, "changes", assisted=False)]
     named = [page.name if (page := plan.pages.get(_subject(draft))) else draft.title for draft in due]
     return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
 
 
-def _inputs(runtime: Runtime, reader: Reader) -> object:
+def _inputs(scope: Scope, reader: Reader) -> object:
     passages = reader.seqs(level=Level.PASSAGE, status=Status.ACTIVE)
-    return passages, sorted(storage.notes(runtime.store, reader, storage.SYNTHESES))
+    return passages, sorted(storage.notes(scope.store, reader, storage.SYNTHESES))
 
 
-def _state(runtime: Runtime, reader: Reader, schema: Schema) -> int:
+def _state(scope: Scope, reader: Reader, schema: Schema) -> int:
     """Differs when there may be work. Seqs are never used twice, so they stand for their rows."""
-    parts = (_inputs(runtime, reader), reader.seqs(level=Level.PAGE), schema, runtime.llm is not None)
-    return runtime.store.key(repr(parts)) % 2**48 + 1
+    parts = (_inputs(scope, reader), reader.seqs(level=Level.PAGE), schema, scope.llm is not None)
+    return scope.store.key(repr(parts)) % 2**48 + 1
 
 
-def _plan(runtime: Runtime, scope: str, schema: Schema) -> _Plan:
-    with runtime.store.read(scope) as reader:
-        sources = list(storage.sources(runtime.store, reader))
-        syntheses = sorted(storage.notes(runtime.store, reader, storage.SYNTHESES).values())
+def _plan(scope: Scope, schema: Schema) -> _Plan:
+    with scope.read() as reader:
+        sources = list(storage.sources(scope.store, reader))
+        syntheses = sorted(storage.notes(scope.store, reader, storage.SYNTHESES).values())
         plan = _Plan(pages={page.subject: page for page in storage.pages(reader)})
     texts = [text for name, rows in sources if drafts.says_enough(text := read_source(name, rows))]
     plan.drafts += _drafts(texts, schema)
     if page_type := type_for(schema, "synthesis"):
-        plan.drafts += [
-            drafts.synthesis(each, page_type, search.bearing_on(runtime, scope, each)) for each in syntheses
-        ]
+        plan.drafts += [drafts.synthesis(each, page_type, search.bearing_on(scope, each)) for each in syntheses]
     plan.drafts = [draft for draft in plan.drafts if draft.parts]
     return plan
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.read.context.wiki import COLLECTION
 from engrain.reports import Progress
@@ -47,11 +47,11 @@ class Taken:
 
 
 class Intake:
-    def __init__(self, runtime: Runtime, scope: str, *, force: bool, progress: Progress | None = None) -> None:
-        self._runtime, self._scope, self._force, self._progress = runtime, scope, force, progress
+    def __init__(self, scope: Scope, *, force: bool, progress: Progress | None = None) -> None:
+        self._scope, self._force, self._progress = scope, force, progress
         self._taken = Taken()
-        with runtime.store.read(scope) as reader:
-            self._known = {each.path: each for each in store.documents(runtime.store, reader, COLLECTION)}
+        with scope.read() as reader:
+            self._known = {each.path: each for each in store.documents(scope.store, reader, COLLECTION)}
         self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
         self._claimed: set[str] = set()
         self._moved: dict[str, Document] = {}
@@ -65,7 +65,7 @@ class Intake:
             return self._store(self._arrivals([path], path.parent), revives=self._force)
         found, ignored = self._documents_in(path)
         gone = ignored | self._follow_moves(path, found)
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             for origin, name in list(self._names.items()):
                 if origin in gone or (Path(origin).is_relative_to(path) and is_missing(origin)):
                     _drop(change, self._known.pop(self._names.pop(origin)))
@@ -137,7 +137,7 @@ class Intake:
         if name := self._names.get(inputs.storable(str(path))):
             return name
         for above in (root, *root.parents):
-            name = screened(self._runtime.settings, files.name_of(path, above))
+            name = screened(self._scope.settings, files.name_of(path, above))
             holder = self._known.get(name)
             if name not in self._claimed and (holder is None or is_missing(origin_of(holder))):
                 break
@@ -156,13 +156,13 @@ class Intake:
     def _store(self, arrivals: Iterable[_Arrival], *, revives: bool) -> Taken:
         pending = iter(arrivals)
         while batch := list(islice(pending, _FILES_A_COMMIT)):
-            with changing(self._runtime, self._scope) as change:
+            with changing(self._scope) as change:
                 for arrival in batch:
                     self._put(change, arrival, revives=revives)
-        with self._runtime.store.read(self._scope) as reader:
-            ours = reader.find(keys.metadata(self._runtime.store, "collection", COLLECTION))
+        with self._scope.read() as reader:
+            ours = reader.find(keys.metadata(self._scope.store, "collection", COLLECTION))
             waiting = sorted(set(ours).intersection(reader.without_vectors()))
-        self._taken.problems += fill_vectors(self._runtime, self._scope, waiting, progress=self._progress).problems
+        self._taken.problems += fill_vectors(self._scope, waiting, progress=self._progress).problems
         return self._taken
 
     def _put(self, change: Change, arrival: _Arrival, *, revives: bool) -> None:
@@ -187,14 +187,14 @@ class Intake:
         self._taken.problems += [f"{name}: {problem}"] if problem else []
 
 
-def erase_source(runtime: Runtime, scope: str, given: str) -> str:
+def erase_source(scope: Scope, given: str) -> str:
     """`given` is its name, or the path of its file. Returns its name. Call `Store.scrub` afterwards."""
-    with changing(runtime, scope) as change:
-        known = store.documents(runtime.store, change.writer, COLLECTION)
+    with changing(scope) as change:
+        known = store.documents(scope.store, change.writer, COLLECTION)
         origin = str(files.absolute(given))
         found = [each for each in known if each.path == given] or [each for each in known if origin_of(each) == origin]
         if not found:
-            raise NotFound(f"The wiki of {scope!r} has no source {given!r}. List its sources for their names.")
+            raise NotFound(f"The wiki of {scope.name!r} has no source {given!r}. List its sources for their names.")
         change.erasing = True
         change.writer.expect_scrub()
         marks = _tombstones(change, origin_of(found[0]), found[0].digest)
@@ -204,10 +204,10 @@ def erase_source(runtime: Runtime, scope: str, given: str) -> str:
     return found[0].path
 
 
-def changed_sources(runtime: Runtime, scope: str) -> Iterator[str]:
+def changed_sources(scope: Scope) -> Iterator[str]:
     """Those whose file is no longer as it was read."""
-    with runtime.store.read(scope) as reader:
-        known = store.documents(runtime.store, reader, COLLECTION)
+    with scope.read() as reader:
+        known = store.documents(scope.store, reader, COLLECTION)
     for document in filter(origin_of, known):
         try:
             if hashlib.sha256(files.read_bytes(Path(origin_of(document)))).hexdigest() != document.digest:

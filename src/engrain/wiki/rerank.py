@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import cast
 
-from engrain.core.consulting import chat_for
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.models.chat import Chat
 from engrain.models.protocols import Reranker
@@ -29,22 +28,22 @@ _SCHEMA = {
 }
 
 
-def reranked(runtime: Runtime, scope: str, query: str, ranked: Sequence[Found], by: str) -> list[Found]:
+def reranked(scope: Scope, query: str, ranked: Sequence[Found], by: str) -> list[Found]:
     """Raises `ModelError` if the model fails: the caller asked for its order, and must not take another for it."""
-    if by == "llm" and runtime.llm is None:
+    if by == "llm" and scope.llm is None:
         raise InvalidInput('rerank="llm" needs a language model. Give one as `llm`, or use "cross-encoder".')
     pool, rest = in_step(list(ranked[: _POOLS[by]])), ranked[_POOLS[by] :]
     if len(pool) < 2:
         return list(ranked)
-    order = _by_llm(runtime, scope, query, pool) if by == "llm" else _by_cross_encoder(runtime, query, pool)
+    order = _by_llm(scope, query, pool) if by == "llm" else _by_cross_encoder(scope, query, pool)
     # The more places a hit gained, the more of its rank it owes to the reranker.
     gains = {place: max(place - new, 0) / (place + 1) for new, place in enumerate(order)}
     return [*(with_reason(pool[place], pool[place].hit.score, "reranker", gains[place]) for place in order), *rest]
 
 
-def _by_cross_encoder(runtime: Runtime, query: str, pool: Sequence[Found]) -> list[int]:
+def _by_cross_encoder(scope: Scope, query: str, pool: Sequence[Found]) -> list[int]:
     """Its verdict is added to the score, which knows of links between passages that it cannot see."""
-    reranker = runtime.reranker or _default_reranker()
+    reranker = scope.reranker or _default_reranker()
     verdicts = reranker.score(query, [_shown(each) for each in pool])
     return sorted(range(len(pool)), key=lambda at: -math.log(pool[at].hit.score + 1e-9) - _WEIGHT * verdicts[at])
 
@@ -54,8 +53,8 @@ def _default_reranker() -> Reranker:
     return cast(Reranker, resolve_reranker("default"))
 
 
-def _by_llm(runtime: Runtime, scope: str, query: str, pool: Sequence[Found]) -> list[int]:
-    chat = cast(Chat, chat_for(runtime, scope))
+def _by_llm(scope: Scope, query: str, pool: Sequence[Found]) -> list[int]:
+    chat = cast(Chat, scope.chat())
     lines = block.wrap(block.inert(f"[{number}] {_shown(each, 1)}") for number, each in enumerate(pool, 1))
     numbers = chat.json(_SYSTEM, f"{lines}\n\nQuery: {block.inert(query)}", _SCHEMA, 256)["lines"]
     chosen = [int(number) - 1 for number in numbers if 1 <= number <= len(pool)]

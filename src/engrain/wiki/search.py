@@ -6,8 +6,7 @@ from dataclasses import fields, replace
 from functools import partial
 
 from engrain.core import keys
-from engrain.core.consulting import chat_for
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.ask import Evidence, answer_from
 from engrain.read.context.pack import candidates_for, pack
 from engrain.read.context.wiki import look, on_the_subject
@@ -35,37 +34,35 @@ _BEARS = 0.3
 _NOT_COVERED = "The wiki does not cover that."
 
 
-def search(
-    runtime: Runtime, scope: str, query: str, limit: int, types: Collection[str] | None, reranker: str | None
-) -> list[WikiHit]:
-    asked = request(runtime, scope, query, {})
+def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, reranker: str | None) -> list[WikiHit]:
+    asked = request(scope, query, {})
     if not asked.query.text or not limit:
         return []
     pool = max(limit, _POOL)
-    found = _passages(runtime, asked, pool) if types is None or PASSAGE in types else []
-    ranked = _mixed(asked.query.text, found, _pages(runtime, asked, pool, types))
+    found = _passages(asked, pool) if types is None or PASSAGE in types else []
+    ranked = _mixed(asked.query.text, found, _pages(asked, pool, types))
     if reranker:
-        ranked = rerank.reranked(runtime, scope, asked.query.text, ranked, reranker)
-    return _hits(runtime, scope, [each.hit for each in in_step(ranked)[:limit]])
+        ranked = rerank.reranked(scope, asked.query.text, ranked, reranker)
+    return _hits(scope, [each.hit for each in in_step(ranked)[:limit]])
 
 
-def ask(runtime: Runtime, scope: str, question: str) -> WikiAnswer:
-    asked = request(runtime, scope, question, {})
-    text, chat = asked.query.text, chat_for(runtime, scope)
-    found = _passages(runtime, asked, candidates_for(_EVIDENCE_TOKENS)) if text else []
-    found = on_the_subject(runtime, asked.query, found)
+def ask(scope: Scope, question: str) -> WikiAnswer:
+    asked = request(scope, question, {})
+    text, chat = asked.query.text, scope.chat()
+    found = _passages(asked, candidates_for(_EVIDENCE_TOKENS)) if text else []
+    found = on_the_subject(scope, asked.query, found)
     relevant = {hit.record.id for hit in pack(text, found, _EVIDENCE_TOKENS, estimate_tokens).hits}
     shown = (each for each in found if each.hit.record.id in relevant)
     answer = answer_from(chat, text, [Evidence(each.hit, _excerpt(each, text, 4 if chat else 2)) for each in shown])
-    sources = tuple(_hits(runtime, scope, answer.sources))
+    sources = tuple(_hits(scope, answer.sources))
     text = answer.text if answer.known else _NOT_COVERED
     return WikiAnswer(text=text, known=answer.known, sources=sources, problems=answer.problems)
 
 
-def bearing_on(runtime: Runtime, scope: str, topic: str) -> dict[Statement, float]:
+def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
     """The statements that speak of the topic, or open a section on it, each with how much."""
-    asked = request(runtime, scope, topic, {})
-    found = look(runtime, scope, asked.query, replace(asked.filters, levels=frozenset({Level.PASSAGE})), _POOL)
+    asked = request(scope, topic, {})
+    found = look(scope, asked.query, replace(asked.filters, levels=frozenset({Level.PASSAGE})), _POOL)
     wanted = frozenset(terms(topic))
     scores: dict[Statement, float] = {}
     for each in sorted(found, key=lambda each: each.row.seq):
@@ -81,23 +78,23 @@ def bearing_on(runtime: Runtime, scope: str, topic: str) -> dict[Statement, floa
     return scores
 
 
-def _passages(runtime: Runtime, asked: Request, limit: int) -> list[Found]:
+def _passages(asked: Request, limit: int) -> list[Found]:
     """Documents name each other's subjects, so the names in the best are followed to what those leave open."""
     (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PASSAGE}))
     searcher = Searcher(
-        runtime=runtime, scope=scope, query=asked.query, filters=filters, indexes=(True,),
-        look=partial(look, runtime, scope),
+        scope=scope, query=asked.query, filters=filters, indexes=(True,),
+        look=partial(look, scope),
     )  # fmt: skip
     return follow_names(searcher, in_step(searcher.search(asked.query, limit)))
 
 
-def _pages(runtime: Runtime, asked: Request, limit: int, types: Collection[str] | None) -> list[Found]:
+def _pages(asked: Request, limit: int, types: Collection[str] | None) -> list[Found]:
     (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PAGE}))
     if types is not None:
-        with runtime.store.read(scope) as reader:
-            filed = reader.find_any([keys.metadata(runtime.store, "page_type", name) for name in types])
+        with scope.read() as reader:
+            filed = reader.find_any([keys.metadata(scope.store, "page_type", name) for name in types])
         filters = replace(filters, seqs={seq for _, seq in filed})
-    return look(runtime, scope, asked.query, filters, limit)
+    return look(scope, asked.query, filters, limit)
 
 
 def _mixed(query: str, found: Sequence[Found], pages: Sequence[Found]) -> list[Found]:
@@ -146,10 +143,10 @@ def _excerpt(found: Found, query: str, count: int) -> str:
     return block.inert(f"{' › '.join(filter(None, (found.row.record.metadata['path'], heading)))}: {quoted}")
 
 
-def _hits(runtime: Runtime, scope: str, hits: Sequence[Hit]) -> list[WikiHit]:
+def _hits(scope: Scope, hits: Sequence[Hit]) -> list[WikiHit]:
     paths = [hit.record.metadata["path"] for hit in hits if hit.record.level is Level.PASSAGE]
-    with runtime.store.read(scope) as reader:
-        summaries = storage.summary_names(runtime.store, reader, paths)
+    with scope.read() as reader:
+        summaries = storage.summary_names(scope.store, reader, paths)
     shown = []
     for hit in hits:
         given, place = {each.name: getattr(hit, each.name) for each in fields(Hit)}, hit.record.metadata

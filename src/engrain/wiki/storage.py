@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.context.wiki import COLLECTION
 from engrain.records import CURRENT, Function, Kind, Level, Record, Status
 from engrain.store.protocol import Reader, Row, Store, Support
@@ -52,8 +52,8 @@ def pages(reader: Reader) -> list[Shelved]:
     return sorted(found, key=lambda page: page.name.casefold())
 
 
-def current_pages(runtime: Runtime, scope: str) -> list[Shelved]:
-    with runtime.store.read(scope) as reader:
+def current_pages(scope: Scope) -> list[Shelved]:
+    with scope.read() as reader:
         return [page for page in pages(reader) if page.row.record.status in CURRENT]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.reports import Progress
 from engrain.wiki import folders, intake, search, storage, vault
@@ -22,19 +22,18 @@ _log = logging.getLogger("engrain")
 
 
 def change_sources(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     step: Callable[[], Taken],
     effort: Effort = "changes",
     progress: Progress | None = None,
 ) -> Compiled:
     """Takes the step, then compiles, and reports how the pages differ."""
-    schema = load_schema(runtime.settings.wiki_schema)
-    earlier = storage.current_pages(runtime, scope)
+    schema = load_schema(scope.settings.wiki_schema)
+    earlier = storage.current_pages(scope)
     taken = step()
-    problems = compile_pages(runtime, scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
+    problems = compile_pages(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
     before = {page.name: page.row.seq for page in earlier}
-    after = {page.name: page.row.seq for page in storage.current_pages(runtime, scope)}
+    after = {page.name: page.row.seq for page in storage.current_pages(scope)}
     return Compiled(
         created=tuple(name for name in after if name not in before),
         updated=tuple(name for name, seq in after.items() if before.get(name, seq) != seq),
@@ -42,77 +41,75 @@ def change_sources(
         sources=tuple(dict.fromkeys(taken.sources)),
         unchanged=taken.unchanged,
         other_files=taken.other_files,
-        problems=(*taken.problems, *problems, *folders.keep_in_step(runtime, scope)),
+        problems=(*taken.problems, *problems, *folders.keep_in_step(scope)),
     )
 
 
-def erase(runtime: Runtime, scope: str, source: str) -> Compiled:
+def erase(scope: Scope, source: str) -> Compiled:
     """`source` may also be a synthesis, by its page's name."""
-    written = folders.written_to(runtime, scope)
+    written = folders.written_to(scope)
 
     def step() -> Taken:
         try:
-            return Taken(
-                sources=[] if _drop_synthesis(runtime, scope, source) else [intake.erase_source(runtime, scope, source)]
-            )
+            return Taken(sources=[] if _drop_synthesis(scope, source) else [intake.erase_source(scope, source)])
         finally:
             # Before the pages are compiled again, which may be slow or fail; and also where this repeats an erasure
             # that could not finish.
-            folders.refresh(runtime, scope, written)
-            runtime.store.scrub()
+            folders.refresh(scope, written)
+            scope.store.scrub()
 
-    report = change_sources(runtime, scope, step)
+    report = change_sources(scope, step)
     if report.removed or report.updated:
         # A page that did not cite the source may have had its title from it.
-        with runtime.store.write(scope) as writer:
+        with scope.write() as writer:
             writer.expect_scrub()
-        runtime.store.scrub()
-    left = folders.refresh(runtime, scope, written)
+        scope.store.scrub()
+    left = folders.refresh(scope, written)
     others = [problem for problem in report.problems if not any(each.startswith(problem) for each in left)]
     return replace(report, problems=(*others, *left))
 
 
-def synthesize(runtime: Runtime, scope: str, topic: str) -> Page:
-    page_type = type_for(load_schema(runtime.settings.wiki_schema), "synthesis")
+def synthesize(scope: Scope, topic: str) -> Page:
+    page_type = type_for(load_schema(scope.settings.wiki_schema), "synthesis")
     if page_type is None:
         raise InvalidInput("The wiki's schema has no type with the role synthesis. Add [synthesis] to it.")
-    if not search.bearing_on(runtime, scope, topic):
+    if not search.bearing_on(scope, topic):
         raise NotFound(f"The wiki's sources say nothing on {topic!r}. Try other words, or ingest more.")
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         storage.put_note(change, storage.SYNTHESES, topic.casefold(), topic)
-    for problem in change_sources(runtime, scope, Taken).problems:
+    for problem in change_sources(scope, Taken).problems:
         _log.warning("%s", problem)
-    site = Site(storage.current_pages(runtime, scope))
+    site = Site(storage.current_pages(scope))
     for page in site.shelved:
         if page.subject == (page_type.name, topic.casefold()):
             return site.page(page)
     raise NotFound(f"The page on {topic!r} was forgotten, or its sources have just gone. Restore it, or try again.")
 
 
-def lint(runtime: Runtime, scope: str, folder: Path | None) -> Lint:
+def lint(scope: Scope, folder: Path | None) -> Lint:
     if folder is None:
-        return replace(lint_notes(folders.page_files(runtime, scope)), stale=tuple(_stale(runtime, scope)))
+        return replace(lint_notes(folders.page_files(scope)), stale=tuple(_stale(scope)))
     found = lint_folder(folder)
-    if folder not in folders.written_to(runtime, scope):
+    if folder not in folders.written_to(scope):
         return found
-    stale = (*vault.out_of_step(folder, folders.page_files(runtime, scope)), *_stale(runtime, scope))
+    stale = (*vault.out_of_step(folder, folders.page_files(scope)), *_stale(scope))
     return replace(found, stale=stale)
 
 
-def _stale(runtime: Runtime, scope: str) -> Iterator[Remark]:
-    changed = set(intake.changed_sources(runtime, scope))
-    for page in storage.current_pages(runtime, scope):
+def _stale(scope: Scope) -> Iterator[Remark]:
+    changed = set(intake.changed_sources(scope))
+    for page in storage.current_pages(scope):
         if sources := sorted(changed.intersection(source for _, source, _ in page.note["cited"])):
             detail = f"Its source {sources[0]} has changed or gone. Ingest it again."
             yield Remark(page=f"{page.name}.md", kind="stale", detail=detail)
-    for name in stale_pages(runtime, scope, load_schema(runtime.settings.wiki_schema)):
+    for name in stale_pages(scope, load_schema(scope.settings.wiki_schema)):
         yield Remark(page=f"{name}.md", kind="stale", detail="It is behind its passages or the schema. Compile.")
 
 
-def _drop_synthesis(runtime: Runtime, scope: str, name: str) -> bool:
-    for page in storage.current_pages(runtime, scope):
+def _drop_synthesis(scope: Scope, name: str) -> bool:
+    for page in storage.current_pages(scope):
         if page.name == name and page.note["role"] == "synthesis":
-            with changing(runtime, scope) as change:
+            with changing(scope) as change:
                 change.erasing = True
                 change.writer.expect_scrub()
                 asked = storage.drop_note(change, storage.SYNTHESES, page.subject[1])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from engrain.core.events import EventName
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
@@ -20,29 +20,29 @@ from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
 
 
-def erase(runtime: Runtime, scope: str, id: str) -> list[Record]:
+def erase(scope: Scope, id: str) -> list[Record]:
     try:
-        with changing(runtime, scope) as change:
+        with changing(scope) as change:
             row = change.existing(id)
             if row.record.level in (Level.EPISODE, Level.THEME):
                 raise InvalidInput(f"{id} is a summary, and would be made again. Erase its `sources` instead.")
             erase_rows(change, copies(change, row))
     except NotFound:
         # The caller may be repeating an erasure that could not finish.
-        runtime.store.scrub()
+        scope.store.scrub()
         raise
-    runtime.store.scrub()
-    fill_vectors(runtime, scope, change.rewritten)
+    scope.store.scrub()
+    fill_vectors(scope, change.rewritten)
     return change.told(EventName.ERASED)
 
 
-def erase_scope(runtime: Runtime, scope: str) -> int:
-    with runtime.store.write(scope) as writer:
+def erase_scope(scope: Scope) -> int:
+    with scope.write() as writer:
         count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
         writer.clear()
-    runtime.indexes.drop(scope)
-    runtime.events.emit(scope, EventName.ERASED)
-    runtime.store.scrub()
+    scope.runtime.indexes.drop(scope.name)
+    scope.emit(EventName.ERASED)
+    scope.store.scrub()
     return count
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from engrain.core import keys
 from engrain.core.events import EventName
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.store.protocol import Row
@@ -17,10 +17,10 @@ from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, supersede
 
 
-def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> list[Record]:
+def forget(scope: Scope, id: str | None, topic: str | None) -> list[Record]:
     if (id is None) == (topic is None):
         raise InvalidInput("Give either a record's id or a topic to forget.")
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         rows = change.find(keys.topic(change.store, topic)) if topic else copies(change, change.existing(id))
         for row in rows:
             row.detail["forgotten"] = True
@@ -29,12 +29,12 @@ def forget(runtime: Runtime, scope: str, id: str | None, topic: str | None) -> l
             provenance.set_archived(change, row, True)
             provenance.drop_summaries(change, row)
         _refresh_around(change, rows)
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten)
     return change.told(EventName.ARCHIVED)
 
 
-def restore(runtime: Runtime, scope: str, id: str) -> Record:
-    with changing(runtime, scope) as change:
+def restore(scope: Scope, id: str) -> Record:
+    with changing(scope) as change:
         row = change.existing(id)
         if row.record.status is Status.ARCHIVED:
             _unarchive(change, row)
@@ -42,7 +42,7 @@ def restore(runtime: Runtime, scope: str, id: str) -> Record:
             _revive(change, row)
         elif row.record.status is Status.QUARANTINED:
             _release(change, row)
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten)
     return row.record
 
 

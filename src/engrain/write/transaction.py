@@ -7,13 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from engrain import inputs
 from engrain.core.events import EventName
 from engrain.core.retention import as_it_stands
-from engrain.core.runtime import Runtime
-from engrain.errors import NotFound
+from engrain.core.scope import Scope
 from engrain.records import NOT_ESTIMATED, Level, Record, revised
-from engrain.store.protocol import Reader, Row, Writer
+from engrain.store.protocol import Row, Writer
 from engrain.text.analysis import analyse, bare_terms
 from engrain.text.emotion import estimate_emotion
 from engrain.write.row_keys import keys_of
@@ -33,14 +31,15 @@ class Change:
     Read rows through it, not through `writer`: it holds one object for each, so no step undoes another's work.
     """
 
-    def __init__(self, runtime: Runtime, scope: str, writer: Writer) -> None:
-        self.store = runtime.store
-        self.settings = runtime.settings
-        self.assisted = runtime.llm is not None
+    def __init__(self, scope: Scope, writer: Writer) -> None:
+        self.store = scope.store
+        self.settings = scope.settings
+        self.assisted = scope.llm is not None
         """Whether a language model is to review what is new."""
-        self.scope = scope
+        self._scope = scope
+        self.scope = scope.name
         self.writer = writer
-        self.now = runtime.now()
+        self.now = scope.now()
         self.rewritten: list[int] = []
         """The seqs of rows whose text is new, and so need vectors."""
         self.erasing = False
@@ -59,7 +58,7 @@ class Change:
         return [self.held(row) for id in ids if (row := self.writer.row(id))]
 
     def existing(self, id: object) -> Row:
-        return self.held(existing(self.writer, id, self.scope))
+        return self.held(self._scope.existing(self.writer, id))
 
     def find(self, key: int, *, newest: int | None = None) -> list[Row]:
         return self.rows(self.writer.find(key, newest=newest))
@@ -134,19 +133,19 @@ class Change:
 
 
 @contextmanager
-def changing(runtime: Runtime, scope: str, *, dry_run: bool = False) -> Iterator[Change]:
+def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
     """No model may run inside: the scope, and on SQLite the whole file, is locked against other writers."""
     try:
-        with runtime.store.write(scope) as writer:
-            change = Change(runtime, scope, writer)
+        with scope.write() as writer:
+            change = Change(scope, writer)
             yield change
             if dry_run:
                 raise _RolledBack
     except _RolledBack:
         return
     for name in EventName:
-        if runtime.events.is_heard(scope, name) and (records := change.told(name)):
-            runtime.events.emit(scope, name, records)
+        if scope.runtime.events.is_heard(scope.name, name) and (records := change.told(name)):
+            scope.emit(name, records)
 
 
 def terms_of(row: Row) -> bytes:
@@ -169,10 +168,3 @@ def _estimate_emotion(fresh: Record) -> None:
 def new_id() -> str:
     """Unique across stores. It begins with the time so that new ids land together in the database's index."""
     return f"{int(time.time()):08x}{os.urandom(7).hex()}"
-
-
-def existing(reader: Reader, id: object, scope: str) -> Row:
-    row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
-    if row is None:
-        raise NotFound(f"The scope {scope!r} has no record {id!r}. Ids are on the records that recall returns.")
-    return row

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.index.space import Vectoriser
 from engrain.records import Emotion, Level, revised
@@ -20,8 +21,7 @@ _FAILURES_IN_A_ROW = 8
 
 
 def fill_vectors(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     seqs: Sequence[int] | None = None,
     *,
     progress: Progress | None = None,
@@ -32,11 +32,11 @@ def fill_vectors(
 
     Without `estimate`, rows keep the emotion that they came with.
     """
-    vectoriser = runtime.vectoriser
+    vectoriser = scope.vectoriser
     if vectoriser is None:
         return Tended()
     if seqs is None:
-        with runtime.store.read(scope) as reader:
+        with scope.read() as reader:
             seqs = reader.without_vectors()
     seqs = sorted(set(seqs))
     attempt = _Attempt(vectoriser)
@@ -46,13 +46,13 @@ def fill_vectors(
     for start in range(0, len(seqs), _BATCH_ROWS):
         try:
             batch = [seq for seq in seqs[start : start + _BATCH_ROWS] if seq in waiting]
-            with runtime.store.read(scope) as reader:
+            with scope.read() as reader:
                 rows = reader.rows({*batch, *waiting.intersection(reader.dependents(batch))})
                 space_key = reader.version().space
             waiting.difference_update(batch, (row.seq for row in rows))
             if vectors := _vectors_of(rows, attempt):
                 emotions = _emotions_of(rows, vectors) if estimate and reads_vectors_of(vectoriser.name) else {}
-                embedded += _store(runtime, scope, vectoriser, space_key, rows, vectors, emotions)
+                embedded += _store(scope, vectoriser, space_key, rows, vectors, emotions)
                 for seq in held.keys() & emotions.keys():
                     held[seq].record = revised(held[seq].record, emotion=emotions[seq])
         except (StoreError, EmbedderMismatch) as error:
@@ -73,7 +73,7 @@ def reembed(runtime: Runtime, vectoriser: Vectoriser, *, progress: Progress | No
     """Moves every scope to another embedder. Old vectors stop counting at once, and are replaced one by one."""
     runtime.store.set_space(vectoriser.space(vectoriser.dimensions()), replace=True)
     runtime.vectoriser = vectoriser
-    reports = [fill_vectors(runtime, scope, progress=progress) for scope in runtime.store.scopes()]
+    reports = [fill_vectors(Scope(runtime, name), progress=progress) for name in runtime.store.scopes()]
     if any(report.embedded for report in reports):
         runtime.store.compact()
     return Tended(
@@ -135,8 +135,7 @@ def _emotions_of(rows: Sequence[Row], vectors: Mapping[int, np.ndarray]) -> dict
 
 
 def _store(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     vectoriser: Vectoriser,
     space_key: int,
     rows: Sequence[Row],
@@ -145,7 +144,7 @@ def _store(
 ) -> int:
     space = vectoriser.confirm(next(iter(vectors.values())).shape[1], space_key)
     embedded = {row.seq: (row.record.id, row.record.text) for row in rows}
-    with runtime.store.write(scope) as writer:
+    with scope.write() as writer:
         # While the model ran, a row may have been erased, whole or in part.
         unchanged = [row.seq for row in writer.rows(vectors) if (row.record.id, row.record.text) == embedded[row.seq]]
         writer.put_vectors(space, {seq: vectors[seq].tobytes() for seq in unchanged})

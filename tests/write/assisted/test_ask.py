@@ -7,6 +7,7 @@ from support.fakes import HashEmbedder, ScriptedLLM
 from support.reviewer import said
 
 from engrain import AsyncMemory, InvalidInput, Memory, ModelUnavailable, Reply
+from engrain.api.memory import scope_of
 from engrain.cli import command
 from engrain.read.recall.deep import hypothetical_answer
 
@@ -78,7 +79,7 @@ def test_a_busy_store_loses_the_count_and_not_the_answer(location, caplog):
     model, settings = ScriptedLLM(["Lisbon [1]"]), {"busy_timeout": 0.05}
     with Memory(location, embedder=HashEmbedder(), llm=model, settings=settings) as memory:
         memory.retain(MOVE, embed=False)
-        with Memory(location, embedder="none") as other, other._runtime.store.write(other.scope):
+        with Memory(location, embedder="none") as other, scope_of(other).write():
             assert memory.ask(QUESTION).text == "Lisbon [1]"
     assert "could not be counted" in caplog.text
 
@@ -107,8 +108,8 @@ def test_the_verb_prints_the_answer_and_its_sources(tmp_path):
 
 def test_a_hypothetical_answer_needs_a_model_that_works(asking, real_memory, caplog):
     memory, _ = asking(Reply("I live\nin Oslo and", truncated=True), ModelUnavailable("It is down."))
-    assert hypothetical_answer(real_memory._runtime, "default", QUESTION) is None
-    assert hypothetical_answer(memory._runtime, "default", QUESTION) == "I live in Oslo and"
-    assert hypothetical_answer(memory._runtime, "default", QUESTION) is None
+    assert hypothetical_answer(scope_of(real_memory), QUESTION) is None
+    assert hypothetical_answer(scope_of(memory), QUESTION) == "I live in Oslo and"
+    assert hypothetical_answer(scope_of(memory), QUESTION) is None
     assert "It is down." in caplog.text
     assert (memory.stats().llm_calls, memory.stats().llm_failures) == (2, 1)

@@ -1,10 +1,11 @@
 """`Memory` for asyncio programs: the same code, on worker threads."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self
 
+from engrain.api.aio.twin import Twin, in_thread, threaded
 from engrain.api.graph import Graph
 from engrain.api.memory import Memory
 from engrain.api.tools.toolset import Folders, Tools
@@ -16,29 +17,6 @@ if TYPE_CHECKING:
     from engrain.api.aio.wiki import AsyncWiki
 
 _P = ParamSpec("_P")
-_T = TypeVar("_T")
-_S = TypeVar("_S")
-
-
-class _Twin(Generic[_S]):
-    sync: _S
-    """The same thing, for code that is not async."""
-
-
-async def _in_thread(call: Callable[[], _T]) -> _T:
-    import asyncio  # Slow to import, and already there in any program that gets this far.
-
-    return await asyncio.to_thread(call)
-
-
-def _threaded(
-    method: Callable[Concatenate[_S, _P], _T],
-) -> Callable[Concatenate[_Twin[_S], _P], Coroutine[Any, Any, _T]]:
-    async def run(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await _in_thread(lambda: method(self.sync, *args, **kwargs))
-
-    functools.update_wrapper(run, method)
-    return run
 
 
 def _opening(open: Callable[_P, Memory]) -> "Callable[Concatenate[AsyncMemory, _P], None]":
@@ -49,79 +27,79 @@ def _opening(open: Callable[_P, Memory]) -> "Callable[Concatenate[AsyncMemory, _
     return start
 
 
-class AsyncGraph(_Twin[Graph]):
+class AsyncGraph(Twin[Graph]):
     """`Graph`, as `AsyncMemory.graph` gives it."""
 
     def __init__(self, graph: Graph) -> None:
         self.sync = graph
 
-    entity = _threaded(Graph.entity)
-    entities = _threaded(Graph.entities)
-    neighbours = _threaded(Graph.neighbours)
-    path = _threaded(Graph.path)
-    link = _threaded(Graph.link)
-    alias = _threaded(Graph.alias)
-    merge = _threaded(Graph.merge)
-    split = _threaded(Graph.split)
-    export = _threaded(Graph.export)
+    entity = threaded(Graph.entity)
+    entities = threaded(Graph.entities)
+    neighbours = threaded(Graph.neighbours)
+    path = threaded(Graph.path)
+    link = threaded(Graph.link)
+    alias = threaded(Graph.alias)
+    merge = threaded(Graph.merge)
+    split = threaded(Graph.split)
+    export = threaded(Graph.export)
 
 
-class AsyncWorking(_Twin[Working]):
+class AsyncWorking(Twin[Working]):
     """`Working`, as `AsyncMemory.working` gives it."""
 
     def __init__(self, working: Working) -> None:
         self.sync = working
 
-    add = _threaded(Working.add)
-    recent = _threaded(Working.recent)
-    search = _threaded(Working.search)
-    clear = _threaded(Working.clear)
+    add = threaded(Working.add)
+    recent = threaded(Working.recent)
+    search = threaded(Working.search)
+    clear = threaded(Working.clear)
 
 
-class AsyncTools(_Twin[Tools]):
+class AsyncTools(Twin[Tools]):
     """`Tools`, as `AsyncMemory.tools` gives them. Only `call` is awaited."""
 
     def __init__(self, tools: Tools) -> None:
         self.sync, self.openai, self.anthropic = tools, tools.openai, tools.anthropic
 
-    call = _threaded(Tools.call)
+    call = threaded(Tools.call)
 
 
-class AsyncMemory(_Twin[Memory]):
+class AsyncMemory(Twin[Memory]):
     """Takes the arguments of `Memory`. A call that is cancelled still runs to its end, so a write is never torn."""
 
     __init__ = _opening(Memory)
-    retain = _threaded(Memory.retain)
-    remember = _threaded(Memory.remember)
-    recall = _threaded(Memory.recall)
-    context = _threaded(Memory.context)
-    ask = _threaded(Memory.ask)
-    profile = _threaded(Memory.profile)
-    reflect = _threaded(Memory.reflect)
-    get = _threaded(Memory.get)
-    browse = _threaded(Memory.browse)
-    topics = _threaded(Memory.topics)
-    around = _threaded(Memory.around)
-    growth = _threaded(Memory.growth)
-    history = _threaded(Memory.history)
-    update = _threaded(Memory.update)
-    forget = _threaded(Memory.forget)
-    restore = _threaded(Memory.restore)
-    erase = _threaded(Memory.erase)
-    erase_scope = _threaded(Memory.erase_scope)
-    conflicts = _threaded(Memory.conflicts)
-    resolve = _threaded(Memory.resolve)
-    ingest = _threaded(Memory.ingest)
-    export = _threaded(Memory.export)
-    backup = _threaded(Memory.backup)
-    copy_to = _threaded(Memory.copy_to)
-    tend = _threaded(Memory.tend)
-    clean = _threaded(Memory.clean)
-    reembed = _threaded(Memory.reembed)
-    stats = _threaded(Memory.stats)
-    check = _threaded(Memory.check)
-    scopes = _threaded(Memory.scopes)
-    close = _threaded(Memory.close)
+    retain = threaded(Memory.retain)
+    remember = threaded(Memory.remember)
+    recall = threaded(Memory.recall)
+    context = threaded(Memory.context)
+    ask = threaded(Memory.ask)
+    profile = threaded(Memory.profile)
+    reflect = threaded(Memory.reflect)
+    get = threaded(Memory.get)
+    browse = threaded(Memory.browse)
+    topics = threaded(Memory.topics)
+    around = threaded(Memory.around)
+    growth = threaded(Memory.growth)
+    history = threaded(Memory.history)
+    update = threaded(Memory.update)
+    forget = threaded(Memory.forget)
+    restore = threaded(Memory.restore)
+    erase = threaded(Memory.erase)
+    erase_scope = threaded(Memory.erase_scope)
+    conflicts = threaded(Memory.conflicts)
+    resolve = threaded(Memory.resolve)
+    ingest = threaded(Memory.ingest)
+    export = threaded(Memory.export)
+    backup = threaded(Memory.backup)
+    copy_to = threaded(Memory.copy_to)
+    tend = threaded(Memory.tend)
+    clean = threaded(Memory.clean)
+    reembed = threaded(Memory.reembed)
+    stats = threaded(Memory.stats)
+    check = threaded(Memory.check)
+    scopes = threaded(Memory.scopes)
+    close = threaded(Memory.close)
 
     @property
     def scope(self) -> str:
@@ -144,7 +122,7 @@ class AsyncMemory(_Twin[Memory]):
     async def records(self, *, level: str | None = None, status: str | None = "active") -> AsyncIterator[Record]:
         """`Memory.records`, for `async for`."""
         records = self.sync.records(level=level, status=status)
-        while page := await _in_thread(lambda: list(islice(records, 500))):
+        while page := await in_thread(lambda: list(islice(records, 500))):
             for record in page:
                 yield record
 

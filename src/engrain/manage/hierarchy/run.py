@@ -6,9 +6,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from engrain.core.consulting import chat_for
 from engrain.core.keys import Rank, rank_of
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete
 from engrain.manage.hierarchy.drafts import Draft, draft, fingerprint
 from engrain.manage.hierarchy.narration import Narrator
@@ -51,9 +50,9 @@ class Revision(NamedTuple):
 class Run:
     """A dry run keeps what it would have written, and reads it back as if it had."""
 
-    def __init__(self, runtime: Runtime, scope: str, *, dry_run: bool, progress: Progress | None) -> None:
-        self.runtime = runtime
-        self._scope, self._dry_run, self._progress = scope, dry_run, progress
+    def __init__(self, scope: Scope, *, dry_run: bool, progress: Progress | None) -> None:
+        self.scope = scope
+        self._dry_run, self._progress = dry_run, progress
         with self.read() as reader:
             self._start = self._expected = reader.version()
             self._watermark = reader.tallies().get(_WATERMARK, 0)
@@ -61,9 +60,9 @@ class Run:
             # Nothing says whose members an erased summary left behind, so then all rows are looked at.
             self.since = 0 if self.is_due and reader.removed(self._watermark) else self._watermark
             self._suspects = set(reader.summaries_touched(self._watermark) if self.is_due else ())
-        self._space = runtime.store.space() if self.is_due else None
+        self._space = scope.store.space() if self.is_due else None
         self.dimensions = self._space.dimensions if self._space else 0
-        chat = None if dry_run else chat_for(runtime, scope)
+        chat = None if dry_run else scope.chat()
         self._narrator = Narrator(chat) if chat else None
         self.freed: set[int] = set()
         """The rows that this run made, or took from their summary, and has not placed since."""
@@ -79,7 +78,7 @@ class Run:
         self._overtaken = False
 
     def read(self) -> AbstractContextManager[Reader]:
-        return self.runtime.store.read(self._scope)
+        return self.scope.read()
 
     def tell(self, stage: str, done: int, total: int) -> None:
         if self._progress and total:
@@ -128,7 +127,7 @@ class Run:
                     self._account(reader, drafts, spare)
                     self._imagine(drafts, indexed)
         elif plans:
-            with changing(self.runtime, self._scope) as change:
+            with changing(self.scope) as change:
                 self._commit(change, plans)
 
     def finish(self) -> None:
@@ -136,12 +135,12 @@ class Run:
         if self._dry_run:
             return
         if not self._overtaken:
-            with self.runtime.store.write(self._scope) as writer:
+            with self.scope.write() as writer:
                 if (version := writer.version()).epoch == self._start.epoch:
                     reached = version.counter if version == self._expected else self._start.counter
                     writer.add_tallies({_WATERMARK: reached - writer.tallies().get(_WATERMARK, 0)})
         try:
-            self.runtime.store.scrub()
+            self.scope.store.scrub()
         except ErasureIncomplete as error:
             self._problems.append(str(error))
 
@@ -172,7 +171,7 @@ class Run:
             members.sort(key=lambda member: (-member.detail.get("under", 1), member.seq))
         return draft(
             rank, members, [indexed[member.seq] for member in members], replaces=heir, dimensions=self.dimensions,
-            now=self.runtime.now(), narrator=self._narrator,
+            now=self.scope.now(), narrator=self._narrator,
         )  # fmt: skip
 
     def _commit(self, change: Change, plans: Sequence[tuple[list[Draft], list[Row]]]) -> None:

@@ -36,10 +36,10 @@ class _Tier:
 
     def __init__(self, run: Run, rank: Rank, overview: int) -> None:
         self._run, self._rank, self._overview = run, rank, overview
-        self._most = max(2, run.runtime.settings.theme_size)
+        self._most = max(2, run.scope.settings.theme_size)
         # A group that is made with room to spare need not be split at its first newcomer.
         self._roomy = max(2, self._most * 4 // 5)
-        self._least = run.runtime.settings.theme_coherence * (_DOMAINS if rank is Rank.DOMAIN else 1)
+        self._least = run.scope.settings.theme_coherence * (_DOMAINS if rank is Rank.DOMAIN else 1)
         self._levels = (Level.EPISODE, Level.FACT) if rank is Rank.THEME else (Level.THEME,)
         self._common = np.zeros(run.dimensions, np.float32)
         self._summaries: list[int] = []
@@ -177,10 +177,10 @@ def _crown(run: Run, ignoring: int) -> None:
             ]
         tops = list(run.rows({*found, *run.imagined(Rank.EPISODE)}).values())
     tops.sort(key=lambda row: (-size_of(row), row.seq))
-    run.revise(Rank.OVERVIEW, old, [[row.seq for row in tops[: max(2, run.runtime.settings.theme_size)]]])
+    run.revise(Rank.OVERVIEW, old, [[row.seq for row in tops[: max(2, run.scope.settings.theme_size)]]])
     run.flush()
 
 
 def _of_rank(run: Run, rank: Rank) -> list[int]:
     with run.read() as reader:
-        return sorted({*reader.find(rank_key(run.runtime.store, rank)), *run.imagined(rank)} - run.gone)
+        return sorted({*reader.find(rank_key(run.scope.store, rank)), *run.imagined(rank)} - run.gone)

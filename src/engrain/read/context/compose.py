@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from engrain.core.runtime import Runtime
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
 from engrain.read.context.overview import broad_context, find_widely
@@ -18,23 +17,23 @@ from engrain.text.token_count import estimate_tokens
 _WORKING_SHARE = 0.25
 
 
-def compose(runtime: Runtime, request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
-    count = runtime.settings.count_tokens or estimate_tokens
-    buffer = _working_part(runtime, request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
+def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
+    count = request.scope.settings.count_tokens or estimate_tokens
+    buffer = _working_part(request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
-    if broad := broad_context(runtime, request, room):
+    if broad := broad_context(request, room):
         return joined([broad, buffer], count)
     candidates = [
         found
-        for found in find_widely(runtime, request, packing.candidates_for(room))
+        for found in find_widely(request, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
     if request.filters.levels is None:
         # Where derived records are searched too, the wiki's are among them.
         candidates = [found for found in candidates if not is_wikis(found.row)]
-    most = min(runtime.settings.wiki_tokens, room)
-    cited = for_context(runtime, request, wiki, packing.candidates_for(most)) if most else []
+    most = min(request.scope.settings.wiki_tokens, room)
+    cited = for_context(request, wiki, packing.candidates_for(most)) if most else []
     return joined([*_shared(request.query.text, candidates, cited, room, most, count), buffer], count)
 
 
@@ -62,12 +61,12 @@ def joined(parts: Sequence[Context], count: packing.CountTokens) -> Context:
     return Context(text=text, hits=hits, tokens=tokens, density=min(1.0, evidence / max(tokens, 1)))
 
 
-def _working_part(runtime: Runtime, request: Request, budget: int, count: packing.CountTokens) -> Context:
+def _working_part(request: Request, budget: int, count: packing.CountTokens) -> Context:
     """The latest items, whatever the prompt: they are what is going on."""
-    rows = held(runtime, request.scopes[0])
+    rows = held(request.scope)
     if not rows or request.where or request.columns:
         return Context()
-    with runtime.store.read(request.scopes[0], snapshot=False) as reader:
+    with request.scope.read(snapshot=False) as reader:
         rows = [row for row in rows if admits(reader, row, request.filters)]
     part = Context()
     shown: list[str] = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from engrain.core.keys import rank_of
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
 from engrain.read.context.survey import Focus, as_found, fits, focus_of, survey
@@ -31,20 +31,20 @@ _SUMMARIES = frozenset({Level.EPISODE, Level.THEME})
 _SUMMARIES_AMONG_HITS = 3
 
 
-def find_widely(runtime: Runtime, request: Request, limit: int) -> list[Found]:
+def find_widely(request: Request, limit: int) -> list[Found]:
     """The best hits, and for a broad query a few episodes and themes among them."""
-    ranked = find(runtime, request, limit)
+    ranked = find(request, limit)
     plain = request.filters.levels is None and request.filters.kinds is None and request.vector is None
     if not plain or request.weights.reorder or not (breadth := breadth_of(request.query.text)) or breadth.kinds:
         return ranked
     most = min(_SUMMARIES_AMONG_HITS, limit // 3)
     summaries = []
-    if focuses := _focuses(runtime, request, breadth):
+    if focuses := _focuses(request, breadth):
         for scope, focus in focuses.items():
-            summaries += survey(runtime, scope, focus, filters_in(runtime, scope, request))[0]
+            summaries += survey(scope, focus, filters_in(scope, request))[0]
     elif breadth.surveys and breadth.subject and any(each.match.answerable for each in ranked):
         asked = replace(request, filters=replace(request.filters, levels=_SUMMARIES), deep=False, related=0)
-        summaries = [each for each in find(runtime, asked, most) if _telling(each).intersection(breadth.subject)]
+        summaries = [each for each in find(asked, most) if _telling(each).intersection(breadth.subject)]
     summaries = [each for each in summaries if each.hit.score >= (request.min_score or 0)][:most]
     ranked = ranked[: limit - len(summaries)]
     for summary in summaries:
@@ -52,22 +52,20 @@ def find_widely(runtime: Runtime, request: Request, limit: int) -> list[Found]:
     return ranked
 
 
-def broad_context(runtime: Runtime, request: Request, max_tokens: int) -> Context | None:
+def broad_context(request: Request, max_tokens: int) -> Context | None:
     """`None` for a narrow prompt, and for a broad one while there is neither a theme nor a fact to give."""
     if request.vector is not None or not (breadth := breadth_of(request.query.text)):
         return None
-    focuses = _focuses(runtime, request, breadth)
-    filters = {scope: filters_in(runtime, scope, request) for scope in focuses}
-    starts = _in_turn(
-        part for scope, focus in focuses.items() for part in survey(runtime, scope, focus, filters[scope])
-    )
+    focuses = _focuses(request, breadth)
+    filters = {scope: filters_in(scope, request) for scope in focuses}
+    starts = _in_turn(part for scope, focus in focuses.items() for part in survey(scope, focus, filters[scope]))
     if not starts:
         return None
-    sheet = _Sheet(runtime.settings.count_tokens or estimate_tokens, max_tokens, request.min_score or 0)
-    searched = _searched(runtime, request, sheet.count, max_tokens) if breadth.kinds else []
+    sheet = _Sheet(request.scope.settings.count_tokens or estimate_tokens, max_tokens, request.min_score or 0)
+    searched = _searched(request, sheet.count, max_tokens) if breadth.kinds else []
     opened = [each for each in _in_turn([starts, searched]) if sheet.add(each, new_terms=1, new_share=0)]
     while opened := [each for each in opened if rank_of(each.row)]:
-        below = [_members(runtime, each, focuses, filters) for each in opened]
+        below = [_members(each, focuses, filters) for each in opened]
         opened = [added for _ in range(_OPENED_EACH) for members in below if (added := sheet.add_newest(members))]
     return sheet.context() or None
 
@@ -133,14 +131,14 @@ class _Sheet:
         return one.id == other.id or stated
 
 
-def _focuses(runtime: Runtime, request: Request, breadth: Breadth) -> dict[str, Focus]:
-    return {scope: focus for scope in request.scopes if (focus := focus_of(runtime, scope, request.query, breadth))}
+def _focuses(request: Request, breadth: Breadth) -> dict[Scope, Focus]:
+    return {scope: focus for scope in request.scopes if (focus := focus_of(scope, request.query, breadth))}
 
 
-def _members(runtime: Runtime, summary: Found, focuses: dict[str, Focus], filters: dict[str, Filters]) -> list[Found]:
-    scope = summary.hit.record.scope
+def _members(summary: Found, focuses: dict[Scope, Focus], filters: dict[Scope, Filters]) -> list[Found]:
+    scope = next(scope for scope in focuses if scope.name == summary.hit.record.scope)
     focus = focuses[scope]
-    with runtime.store.read(scope) as reader:
+    with scope.read() as reader:
         rows = reader.rows([support.seq for support in summary.row.supports])
         rows = [row for row in rows if _worth_opening(row) and (not focus.kinds or row.record.kind in focus.kinds)]
         fitting = [row for row in rows if fits(reader, row, focus, filters[scope])]
@@ -152,9 +150,9 @@ def _worth_opening(row: Row) -> bool:
     return record.role != "tool" and record.kind is not Kind.INSTRUCTION and not record.text.endswith("?")
 
 
-def _searched(runtime: Runtime, request: Request, count: packing.CountTokens, max_tokens: int) -> list[Found]:
+def _searched(request: Request, count: packing.CountTokens, max_tokens: int) -> list[Found]:
     share = int(max_tokens * _SEARCHED_SHARE)
-    candidates = find(runtime, request, packing.candidates_for(share))
+    candidates = find(request, packing.candidates_for(share))
     packed = {hit.record.id for hit in packing.pack(request.query.text, candidates, share, count).hits}
     return [each for each in candidates if each.hit.record.id in packed]
 

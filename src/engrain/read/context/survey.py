@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from engrain.core.keys import Rank, rank_of
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.index.columns import Floats, Mask
 from engrain.index.features import Features
 from engrain.index.scope import ScopeIndex
@@ -42,13 +42,13 @@ class Focus:
     lately: bool
 
 
-def focus_of(runtime: Runtime, scope: str, query: Query, breadth: Breadth) -> Focus | None:
+def focus_of(scope: Scope, query: Query, breadth: Breadth) -> Focus | None:
     """`None` if the prompt has a subject besides people and a time, or speaks of no one."""
     times = expressions(query.text, query.now, query=True) if breadth.subject else []
     time = next((time for time in times if time.definite), None)
     names = set(breadth.subject).difference(terms(query.text[time.start : time.end]) if time else ())
     if names:
-        with runtime.indexes.open(scope) as index:
+        with scope.index() as index:
             if not all(index.speakers.named(term_hash(name)) for name in names):
                 return None
     elif not breadth.personal:
@@ -56,17 +56,17 @@ def focus_of(runtime: Runtime, scope: str, query: Query, breadth: Breadth) -> Fo
     return Focus(names=frozenset(names), kinds=breadth.kinds, days=time.days if time else None, lately=breadth.lately)
 
 
-def survey(runtime: Runtime, scope: str, focus: Focus, filters: Filters) -> tuple[list[Found], list[Found]]:
+def survey(scope: Scope, focus: Focus, filters: Filters) -> tuple[list[Found], list[Found]]:
     """The summaries and the facts, each best first."""
-    settings = runtime.settings
+    settings = scope.settings
     summaries, facts = dict[int, float](), dict[int, float]()
     for derived in (False, True):
-        with runtime.indexes.open(scope, derived=derived) as index:
+        with scope.index(derived=derived) as index:
             facts |= _strongest(index, Level.FACT, focus, filters, settings.context_facts)
             for level in (Level.THEME, Level.EPISODE) if derived else ():
                 summaries |= _strongest(index, level, focus, filters, 2 * settings.context_themes)
-    space = runtime.store.space()
-    with runtime.store.read(scope) as reader:
+    space = scope.store.space()
+    with scope.read() as reader:
         picker = _Picker(reader, focus, filters, space.dimensions if space else 0)
         chosen = picker.varied(facts, settings.context_facts)
         if focus.kinds and chosen:

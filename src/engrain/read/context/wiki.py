@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.recall.hits import Found, admits, found
 from engrain.read.recall.request import Request
 from engrain.records import Level
@@ -33,13 +33,13 @@ class Mode(StrEnum):
     NEVER = "never"
 
 
-def look(runtime: Runtime, scope: str, query: Query, filters: Filters, limit: int) -> list[Found]:
+def look(scope: Scope, query: Query, filters: Filters, limit: int) -> list[Found]:
     """`filters.levels` chooses between passages and pages. Both are in the index of what is derived."""
-    with runtime.indexes.open(scope, derived=True) as index:
-        if runtime.vectoriser and query.vector is not None:
-            runtime.vectoriser.confirm_reading(len(query.vector), index.space)
+    with scope.index(derived=True) as index:
+        if scope.vectoriser and query.vector is not None:
+            scope.vectoriser.confirm_reading(len(query.vector), index.space)
         matches = search(index, query, filters, limit)
-    with runtime.store.read(scope, snapshot=False) as reader:
+    with scope.read(snapshot=False) as reader:
         rows = {row.seq: row for row in reader.rows([match.seq for match in matches])}
         present = ((match, row) for match in matches if (row := rows.get(match.seq)) and admits(reader, row, filters))
         return [found(reader, match, row, filters) for match, row in present if "page" in row.detail or is_wikis(row)]
@@ -49,22 +49,24 @@ def is_wikis(row: Row) -> bool:
     return row.record.level is Level.PASSAGE and row.record.metadata.get("collection") == COLLECTION
 
 
-def for_context(runtime: Runtime, request: Request, mode: Mode, limit: int) -> list[Found]:
+def for_context(request: Request, mode: Mode, limit: int) -> list[Found]:
     """The passages that the prompt calls for, best first. A request narrowed to certain records calls for none."""
     filters = request.filters
     narrowed = filters.levels is not None or filters.kinds is not None or request.where or request.columns
     if mode is Mode.NEVER or not request.query.text:
         return []
-    if mode is Mode.AUTO and (narrowed or not _is_question(request.query.text, runtime.settings.wiki_triggers)):
+    if mode is Mode.AUTO and (narrowed or not _is_question(request.query.text, request.scope.settings.wiki_triggers)):
         return []
     filters = replace(filters, levels=frozenset({Level.PASSAGE}), kinds=None)
-    scopes = [scope for scope in request.scopes if has_any(runtime, scope, COLLECTION)]
-    hits = [each for scope in scopes for each in look(runtime, scope, request.query, filters, limit)]
-    hits = on_the_subject(runtime, request.query, [each for each in hits if each.hit.score >= (request.min_score or 0)])
+    scopes = [scope for scope in request.scopes if has_any(scope, COLLECTION)]
+    hits = [each for scope in scopes for each in look(scope, request.query, filters, limit)]
+    hits = on_the_subject(
+        request.scope, request.query, [each for each in hits if each.hit.score >= (request.min_score or 0)]
+    )
     return sorted(hits, key=lambda each: -each.hit.score) if len(scopes) > 1 else hits
 
 
-def on_the_subject(runtime: Runtime, query: Query, ranked: list[Found]) -> list[Found]:
+def on_the_subject(scope: Scope, query: Query, ranked: list[Found]) -> list[Found]:
     """All of them, or none if the best few have neither the query's words nor its meaning.
 
     The ranker's own verdict was fitted on conversations. A long document has a stray word of almost any query.
@@ -73,13 +75,13 @@ def on_the_subject(runtime: Runtime, query: Query, ranked: list[Found]) -> list[
     for each in ranked[:_BEST_FEW]:
         if sum(wanted[term] for term in wanted.keys() & terms(each.row.record.text)) > sum(wanted.values()) / 2:
             return ranked
-        if query.vector is not None and _likeness(runtime, query.vector, each.row) >= _ALIKE:
+        if query.vector is not None and _likeness(scope, query.vector, each.row) >= _ALIKE:
             return ranked
     return []
 
 
-def _likeness(runtime: Runtime, vector: NDArray[np.int8], row: Row) -> float:
-    with runtime.store.read(row.record.scope, snapshot=False) as reader:
+def _likeness(scope: Scope, vector: NDArray[np.int8], row: Row) -> float:
+    with scope.sibling(row.record.scope).read(snapshot=False) as reader:
         stored = reader.vectors([row.seq]).get(row.seq, b"")
     if not stored or len(stored) % len(vector):
         return 0.0
@@ -87,9 +89,9 @@ def _likeness(runtime: Runtime, vector: NDArray[np.int8], row: Row) -> float:
     return float((pieces @ wanted / (np.linalg.norm(pieces, axis=1) * np.linalg.norm(wanted) + 1e-9)).max())
 
 
-def has_any(runtime: Runtime, scope: str, collection: str) -> bool:
-    with runtime.store.read(scope, snapshot=False) as reader:
-        return bool(reader.find(keys.document(runtime.store, collection), newest=1))
+def has_any(scope: Scope, collection: str) -> bool:
+    with scope.read(snapshot=False) as reader:
+        return bool(reader.find(keys.document(scope.store, collection), newest=1))
 
 
 def _is_question(prompt: str, triggers: str) -> bool:

@@ -3,8 +3,7 @@
 import logging
 import math
 
-from engrain.core.consulting import chat_for
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import MissingExtra, ModelError
 from engrain.read.recall.hits import Found, Searcher, in_step, joined, with_reason
 from engrain.read.recall.multihop import follow_names
@@ -32,7 +31,7 @@ _MAX_CHARACTERS = 600
 
 
 def deepen(searcher: Searcher, ranked: list[Found]) -> list[Found]:
-    if answer := hypothetical_answer(searcher.runtime, searcher.scope, searcher.query.text):
+    if answer := hypothetical_answer(searcher.scope, searcher.query.text):
         alike = searcher.search(searcher.reworded(answer), POOL)
         ranked = joined(ranked, [(each, _HYPOTHESIS * each.hit.score, "hypothesis") for each in alike])
     return follow_names(searcher, _reranked(searcher, ranked))
@@ -40,7 +39,7 @@ def deepen(searcher: Searcher, ranked: list[Found]) -> list[Found]:
 
 def _reranked(searcher: Searcher, ranked: list[Found]) -> list[Found]:
     """The reranker sees no dates and little context, so its verdict is added to the score and does not replace it."""
-    reranker, pool = searcher.runtime.reranker, ranked[:POOL]
+    reranker, pool = searcher.scope.reranker, ranked[:POOL]
     if reranker is None or len(pool) < 2:
         return ranked
     try:
@@ -67,9 +66,9 @@ def _log_odds(chance: float) -> float:
     return math.log((chance + _EDGE) / (1 - chance + _EDGE))
 
 
-def hypothetical_answer(runtime: Runtime, scope: str, query_text: str) -> str | None:
+def hypothetical_answer(scope: Scope, query_text: str) -> str | None:
     """`None` without a model, or if it fails. The text is invented: never store or show it."""
-    chat = chat_for(runtime, scope)
+    chat = scope.chat()
     if chat is None or not query_text.strip():
         return None
     try:

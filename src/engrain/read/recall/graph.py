@@ -32,8 +32,8 @@ class _Trail(NamedTuple):
 
 def add_related(searcher: Searcher, ranked: list[Found], depth: int) -> list[Found]:
     """A step goes from a record to others that name one of its entities, or that are linked to it."""
-    store, filters = searcher.runtime.store, searcher.filters
-    with store.read(searcher.scope) as reader:
+    store, filters = searcher.scope.store, searcher.filters
+    with searcher.scope.read() as reader:
         walk = _Walk(View(store, reader, Moment(filters.present, filters.as_of)))
         least = _LEAST_SHARE * max((each.hit.score for each in ranked), default=0)
         starts = {each.row.seq: _Trail(each.hit.score) for each in ranked[:_STARTING_HITS] if each.hit.score >= least}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT, Hit, Level, Record, Status
 from engrain.search.query import Filters, Match, Query
 from engrain.store.protocol import Reader, Row
@@ -64,8 +64,7 @@ def _refs(reader: Reader, row: Row) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Searcher:
-    runtime: Runtime
-    scope: str
+    scope: Scope
     query: Query
     filters: Filters
     indexes: tuple[bool, ...]
@@ -74,7 +73,7 @@ class Searcher:
 
     def reworded(self, text: str) -> Query:
         """The query in other words. An embedder that has just failed is not asked again."""
-        vectoriser = self.runtime.vectoriser if self.query.vector is not None else None
+        vectoriser = self.scope.vectoriser if self.query.vector is not None else None
         return replace(self.query, text=text, vector=vectoriser.query(text) if vectoriser else None)
 
     def search(self, query: Query, limit: int, among: Collection[int] | None = None) -> list[Found]:

@@ -54,7 +54,7 @@ def _promise(searcher: Searcher, start: Found) -> float:
     """A question of several hops names the thing to start from. A speaker is not such a thing."""
     asked = set(terms(searcher.query.text))
     named = [found for name in _names_in(start) if (found := terms(name)) and asked.issuperset(found)]
-    with searcher.runtime.indexes.open(searcher.scope, derived=False) as index:
+    with searcher.scope.index(derived=False) as index:
         anchored = any(not index.speakers.named(term_hash(term)) for name in named for term in name)
     return 1.0 if anchored else _UNANCHORED
 
@@ -93,7 +93,7 @@ def _bridges(searcher: Searcher, trail: _Trail) -> dict[str, set[int]]:
     new = [name for name in _names_in(trail.end) if not known.issuperset(terms(name))][:_MOST_NAMES]
     holders: dict[str, set[int]] = {name: set() for name in new}
     for derived in searcher.indexes:
-        with searcher.runtime.indexes.open(searcher.scope, derived=derived) as index:
+        with searcher.scope.index(derived=derived) as index:
             for name, seqs in holders.items():
                 seqs.update(_holding(index, terms(name)))
     return {name: others for name, seqs in holders.items() if 0 < len(others := seqs - trail.seqs) <= _MOST_HOLDERS}

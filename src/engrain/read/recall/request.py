@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain import inputs
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.inputs import When
 from engrain.read.recall.weights import Weights
@@ -48,7 +48,7 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Request:
-    scopes: tuple[str, ...]
+    scopes: tuple[Scope, ...]
     query: Query
     filters: Filters
     where: Mapping[str, Any]
@@ -62,29 +62,34 @@ class Request:
     weights: Weights = _EVEN
     mood: Emotion = NOT_ESTIMATED
 
+    @property
+    def scope(self) -> Scope:
+        """The caller's own scope. The others come from `also`."""
+        return self.scopes[0]
 
-def request(runtime: Runtime, scope: str, text: object, options: Options) -> Request:
+
+def request(scope: Scope, text: object, options: Options) -> Request:
     """Checks the options, then embeds the query."""
     if unknown := options.keys() - Options.__optional_keys__:
         known = ", ".join(sorted(Options.__optional_keys__))
         raise InvalidInput(f"Unknown option {min(unknown)!r}. The options are: {known}.")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     query = inputs.text(text, "The query")
-    query = redact(query) if runtime.settings.redact_secrets else query
+    query = redact(query) if scope.settings.redact_secrets else query
     if len(query) > 2 * _QUERY_ENDS:
         query = f"{query[-_QUERY_ENDS:]}\n{query[:_QUERY_ENDS]}"
-    present = runtime.now()
-    now = runtime.optional_moment(given.get("now"), "now") or present
+    present = scope.now()
+    now = scope.optional_moment(given.get("now"), "now") or present
     filters = Filters(
         present=present,
         levels=inputs.choices(given["levels"], Level, "A level") if "levels" in given else _implied_levels(given),
         kinds=inputs.choices(given["kinds"], Kind, "A kind") if "kinds" in given else None,
-        since=runtime.optional_moment(given.get("since"), "since"),
-        until=runtime.optional_moment(given.get("until"), "until", end_of_day=True),
-        as_of=runtime.optional_moment(given.get("as_of"), "as_of", end_of_day=True),
+        since=scope.optional_moment(given.get("since"), "since"),
+        until=scope.optional_moment(given.get("until"), "until", end_of_day=True),
+        as_of=scope.optional_moment(given.get("as_of"), "as_of", end_of_day=True),
         min_importance=_fraction(given, "min_importance"),
     )
-    scopes = tuple(dict.fromkeys([scope, *map(inputs.scope, inputs.several(given.get("also", ())))]))
+    scopes = scope.with_also(given.get("also", ()))
     where, min_score = inputs.metadata(given.get("where"), "where"), _fraction(given, "min_score")
     deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
     if related > _MOST_RELATED:
@@ -93,12 +98,12 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     own_vector = inputs.vector(given["vector"]) if "vector" in given else None
     if (deep or related) and (own_vector is not None or not weights.keyword):
         raise InvalidInput("deep and related follow words, so they cannot be used in a search by vector.")
-    if not weights.keyword and runtime.vectoriser is None and own_vector is None:
+    if not weights.keyword and scope.vectoriser is None and own_vector is None:
         raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
     columns, mood = _columns(given), _mood(given, query, weights)
     return Request(
         scopes=scopes,
-        query=_embedded(runtime, scope, query, now) if query and weights.vector else Query(text=query, now=now),
+        query=_embedded(scope, query, now) if query and weights.vector else Query(text=query, now=now),
         filters=filters,
         where=where,
         min_score=min_score,
@@ -111,16 +116,16 @@ def request(runtime: Runtime, scope: str, text: object, options: Options) -> Req
     )
 
 
-def _embedded(runtime: Runtime, scope: str, text: str, now: datetime) -> Query:
-    if runtime.vectoriser is None:
+def _embedded(scope: Scope, text: str, now: datetime) -> Query:
+    if scope.vectoriser is None:
         return Query(text=text, now=now)
     wording = text
     # A model that has yet to load does so on other threads, while this one loads the index.
-    if runtime.vectoriser.start_loading() or may_name_someone(text):
-        with runtime.indexes.open(scope) as index:
+    if scope.vectoriser.start_loading() or may_name_someone(text):
+        with scope.index() as index:
             wording = wording_to_embed(text, index.speakers)
-    vector = runtime.vectoriser.query(wording)
-    return Query(text=text, now=now, vector=vector, multilingual=runtime.vectoriser.multilingual)
+    vector = scope.vectoriser.query(wording)
+    return Query(text=text, now=now, vector=vector, multilingual=scope.vectoriser.multilingual)
 
 
 def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:

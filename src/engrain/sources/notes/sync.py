@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import CURRENT
 from engrain.sources.files.changes import Stamps
 from engrain.sources.files.moves import relocated
@@ -31,8 +31,8 @@ _YEAR_1981 = 347_155_200 * 10**9
 class Workspace:
     """For one import. Call `finish` last."""
 
-    def __init__(self, runtime: Runtime, scope: str, folder: str | None, stamps: Stamps, *, dry_run: bool) -> None:
-        self._runtime, self._scope, self._folder, self._stamps, self._dry_run = runtime, scope, folder, stamps, dry_run
+    def __init__(self, scope: Scope, folder: str | None, stamps: Stamps, *, dry_run: bool) -> None:
+        self._scope, self._folder, self._stamps, self._dry_run = scope, folder, stamps, dry_run
         self._waiting: list[Note] = []
         self._copies: list[Note] = []
         self._rehearsed: set[str] = set()
@@ -41,8 +41,8 @@ class Workspace:
         self._moves: list[tuple[str, str]] = []
         self.counts = Counter[str]()
         if folder:
-            with runtime.store.read(scope) as reader:
-                key = keys.document(runtime.store, COLLECTION, "folder", inputs.storable(folder))
+            with scope.read() as reader:
+                key = keys.document(scope.store, COLLECTION, "folder", inputs.storable(folder))
                 self._unseen = set(reader.find(key))
 
     def confirm(self, manifest: int) -> bool:
@@ -66,7 +66,7 @@ class Workspace:
         left = self._left_behind()
         unseen = sorted(self._unseen | left)
         for start in range(0, len(unseen), BATCH_NOTES):
-            with changing(self._runtime, self._scope, dry_run=self._dry_run) as change:
+            with changing(self._scope, dry_run=self._dry_run) as change:
                 for document in map(store.document_in, change.rows(unseen[start : start + BATCH_NOTES])):
                     if document.row.seq in left or self._is_gone(document):
                         retired = store.retire_document(change, document)
@@ -83,7 +83,7 @@ class Workspace:
             return []
         for note in batch:
             note.parts  # noqa: B018 (parsed before the lock is taken)
-        with changing(self._runtime, self._scope, dry_run=self._dry_run) as change:
+        with changing(self._scope, dry_run=self._dry_run) as change:
             return [note for note in batch if not self._put(change, note)]
 
     def _put(self, change: Change, note: Note) -> bool:
@@ -120,8 +120,8 @@ class Workspace:
         """The manifests of a folder that moved here, whose files were edited or deleted on the way."""
         if not (self._folder and self._moves):
             return set()
-        with self._runtime.store.read(self._scope) as reader:
-            stored = {each.path: each.row.seq for each in store.documents(self._runtime.store, reader, COLLECTION)}
+        with self._scope.read() as reader:
+            stored = {each.path: each.row.seq for each in store.documents(self._scope.store, reader, COLLECTION)}
         followed = {old for old, _ in self._moves}
         now = relocated(Path(self._folder), self._moves, stored.keys() | followed)
         return {stored[old] for old, new in now.items() if old not in followed and not self._is_spared(PurePath(new))}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engrain.claims.judge import Verdict, judge
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.models.chat import Chat
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
@@ -87,11 +87,11 @@ def at_most_disputes(earlier: Row, later: Row) -> Verdict:
     return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
-def judge_facts(runtime: Runtime, scope: str, chat: Chat, rows: Sequence[Row]) -> int:
+def judge_facts(scope: Scope, chat: Chat, rows: Sequence[Row]) -> int:
     """Returns how many of them are judged for good."""
-    pairs = _pairs(runtime, scope, rows)
+    pairs = _pairs(scope, rows)
     verdicts = _ask(chat, pairs) if pairs else []
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         now = {row.record.id: row for row in change.by_id({record.id for pair in pairs for record in pair})}
         moved = [pair for pair in pairs if not all(_as_it_was(now.get(record.id), record) for record in pair)]
         for pair, ruled in zip(pairs, verdicts, strict=True):
@@ -105,11 +105,11 @@ def judge_facts(runtime: Runtime, scope: str, chat: Chat, rows: Sequence[Row]) -
     return len(judged)
 
 
-def _pairs(runtime: Runtime, scope: str, rows: Sequence[Row]) -> list[_Pair]:
+def _pairs(scope: Scope, rows: Sequence[Row]) -> list[_Pair]:
     """In the order they were said, so that a run of changes is settled from its start."""
-    searched = {row.record.id: _by_search(runtime, scope, row) for row in rows}
+    searched = {row.record.id: _by_search(scope, row) for row in rows}
     pairs = {}
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         ledger = Ledger(change)
         for fact in filter(backlog.is_waiting, change.by_id(searched)):
             retired = [row for row in change.by_id(fact.detail.get("retired", ())) if _retired_by_rules(row, fact)]
@@ -124,9 +124,9 @@ def _pairs(runtime: Runtime, scope: str, rows: Sequence[Row]) -> list[_Pair]:
     return [pairs[key] for key in sorted(pairs)]
 
 
-def _by_search(runtime: Runtime, scope: str, fact: Row) -> list[str]:
-    asked = request(runtime, scope, fact.record.text, {"levels": [Level.FACT]})
-    return [found.hit.record.id for found in find(runtime, asked, 4 * _BY_SEARCH)]
+def _by_search(scope: Scope, fact: Row) -> list[str]:
+    asked = request(scope, fact.record.text, {"levels": [Level.FACT]})
+    return [found.hit.record.id for found in find(asked, 4 * _BY_SEARCH)]
 
 
 def _is_rival(other: Row, fact: Row) -> bool:

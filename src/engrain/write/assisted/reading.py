@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from engrain.claims.extract import Claim
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.models.chat import Chat
 from engrain.records import CURRENT, Kind, Level
 from engrain.store.protocol import Reader, Row
@@ -41,12 +41,12 @@ class Outcome(NamedTuple):
     added: list[int]
 
 
-def read(runtime: Runtime, scope: str, chat: Chat, messages: Sequence[Row]) -> Outcome:
-    with runtime.store.read(scope) as reader:
+def read(scope: Scope, chat: Chat, messages: Sequence[Row]) -> Outcome:
+    with scope.read() as reader:
         prompt = "\n".join(json.dumps(line, ensure_ascii=False) for line in _lines(reader, messages))
     proposed: list[Proposal] = chat.json(proposals.SYSTEM, prompt, proposals.SCHEMA, _MAX_TOKENS)["facts"]
     count, touched, refused = 0, list[Row](), len(proposed)
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         stated = []
         for number, sent in enumerate(messages, 1):
             # While the model ran, the message may have been erased, edited, partly forgotten or read by another.

@@ -4,8 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from engrain.core.consulting import chat_for
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.models.chat import Chat
 from engrain.records import Level, Record
@@ -35,14 +34,12 @@ class Reviewed:
     problems: tuple[str, ...] = ()
 
 
-def review(
-    runtime: Runtime, scope: str, seqs: Collection[int] | None = None, *, progress: Progress | None = None
-) -> Reviewed:
+def review(scope: Scope, seqs: Collection[int] | None = None, *, progress: Progress | None = None) -> Reviewed:
     """Those rows, or all that wait. A failure is reported and never raised: the rows are already stored."""
-    chat = chat_for(runtime, scope)
+    chat = scope.chat()
     if chat is None:
-        return Reviewed(pending=len(_waiting(runtime, scope, seqs)) if seqs is None else 0)
-    run = _Run(runtime, scope, chat, seqs, progress)
+        return Reviewed(pending=len(_waiting(scope, seqs)) if seqs is None else 0)
+    run = _Run(scope, chat, seqs, progress)
     try:
         run.read_and_judge()
     except StoreError as error:
@@ -56,10 +53,7 @@ def review(
 
 
 class _Run:
-    def __init__(
-        self, runtime: Runtime, scope: str, chat: Chat, seqs: Collection[int] | None, progress: Progress | None
-    ) -> None:
-        self._runtime = runtime
+    def __init__(self, scope: Scope, chat: Chat, seqs: Collection[int] | None, progress: Progress | None) -> None:
         self._scope = scope
         self._chat = chat
         self._seqs = None if seqs is None else set(seqs)
@@ -74,22 +68,22 @@ class _Run:
         if self._failures and isinstance(self.error, ModelError) and not isinstance(self.error, ModelUnavailable):
             self._failures = 0
         self._work_through("Judging facts", Level.FACT, judging.BATCH, self._judge)
-        self.report.pending = len(_waiting(self._runtime, self._scope, self._seqs))
-        with self._runtime.store.read(self._scope) as reader:
+        self.report.pending = len(_waiting(self._scope, self._seqs))
+        with self._scope.read() as reader:
             rows = reader.rows(self._seqs or ())
         self.report.facts = {row.seq: row.record for row in rows if row.record.level is Level.FACT}
 
     def _read(self, messages: Sequence[Row]) -> int:
-        outcome = reading.read(self._runtime, self._scope, self._chat, messages)
+        outcome = reading.read(self._scope, self._chat, messages)
         if self._seqs is not None:
             self._seqs.update(outcome.facts)
         self.report.added += len(outcome.added)
-        problems = fill_vectors(self._runtime, self._scope, outcome.added).problems
+        problems = fill_vectors(self._scope, outcome.added).problems
         self.report.problems = tuple(dict.fromkeys(self.report.problems + problems))
         return outcome.messages
 
     def _judge(self, facts: Sequence[Row]) -> int:
-        return judging.judge_facts(self._runtime, self._scope, self._chat, facts)
+        return judging.judge_facts(self._scope, self._chat, facts)
 
     def _work_through(self, stage: str, level: Level, size: int, work: Callable[[Sequence[Row]], int]) -> None:
         queue = self._queue(level)
@@ -104,7 +98,7 @@ class _Run:
 
     def _queue(self, level: Level) -> list[tuple[int, int, int]]:
         """Each row's failures, seq and length. Those that failed most come last, so that they block no other."""
-        seqs = _waiting(self._runtime, self._scope, self._seqs, level)
+        seqs = _waiting(self._scope, self._seqs, level)
         return sorted(
             (row.detail["unreviewed"], row.seq, len(row.record.text))
             for start in range(0, len(seqs), _PAGE)
@@ -132,20 +126,20 @@ class _Run:
 
     def _give_up_on(self, rows: Sequence[Row], error: Exception) -> None:
         self.error = error
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             for row in filter(backlog.is_waiting, change.by_id(row.record.id for row in rows)):
                 row.detail["unreviewed"] += 1
                 change.save(row)
 
     def _still_waiting(self, seqs: Collection[int]) -> list[Row]:
-        with self._runtime.store.read(self._scope) as reader:
+        with self._scope.read() as reader:
             return list(filter(backlog.is_waiting, reader.rows(seqs)))
 
 
-def _waiting(runtime: Runtime, scope: str, among: Collection[int] | None, *levels: Level) -> list[int]:
-    with runtime.store.read(scope) as reader:
+def _waiting(scope: Scope, among: Collection[int] | None, *levels: Level) -> list[int]:
+    with scope.read() as reader:
         if among is None:
-            return backlog.waiting(runtime.store, reader, *levels)
+            return backlog.waiting(scope.store, reader, *levels)
         rows = filter(backlog.is_waiting, reader.rows(among))
         return [row.seq for row in rows if not levels or row.record.level in levels]
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from engrain import inputs
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Conflict, Kind, Level, Record, Status
 from engrain.store.protocol import Row
@@ -28,9 +28,9 @@ class Strategy(StrEnum):
     SPLIT = "split"
 
 
-def conflicts(runtime: Runtime, scope: str) -> list[Conflict]:
+def conflicts(scope: Scope) -> list[Conflict]:
     rows: list[Row] = []
-    with runtime.store.read(scope) as reader:
+    with scope.read() as reader:
         while page := reader.page(rows[-1].seq if rows else 0, _PAGE, level=Level.FACT, status=Status.DISPUTED):
             rows += page
     by_id = {row.record.id: row for row in rows}
@@ -39,7 +39,7 @@ def conflicts(runtime: Runtime, scope: str) -> list[Conflict]:
 
 
 def resolve(
-    runtime: Runtime, scope: str, conflict: Conflict | str, strategy: str | None, keep: str | None, at: datetime | None
+    scope: Scope, conflict: Conflict | str, strategy: str | None, keep: str | None, at: datetime | None
 ) -> list[Record]:
     """Returns the records that are current afterwards."""
     if strategy is not None and keep is not None:
@@ -47,7 +47,7 @@ def resolve(
     chosen = inputs.choice(strategy or Strategy.NEWEST, Strategy, "The strategy")
     if at is not None and chosen is not Strategy.SPLIT:
         raise InvalidInput('`at` is the moment at which "split" divides the periods. Use it with that strategy.')
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         older, newer = _open_pair(change, conflict.id if isinstance(conflict, Conflict) else conflict)
         if keep is not None:
             if keep not in (older.record.id, newer.record.id):
@@ -58,7 +58,7 @@ def resolve(
         for row in (older, newer, *kept):
             disputes.refresh(change, row)
         provenance.refresh_sources(change, older, newer)
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten)
     return [row.record for row in kept]
 
 

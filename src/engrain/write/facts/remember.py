@@ -8,7 +8,7 @@ from typing import Any
 from engrain import inputs
 from engrain.claims.extract import Claim, claim_of, claim_of_triple
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Form, Function, Kind, Level, Record, Status
 from engrain.store.protocol import Row
@@ -25,14 +25,14 @@ from engrain.write.vectors import fill_vectors
 _MOST_ENTITIES = 100
 
 
-def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
+def checked_fields(scope: Scope, **given: Any) -> dict[str, Any]:
     """The record fields that the caller gave, cleaned and without their secrets."""
     checks: Mapping[str, Any] = {
         "text": inputs.text,
         "kind": lambda value, what: inputs.choice(value, Kind, what),
         "topic": inputs.name,
-        "at": runtime.moment,
-        "expires": lambda value, what: runtime.moment(value, what, end_of_day=True),
+        "at": scope.moment,
+        "expires": lambda value, what: scope.moment(value, what, end_of_day=True),
         "importance": inputs.fraction,
         "confidence": inputs.fraction,
         "resistance": inputs.fraction,
@@ -44,10 +44,10 @@ def checked_fields(runtime: Runtime, **given: Any) -> dict[str, Any]:
         "emotion": given_emotion,
     }
     checked = {name: checks[name](value, name) for name, value in given.items() if value is not None}
-    return {name: screened(runtime.settings, value) for name, value in checked.items()}
+    return {name: screened(scope.settings, value) for name, value in checked.items()}
 
 
-def read_claim(runtime: Runtime, text: str, triple: object, entities: object) -> Claim:
+def read_claim(scope: Scope, text: str, triple: object, entities: object) -> Claim:
     if triple is None:
         claim = claim_of(text, speaker="user")
     else:
@@ -56,24 +56,23 @@ def read_claim(runtime: Runtime, text: str, triple: object, entities: object) ->
             raise InvalidInput('triple must be (subject, predicate, value), such as ("Ana", "works_at", "Halden").')
         subject, predicate, value = (inputs.name(part, "A part of the triple") for part in parts)
         # Read as a pair, so that a predicate such as "password" tells what its value is.
-        ((predicate, value),) = screened(runtime.settings, {predicate: value}).items()
-        claim = claim_of_triple(text, screened(runtime.settings, subject), predicate, value)
+        ((predicate, value),) = screened(scope.settings, {predicate: value}).items()
+        claim = claim_of_triple(text, screened(scope.settings, subject), predicate, value)
     if entities is None:
         return claim
     typed = entities.items() if isinstance(entities, Mapping) else ((name, None) for name in inputs.several(entities))
     known = dict(claim.entities)
     for name, kind in typed:
-        name = screened(runtime.settings, inputs.name(name, "An entity's name"))
+        name = screened(scope.settings, inputs.name(name, "An entity's name"))
         kind = known.get(name, "concept") if kind is None else inputs.name(kind, "An entity's type")
-        known[name] = screened(runtime.settings, kind)
+        known[name] = screened(scope.settings, kind)
     if len(known) > _MOST_ENTITIES:
         raise InvalidInput(f"A fact may name {_MOST_ENTITIES} entities, not {len(known)}. Split it.")
     return replace(claim, entities=tuple(known.items()))
 
 
 def remember(
-    runtime: Runtime,
-    scope: str,
+    scope: Scope,
     claim: Claim,
     fields: dict[str, Any],
     *,
@@ -92,13 +91,13 @@ def remember(
         raise InvalidInput('A "latent" record needs its vector. Pass vector=[…].')
     elif not fields["text"]:
         raise InvalidInput("text is empty. Give some text.")
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
         row = _with_vector(change, claim, fields, latent) if latent else state(change, claim, fields)
         if row.record.status is not Status.QUARANTINED:
             _weigh_in(change, row, backed, opposed)
-    fill_vectors(runtime, scope, change.rewritten, in_hand=[row])
-    return runtime.as_it_stands(review(runtime, scope, [row.seq]).facts.get(row.seq, row.record))
+    fill_vectors(scope, change.rewritten, in_hand=[row])
+    return scope.as_it_stands(review(scope, [row.seq]).facts.get(row.seq, row.record))
 
 
 def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from engrain.claims.extract import claim_of, claim_of_triple
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
 from engrain.store.protocol import Row
@@ -22,12 +22,12 @@ from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, pass_turn, supersede
 
 
-def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Record:
+def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
     if not fields:
         raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
     if fields.get("text") == "":
         raise InvalidInput("text is empty. To remove the record, forget or erase it.")
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         old = change.existing(id)
         before = old.record
         if before.status not in CURRENT:
@@ -41,8 +41,8 @@ def update(runtime: Runtime, scope: str, id: str, fields: dict[str, Any]) -> Rec
             new = _reworded_fact(change, old, fields)
         else:
             new = _reworded_message(change, old, fields)
-    fill_vectors(runtime, scope, change.rewritten, in_hand=[new])
-    review(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten, in_hand=[new])
+    review(scope, change.rewritten)
     return new.record
 
 

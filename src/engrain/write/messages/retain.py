@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.records import Kind, Level, record_of
 from engrain.reports import Retained
 from engrain.store.protocol import Row
@@ -34,8 +34,7 @@ class _Arrival(NamedTuple):
 class Transcript:
     """One caller's run of messages. A long one may be stored in batches, and still aligns as a whole."""
 
-    def __init__(self, runtime: Runtime, scope: str) -> None:
-        self._runtime = runtime
+    def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._sessions: dict[str | None, Session] = {}
         self.replaced: set[str] = set()
@@ -45,10 +44,10 @@ class Transcript:
         """Commits the batch in one transaction; vectors and the language model follow."""
         batches = defaultdict(list)
         for message in filter(None, messages):
-            batches[message.session].append(Placed(message, sessions.mark_of(self._runtime.store, message)))
+            batches[message.session].append(Placed(message, sessions.mark_of(self._scope.store, message)))
         if not batches:
             return Retained(added=0, skipped=len(messages))
-        with changing(self._runtime, self._scope) as change:
+        with changing(self._scope) as change:
             arrivals = [self._add(change, name, batch) for name, batch in batches.items()]
             stated = [pair for arrival in arrivals for pair in arrival.stated]
             facts = record_facts(change, stated)
@@ -57,9 +56,9 @@ class Transcript:
                     retire_facts_of(change, replaced)
                     self.replaced.add(replaced.record.id)
         in_hand = [*(row for row, _ in stated), *facts]
-        problems = fill_vectors(self._runtime, self._scope, change.rewritten, in_hand=in_hand).problems if embed else ()
+        problems = fill_vectors(self._scope, change.rewritten, in_hand=in_hand).problems if embed else ()
         seqs = {*change.rewritten, *(row.seq for row in facts)}
-        reviewed = review(self._runtime, self._scope, seqs) if embed else Reviewed()
+        reviewed = review(self._scope, seqs) if embed else Reviewed()
         return Retained(
             added=len(stated),
             skipped=len(messages) - len(stated),

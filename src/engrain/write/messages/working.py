@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engrain.core import keys
-from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.read.working import leaving, lifetime
 from engrain.records import CURRENT, Function, Kind, Level, Record
 from engrain.store.protocol import Row
@@ -17,12 +17,12 @@ from engrain.write.transaction import Change, changing, new_id, revise
 from engrain.write.vectors import fill_vectors
 
 
-def add(runtime: Runtime, scope: str, message: Message, importance: float | None) -> Record:
-    with changing(runtime, scope) as change:
+def add(scope: Scope, message: Message, importance: float | None) -> Record:
+    with changing(scope) as change:
         now = change.now
         record = Record(
             id=new_id(),
-            scope=scope,
+            scope=scope.name,
             text=message.text,
             level=Level.MESSAGE,
             kind=Kind.OBSERVATION,
@@ -44,21 +44,21 @@ def add(runtime: Runtime, scope: str, message: Message, importance: float | None
         revise(row, importance=importance, expires=expires, valid_from=now)
         change.add([row])
         _release(change, leaving(change.settings, change.find(keys.working(change.store)), now))
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten)
     return row.record
 
 
-def settle(runtime: Runtime, scope: str, *, everything: bool = False, dry_run: bool = False) -> list[Record]:
+def settle(scope: Scope, *, everything: bool = False, dry_run: bool = False) -> list[Record]:
     """Lets go of the items whose time is up, or of all. Returns those that were promoted."""
-    with runtime.store.read(scope) as reader:
-        rows = reader.rows(reader.find(keys.working(runtime.store)))
-    going = rows if everything else leaving(runtime.settings, rows, runtime.now())
+    with scope.read() as reader:
+        rows = reader.rows(reader.find(keys.working(scope.store)))
+    going = rows if everything else leaving(scope.settings, rows, scope.now())
     if dry_run or not going:
         return [row.record for row in going if row.record.expires is None]
-    with changing(runtime, scope) as change:
+    with changing(scope) as change:
         still = [row for row in change.rows([row.seq for row in going]) if row.record.function is Function.WORKING]
         promoted = _release(change, still)
-    fill_vectors(runtime, scope, change.rewritten)
+    fill_vectors(scope, change.rewritten)
     return [row.record for row in promoted]
 
 
