@@ -181,8 +181,7 @@ class Graph:
         if entity := view.entity(inputs.name(name, "The name")):
             return entity
         scope = self._scope.name
-            raise NotFound(f"The scope {scope!r} has no entity {name!r}. Search its entities for a part of the name."
-        )
+        raise NotFound(f"The scope {scope!r} has no entity {name!r}. Search its entities for a part of the name.")
 
     def _end(self, view: View, reader: Reader, given: str | Record) -> str | Row:
         """The record that is meant, else the name."""

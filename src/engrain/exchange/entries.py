@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, cast
 
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.records import EMOTION_LABELS, Emotion, Form, Function, Kind, Level, Record, Status
 from engrain.serialise import to_json
+from engrain.store.detail import Detail
 from engrain.store.protocol import Row, Support
 
 FORMAT = 1
@@ -58,7 +59,7 @@ def row_of(entry: Mapping[str, Any], scope: str) -> Row:
             derived=inputs.switch(entry.get("derived", False), "derived"),
             outdated_at=_time(entry["outdated_at"], "outdated_at") if "outdated_at" in entry else None,
             whole_text=_text(entry["whole_text"], "whole_text") if "whole_text" in entry else None,
-            detail=inputs.metadata(entry.get("detail"), "detail", limit=10 * inputs.MAX_TEXT),
+            detail=cast(Detail, inputs.metadata(entry.get("detail"), "detail", limit=10 * inputs.MAX_TEXT)),
         )
     except InvalidInput:
         raise

@@ -18,6 +18,7 @@ from engrain.write.facts.reconcile import Reconciler
 from engrain.write.messages import sessions
 from engrain.write.messages.align import Mark
 from engrain.write.messages.parse import Message
+from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
 from engrain.write.versions import supersede
 
@@ -89,7 +90,7 @@ class Merge:
             return False
         # What stood on something that was erased here falls with it, as it would have.
         gone = [support for support in row.supports if self._known_as.get(support.id, support) is None]
-        summary_again = provenance.is_summary(row) and any(support.id in self._known_as for support in row.supports)
+        summary_again = is_summary(row) and any(support.id in self._known_as for support in row.supports)
         if summary_again or (gone and row.derived and (record.level is not Level.FACT or gone[0] == row.supports[0])):
             self._known_as[record.id] = None
             return False
@@ -176,7 +177,8 @@ class Merge:
             change.save(ours)
             successor = next(iter(change.by_id(filter(None, [self._id_here(theirs.record.superseded_by)]))), None)
             if successor and ours.record.status in CURRENT and not disputes.stand_together(ours, successor):
-                ours.detail |= {name: theirs.detail[name] for name in theirs.detail.keys() & {"copied"}}
+                if "copied" in theirs.detail:
+                    ours.detail["copied"] = theirs.detail["copied"]
                 supersede(change, ours, successor, until=theirs.record.valid_to)
                 disputes.refresh(change, ours)
                 provenance.refresh_sources(change, ours)

@@ -9,9 +9,10 @@ from engrain.records import CURRENT, Level, Status
 from engrain.reports import Cleaned, Finding, Progress
 from engrain.settings import Settings
 from engrain.store.protocol import Row
-from engrain.write import provenance
+from engrain.write import lifecycle, provenance
 from engrain.write.facts import disputes
 from engrain.write.screen import quarantine
+from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
@@ -88,7 +89,7 @@ def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
         for seq in seqs:
             for row in change.rows([seq]):
                 if junk := _verdict(change.settings, row):
-                    change.save(row, **junk)
+                    lifecycle.quarantine(change, row, junk)
                     _withdraw(change, row)
                 if secrets.kinds_in(row):
                     secrets.remove(change, row)
@@ -97,7 +98,7 @@ def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
 
 def _withdraw(change: Change, junk: Row) -> None:
     """Undoes what it did to other records while it was taken seriously."""
-    provenance.drop_summaries(change, junk)
+    drop_summaries(change, junk)
     if junk.record.level is not Level.FACT:
         return
     disputes.refresh(change, junk)
@@ -105,8 +106,7 @@ def _withdraw(change: Change, junk: Row) -> None:
     for row in map(change.held, versions(change.store, change.writer, junk)):
         record = row.record
         if record.status is Status.SUPERSEDED and record.superseded_by in own and record.id not in own:
-            row.detail.pop("retired_at", None)
-            change.save(row, status=Status.ACTIVE, valid_to=None, superseded_by=None)
+            lifecycle.reopen(change, row)
             junk.detail["rewords"] = record.id
             change.save(junk)
             disputes.refresh(change, row)

@@ -14,9 +14,10 @@ from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vecto
 from engrain.records import Level, Record, Status
 from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row, Support
-from engrain.write import links, provenance
+from engrain.write import links
 from engrain.write.facts import disputes
 from engrain.write.facts.build import given
+from engrain.write.summaries import drop_summaries, is_summary
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede
@@ -84,7 +85,7 @@ def _alike(scope: Scope, reader: Reader, earlier: Sequence[int], batch: Sequence
 
 def _is_plain(row: Row) -> bool:
     record = row.record
-    return record.status is Status.ACTIVE and bool(record.text) and not provenance.is_summary(row)
+    return record.status is Status.ACTIVE and bool(record.text) and not is_summary(row)
 
 
 def _apply(change: Change, pairs: Sequence[_Pair], result: Consolidated) -> None:
@@ -162,7 +163,7 @@ def _note_habit(change: Change, events: Sequence[Row]) -> str | None:
     habit.derived, habit.detail["summary"] = all(row.derived for row in told), True
     habit.detail["habit"] = next((row.detail["habit"] for row in earlier.values()), habit.record.id)
     for old in earlier.values():
-        provenance.drop_summaries(change, old)
+        drop_summaries(change, old)
     change.delete(list(earlier.values()))
     change.add([habit])
     return str(habit.detail["habit"])

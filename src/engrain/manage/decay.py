@@ -9,7 +9,7 @@ from engrain.records import CURRENT, Function, Level, Record, Tier
 from engrain.settings import Settings
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Hold
-from engrain.write import provenance
+from engrain.write import lifecycle
 from engrain.write.facts import disputes
 from engrain.write.transaction import changing
 
@@ -37,8 +37,7 @@ def archive_the_weak(scope: Scope, *, dry_run: bool) -> list[Record]:
                     and record.uses == uses[row.seq]
                     and record.function is not Function.WORKING
                 ):
-                    row.detail["faded"] = True
-                    provenance.set_archived(change, row, True)
+                    lifecycle.fade(change, row)
                     disputes.refresh(change, row)
                     archived.append(row.record)
     return archived

@@ -8,10 +8,10 @@ from typing import Any
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
 from engrain.text.secrets import Secret, find_secrets, redact, redact_all
-from engrain.write import provenance
 from engrain.write.facts.build import said_in
 from engrain.write.messages import sessions
 from engrain.write.messages.parse import Message
+from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 
 _FIELDS = ("topic", "subject", "value", "entities", "metadata")
@@ -37,7 +37,7 @@ def safe_text(row: Row) -> str:
 def remove(change: Change, row: Row) -> None:
     """Call `Store.scrub` after the commit."""
     remover = _Remover(row)
-    provenance.drop_summaries(change, row)
+    drop_summaries(change, row)
     if row.record.level is Level.MESSAGE:
         _mark_again(change, row)
     _rewrite(change, row, remover)
@@ -111,8 +111,9 @@ def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None 
     if "claim" in row.detail:
         span = {"start": start, "end": end} if is_quotation else {}
         row.parsed, row.detail["claim"] = None, remover.field(row.detail["claim"]) | span
-    for name in row.detail.keys() & {"link", "alias"}:
-        row.detail[name] = remover.field(row.detail[name])
+    for name in ("link", "alias"):
+        if name in row.detail:
+            row.detail[name] = remover.field(row.detail[name])
     change.save(row, **fields)
 
 

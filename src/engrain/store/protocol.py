@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from engrain.records import Emotion, Level, Record, Status
+from engrain.store.detail import Detail
 
 
 class Support(NamedTuple):
@@ -37,8 +38,8 @@ class Row:
     """Whether Engrain made it from its supports, so that it falls with them. What a caller stored does not."""
     outdated_at: datetime | None = None
     """For a message, when the first of its facts stopped holding."""
-    detail: dict[str, Any] = field(default_factory=dict)
-    """The write path's own notes on it, as JSON. They are erased with it."""
+    detail: Detail = field(default_factory=lambda: Detail())
+    """Engrain's own notes on it, stored as JSON. They are erased with it."""
     whole_text: str | None = None
     """The text with its forgotten spans, while it has any. Spans always count from this."""
     parsed: Any = None

@@ -1,9 +1,4 @@
-"""Notes on a row that the language model has yet to see it, so that no failure of the model loses work.
-
-A row's `detail` may hold:
-- `unreviewed`: how often the model has failed on it
-- `retired`: for an unreviewed fact, the ids of those that the rules let it retire
-"""
+"""Notes on a row that the language model has yet to see it, so that no failure of the model loses work."""
 
 from collections.abc import Iterator
 
@@ -21,8 +16,8 @@ def mark(row: Row) -> None:
 
 
 def clear(row: Row) -> None:
-    for note in ("unreviewed", "retired"):
-        row.detail.pop(note, None)
+    row.detail.pop("unreviewed", None)
+    row.detail.pop("retired", None)
 
 
 def is_waiting(row: Row) -> bool:

@@ -15,6 +15,7 @@ from engrain.write import links, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in
+from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
@@ -116,7 +117,7 @@ def _withdraw(change: Change, row: Row, lost: Sequence[Support]) -> None:
     alive = {source.seq for source in change.sources(row)}
     row.supports = [support for support in row.supports if support not in lost and support.seq in alive]
     if (
-        provenance.is_summary(row)
+        is_summary(row)
         or "merges" in row.detail
         or (row.derived and not (row.supports and row.record.level is Level.FACT))
     ):

@@ -8,10 +8,11 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.store.protocol import Row
-from engrain.write import provenance
+from engrain.write import lifecycle, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.reconcile import Reconciler
+from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, supersede
@@ -26,8 +27,8 @@ def forget(scope: Scope, id: str | None, topic: str | None) -> list[Record]:
             row.detail["forgotten"] = True
             change.save(row)
             tombstones.bury(change, row)
-            provenance.set_archived(change, row, True)
-            provenance.drop_summaries(change, row)
+            lifecycle.set_archived(change, row, True)
+            drop_summaries(change, row)
         _refresh_around(change, rows)
     fill_vectors(scope, change.rewritten)
     return change.told(EventName.ARCHIVED)
@@ -52,7 +53,7 @@ def _unarchive(change: Change, row: Row) -> None:
     for cause in forgotten:
         cause.detail.pop("forgotten", None)
     expired = row.record.expires is not None and row.record.expires <= change.now
-    if row.detail.pop("faded", None) or expired:
+    if lifecycle.unfade(row) or expired:
         change.save(row, renewed_at=change.now, expires=None if expired else row.record.expires)
     _refresh_around(change, forgotten or [row])
     if row.record.status is Status.ARCHIVED:
@@ -64,7 +65,7 @@ def _unarchive(change: Change, row: Row) -> None:
 def _release(change: Change, row: Row) -> None:
     """Out of quarantine, a fact does to the others what it would have done on arrival."""
     if row.record.level is not Level.FACT:
-        change.save(row, status=Status.ACTIVE)
+        lifecycle.activate(change, row)
         return
     for old in change.by_id(filter(None, [row.detail.pop("rewords", None)])):
         if old.record.status in CURRENT:
@@ -85,9 +86,8 @@ def _revive(change: Change, row: Row) -> None:
         successors += later
     for successor in successors:
         disputes.let_stand_together(change, row, successor)
-    for note in ("retired_at", "copied"):
-        row.detail.pop(note, None)
-    change.save(row, status=Status.ACTIVE, valid_to=None, superseded_by=None)
+    row.detail.pop("copied", None)
+    lifecycle.reopen(change, row)
     provenance.refresh_sources(change, row)
 
 
@@ -111,6 +111,6 @@ def _refresh_around(change: Change, rows: Sequence[Row]) -> None:
             provenance.refresh_fact(change, row)
             disputes.refresh(change, row)
         elif row.record.level not in provenance.QUOTED:
-            provenance.set_archived(change, row, bool(row.detail.get("forgotten")))
+            lifecycle.set_archived(change, row, bool(row.detail.get("forgotten")))
     for message in messages:
         provenance.refresh_message(change, message)

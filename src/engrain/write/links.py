@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Unpack
 
 from engrain.core import keys
 from engrain.graph.names import Alias, alias_in
 from engrain.graph.stated import triples_in
 from engrain.records import CURRENT, Kind, Level, Record
+from engrain.store.detail import Detail
 from engrain.store.protocol import Row, Support
 from engrain.write.transaction import Change, new_id
 
@@ -57,7 +58,7 @@ def _identity(link: Row) -> list[object]:
     return [keys.folded(part) if isinstance(part, str) else part for part in triples_in(link)[0]]
 
 
-def _row(change: Change, text: str, at: datetime | None, **detail: Any) -> Row:
+def _row(change: Change, text: str, at: datetime | None, **detail: Unpack[Detail]) -> Row:
     at = at or change.now
     record = Record(
         id=new_id(), scope=change.scope, text=text, level=Level.LINK, kind=Kind.FACT, at=at, recorded_at=change.now,

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from engrain.core.events import EventName
 from engrain.records import Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.text.terms import terms, words
-from engrain.write import links
+from engrain.write import lifecycle, links
 from engrain.write.facts.build import claim_at, said_in, set_claim, wording
+from engrain.write.summaries import drop_summaries, is_summary
 from engrain.write.transaction import Change
 
 GAP = "[…]"
@@ -43,7 +43,9 @@ def refresh_message(change: Change, message: Row) -> None:
     if text != record.text:
         drop_summaries(change, message)
         renew_quotes(change, message, record.text, hidden)
-    set_archived(change, message, bool(message.detail.get("forgotten")) or (bool(hidden) and not has_words(text)))
+    lifecycle.set_archived(
+        change, message, bool(message.detail.get("forgotten")) or (bool(hidden) and not has_words(text))
+    )
 
 
 def renew_quotes(change: Change, message: Row, before: str, hidden: Sequence[Span] = ()) -> None:
@@ -83,11 +85,11 @@ def refresh_fact(change: Change, fact: Row) -> None:
             seen = [support for support in seen if support.seq not in past]
         if seen and seen[0] != fact.supports[0]:
             requote(change, fact, seen[0])
-        set_archived(change, fact, not seen)
+        lifecycle.set_archived(change, fact, not seen)
     else:
         # A merge quotes all its sources.
         in_part = "merges" in fact.detail and not all(_can_be_seen(change, support) for support in fact.supports)
-        set_archived(change, fact, in_part or bool(fact.detail.get("forgotten")))
+        lifecycle.set_archived(change, fact, in_part or bool(fact.detail.get("forgotten")))
 
 
 def requote(change: Change, fact: Row, support: Support, hidden: Sequence[Span] = ()) -> None:
@@ -97,29 +99,6 @@ def requote(change: Change, fact: Row, support: Support, hidden: Sequence[Span] 
     set_claim(fact, claim := claim_at(message, support, hidden))
     change.save(fact, **wording(message, claim))
     drop_summaries(change, fact)
-
-
-def set_archived(change: Change, row: Row, archived: bool) -> None:
-    if archived and row.record.status is not Status.ARCHIVED:
-        row.detail["was"] = row.record.status
-        change.save(row, status=Status.ARCHIVED)
-        change.tell(EventName.ARCHIVED, row)
-        if not row.detail.get("faded"):
-            drop_summaries(change, row)
-    elif not archived and row.record.status is Status.ARCHIVED and not row.detail.get("faded"):
-        change.save(row, status=Status(row.detail.pop("was", Status.ACTIVE)))
-
-
-def drop_summaries(change: Change, row: Row) -> None:
-    """Removes what may repeat the row's words and can be made again: all that stands on it but facts and links."""
-    for summary in change.dependents(row):
-        if is_summary(summary) and change.rows([summary.seq]):
-            drop_summaries(change, summary)
-            change.delete([summary])
-
-
-def is_summary(row: Row) -> bool:
-    return bool(row.detail.get("summary")) or (row.derived and row.record.level not in (Level.FACT, Level.LINK))
 
 
 def spans_in(message: Row, row: Row) -> list[Span]:

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from engrain.core import keys
-from engrain.core.events import EventName
-from engrain.records import CURRENT, Level, Status
+from engrain.records import Level
 from engrain.store.protocol import Reader, Row, Store
+from engrain.write import lifecycle
 from engrain.write.transaction import Change
 
 
@@ -47,16 +47,7 @@ def supersede(change: Change, old: Row, new: Row, *, until: datetime | None = No
     """Makes `new` the successor of `old`, which held `until` then: by default, until `new` began to."""
     join_lineages(change, old, new)
     valid_to = max(old.record.valid_from, until or new.record.valid_from)
-    old.detail["retired_at"] = new.record.at.isoformat()
-    was_current = old.record.status in CURRENT
-    if old.detail.pop("faded", None) and not old.detail.get("forgotten"):
-        change.save(old, status=Status(old.detail.pop("was")))
-    if old.record.status is Status.ARCHIVED:
-        old.detail["was"] = Status.SUPERSEDED
-    status = Status.ARCHIVED if old.record.status is Status.ARCHIVED else Status.SUPERSEDED
-    change.save(old, status=status, valid_to=valid_to, superseded_by=new.record.id)
-    if was_current:
-        change.tell(EventName.SUPERSEDED, old)
+    lifecycle.supersede(change, old, new, valid_to)
 
 
 def join_lineages(change: Change, one: Row, other: Row) -> None:

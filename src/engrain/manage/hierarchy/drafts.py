@@ -17,6 +17,7 @@ from engrain.index.vectors import quantise
 from engrain.manage.hierarchy.narration import Narrator
 from engrain.manage.hierarchy.wording import word
 from engrain.records import Kind, Level, Record
+from engrain.store.detail import Detail
 from engrain.store.protocol import IndexRow, Row, Support
 from engrain.text.analysis import analyse
 from engrain.text.passages import passages
@@ -69,7 +70,7 @@ def draft(
         importance=_importance(rank, members),
         metadata=_shared_metadata(records) | {"rank": rank.value},
     )
-    detail = {"rank": rank.value, "under": sum(map(size_of, members)), "print": fingerprint(members)}
+    detail: Detail = {"rank": rank.value, "under": sum(map(size_of, members)), "print": fingerprint(members)}
     outdated = [member.outdated_at for member in members if member.outdated_at]
     row = Row(
         record=record,

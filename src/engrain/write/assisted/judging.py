@@ -13,7 +13,7 @@ from engrain.read.recall.request import request
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.store.protocol import Row
 from engrain.text.terms import stem, words
-from engrain.write import backlog, provenance
+from engrain.write import backlog, lifecycle, provenance
 from engrain.write.assisted.proposals import list_of
 from engrain.write.assisted.quotes import quoted
 from engrain.write.facts import disputes
@@ -180,9 +180,8 @@ def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, shows_cha
 
 
 def _reopen(change: Change, old: Row, new: Row) -> None:
-    old.detail.pop("retired_at", None)
     valid_to = period(old.record.at, old.record.occurred, claim_in(old))["valid_to"]
-    change.save(old, status=Status.ACTIVE, valid_to=valid_to, superseded_by=None)
+    lifecycle.reopen(change, old, valid_to)
     disputes.dispute(change, old, new)
     provenance.refresh_sources(change, old)
 

@@ -10,12 +10,12 @@ from engrain.core import keys
 from engrain.records import CURRENT, Kind, Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.passages import Span
-from engrain.write import provenance
+from engrain.write import lifecycle, provenance
 from engrain.write.documents import tombstones
-from engrain.write.documents.store import retire
 from engrain.write.facts import disputes
 from engrain.write.facts.build import extracted, said_in, standing_on
 from engrain.write.facts.reconcile import Reconciler
+from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, revise
 from engrain.write.versions import supersede
 
@@ -53,7 +53,8 @@ def keep_facts(change: Change, stated: Sequence[Stated], added: Sequence[Row], r
         else:
             fact = extracted(passage, claim)
             fact.supports = [support]
-            fact.detail |= {"label": change.store.key("label", label)} if label else {}
+            if label:
+                fact.detail["label"] = change.store.key("label", label)
             revise(fact, metadata={**passage.record.metadata, **({} if done is None else {"done": done})})
             fresh.append(fact)
     lost = {seq: fact for seq, fact in old.items() if not _still_stated(change, fact)}
@@ -107,7 +108,7 @@ def _carry_forgotten(change: Change, added: Sequence[Row], retired: Sequence[Row
 def _still_stated(change: Change, fact: Row) -> bool:
     standing = {row.seq: row for row in change.sources(fact) if "retired_at" not in row.detail}
     support = next((support for support in fact.supports if support.seq in standing), None)
-    if support and fact.derived and support != fact.supports[0] and not provenance.is_summary(fact):
+    if support and fact.derived and support != fact.supports[0] and not is_summary(fact):
         provenance.requote(change, fact, support)
     return support is not None or not fact.derived
 
@@ -127,8 +128,7 @@ def _place(change: Change, fresh: Sequence[Row], lost: set[int]) -> list[Row]:
     for row in placed:
         if row.record.status is Status.SUPERSEDED and not row.record.superseded_by:
             # It had only left its file, and an older copy of that has come back.
-            row.detail.pop("retired_at", None)
-            change.save(row, status=Status.ACTIVE, valid_to=None)
+            lifecycle.reopen(change, row)
             provenance.refresh_sources(change, row)
     return placed
 
@@ -141,7 +141,7 @@ def _end(change: Change, lost: Sequence[Row], placed: Sequence[Row]) -> None:
         if heir := heirs.pop(_slot(fact), None):
             supersede(change, fact, heir)
         else:
-            retire(change, fact)
+            lifecycle.retire(change, fact)
         disputes.refresh(change, fact)
 
 

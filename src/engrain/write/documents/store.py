@@ -18,13 +18,12 @@ from typing import Any, NamedTuple
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.events import EventName
-from engrain.records import CURRENT, Function, Kind, Level, Record, Status
+from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Reader, Row, Space, Store
 from engrain.text.dates import occurred
 from engrain.text.markdown import Section
 from engrain.text.passages import passages as cut_for_vectors
-from engrain.write import provenance
+from engrain.write import lifecycle, provenance
 from engrain.write.documents import tombstones
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, new_id, terms_of
@@ -120,14 +119,15 @@ def put_document(
         elif provenance.has_words(text := provenance.without_spans(text, spans)):
             passage = _passage(change, text, at or change.now, place)
             passage.session_key, passage.derived, passage.detail["mark"] = manifest.session_key, apart, mark
-            passage.detail |= {"file name": title} if title else {}
+            if title:
+                passage.detail["file name"] = title
             stored.added.append(passage)
         stored.passages.append(passage)
     stored.retired = [row for rows in unchanged.values() for row in rows]
     _continue_lineages(stored.retired, stored.added)
     change.add(stored.added)
     for row in stored.retired:
-        retire(change, row, at)
+        lifecycle.retire(change, row, at)
     known = {turn.key for turn in change.writer.turns(kin, manifest.session_key)} if before else set()
     tombstones.mark(change, manifest.session_key, sorted(kin - known))
     return stored
@@ -137,28 +137,16 @@ def retire_document(change: Change, document: Document) -> list[Row]:
     """Takes a deleted file's passages out of recall, and returns them. `as_of` still finds them."""
     passages = [change.held(row) for row in passages_of(change.store, change.writer, document)]
     for row in passages:
-        retire(change, row)
-    change.save(change.held(document.row), status=Status.SUPERSEDED)
+        lifecycle.retire(change, row)
+    lifecycle.close(change, change.held(document.row))
     return passages
-
-
-def retire(change: Change, row: Row, at: datetime | None = None) -> None:
-    """Ends a row that its file no longer has. It has no successor."""
-    record = row.record
-    until = at if at and at > record.valid_from else max(change.now, record.valid_from)
-    row.detail["retired_at"] = until.isoformat()
-    if record.status is Status.ARCHIVED:
-        row.detail["was"] = Status.SUPERSEDED
-    change.save(row, status=record.status if record.status is Status.ARCHIVED else Status.SUPERSEDED, valid_to=until)
-    if record.status in CURRENT:
-        change.tell(EventName.SUPERSEDED, row)
 
 
 def _manifest(change: Change, before: Document | None, note: dict[str, Any]) -> Row:
     if before:
         row = change.held(before.row)
         row.detail["document"] = note
-        change.save(row, status=Status.ACTIVE)
+        lifecycle.activate(change, row)
         return row
     record = Record(
         id=new_id(), scope=change.scope, text="", level=Level.LINK, kind=Kind.FACT, at=change.now,

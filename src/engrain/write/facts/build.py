@@ -1,17 +1,4 @@
-"""Builds the rows of facts from claims.
-
-A fact's `detail` holds its `claim`, and may hold:
-- `exact`: the caller chose its topic, and `rated`: its importance
-- `vector` and `dimensions`: the caller's own vector
-- `summary`: it sums up its supports, and falls with any of them
-- `faded`: upkeep archived it
-- `restated`: when the caller stated it again, and `retired_at`: when its successor was said
-- `beside`: ids of facts that it was ruled to hold together with
-- `origin`: the first of its copies, where a version changed no word; `copied` marks the one replaced
-- `rewords`: the id of the fact that it will supersede if it leaves quarantine
-- `merges`: the origins of the facts whose words it joins; `absorbed`: of those that said the same
-- `forgotten`, and `was`: the status that `restore` gives back
-"""
+"""Builds the rows of facts from claims."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta

@@ -9,6 +9,7 @@ from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Conflict, Kind, Level, Record, Status
+from engrain.store.detail import Detail
 from engrain.store.protocol import Row
 from engrain.text.dates import expressions
 from engrain.write import provenance
@@ -109,7 +110,7 @@ def _merge(change: Change, older: Row, newer: Row) -> Row:
         contradicting=(),
     )
     # It quotes both, so erasing or forgetting either must take it too.
-    detail = {"claim": newer.detail["claim"], "merges": [origin(older), origin(newer)]}
+    detail: Detail = {"claim": newer.detail["claim"], "merges": [origin(older), origin(newer)]}
     merged = Row(record=record, lineage=newer.lineage, supports=older.supports + newer.supports, detail=detail)
     change.add([merged])
     for row in (older, newer):

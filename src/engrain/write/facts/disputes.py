@@ -1,14 +1,15 @@
 """Facts that stand for or against each other. Each of a pair names the other."""
 
-from engrain.records import CURRENT, Kind, Status
+from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Row
+from engrain.write import lifecycle
 from engrain.write.transaction import Change
 
 
 def dispute(change: Change, one: Row, other: Row) -> None:
     pair(change, "contradicting", one, other)
     for row in (one, other) if in_dispute(one, other) else ():
-        change.save(row, status=Status.DISPUTED)
+        lifecycle.set_disputed(change, row, True)
 
 
 def pair(change: Change, field: str, one: Row, other: Row) -> None:
@@ -43,9 +44,7 @@ def refresh(change: Change, row: Row) -> None:
         if each.record.status in CURRENT:
             # The newest first, and no further than the first found: many facts may all dispute each other.
             others = (other for id in reversed(each.record.contradicting) for other in change.by_id([id]))
-            status = Status.DISPUTED if any(in_dispute(each, other) for other in others) else Status.ACTIVE
-            if status is not each.record.status:
-                change.save(each, status=status)
+            lifecycle.set_disputed(change, each, any(in_dispute(each, other) for other in others))
 
 
 def unlink(change: Change, gone: Row, *, successor: Row | None = None) -> None:

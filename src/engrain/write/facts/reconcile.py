@@ -10,7 +10,7 @@ from engrain.claims.judge import Verdict, completed, judge
 from engrain.core import keys
 from engrain.records import Kind, Status
 from engrain.store.protocol import Row
-from engrain.write import backlog, provenance
+from engrain.write import backlog, lifecycle, provenance
 from engrain.write.facts import beliefs, disputes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
 from engrain.write.facts.candidates import Ledger, adjacent
@@ -57,7 +57,7 @@ class Reconciler:
         twin = next((row for row in agreeing if not fact.seq and self._absorbs(row, fact)), None)
         placed = self._restate(twin, fact) if twin else fact
         if fact.seq:
-            self._change.save(fact, status=Status.ACTIVE)
+            lifecycle.activate(self._change, fact)
         elif twin is None:
             if self._change.assisted:
                 backlog.mark(fact)
@@ -146,8 +146,8 @@ class Reconciler:
             valid_from=min(record.valid_from, new.valid_from),
             confidence=record.confidence if repeated else beliefs.reinforced(record.confidence, new.confidence),
         )
-        if twin.detail.pop("faded", None):
-            provenance.set_archived(change, twin, False)
+        if lifecycle.unfade(twin):
+            lifecycle.set_archived(change, twin, False)
         for source in sources:
             if record.kind is Kind.BELIEF:
                 beliefs.note_compatibility(change, source, twin, +1)
@@ -204,7 +204,9 @@ class Reconciler:
             return None
         at = min([times[support.seq] for support in later] + restated)
         record = replace(old.record, id=new_id(), at=at, valid_from=at, supporting=(), contradicting=())
-        detail = {name: value for name, value in old.detail.items() if name not in ("origin", "beside")}
+        detail = old.detail.copy()
+        detail.pop("origin", None)
+        detail.pop("beside", None)
         again = Row(record=record, lineage=old.lineage, supports=later, derived=old.derived, detail=detail)
         old.supports = [support for support in old.supports if support not in later]
         _note_restatements(again, sorted({at, *restated}))
@@ -249,7 +251,8 @@ def _note_restatements(row: Row, times: Sequence[datetime]) -> None:
     """Keeps the later days on which the caller stated it, in case its rival turns up from between them."""
     later = [time.isoformat() for before, time in pairwise(times) if time.date() != before.date()]
     row.detail.pop("restated", None)
-    row.detail |= {"restated": later[-_RESTATEMENTS_KEPT:]} if later else {}
+    if later:
+        row.detail["restated"] = later[-_RESTATEMENTS_KEPT:]
 
 
 def _bearing(judged: Sequence[tuple[Row, Verdict]]) -> Judged:

@@ -6,11 +6,12 @@ from engrain.claims.extract import extract
 from engrain.core.events import EventName
 from engrain.records import CURRENT, Level, Status
 from engrain.store.protocol import Row
-from engrain.write import provenance
+from engrain.write import lifecycle, provenance
 from engrain.write.facts import disputes
 from engrain.write.facts.build import extracted, speaker_of, standing_on
 from engrain.write.facts.reconcile import Reconciler, Ruling
 from engrain.write.row_keys import claim_in
+from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, revise
 
 
@@ -49,9 +50,9 @@ def retire_facts_of(change: Change, old: Row) -> None:
             continue
         standing = {source.seq for source in change.sources(fact) if source.record.status is not Status.SUPERSEDED}
         if not standing:
-            change.save(fact, status=Status.SUPERSEDED, valid_to=fact.record.valid_from)
+            lifecycle.close(change, fact, fact.record.valid_from)
             change.tell(EventName.SUPERSEDED, fact)
             disputes.refresh(change, fact)
         elif fact.supports[0].seq not in standing:
             provenance.requote(change, fact, next(support for support in fact.supports if support.seq in standing))
-    provenance.drop_summaries(change, old)
+    drop_summaries(change, old)

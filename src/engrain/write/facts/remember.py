@@ -11,6 +11,7 @@ from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Form, Function, Kind, Level, Record, Status
+from engrain.store.detail import Detail
 from engrain.store.protocol import Row
 from engrain.text.emotion import given_emotion
 from engrain.write.assisted import review
@@ -112,7 +113,8 @@ def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
     reconciler.finish()
     chosen = {name: value for name, value in fields.items() if name not in ("text", "at")}
     if row is not fact:
-        row.detail |= {name: fact.detail[name] for name in fact.detail.keys() & {"exact"}}
+        if "exact" in fact.detail:
+            row.detail["exact"] = fact.detail["exact"]
         if set(claim.entities) - set(claim_in(row).entities) or set(claim.edges) - set(claim_in(row).edges):
             build.set_claim(row, claim)
             chosen["entities"] = fact.record.entities
@@ -122,12 +124,12 @@ def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
     return row
 
 
-def _latent(vector: object) -> dict[str, Any]:
+def _latent(vector: object) -> Detail:
     numbers = inputs.vector(vector)
     return {"vector": base64.b64encode(numbers.astype("<f4").tobytes()).decode(), "dimensions": len(numbers)}
 
 
-def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Mapping[str, Any]) -> Row:
+def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Detail) -> Row:
     """The vector is what it says, so its text neither merges it with another record nor retires one."""
     fact = build.given(change.scope, claim, change.now, fields)
     fact.detail |= latent

@@ -54,7 +54,9 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
         is_fact = old.record.level is Level.FACT
         fields |= period(fields["at"], days, claim_in(old)) if is_fact else {"valid_from": fields["at"]}
         fields["occurred"] = days
-    detail = old.detail | {"origin": origin(old)} | ({"exact": True} if "topic" in fields else {})
+    detail = old.detail | {"origin": origin(old)}
+    if "topic" in fields:
+        detail["exact"] = True
     record = replace(old.record, id=new_id(), recorded_at=change.now, **fields)
     new = replace(old, record=record, seq=0, supports=list(old.supports), detail=detail, derived=derived)
     change.add([new])

@@ -1,0 +1,17 @@
+"""Removes the summaries that stand on a record, when it is hidden or reworded. Upkeep makes them again."""
+
+from engrain.records import Level
+from engrain.store.protocol import Row
+from engrain.write.transaction import Change
+
+
+def drop_summaries(change: Change, row: Row) -> None:
+    """Removes what may repeat the row's words and can be made again: all that stands on it but facts and links."""
+    for summary in change.dependents(row):
+        if is_summary(summary) and change.rows([summary.seq]):
+            drop_summaries(change, summary)
+            change.delete([summary])
+
+
+def is_summary(row: Row) -> bool:
+    return bool(row.detail.get("summary")) or (row.derived and row.record.level not in (Level.FACT, Level.LINK))
