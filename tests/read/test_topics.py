@@ -80,7 +80,7 @@ def test_a_recall_does_not_load_the_extractors_tables(tmp_path):
         say(memory, "We relocated to Porto")
     script = f"""
 from engrain import Memory
-from engrain.write.extract.lexicon import lexicon
+from engrain.claims.extract.lexicon import lexicon
 assert Memory({str(tmp_path / "m.db")!r}, embedder="none").recall("Where do I live?")
 assert lexicon.cache_info().currsize == 0
 """
