@@ -46,6 +46,8 @@ class Block:
 
     said: Message
     later: list[tuple[str, Message]] = field(default_factory=list)
+    others: list[tuple[Message, str, Message]] = field(default_factory=list)
+    """Other earlier messages, each with its verdict by one of the later ones."""
 
 
 def parse_message(line: str) -> Message:
@@ -104,19 +106,27 @@ def read_blocks(path: Path, errors: list[str]) -> Iterator[Block]:
             if line.startswith("< "):
                 before = parse_message(line[2:])
                 continue
-            if head != "said" and head not in VERDICTS:
-                raise ValueError("a line begins with '< ', 'said: ' or a verdict")
+            if head != "said" and head.removeprefix("but ") not in VERDICTS:
+                raise ValueError("a line begins with '< ', 'said: ', a verdict, or 'but ' and a verdict")
             message = parse_message(rest)
             message.before = before
             if head == "said":
                 block = Block(message)
-            elif block and any(span.labels != ["quoted"] for span in block.said.spans):
+            elif head.startswith("but "):
+                if not (block and block.later and _states(message)):
+                    raise ValueError("a 'but' line needs a span, and a later line above it")
+                block.others.append((message, head.removeprefix("but "), block.later[-1][1]))
+            elif block and _states(block.said):
                 block.later.append((head, message))
             else:
                 raise ValueError("a verdict needs a 'said' line with a span above it")
         except ValueError as error:
             errors.append(f"{path}:{number}: {error}")
         before = None
+
+
+def _states(message: Message) -> bool:
+    return any(span.labels != ["quoted"] for span in message.spans)
 
 
 def main() -> int:
@@ -128,6 +138,7 @@ def main() -> int:
     for name in sys.argv[1:]:
         for block in read_blocks(Path(name), errors):
             verdicts.update(verdict for verdict, _ in block.later)
+            verdicts.update(f"but {verdict}" for _, verdict, _ in block.others)
             for message in [block.said, *(later for _, later in block.later)]:
                 messages += 1
                 relations.update([span.labels[0] for span in message.spans] or ["(nothing kept)"])
