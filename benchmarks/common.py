@@ -26,7 +26,7 @@ _BATCH = 2000
 
 def parser(description: str | None, *, messages: int | None = None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description)
-    options.add_argument("data", type=Path, help="the folder that holds gold/ and cases/")
+    options.add_argument("data", type=Path, help="the folder that make_data.py wrote")
     options.add_argument("--cache", type=Path, help="a file that keeps vectors between runs")
     if messages:
         options.add_argument("--messages", type=int, default=messages, help="how many to store (%(default)s)")
@@ -38,7 +38,11 @@ def gold(data: Path, name: str) -> Iterator[History]:
 
 
 def cases(data: Path, name: str) -> list[dict[str, Any]]:
-    lines = (data / "cases" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    """Returns the cases of that name in the data folder if it has them, and else those in benchmarks/cases."""
+    path = data / "cases" / f"{name}.jsonl"
+    if not path.exists():
+        path = Path(__file__).parent / "cases" / path.name
+    lines = path.read_text(encoding="utf-8").splitlines()
     return [json.loads(line) for line in lines if line]
 
 

@@ -54,7 +54,8 @@ def emotion(data: Path, cache: Path | None) -> None:
 
 def main() -> None:
     given = parser(__doc__).parse_args()
-    noise("given cases", cases(given.data, "noise"))
+    if (given.data / "cases/noise.jsonl").exists():
+        noise("given cases", cases(given.data, "noise"))
     noise("development cases", cases(Path(__file__).parent, "noise"))
     ordinary_replies(given.data)
     emotion(given.data, given.cache)

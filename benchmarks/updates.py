@@ -120,7 +120,7 @@ def main() -> None:
     usual = [given.data / "cases" / "updates.jsonl", _OWN / "updates.jsonl", _OWN / "updates-unseen.jsonl"]
     background = next(gold(given.data, "realtalk")).given[:_BACKGROUND]
     with cached_embedder(given.cache) as embedder:
-        for path in usual if given.cases is None else given.cases:
+        for path in filter(Path.exists, usual) if given.cases is None else given.cases:
             found = list(outcomes(path, background, embedder))
             report_cases(f"{path.parent.parent.name}/{path.stem}", found)
             for each in found if given.show else ():

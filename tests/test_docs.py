@@ -52,3 +52,10 @@ def test_nothing_says_to_install_engrain_by_its_bare_name():
     bare = re.compile(r"pip install +(-\S+ +)*['\"]?engrain\b(?!(\[[^]]*\])? @)")
     assert bare.search("pip install -q 'engrain[server]'")
     assert [file.name for file in files if bare.search(file.read_text("utf-8"))] == []
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    summary = PAGES[0].read_text("utf-8").partition("## How well it recalls")[2].partition("\n## ")[0]
+    figure = re.compile(r"[\d.]+ ms|\b0\.\d+")
+    assert figure.findall(summary)
+    assert set(figure.findall(summary)) <= set(figure.findall((ROOT / "docs/benchmarks.md").read_text("utf-8")))
