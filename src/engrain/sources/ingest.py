@@ -137,7 +137,7 @@ class _Import:
             self.take(file)
         entries = self.added + self.skipped - entries
         if self.unreadable > unreadable:
-            self.notes.spare(packed.place)
+            self.notes.scan.mark_unread(packed.place)
         elif self._stampable:
             self.stamps.add(packed, None if self.other_files > others and not entries else entries)
 
@@ -199,7 +199,7 @@ class _Import:
             self.failures[_printable(f"{file.name}, line 1: {note.front.problem}")] = None
         if self._since and note.date and note.date < self._since:
             self.skipped += len(note.parts[0])
-            self.notes.spare(file.place)
+            self.notes.scan.mark_unread(file.place)
         else:
             self.notes.take(note)
         self.report(self._finished)

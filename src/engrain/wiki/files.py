@@ -2,27 +2,28 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.sources.files.walk import Selection, walk
 
 MAX_BYTES = 50 * 2**20
 
-_NOT_NOTES = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 
+def listed(folder: Path, selection: Selection) -> tuple[list[Path], list[tuple[Path, str]]]:
+    """Returns the folder's files, and each place that cannot be read with the reason.
 
-def walk(folder: Path, problems: list[tuple[Path, str]]) -> Iterator[Path]:
-    """In order, without what is hidden, such as .obsidian and .trash. Links to folders are not followed."""
-
-    def note(error: OSError) -> None:
-        problems.append((Path(error.filename), f"It cannot be read ({error.strerror})."))
-
-    for parent, folders, names in os.walk(folder, onerror=note):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_NOTES)
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+    A folder's own files come before those of its subfolders, so they get the plain names of pages.
+    """
+    found, problems = [], []
+    for path, status in walk(str(folder), selection):
+        if isinstance(status, OSError):
+            problems.append((Path(path), _unreadable(status)))
+        else:
+            found.append(Path(path))
+    return sorted(found, key=lambda path: (path.parent.parts, path.name)), problems
 
 
 def name_of(path: Path, folder: Path) -> str:
@@ -37,7 +38,11 @@ def read_bytes(path: Path) -> bytes:
         check_size(status.st_size)
         return path.read_bytes()
     except OSError as error:
-        raise InvalidInput(f"It cannot be read ({error.strerror}).") from error
+        raise InvalidInput(_unreadable(error)) from error
+
+
+def _unreadable(error: OSError) -> str:
+    return f"It cannot be read ({error.strerror})."
 
 
 def check_size(size: int) -> None:

@@ -60,7 +60,7 @@ def refresh(scope: Scope, folders: Iterable[Path]) -> list[str]:
     for folder in folders:
         try:
             with _alone(scope):
-                if vault.read_ledger(folder).owner == vault.digest(scope.name):
+                if vault.checksums_in(folder).owner == vault.digest(scope.name):
                     problems += vault.write_folder(folder, scope.name, page_files(scope)).problems
         except (InvalidInput, StoreBusy) as error:
             problems.append(f"{folder}: {error}")

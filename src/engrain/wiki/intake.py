@@ -15,10 +15,10 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.read.context.wiki import COLLECTION
 from engrain.reports import Progress
-from engrain.sources.files.moves import is_missing, relocated
-from engrain.sources.files.walk import NOT_FOR_IMPORT, Ignored, is_readable_export
+from engrain.sources.files.scan import FolderScan, is_missing
+from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export
 from engrain.store.protocol import Turn
-from engrain.wiki import files, readers, vault
+from engrain.wiki import files, readers
 from engrain.write.documents import store
 from engrain.write.documents.store import Document
 from engrain.write.erase import mark_erased, remove
@@ -26,6 +26,7 @@ from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
+_DOCUMENTS = Selection(links=True)
 _FILES_A_COMMIT = 50
 _ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone, with force."
 
@@ -63,14 +64,21 @@ class Intake:
             if path.suffix and not readers.is_readable(path.name):
                 raise InvalidInput(f"{path} is not Markdown, text, HTML or PDF by its name. Save it as one of those.")
             return self._store(self._arrivals([path], path.parent), revives=self._force)
-        found, ignored = self._documents_in(path)
-        gone = ignored | self._follow_moves(path, found)
+        scan = FolderScan(path, _DOCUMENTS)
+        found, problems = files.listed(path, _DOCUMENTS)
+        for place, why in problems:
+            scan.mark_unread(str(place))
+            self._taken.problems.append(f"{inputs.storable(str(place))}: {why}")
+        readable = [each for each in found if readers.is_readable(each.name)]
+        self._taken.other_files += len(found) - len(readable)
+        left_behind = self._follow_moves(scan, readable)
+        seen = {inputs.storable(str(each)) for each in found}
         with changing(self._scope) as change:
             for origin, name in list(self._names.items()):
-                if origin in gone or (Path(origin).is_relative_to(path) and is_missing(origin)):
+                if origin in left_behind or (origin not in seen and scan.is_gone(origin)):
                     _drop(change, self._known.pop(self._names.pop(origin)))
                     self._taken.sources.append(name)
-        return self._store(self._arrivals(found, path.parent, in_folder=True), revives=False)
+        return self._store(self._arrivals(readable, path.parent, in_folder=True), revives=False)
 
     def take_content(self, name: str, data: bytes) -> Taken:
         """Raises if it cannot be read, as there is nothing else to go on with."""
@@ -81,38 +89,17 @@ class Intake:
             raise InvalidInput(f"{name}: {error}") from None
         return self._store([arrival] if arrival else [], revives=self._force)
 
-    def _documents_in(self, folder: Path) -> tuple[list[Path], set[str]]:
-        """Those to read, and those that are ignored. The pages that a wiki wrote there would feed on themselves."""
-        problems: list[tuple[Path, str]] = []
-        found = list(files.walk(folder, problems))
-        self._taken.problems += [f"{inputs.storable(str(path))}: {why}" for path, why in problems]
-        parents = {parent for path in {path.parent for path in found} for parent in (path, *path.parents)}
-        written = {
-            parent / name
-            for parent in parents
-            if parent.is_relative_to(folder)
-            for name in vault.read_ledger(parent).files
-        }
-        try:
-            ignored = set(filter(Ignored(folder), found))
-        except OSError as error:
-            raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
-        wanted = [path for path in found if readers.is_readable(path.name) and not (path in written or path in ignored)]
-        self._taken.other_files += len(found) - len(wanted) - len(ignored)
-        return wanted, {inputs.storable(str(path)) for path in ignored}
-
-    def _follow_moves(self, folder: Path, found: Sequence[Path]) -> set[str]:
-        """Notes which new files are sources of a folder that moved. Returns the origins of those that did not come."""
+    def _follow_moves(self, scan: FolderScan, found: Sequence[Path]) -> set[str]:
+        """Matches new files to the sources of a folder that moved. Returns all of that folder's old paths."""
         new = {str(path) for path in found} - self._names.keys()
         lost = {origin: self._known[name] for origin, name in self._names.items() if new and is_missing(origin)}
         wanted = {(Path(origin).name, each.digest): origin for origin, each in lost.items()}
         names = {name for name, _ in wanted}
-        alike = []
         for path in (path for path in map(Path, new) if path.name in names):
             with suppress(InvalidInput):
                 if old := wanted.get((path.name, hashlib.sha256(files.read_bytes(path)).hexdigest())):
-                    alike.append((old, str(path)))
-        now = relocated(folder, alike, lost)
+                    scan.moves.append((old, str(path)))
+        now = scan.relocated(lost)
         self._moved = {path: lost[old] for old, path in now.items() if path in new}
         for old in map(origin_of, self._moved.values()):
             del self._names[old]

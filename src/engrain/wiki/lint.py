@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engrain.errors import InvalidInput
+from engrain.sources.files.walk import Selection
 from engrain.wiki import files
 from engrain.wiki.links import Note, Resolver, anchor, read_note
 from engrain.wiki.phrases import Phrases, is_telling
@@ -19,8 +20,9 @@ _SUGGESTIONS_A_NOTE = 5
 def lint_folder(folder: Path) -> Lint:
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder. Give the folder of a vault.")
-    texts, others, problems = {}, [], list[tuple[Path, str]]()
-    for path in files.walk(folder, problems):
+    found, problems = files.listed(folder, Selection(links=True, ignored=True))
+    texts, others = {}, []
+    for path in found:
         name = files.name_of(path, folder)
         others.append(name)
         if path.suffix.lower() == ".md":

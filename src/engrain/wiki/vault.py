@@ -1,22 +1,22 @@
-"""Writes pages to a folder. A ledger there records each file as it was written, so that a person's edits are known."""
+"""Writes pages to a folder. Each has a checksum, so that a person's edits are recognised and kept."""
 
 import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
 from engrain.drafts import draft_folder, replacing, sweep
 from engrain.errors import InvalidInput
-from engrain.sources.files.walk import LEDGER
+from engrain.sources.files.walk import CHECKSUMS, read_checksums
 from engrain.wiki import files
 from engrain.wiki.markup import safe_name
 from engrain.wiki.results import Remark, Written
 
 
 @dataclass(slots=True)
-class Ledger:
+class Checksums:
     owner: str = ""
     """A digest of the scope's name."""
     files: dict[str, str] = field(default_factory=dict)
@@ -27,20 +27,17 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def read_ledger(folder: Path) -> Ledger:
-    """A ledger that is missing or damaged is empty, which makes every file that differs a person's."""
-    try:
-        given = json.loads(files.as_text(files.read_bytes(folder / LEDGER)))
-        return Ledger(str(given["owner"]), {name: str(each) for name, each in given["files"].items() if _is_ours(name)})
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return Ledger()
+def checksums_in(folder: Path) -> Checksums:
+    """Returns what was written to the folder. If that is unknown, every file that differs counts as a person's."""
+    owner, written = read_checksums(folder)
+    return Checksums(owner, {name: checksum for name, checksum in written.items() if _is_ours(name)})
 
 
 def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: bool = False) -> Written:
     """Makes the folder hold these files, by path, and no page that it held before."""
-    ledger = read_ledger(folder)
-    before = dict(ledger.files)
-    if ledger.files and ledger.owner != digest(scope) and not force:
+    checksums = checksums_in(folder)
+    before = dict(checksums.files)
+    if checksums.files and checksums.owner != digest(scope) and not force:
         raise InvalidInput(
             f"{folder} holds the wiki of another scope. Choose another folder, or replace it with force."
         )
@@ -54,7 +51,7 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
         # Removals go first, as a disk may not tell an old name from a new one that differs in case.
         for name in (*sorted(before.keys() - texts.keys()), *texts):
             try:
-                done[outcome := _settle(folder, name, texts.get(name), ledger, force=force)].append(name)
+                done[outcome := _settle(folder, name, texts.get(name), checksums, force=force)].append(name)
             except OSError as error:
                 problems.append(f"{folder / name} cannot be changed ({error.strerror}).")
                 continue
@@ -62,8 +59,8 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
             if outcome == "kept" and (name not in texts or before.get(name) != digest(texts[name])):
                 problems.append(f"{folder / name} has a person's edits, so it was left as it is. Move it, or force.")
     finally:
-        if ledger.files != before or (ledger.files and ledger.owner != digest(scope)):
-            _save_ledger(folder, Ledger(digest(scope), ledger.files))
+        if checksums.files != before or (checksums.files and checksums.owner != digest(scope)):
+            _save_checksums(folder, Checksums(digest(scope), checksums.files))
     return Written(
         folder=str(folder),
         written=tuple(done["written"]),
@@ -76,16 +73,16 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
 
 def out_of_step(folder: Path, texts: Mapping[str, str]) -> Iterator[Remark]:
     """The files that were written from pages which have since changed or gone."""
-    for name, written in read_ledger(folder).files.items():
+    for name, written in checksums_in(folder).files.items():
         if (name not in texts or digest(texts[name]) != written) and (folder / name).exists():
             yield Remark(page=name, kind="stale", detail="The wiki has changed since. Write the folder again.")
 
 
-def _settle(folder: Path, name: str, text: str | None, ledger: Ledger, *, force: bool) -> str:
+def _settle(folder: Path, name: str, text: str | None, checksums: Checksums, *, force: bool) -> str:
     path = folder / name
     if not path.parent.resolve().is_relative_to(folder.resolve()):
         raise OSError(0, "a link leads out of the folder")
-    wanted, written, found = None if text is None else digest(text), ledger.files.get(name), _on_disk(path)
+    wanted, written, found = None if text is None else digest(text), checksums.files.get(name), _on_disk(path)
     if found == wanted:
         outcome = "gone" if text is None else "unchanged"
     elif found not in (None, written) and not force:
@@ -98,8 +95,8 @@ def _settle(folder: Path, name: str, text: str | None, ledger: Ledger, *, force:
     else:
         _replace(folder, name, text)
         outcome = "written"
-    ledger.files.pop(name, None)
-    ledger.files.update({name: wanted} if wanted else {})
+    checksums.files.pop(name, None)
+    checksums.files.update({name: wanted} if wanted else {})
     return outcome
 
 
@@ -120,18 +117,18 @@ def _replace(folder: Path, name: str, text: str) -> None:
         draft.write_bytes(text.encode())
 
 
-def _save_ledger(folder: Path, ledger: Ledger) -> None:
+def _save_checksums(folder: Path, checksums: Checksums) -> None:
     try:
-        if ledger.files:
-            _replace(folder, LEDGER, json.dumps({"owner": ledger.owner, "files": ledger.files}, sort_keys=True))
+        if checksums.files:
+            _replace(folder, CHECKSUMS, json.dumps(asdict(checksums), sort_keys=True))
         else:
-            (folder / LEDGER).unlink(missing_ok=True)
+            (folder / CHECKSUMS).unlink(missing_ok=True)
     except OSError as error:
         raise InvalidInput(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
 
 
 def _is_ours(name: str) -> bool:
-    """A ledger can be edited like any file, and must not lead to one elsewhere."""
+    """Anyone can edit the checksums, which must not lead to a file elsewhere."""
     path = PurePosixPath(name)
     plain = all(part == safe_name(part) for part in path.parent.parts)
     return plain and path.suffix == ".md" and "\\" not in name and ":" not in name and name.isprintable()

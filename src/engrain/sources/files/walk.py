@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +15,10 @@ from engrain.sources.files.decoding import decoded, encoding_of
 # The later one prevails, so that a "!" line can bring back what is only kept out of version control.
 IGNORE_FILES = (".gitignore", ".engrainignore")
 
-_NOT_THE_USERS = ("node_modules", "__MACOSX")
+_NOT_THE_USERS = ("node_modules", "__pycache__", "__MACOSX")
 _WITH_SKILLS = (".claude", ".agents")
 
-LEDGER = ".engrain-wiki.json"
+CHECKSUMS = ".engrain-wiki.json"
 NOT_FOR_IMPORT = (
     "It is Engrain's own Markdown or CSV export, which is for reading. To import, use the JSON Lines export."
 )
@@ -30,57 +32,53 @@ class _Rules(NamedTuple):
     spec: GitIgnoreSpec
 
 
-def walk(folder: str) -> Iterator[tuple[str, os.stat_result | OSError]]:
-    """Each path in order of name, or why it cannot be read. Links are not followed, as they may lead out."""
-    waiting: list[tuple[str, os.DirEntry[str] | None, tuple[_Rules, ...]]] = [(folder, None, ())]
-    written = {page for above in Path(folder).parents for page in wiki_pages(above)}
-    while waiting:
-        path, entry, rules = waiting.pop()
-        try:
-            if entry and entry.is_file(follow_symlinks=False):
-                yield path, entry.stat(follow_symlinks=False)
-            elif not entry or entry.is_dir(follow_symlinks=False):
-                with os.scandir(path) as listing:
-                    entries = {one.name: one for one in listing}
-                if LEDGER in entries:
-                    written |= wiki_pages(Path(path))
-                rules += tuple(_rules_in(Path(entries[name])) for name in IGNORE_FILES if _is_file(entries.get(name)))
-                names = entries.keys() & {"skills"} if entry and entry.name in _WITH_SKILLS else entries
-                wanted = (entries[name] for name in sorted(names, reverse=True) if not is_hidden(name))
-                waiting += [
-                    (one.path, one, rules)
-                    for one in wanted
-                    if one.path not in written
-                    and not _is_ignored(one.path, rules, is_dir=one.is_dir(follow_symlinks=False))
-                ]
-        except OSError as error:
-            if not entry or not isinstance(error, FileNotFoundError):
-                yield path, error
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which files a walk lists. It never follows a link to a folder."""
 
+    skills: bool = False
+    """Whether to look in .claude/skills and .agents/skills, which are otherwise hidden."""
+    links: bool = False
+    """Whether to list links to files, which may lead out of the folder, and special files."""
+    ignored: bool = False
+    """Whether to list what ignore files leave out, and the pages that a wiki wrote."""
 
-class Ignored:
-    """Whether the ignore files within a folder leave out a path under it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._rules: dict[Path, tuple[_Rules, ...]] = {}
-
-    def __call__(self, path: Path) -> bool:
-        """Raises `OSError` if an ignore file cannot be read."""
-        rules: tuple[_Rules, ...] = ()
-        place = self._folder
-        for name in path.relative_to(self._folder).parts:
-            if place not in self._rules:
-                found = [place / each for each in IGNORE_FILES]
-                self._rules[place] = tuple(_rules_in(one) for one in found if one.is_file() and not one.is_symlink())
-            rules, place = rules + self._rules[place], place / name
-            if _is_ignored(str(place), rules, is_dir=place != path):
+    def hides(self, parts: Sequence[str]) -> bool:
+        """Returns whether a walk skips the path of these names, given from the folder down."""
+        for name, below in zip_longest(parts, parts[1:]):
+            has_skills = self.skills and name in _WITH_SKILLS and below in ("skills", None)
+            if (name.startswith(".") and not has_skills) or name in _NOT_THE_USERS:
                 return True
         return False
 
 
-def is_hidden(name: str) -> bool:
-    return (name[0] == "." and name not in _WITH_SKILLS) or name in _NOT_THE_USERS
+MEMORY_FILES = Selection(skills=True)
+
+
+def walk(folder: str, selection: Selection = MEMORY_FILES) -> Iterator[tuple[str, os.stat_result | OSError]]:
+    """Yields each file's path in order of name, with its status or why it cannot be read."""
+    waiting: list[tuple[str, os.DirEntry[str] | None, tuple[_Rules, ...]]] = [(folder, None, ())]
+    written = set() if selection.ignored else {page for above in Path(folder).parents for page in _wiki_pages(above)}
+    while waiting:
+        path, entry, rules = waiting.pop()
+        try:
+            if entry and not entry.is_dir(follow_symlinks=False):
+                if _is_file(entry) or (selection.links and not os.path.isdir(path)):  # noqa: PTH112 - it never raises
+                    yield path, entry.stat(follow_symlinks=False)
+                continue
+            with os.scandir(path) as listing:
+                entries = {one.name: one for one in listing}
+            if not selection.ignored:
+                written |= _wiki_pages(Path(path)) if CHECKSUMS in entries else set()
+                rules += tuple(_rules_in(Path(entries[name])) for name in IGNORE_FILES if _is_file(entries.get(name)))
+            above = (entry.name,) if entry else ()
+            for name, one in sorted(entries.items(), reverse=True):
+                skipped = selection.hides((*above, name)) or one.path in written
+                if not (skipped or _is_ignored(one.path, rules, is_dir=one.is_dir(follow_symlinks=False))):
+                    waiting.append((one.path, one, rules))
+        except OSError as error:
+            if not entry or not isinstance(error, FileNotFoundError):
+                yield path, error
 
 
 def _is_file(entry: os.DirEntry[str] | None) -> bool:
@@ -109,10 +107,16 @@ def is_readable_export(head: str) -> bool:
     return head[:200].lstrip("\ufeff \n").replace('"', "").replace(";", ",").replace("\t", ",").startswith(_OPENINGS)
 
 
-def wiki_pages(folder: Path) -> set[str]:
-    """The paths of the pages that a wiki wrote to the folder."""
+def read_checksums(folder: Path) -> tuple[str, dict[str, str]]:
+    """Returns the owner of the wiki in a folder, and its pages' checksums by path. Both are empty if unreadable."""
     try:
-        names = json.loads((folder / LEDGER).read_bytes())["files"] if (folder / LEDGER).is_file() else ()
-        return {str(folder / name) for name in names}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        return set()
+        if (folder / CHECKSUMS).is_file():
+            given = json.loads((folder / CHECKSUMS).read_bytes())
+            return str(given["owner"]), {name: str(checksum) for name, checksum in given["files"].items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        pass
+    return "", {}
+
+
+def _wiki_pages(folder: Path) -> set[str]:
+    return {str(folder / name) for name in read_checksums(folder)[1]}

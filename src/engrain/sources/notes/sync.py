@@ -1,22 +1,21 @@
-"""Keeps the notes of a folder in step with the store."""
+"""Updates the store from the notes of a folder."""
 
 import os
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from engrain import inputs
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.records import CURRENT
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.moves import relocated
-from engrain.sources.files.walk import is_hidden
+from engrain.sources.files.scan import FolderScan
+from engrain.sources.files.walk import MEMORY_FILES
 from engrain.sources.notes.read import Note
 from engrain.write.documents import store
 from engrain.write.documents.facts import follow, keep_facts
-from engrain.write.documents.store import Document
 from engrain.write.transaction import Change, changing
 
 COLLECTION = "notes"
@@ -36,9 +35,8 @@ class Workspace:
         self._waiting: list[Note] = []
         self._copies: list[Note] = []
         self._rehearsed: set[str] = set()
-        self._spared: set[str] = set()
         self._unseen: set[int] = set()
-        self._moves: list[tuple[str, str]] = []
+        self.scan = FolderScan(Path(folder or ""), MEMORY_FILES)
         self.counts = Counter[str]()
         if folder:
             with scope.read() as reader:
@@ -50,10 +48,6 @@ class Workspace:
         known = manifest in self._unseen
         self._unseen.discard(manifest)
         return known
-
-    def spare(self, place: str) -> None:
-        """A file or folder that was not read is not taken for deleted."""
-        self._spared.add(inputs.storable(place))
 
     def take(self, note: Note) -> None:
         self._waiting.append(note)
@@ -68,7 +62,7 @@ class Workspace:
         for start in range(0, len(unseen), BATCH_NOTES):
             with changing(self._scope, dry_run=self._dry_run) as change:
                 for document in map(store.document_in, change.rows(unseen[start : start + BATCH_NOTES])):
-                    if document.row.seq in left or self._is_gone(document):
+                    if document.row.seq in left or self.scan.is_gone(document.path):
                         retired = store.retire_document(change, document)
                         keep_facts(change, (), (), retired)
                         self.counts["retired"] += len(retired)
@@ -96,7 +90,7 @@ class Workspace:
             if (twins and not moved) or note.digest in self._rehearsed:
                 return False
         if moved:
-            self._moves.append((moved.path, note.path))
+            self.scan.moves.append((moved.path, note.path))
         if self._dry_run:
             self._rehearsed.add(note.digest)
         mtime = stat.st_mtime_ns if stat else 0
@@ -118,23 +112,12 @@ class Workspace:
 
     def _left_behind(self) -> set[int]:
         """The manifests of a folder that moved here, whose files were edited or deleted on the way."""
-        if not (self._folder and self._moves):
+        if not (self._folder and self.scan.moves):
             return set()
         with self._scope.read() as reader:
             stored = {each.path: each.row.seq for each in store.documents(self._scope.store, reader, COLLECTION)}
-        followed = {old for old, _ in self._moves}
-        now = relocated(Path(self._folder), self._moves, stored.keys() | followed)
-        return {stored[old] for old, new in now.items() if old not in followed and not self._is_spared(PurePath(new))}
-
-    def _is_spared(self, path: PurePath) -> bool:
-        return not self._spared.isdisjoint(map(str, (path, *path.parents)))
-
-    def _is_gone(self, document: Document) -> bool:
-        path = PurePath(document.path)
-        if not path.is_relative_to(self._folder or "") or self._is_spared(path):
-            return False
-        # A hidden one was imported by name, and the scan did not look for it.
-        return not (any(map(is_hidden, path.relative_to(self._folder or "").parts)) and os.path.lexists(path))
+        followed = {old for old, _ in self.scan.moves}
+        return {stored[old] for old in self.scan.relocated(stored.keys() | followed) if old not in followed}
 
 
 def _written(mtime: int, now: datetime) -> datetime:
