@@ -13,6 +13,10 @@ export type Kind =
   | "procedure"
   | "observation"
   | "belief";
+export type MemoryFunction = "factual" | "experiential" | "working";
+export type Form = "token" | "latent" | "parametric";
+/** A label such as "joy", or its parts. */
+export type Emotion = string | { label?: string; valence?: number; arousal?: number; dominance?: number };
 export type Metadata = Record<string, unknown>;
 export type When = Date | string;
 
@@ -146,6 +150,17 @@ export interface Abortable {
   signal?: AbortSignal;
 }
 
+/** How much each signal counts in the order of the hits. */
+export interface Weights {
+  meaning?: number;
+  recency?: number;
+  importance?: number;
+  mood?: number;
+  belief?: number;
+  keyword?: number;
+  vector?: number;
+}
+
 export interface Filters {
   now?: When;
   as_of?: When;
@@ -159,6 +174,15 @@ export interface Filters {
   /** Further scopes to read. */
   also?: string[];
   deep?: boolean;
+  /** Also what the graph reaches in that many steps. */
+  related?: number;
+  functions?: MemoryFunction[];
+  forms?: Form[];
+  /** Your own vector to search with. */
+  vector?: number[];
+  weights?: Weights;
+  /** The mood to match, with `weights.mood`. */
+  mood?: Emotion;
 }
 
 export interface RecallOptions extends Filters, Abortable {
@@ -167,6 +191,8 @@ export interface RecallOptions extends Filters, Abortable {
 
 export interface ContextOptions extends Filters, Abortable {
   max_tokens?: number;
+  /** Whether the working buffer joins in. By default it does. */
+  working?: boolean;
   /** Whether passages of the wiki join in. By default, when the prompt calls for them. */
   wiki?: "auto" | "always" | "never";
   /** What is returned does not count as used. */
@@ -183,11 +209,24 @@ export interface Changes extends Abortable {
   expires?: When;
   pinned?: boolean;
   metadata?: Metadata;
+  emotion?: Emotion;
 }
 
 export interface RememberOptions extends Omit<Changes, "text"> {
-  entities?: string[];
+  /** Names, or names with their types. */
+  entities?: string[] | Record<string, string>;
   triple?: [subject: string, predicate: string, value: string];
+  /** It never fades. */
+  lasting?: boolean;
+  function?: MemoryFunction;
+  form?: Form;
+  /** Your own vector for it. */
+  vector?: number[];
+  /** For a belief, how hard it is to revise: 0 to 1. */
+  resistance?: number;
+  /** The ids of facts that it is evidence for, and against. */
+  supports?: string[];
+  contradicts?: string[];
 }
 
 export interface RecordsOptions extends Abortable {

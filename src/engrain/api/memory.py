@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from engrain import inputs
 from engrain.core.events import EventName, Handler
+from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.core.usage import Usage
@@ -21,7 +22,7 @@ from engrain.index.space import Vectoriser
 from engrain.inputs import When
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
-from engrain.read.context.overview import find_widely
+from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Options, Request, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
 from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
     from engrain.api.tools.toolset import Folders, Tools
     from engrain.api.wiki import Wiki
     from engrain.api.working import Working
-
-_PAGE = 500
 
 
 class Memory:
@@ -171,7 +170,7 @@ class Memory:
         """The records that best answer the query, best first."""
         limit = inputs.count(limit, "limit")
         asked = request(self._scope, query, options)
-        hits = [found.hit for found in find_widely(asked, limit)]
+        hits = [found.hit for found in recall(asked, limit)]
         self._recalled(asked, hits)
         return hits
 
@@ -209,7 +208,7 @@ class Memory:
         from engrain.read.ask import ask
 
         asked = request(self._scope, question, options)
-        answer = ask(self._scope, asked)
+        answer = ask(asked)
         self._recalled(asked, answer.sources)
         return answer
 
@@ -505,15 +504,8 @@ class Memory:
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
         self._scope.runtime.usage.flush()
-        after = 0
-        while True:
-            # No transaction stays open while the caller works, so it may write as it reads.
-            with self._scope.read() as reader:
-                rows = reader.page(after, _PAGE, level=level, status=status)
+        for rows in row_pages(self._scope, level=level, status=status):
             yield from (self._scope.as_it_stands(row.record) for row in rows)
-            if len(rows) < _PAGE:
-                return
-            after = rows[-1].seq
 
 
 def scope_of(memory: Memory) -> Scope:

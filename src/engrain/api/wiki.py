@@ -11,9 +11,9 @@ from engrain.wiki import files, folders, search, storage, upkeep
 from engrain.wiki.compiler import Effort
 from engrain.wiki.intake import Intake, Taken
 from engrain.wiki.render import Site
-from engrain.wiki.rerank import RERANKERS
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
 from engrain.wiki.schema import INDEX, PASSAGE, load_schema
+from engrain.wiki.search import RERANKERS
 from engrain.wiki.statements import title_of
 from engrain.write.screen.redaction import screened
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TextIO
 
 from engrain import inputs
+from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
@@ -21,7 +22,6 @@ from engrain.records import Level, Record
 from engrain.store.protocol import Row
 from engrain.text.spreadsheet import as_spreadsheet_text
 
-_PAGE = 1000
 _COLUMNS = (
     "scope", "id", "level", "kind", "status", "at", "valid_from", "valid_to", "role", "name", "session", "topic",
     "text", "importance", "confidence", "uses", "sources", "metadata",
@@ -60,10 +60,8 @@ def _rows(runtime: Runtime, scopes: Sequence[str]) -> Iterator[Row]:
     for scope in scopes:
         with runtime.store.read(scope) as reader:
             for level in entries.LEVELS:
-                after = 0
-                while page := reader.page(after, _PAGE, level=level, status=None):
+                for page in row_pages(reader, level=level, status=None):
                     yield from page
-                    after = page[-1].seq
 
 
 def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None) -> None:

@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
 
 from engrain.core import keys
+from engrain.core.paging import row_pages
 from engrain.graph.names import alias_in
 from engrain.graph.results import Entity
 from engrain.graph.stated import named_in
@@ -12,7 +13,6 @@ from engrain.graph.view import View
 from engrain.records import CURRENT, Level
 from engrain.store.protocol import Reader, Row, Version
 
-_PAGE = 2_000
 _SCOPES_KEPT = 4
 
 Named = tuple[str, str]
@@ -91,10 +91,8 @@ def listed(view: View, reader: Reader, counts: Counter[Named], search: str, kind
 
 
 def every_row(reader: Reader, level: Level | None) -> Iterator[Row]:
-    after = 0
-    while rows := reader.page(after, _PAGE, level=level, status=None):
+    for rows in row_pages(reader, level=level, status=None):
         yield from rows
-        after = rows[-1].seq
 
 
 def _folded_names(row: Row) -> list[Named]:

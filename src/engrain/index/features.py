@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from engrain.index.columns import Floats, Ints
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
-from engrain.text.chatter import CHATTER
+from engrain.text.english.chatter import CHATTER
 from engrain.text.lexicon import rarities
 
 # Terms are hashed into so many numbers. Where they are all there is to go by, fewer may collide.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
 from engrain.manage import secrets
 from engrain.records import CURRENT, Level, Status
@@ -17,7 +18,6 @@ from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, versions
 
-_PAGE = 500
 _PREVIEW = 100
 _SURE = 0.75
 _SEVERITIES = ("high", "medium", "low")
@@ -46,14 +46,7 @@ def clean(scope: Scope, *, apply: bool, progress: Progress | None = None) -> Cle
 
 def _pages(scope: Scope) -> Iterator[Sequence[Row]]:
     for level in (None, Level.LINK):
-        after = 0
-        while True:
-            with scope.read() as reader:
-                rows = reader.page(after, _PAGE, level=level, status=None)
-            if not rows:
-                break
-            after = rows[-1].seq
-            yield rows
+        yield from row_pages(scope, level=level, status=None)
 
 
 def _findings(settings: Settings, row: Row) -> Iterator[Finding]:

@@ -14,7 +14,8 @@ from engrain.manage.hierarchy.wording import word
 from engrain.records import CURRENT, Kind, Level, Record
 from engrain.reports import Pattern, Reflection
 from engrain.store.protocol import Reader, Row
-from engrain.text import block, vocabulary
+from engrain.text import block
+from engrain.text.english import vocabulary
 from engrain.text.passages import sentences
 from engrain.text.terms import words
 from engrain.write.facts.conflicts import conflicts

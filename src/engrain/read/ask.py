@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from engrain.core.scope import Scope
 from engrain.errors import MissingExtra, ModelError
 from engrain.models.chat import Chat
 from engrain.read.context import lines
@@ -44,13 +43,13 @@ class Evidence(NamedTuple):
     """What is shown of it, on one line."""
 
 
-def ask(scope: Scope, asked: Request) -> Answer:
+def ask(asked: Request) -> Answer:
     candidates = find(asked, candidates_for(_EVIDENCE_TOKENS))
     packed = pack(asked.query.text, candidates, _EVIDENCE_TOKENS, estimate_tokens)
     relevant = {hit.record.id for hit in packed.hits}
     evidence = [_evidence(found) for found in candidates if found.hit.record.id in relevant]
     question = f"(Asked on {asked.query.now.date()}.) {asked.query.text}"
-    return answer_from(scope.chat(), question, evidence)
+    return answer_from(asked.scope.chat(), question, evidence)
 
 
 def answer_from(chat: Chat | None, question: str, evidence: Sequence[Evidence]) -> Answer:

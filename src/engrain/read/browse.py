@@ -8,6 +8,7 @@ from typing import Any
 
 from engrain import inputs
 from engrain.core import keys
+from engrain.core.paging import first_page
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
@@ -30,8 +31,8 @@ def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listi
     scope.runtime.usage.flush()
     with scope.read() as reader:
         rows = reader.select(_selection(scope, reader, **wanted), after, limit + 1)
-    records = tuple(scope.as_it_stands(row.record) for row in rows[:limit])
-    return Listing(items=records, next=str(rows[limit - 1].seq) if len(rows) > limit else None)
+    page = first_page(rows, limit, lambda row: row.seq)
+    return Listing(items=tuple(scope.as_it_stands(row.record) for row in page.items), next=page.next)
 
 
 def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
@@ -43,13 +44,14 @@ def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing
             groups[keys.folded(topic)].append(seq)
         matching = (seqs for name, seqs in groups.items() if search in _spaced(name))
         left = [seqs for seqs in matching if after is None or seqs[0] < after]
-        shown = [seq for seqs in left[:limit] for seq in seqs[:_FACTS_SHOWN]]
+        page = first_page(left, limit, lambda seqs: seqs[0])
+        shown = [seq for seqs in page.items for seq in seqs[:_FACTS_SHOWN]]
         records = {row.seq: scope.as_it_stands(row.record) for row in reader.rows(shown)}
     found = tuple(
         Topic(name=records[seqs[0]].topic or "", count=len(seqs), facts=tuple(records[n] for n in seqs[:_FACTS_SHOWN]))
-        for seqs in left[:limit]
+        for seqs in page.items
     )
-    return Listing(items=found, next=str(left[limit - 1][0]) if len(left) > limit else None)
+    return Listing(items=found, next=page.next)
 
 
 def _spaced(topic: str) -> str:

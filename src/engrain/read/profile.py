@@ -7,15 +7,14 @@ from dataclasses import replace
 
 from engrain.core.scope import Scope
 from engrain.read.context import lines
-from engrain.read.context.pack import frame_tokens
+from engrain.read.context.budget import Packer, token_counter
 from engrain.read.salience import salience
 from engrain.records import Hit, Kind, Profile, Record
 from engrain.store.protocol import Reader, Row
-from engrain.text import block, vocabulary
-from engrain.text.chatter import CHATTER
+from engrain.text.english import vocabulary
+from engrain.text.english.chatter import CHATTER
 from engrain.text.passages import passages
 from engrain.text.terms import terms, words
-from engrain.text.token_count import estimate_tokens
 
 # In the order in which they are shown, each with how much it says of who someone is.
 _KINDS = {
@@ -51,8 +50,6 @@ _MOST_SOURCES, _READ_CHARACTERS = 50, 500
 
 
 def profile(scopes: Sequence[Scope], max_tokens: int) -> Profile:
-    count = scopes[0].settings.count_tokens or estimate_tokens
-    room = max_tokens - frame_tokens(count)
     limit = min(max(max_tokens // _TOKENS_A_CANDIDATE, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
     rows: list[Row] = []
     for number, scope in enumerate(scopes):
@@ -64,21 +61,10 @@ def profile(scopes: Sequence[Scope], max_tokens: int) -> Profile:
             if (row.record.name, row.record.text) not in said
         ]
     standing = {row.seq for row in rows if row.record.pinned or row.record.kind is Kind.INSTRUCTION}
-    chosen: list[tuple[Row, str]] = []
-    misses = 0
-    for row in _by_worth(rows, standing):
-        if (tokens := count(f"{(line := _line(row.record))}\n")) <= room:
-            chosen.append((row, line))
-            room -= tokens
-        elif (misses := misses + 1) == _MISSES:
-            break
-    # The caller's counter need not add up line by line.
-    while chosen:
-        shown = sorted(chosen, key=lambda each: _place(each[0]))
-        if (tokens := count(text := block.wrap(line for _, line in shown))) <= max_tokens:
-            return Profile(text=text, records=tuple(row.record for row, _ in chosen), tokens=tokens)
-        chosen.pop()
-    return Profile()
+    packer = Packer(max_tokens, token_counter(scopes[0].settings), order=_place)
+    packer.fill(_by_worth(rows, standing), lambda row: [_line(row.record)], misses=_MISSES)
+    text, tokens = packer.finish()
+    return Profile(text=text, records=tuple(line.item.record for line in packer.lines), tokens=tokens)
 
 
 def _candidates(scope: Scope, limit: int) -> list[Row]:

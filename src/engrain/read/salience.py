@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from engrain.store.protocol import Row
-from engrain.text import vocabulary
+from engrain.text.english import vocabulary
 from engrain.text.phrases import phrases
 from engrain.text.terms import words
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from engrain.index.conversation import Speakers
 from engrain.search.query import Query
 from engrain.text.analysis import term_hash
-from engrain.text.cues import CUES, FRAMING, SMALL_TALK
 from engrain.text.dates import expressions
+from engrain.text.english.cues import CUES, FRAMING, SMALL_TALK
 from engrain.text.terms import is_unspaced, terms, token_terms, tokens
 
 # How much a term counts when it says how, when or of whom the query asks, and not what about.

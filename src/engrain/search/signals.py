@@ -10,7 +10,7 @@ from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import NOBODY, ROLES
 from engrain.search.candidates import REACH, Candidates, gather
-from engrain.search.filters import eligible
+from engrain.search.filters import passage_mask
 from engrain.search.intent import Intent, understand
 from engrain.search.keywords import Keywords, match_keywords
 from engrain.search.query import Filters, Query
@@ -47,7 +47,7 @@ def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Ev
     intent = understand(query, index.speakers)
     keywords = match_keywords(index, intent)
     meaning = measure_meaning(index, query, keywords)
-    candidates = gather(index, intent, keywords, meaning, eligible(index, filters), limit)
+    candidates = gather(index, intent, keywords, meaning, passage_mask(index, filters), limit)
     if candidates is None:
         return None
     trust = 0.0 if meaning is None else _FOREIGN_TRUST if intent.foreign and not query.multilingual else 1.0

@@ -13,7 +13,7 @@ import zlib
 from enum import IntFlag, auto
 from functools import lru_cache
 
-from engrain.text import vocabulary
+from engrain.text.english import vocabulary
 from engrain.text.passages import passages
 from engrain.text.terms import token_terms, tokens
 

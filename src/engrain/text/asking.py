@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
+from engrain.text.english.vocabulary import word_set
+
 SPEAKER = "@"
 """Stands for whoever says "I"."""
 FIRST_PERSON = frozenset({"i", "i'm", "i've", "we", "me", "user", "user's"})
 OWNING = frozenset({"my", "our"})
-PROPOSING = frozenset(
-    """let's lets should shall try trying going gonna will i'll we'll can could please want plan planning about need
+PROPOSING = word_set("""
+    let's lets should shall try trying going gonna will i'll we'll can could please want plan planning about need
     maybe again ok okay safe time next upgrade update bump install run deploy switch change enable disable
-    """.split()  # noqa: SIM905
-)
+""")
 """A prompt with one of these may propose to do something."""
 LONGEST_TOPIC = 3
 

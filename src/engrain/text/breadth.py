@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from engrain.records import Kind
+from engrain.text.english.vocabulary import word_set
 from engrain.text.terms import terms, token_terms, tokens
 
 _LONGEST_PROMPT = 160
@@ -23,8 +24,8 @@ _DOINGS = re.compile(
     r"|\bwhat (?:\w+ ){1,4}(?:(?:talk|talked|spoken|chat|chatted) about|discuss|discussed|work on|worked on)\b"
 )
 _ALL_THERE_IS = re.compile(r"^what (?:do|have|can) you (?:know|remember|learned|recall)$")
-_OWN = frozenset("i me my myself we us our ourselves user users user's i've i'm we've".split())  # noqa: SIM905
-_STATING = frozenset("i we i'm i've i'd love like enjoy".split())  # noqa: SIM905
+_OWN = word_set("i me my myself we us our ourselves user users user's i've i'm we've")
+_STATING = word_set("i we i'm i've i'd love like enjoy")
 _LATELY = frozenset(terms("lately recently recent latest current currently nowadays days now new ongoing"))
 
 _ASPECTS = {

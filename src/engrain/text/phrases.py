@@ -7,10 +7,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from engrain.text.analysis import term_hash
-from engrain.text.chatter import ADJECTIVE_ENDINGS, BEFORE_NAMES, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER, JOINERS
+from engrain.text.english.chatter import ADJECTIVE_ENDINGS, BEFORE_NAMES, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER, JOINERS
+from engrain.text.english.vocabulary import STOP_WORDS
 from engrain.text.lexicon import look_up
 from engrain.text.terms import is_unspaced, terms
-from engrain.text.vocabulary import STOP_WORDS
 
 _WORD_OR_MARK = re.compile(r"\w+(?:[-'’.]\w+)*[+#]*|[^\w\s]")
 _ADDRESS = re.compile(r"\b\w{1,16}://\S+|\[[^\]\n]{0,200}(?:\]|$)|^[^\[\n]{0,200}\]")

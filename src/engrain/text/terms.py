@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from engrain.text.vocabulary import BASE_FORMS, STOP_WORDS
+from engrain.text.english.vocabulary import BASE_FORMS, STOP_WORDS
 
 # Scripts without spaces between words, and Hangul, whose particles join theirs.
 _UNSPACED = (

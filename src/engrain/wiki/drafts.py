@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from engrain.text.english import documents as english
 from engrain.text.terms import terms
-from engrain.wiki import english
 from engrain.wiki.phrases import key_of, rarity
 from engrain.wiki.schema import PageType
 from engrain.wiki.statements import Statement, Text, is_page_number

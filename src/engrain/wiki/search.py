@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
-from functools import partial
+from dataclasses import fields
+from functools import cache
+from typing import cast
 
 from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.errors import InvalidInput
+from engrain.models.protocols import Reranker
+from engrain.models.resolve import resolve_reranker
 from engrain.read.ask import Evidence, answer_from
 from engrain.read.context.pack import candidates_for, pack
-from engrain.read.context.wiki import look, on_the_subject
-from engrain.read.recall.hits import Found, Searcher, in_step
+from engrain.read.context.wiki import on_the_subject, wiki_retriever
+from engrain.read.recall import rerank
+from engrain.read.recall.hits import Found, sort_scores
 from engrain.read.recall.multihop import follow_names
 from engrain.read.recall.request import Request, request
 from engrain.records import Hit, Level
@@ -19,14 +24,18 @@ from engrain.text import block
 from engrain.text.passages import passages
 from engrain.text.terms import terms
 from engrain.text.token_count import estimate_tokens
-from engrain.wiki import rerank, storage
+from engrain.wiki import storage
 from engrain.wiki.phrases import rarity
 from engrain.wiki.results import WikiAnswer, WikiHit
 from engrain.wiki.schema import PASSAGE
 from engrain.wiki.statements import Statement, heading_of, statements_in
 from engrain.wiki.storage import Shelved
 
+RERANKERS = ("cross-encoder", "llm")
+
 _POOL = 40
+# A document's passage stands alone better than a message does, so the cross-encoder is believed more than in recall.
+_RERANKER_WEIGHT = 0.5
 _EVIDENCE_TOKENS = 1500
 # A query asks for a page when the page's title is at least this much of it.
 _NAMES_THE_PAGE = 0.6
@@ -42,8 +51,8 @@ def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, 
     found = _passages(asked, pool) if types is None or PASSAGE in types else []
     ranked = _mixed(asked.query.text, found, _pages(asked, pool, types))
     if reranker:
-        ranked = rerank.reranked(scope, asked.query.text, ranked, reranker)
-    return _hits(scope, [each.hit for each in in_step(ranked)[:limit]])
+        ranked = _reranked(scope, asked.query.text, ranked, reranker)
+    return _hits(scope, [each.hit for each in sort_scores(ranked)[:limit]])
 
 
 def ask(scope: Scope, question: str) -> WikiAnswer:
@@ -62,7 +71,7 @@ def ask(scope: Scope, question: str) -> WikiAnswer:
 def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
     """The statements that speak of the topic, or open a section on it, each with how much."""
     asked = request(scope, topic, {})
-    found = look(scope, asked.query, replace(asked.filters, levels=frozenset({Level.PASSAGE})), _POOL)
+    found = wiki_retriever(scope, asked, Level.PASSAGE).search(_POOL)
     wanted = frozenset(terms(topic))
     scores: dict[Statement, float] = {}
     for each in sorted(found, key=lambda each: each.row.seq):
@@ -80,21 +89,32 @@ def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
 
 def _passages(asked: Request, limit: int) -> list[Found]:
     """Documents name each other's subjects, so the names in the best are followed to what those leave open."""
-    (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PASSAGE}))
-    searcher = Searcher(
-        scope=scope, query=asked.query, filters=filters, indexes=(True,),
-        look=partial(look, scope),
-    )  # fmt: skip
-    return follow_names(searcher, in_step(searcher.search(asked.query, limit)))
+    retriever = wiki_retriever(asked.scope, asked, Level.PASSAGE)
+    return follow_names(retriever, sort_scores(retriever.search(limit)))
 
 
 def _pages(asked: Request, limit: int, types: Collection[str] | None) -> list[Found]:
-    (scope,), filters = asked.scopes, replace(asked.filters, levels=frozenset({Level.PAGE}))
+    scope = asked.scope
+    retriever = wiki_retriever(scope, asked, Level.PAGE)
     if types is not None:
         with scope.read() as reader:
             filed = reader.find_any([keys.metadata(scope.store, "page_type", name) for name in types])
-        filters = replace(filters, seqs={seq for _, seq in filed})
-    return look(scope, asked.query, filters, limit)
+        retriever = retriever.among({seq for _, seq in filed})
+    return retriever.search(limit)
+
+
+def _reranked(scope: Scope, query: str, ranked: list[Found], by: str) -> list[Found]:
+    """Returns the hits in the model's order. A failure is raised: the caller must not take another order for it."""
+    if by != "llm":
+        return rerank.cross_encoded(scope.reranker or _default_reranker(), query, sort_scores(ranked), _RERANKER_WEIGHT)
+    if (chat := scope.chat()) is None:
+        raise InvalidInput('rerank="llm" needs a language model. Give one as `llm`, or use "cross-encoder".')
+    return rerank.chosen_by_llm(chat, query, sort_scores(ranked))
+
+
+@cache
+def _default_reranker() -> Reranker:
+    return cast(Reranker, resolve_reranker("default"))
 
 
 def _mixed(query: str, found: Sequence[Found], pages: Sequence[Found]) -> list[Found]:

@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 
 from engrain.store.protocol import Row
 from engrain.text import markdown
+from engrain.text.english import documents as english
 from engrain.text.passages import sentences
 from engrain.text.terms import is_unspaced, terms, words
-from engrain.wiki import english
 from engrain.wiki.links import WIKILINK
 
 _INLINE = MarkdownIt("commonmark").enable("strikethrough")

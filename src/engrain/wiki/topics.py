@@ -9,10 +9,10 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from engrain.text.english import documents as english
+from engrain.text.english.vocabulary import STOP_WORDS
 from engrain.text.names import proper_names
 from engrain.text.terms import terms
-from engrain.text.vocabulary import STOP_WORDS
-from engrain.wiki import english
 from engrain.wiki.phrases import Key, Phrases, is_everyday, is_telling, key_of, rarity
 from engrain.wiki.schema import PageType, Schema, type_for
 from engrain.wiki.statements import Statement, Text, is_page_number

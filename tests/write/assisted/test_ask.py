@@ -9,7 +9,7 @@ from support.reviewer import said
 from engrain import AsyncMemory, InvalidInput, Memory, ModelUnavailable, Reply
 from engrain.api.memory import scope_of
 from engrain.cli import command
-from engrain.read.recall.deep import hypothetical_answer
+from engrain.read.recall.hyde import hypothetical_answer
 
 MOVE = [said("I live in Berlin.", "2025-01-10"), said("We moved to Lisbon.", "2025-06-12", name=None)]
 QUESTION = "Do I live in Berlin?"

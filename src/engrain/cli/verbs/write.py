@@ -9,7 +9,7 @@ from engrain import inputs
 from engrain.cli import arguments, terminal, views
 from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
-from engrain.records import Kind, Record, Status
+from engrain.records import Form, Function, Kind, Record, Status
 
 _conversation = arguments.together(
     click.option("--session", metavar="NAME", help="The session of messages that name none."),
@@ -80,6 +80,8 @@ def retain(run: Run, text: tuple[str, ...], session: str | None, embed: bool, pl
 @click.option("--triple", nargs=3, metavar="SUBJECT PREDICATE VALUE", help="Its structure, if you know it.")
 @click.option("--entity", "entities", metavar="NAME", multiple=True, help="A name it speaks of. Repeatable.")
 @click.option("--lasting", is_flag=True, default=None, help="It must never fade.")
+@click.option("--function", type=click.Choice([each.value for each in Function]), help="What it is for.")
+@click.option("--form", type=click.Choice([each.value for each in Form]), help="How it is held.")
 @click.option("--resistance", type=float, metavar="0..1", help="For a belief, how hard it is to revise.")
 @click.option("--supports", metavar="ID", multiple=True, help="A fact that it is evidence for. Repeatable.")
 @click.option("--contradicts", metavar="ID", multiple=True, help="A fact that it is evidence against. Repeatable.")

@@ -1,7 +1,7 @@
 """Groups points that are alike, in time that grows little faster than their number."""
 
-import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,16 @@ from engrain.index.columns import Floats, Ints
 _BLOCK = 1500
 _SAMPLE = 600
 _ROUNDS = 5
+
+
+class Merge(NamedTuple):
+    """Two groups become one. Each is named by its last point, and the result by `kept`."""
+
+    kept: int
+    absorbed: int
+    similarity: float
+    """The mean over all pairs of a point from each."""
+    size: int
 
 
 def coherence(points: Floats) -> float:
@@ -28,18 +38,44 @@ def clusters(points: Floats, *, most: int, least: float) -> list[Ints]:
 
 
 def _linked(points: Floats, most: int, least: float) -> Iterator[Ints]:
-    if len(points) < 2:
-        yield from np.arange(len(points))[:, None]
-        return
-    from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import squareform
+    """Yields the largest groups of the average-linkage tree that are small and coherent enough."""
+    groups = {place: [place] for place in range(len(points))}
+    for kept, absorbed, similarity, size in average_linkage(points):
+        # A merge that is refused is followed only by larger and looser ones, which are refused too.
+        if similarity >= least and size <= most:
+            groups[kept] = groups.pop(absorbed) + groups.pop(kept)
+    if groups:
+        yield from _packed(points, sorted(groups.values(), key=len, reverse=True), most, least)
 
-    distances = squareform(np.maximum(1 - points @ points.T, 0), checks=False)
-    groups = {number: [number] for number in range(len(points))}
-    for number, (left, right, distance, size) in enumerate(linkage(distances, "average").tolist(), len(points)):
-        if 1 - distance >= least and size <= most:
-            groups[number] = groups.pop(int(left)) + groups.pop(int(right))
-    yield from _packed(points, sorted(groups.values(), key=len, reverse=True), most, least)
+
+def average_linkage(points: Floats) -> list[Merge]:
+    """Returns the merges of average-linkage clustering by dot product, the most similar first.
+
+    It follows a chain of nearest neighbours until two are each other's nearest (Müllner, 2011), in quadratic time.
+    """
+    similarity = np.minimum(points @ points.T, 1).astype(np.float64)
+    np.fill_diagonal(similarity, -np.inf)
+    sizes = np.ones(len(points), np.int64)
+    # Rounding must not rank a merge ahead of those that made its parts.
+    ceilings = np.ones(len(points))
+    merges: list[Merge] = []
+    chain: list[int] = []
+    while len(merges) < len(points) - 1:
+        chain = chain or [int(sizes.astype(bool).argmax())]
+        row = similarity[chain[-1]]
+        nearest = int(row.argmax())
+        if len(chain) < 2 or row[nearest] > row[chain[-2]]:
+            chain.append(nearest)
+            continue
+        absorbed, kept = sorted((chain.pop(), chain.pop()))
+        size = int(sizes[absorbed] + sizes[kept])
+        ceilings[kept] = min(similarity[absorbed, kept], ceilings[absorbed], ceilings[kept])
+        merges.append(Merge(kept, absorbed, float(ceilings[kept]), size))
+        mean = (sizes[absorbed] * similarity[absorbed] + sizes[kept] * similarity[kept]) / size
+        similarity[kept] = similarity[:, kept] = mean
+        similarity[absorbed] = similarity[:, absorbed] = -np.inf
+        sizes[kept], sizes[absorbed] = size, 0
+    return sorted(merges, key=lambda merge: -merge.similarity)
 
 
 def _packed(points: Floats, groups: list[list[int]], most: int, least: float) -> Iterator[Ints]:
@@ -67,15 +103,24 @@ def _blocks(points: Floats, chosen: Ints) -> Iterator[Ints]:
     if len(chosen) <= _BLOCK:
         yield chosen
         return
-    from scipy.cluster.vq import kmeans2
-
-    sample = points[chosen[:: len(chosen) // _SAMPLE]]
-    with warnings.catch_warnings():
-        # It warns when all points are equal; the split below does not mind.
-        warnings.simplefilter("ignore")
-        centres, _ = kmeans2(sample, np.array([half.mean(axis=0) for half in (sample[::2], sample[1::2])]), _ROUNDS)
-    sides = (points @ (centres[0] - centres[1]))[chosen] - ((centres[0] ** 2).sum() - (centres[1] ** 2).sum()) / 2
+    sides = _sides(points, _two_means(points[chosen[:: len(chosen) // _SAMPLE]]))[chosen]
     order = chosen[sides.argsort(kind="stable")]
     middle = int(np.clip((sides < 0).sum(), len(chosen) // 5, len(chosen) - len(chosen) // 5))
     yield from _blocks(points, np.sort(order[:middle]))
     yield from _blocks(points, np.sort(order[middle:]))
+
+
+def _two_means(points: Floats) -> Floats:
+    """Returns two centres for the points, by a few rounds of Lloyd's algorithm."""
+    centres = np.array([points[::2].mean(axis=0), points[1::2].mean(axis=0)])
+    for _ in range(_ROUNDS):
+        first = _sides(points, centres) >= 0
+        if first.any() and not first.all():
+            centres = np.array([points[first].mean(axis=0), points[~first].mean(axis=0)])
+    return centres
+
+
+def _sides(points: Floats, centres: Floats) -> Floats:
+    """Returns for each point a number that is positive if it is nearer the first of two centres."""
+    sides: Floats = points @ (centres[0] - centres[1]) - ((centres[0] ** 2).sum() - (centres[1] ** 2).sum()) / 2
+    return sides

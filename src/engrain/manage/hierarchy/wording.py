@@ -9,8 +9,9 @@ from engrain.core.keys import Rank, rank_of
 from engrain.index.columns import Floats
 from engrain.records import Record
 from engrain.store.protocol import Row
-from engrain.text import block, vocabulary
-from engrain.text.chatter import LEANING_OPENERS
+from engrain.text import block
+from engrain.text.english import vocabulary
+from engrain.text.english.chatter import LEANING_OPENERS
 from engrain.text.passages import sentences
 from engrain.text.phrases import Phrase, phrases, title
 from engrain.text.terms import terms, words

@@ -1,44 +1,47 @@
 """Puts a context together from its parts, each within its share of the budget."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
-from engrain.read.context.overview import broad_context, find_widely
-from engrain.read.context.wiki import Mode, for_context, is_wikis
+from engrain.read.context.budget import CountTokens, Packer, token_counter
+from engrain.read.context.overview import broad_context
+from engrain.read.context.wiki import Mode, for_context, is_wiki_passage
 from engrain.read.recall.hits import Found, admits
+from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Request
 from engrain.read.working import held
 from engrain.records import Context, Hit
+from engrain.store.protocol import Row
 from engrain.text import block
 from engrain.text.passages import passages
-from engrain.text.token_count import estimate_tokens
 
 _WORKING_SHARE = 0.25
 
 
 def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
-    count = request.scope.settings.count_tokens or estimate_tokens
+    count = token_counter(request.scope.settings)
     buffer = _working_part(request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
     if broad := broad_context(request, room):
-        return joined([broad, buffer], count)
+        return _concatenated([broad, buffer], count)
     candidates = [
         found
-        for found in find_widely(request, packing.candidates_for(room))
+        for found in recall(request, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
     if request.filters.levels is None:
         # Where derived records are searched too, the wiki's are among them.
-        candidates = [found for found in candidates if not is_wikis(found.row)]
+        candidates = [found for found in candidates if not is_wiki_passage(found.row)]
     most = min(request.scope.settings.wiki_tokens, room)
     cited = for_context(request, wiki, packing.candidates_for(most)) if most else []
-    return joined([*_shared(request.query.text, candidates, cited, room, most, count), buffer], count)
+    return _concatenated([*_shared(request.query.text, candidates, cited, room, most, count), buffer], count)
 
 
 def _shared(
-    query: str, recalled: list[Found], cited: list[Found], room: int, most: int, count: packing.CountTokens
+    query: str, recalled: list[Found], cited: list[Found], room: int, most: int, count: CountTokens
 ) -> list[Context]:
     """Memory and the wiki are each sure of half the room, and either may have what the other leaves."""
     if not cited:
@@ -49,7 +52,7 @@ def _shared(
     return [memory, packing.pack(query, cited, min(most, room - memory.tokens), count)]
 
 
-def joined(parts: Sequence[Context], count: packing.CountTokens) -> Context:
+def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
     """One block of the parts' lines. Each part has paid for a frame of its own, so together they cost less."""
     parts = [part for part in parts if part]
     if len(parts) < 2:
@@ -61,19 +64,17 @@ def joined(parts: Sequence[Context], count: packing.CountTokens) -> Context:
     return Context(text=text, hits=hits, tokens=tokens, density=min(1.0, evidence / max(tokens, 1)))
 
 
-def _working_part(request: Request, budget: int, count: packing.CountTokens) -> Context:
+def _working_part(request: Request, budget: int, count: CountTokens) -> Context:
     """The latest items, whatever the prompt: they are what is going on."""
     rows = held(request.scope)
     if not rows or request.where or request.columns:
         return Context()
     with request.scope.read(snapshot=False) as reader:
         rows = [row for row in rows if admits(reader, row, request.filters)]
-    part = Context()
-    shown: list[str] = []
+    packer = Packer[Row](budget, count, order=lambda row: row.seq)
+    hits = {row.seq: Hit(record=row.record, score=1.0, why={"working": 1.0}) for row in rows}
     for row in reversed(rows):
-        hit = Hit(record=row.record, score=1.0, why={"working": 1.0})
-        shown.insert(0, lines.line(hit, passages(row.record.text)[:1]))
-        if (tokens := count(text := block.wrap(shown))) > budget:
+        if not packer.add(row, [lines.line(hits[row.seq], passages(row.record.text)[:1])], exact=True):
             break
-        part = Context(text=text, hits=(*part.hits, hit), tokens=tokens, density=1.0)
-    return part
+    part = packer.context(lambda row: hits[row.seq], rank=lambda row: -row.seq)
+    return replace(part, density=1.0) if part else part

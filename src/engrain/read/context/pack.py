@@ -1,20 +1,14 @@
-"""Packs hits into a block for a prompt: the most evidence for the tokens."""
+"""Chooses which hits go into a context, for the most evidence in the fewest tokens."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
-from numbers import Integral
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
 
-from engrain.errors import InvalidInput
 from engrain.read.context import lines
+from engrain.read.context.budget import CountTokens, Packer
 from engrain.read.recall.hits import Found
 from engrain.records import Context, Record
 from engrain.search.search import anything_relevant
-from engrain.text import block
-from engrain.text.passages import PASSAGE_BYTES, Span
-from engrain.text.token_count import estimate_tokens
-
-CountTokens = Callable[[str], int]
+from engrain.text.passages import PASSAGE_BYTES
 
 # The surer the best hit, the less need for long shots: a line's score must reach this share of the best one's odds.
 _LEAST_OF_ODDS = 0.001
@@ -36,97 +30,36 @@ _FILLERS = frozenset({"a", "an", "the", "oh", "um", "hey", "btw", "fyi", "lol", 
 _PAUSES = re.compile(r"[.,;!…]+(?!\S)|[。，！]")
 
 
-class _Line(NamedTuple):
-    found: Found
-    text: str
-    tokens: int
-
-
 def candidates_for(max_tokens: int) -> int:
     return max(30, min(max_tokens // 25, 1000))
 
 
-def frame_tokens(count: CountTokens) -> int:
-    """What an empty block costs."""
-    tokens = count(block.wrap([]))
-    if not isinstance(tokens, Integral):
-        raise InvalidInput("count_tokens must return a whole number, such as len(tokenizer.encode(text)).")
-    return int(tokens)
-
-
 def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountTokens) -> Context:
-    """The best hit, trimmed as far as it must be, and then those that are worth most for their length."""
+    """Returns a block of the best hit, trimmed as far as it must be, and then those worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    worthy = _without_repeats(_without_noise(candidates))
-    packer = _Packer(max_tokens, count)
-    if not (chosen := packer.opening(query, worthy[0])):
+    best, *others = worthy = _without_repeats(_without_noise(candidates))
+    most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
+
+    def wordings(found: Found) -> Iterator[str]:
+        for spans in lines.fewer_passages(found.hit.record.text, found.match.passages[:most_passages]):
+            yield lines.line(found.hit, spans)
+
+    # In the order they were said, so that a reader sees what came later.
+    packer = Packer[Found](max_tokens, count, order=lambda found: (found.hit.record.at, found.row.seq))
+    excerpts = lines.ever_shorter(best.hit.record.text, best.match.passages[:most_passages], query)
+    if not packer.add(best, (lines.line(best.hit, spans) for spans in excerpts), exact=True):
         return Context()
-    chosen += packer.filling(worthy[1:], room=max_tokens - packer.tokens(chosen))
-    while (tokens := packer.tokens(chosen)) > max_tokens:
-        chosen.pop()
-    taken = {id(line.found) for line in chosen}
-    return Context(
-        text=_block(chosen),
-        hits=tuple(found.hit for found in worthy if id(found) in taken),
-        tokens=tokens,
-        density=min(1.0, sum(line.tokens * line.found.hit.score for line in chosen) / max(tokens, 1)),
-    )
+    others.sort(key=lambda found: _worth(found, most_passages), reverse=True)
+    packer.fill(others, wordings, misses=_MISSES)
+    ranks = {id(found): rank for rank, found in enumerate(worthy)}
+    return packer.context(lambda found: found.hit, rank=lambda found: ranks[id(found)])
 
 
-class _Packer:
-    def __init__(self, max_tokens: int, count: CountTokens) -> None:
-        self._max_tokens = max_tokens
-        self._count = count
-        self._most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
-        self._frame = frame_tokens(count)
-
-    def tokens(self, chosen: Sequence[_Line]) -> int:
-        """Of the whole block. The estimate adds up line by line; the caller's counter need not."""
-        if self._count is estimate_tokens:
-            return self._frame + sum(line.tokens for line in chosen)
-        return self._count(_block(chosen))
-
-    def opening(self, query: str, found: Found) -> list[_Line]:
-        for spans in lines.ever_shorter(found.hit.record.text, self._passages(found), query):
-            if self.tokens(chosen := [self._line(found, spans)]) <= self._max_tokens:
-                return chosen
-        return []
-
-    def filling(self, candidates: Sequence[Found], room: int) -> list[_Line]:
-        chosen = []
-        misses = 0
-        for found in sorted(candidates, key=self._worth, reverse=True):
-            if line := self._within(found, room):
-                chosen.append(line)
-                room -= line.tokens
-            elif (misses := misses + 1) == _MISSES:
-                break
-        return chosen
-
-    def _worth(self, found: Found) -> float:
-        """Goes by characters, so that only the lines which are tried need cutting and counting."""
-        length = min(len(found.hit.record.text), PASSAGE_BYTES * len(self._passages(found)))
-        return float(found.hit.score / (_HEAD_CHARACTERS + length) ** _THRIFT)
-
-    def _within(self, found: Found, room: int) -> _Line | None:
-        for spans in lines.fewer_passages(found.hit.record.text, self._passages(found)):
-            if (line := self._line(found, spans)).tokens <= room:
-                return line
-        return None
-
-    def _line(self, found: Found, spans: Sequence[Span]) -> _Line:
-        text = lines.line(found.hit, spans)
-        return _Line(found, text, self._count(f"{text}\n"))
-
-    def _passages(self, found: Found) -> Sequence[int]:
-        return found.match.passages[: self._most_passages]
-
-
-def _block(chosen: Sequence[_Line]) -> str:
-    """In the order they were said, so that a reader sees what came later."""
-    ordered = sorted(chosen, key=lambda line: (line.found.hit.record.at, line.found.row.seq))
-    return block.wrap(line.text for line in ordered)
+def _worth(found: Found, most_passages: int) -> float:
+    """Returns the hit's score for its length. That is in characters, so only the lines that are tried get counted."""
+    length = min(len(found.hit.record.text), PASSAGE_BYTES * len(found.match.passages[:most_passages]))
+    return float(found.hit.score / (_HEAD_CHARACTERS + length) ** _THRIFT)
 
 
 def _without_noise(candidates: Sequence[Found]) -> list[Found]:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from engrain.core import keys
 from engrain.core.scope import Scope
-from engrain.read.recall.hits import Found, admits, found
+from engrain.read.recall.hits import Found
 from engrain.read.recall.request import Request
+from engrain.read.recall.retriever import Retriever
 from engrain.records import Level
-from engrain.search.query import Filters, Query
-from engrain.search.search import search
+from engrain.search.query import Query
 from engrain.store.protocol import Row
 from engrain.text.analysis import term_hash
 from engrain.text.lexicon import look_up
@@ -33,19 +33,20 @@ class Mode(StrEnum):
     NEVER = "never"
 
 
-def look(scope: Scope, query: Query, filters: Filters, limit: int) -> list[Found]:
-    """`filters.levels` chooses between passages and pages. Both are in the index of what is derived."""
-    with scope.index(derived=True) as index:
-        if scope.vectoriser and query.vector is not None:
-            scope.vectoriser.confirm_reading(len(query.vector), index.space)
-        matches = search(index, query, filters, limit)
-    with scope.read(snapshot=False) as reader:
-        rows = {row.seq: row for row in reader.rows([match.seq for match in matches])}
-        present = ((match, row) for match in matches if (row := rows.get(match.seq)) and admits(reader, row, filters))
-        return [found(reader, match, row, filters) for match, row in present if "page" in row.detail or is_wikis(row)]
+class WikiRetriever(Retriever):
+    """Searches the wiki alone. `filters.levels` chooses between its passages and its pages."""
+
+    def search(self, limit: int) -> list[Found]:
+        return [each for each in super().search(limit) if "page" in each.row.detail or is_wiki_passage(each.row)]
 
 
-def is_wikis(row: Row) -> bool:
+def wiki_retriever(scope: Scope, request: Request, level: Level) -> WikiRetriever:
+    """Returns a retriever of the wiki's passages or pages. Both are in the index of derived records."""
+    filters = replace(request.filters, levels=frozenset({level}), kinds=None)
+    return WikiRetriever(scope=scope, query=request.query, filters=filters, indexes=(True,))
+
+
+def is_wiki_passage(row: Row) -> bool:
     return row.record.level is Level.PASSAGE and row.record.metadata.get("collection") == COLLECTION
 
 
@@ -57,9 +58,8 @@ def for_context(request: Request, mode: Mode, limit: int) -> list[Found]:
         return []
     if mode is Mode.AUTO and (narrowed or not _is_question(request.query.text, request.scope.settings.wiki_triggers)):
         return []
-    filters = replace(filters, levels=frozenset({Level.PASSAGE}), kinds=None)
     scopes = [scope for scope in request.scopes if has_any(scope, COLLECTION)]
-    hits = [each for scope in scopes for each in look(scope, request.query, filters, limit)]
+    hits = [each for scope in scopes for each in wiki_retriever(scope, request, Level.PASSAGE).search(limit)]
     hits = on_the_subject(
         request.scope, request.query, [each for each in hits if each.hit.score >= (request.min_score or 0)]
     )

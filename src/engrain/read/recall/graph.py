@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from engrain.graph.stated import Moment, Node, affirms, triples_in
 from engrain.graph.view import View
-from engrain.read.recall.hits import Found, Searcher, admits, found, joined, via
+from engrain.read.recall.hits import Found, admits, fuse, make_hit, via
+from engrain.read.recall.retriever import Retriever
 from engrain.records import Level
 from engrain.search.query import Match
 from engrain.store.protocol import Reader, Row
@@ -30,23 +31,23 @@ class _Trail(NamedTuple):
     names: tuple[str, ...] = ()
 
 
-def add_related(searcher: Searcher, ranked: list[Found], depth: int) -> list[Found]:
+def add_related(retriever: Retriever, ranked: list[Found], depth: int) -> list[Found]:
     """A step goes from a record to others that name one of its entities, or that are linked to it."""
-    store, filters = searcher.scope.store, searcher.filters
-    with searcher.scope.read() as reader:
+    store, filters = retriever.scope.store, retriever.filters
+    with retriever.scope.read() as reader:
         walk = _Walk(View(store, reader, Moment(filters.present, filters.as_of)))
         least = _LEAST_SHARE * max((each.hit.score for each in ranked), default=0)
         starts = {each.row.seq: _Trail(each.hit.score) for each in ranked[:_STARTING_HITS] if each.hit.score >= least}
-        named = walk.named_in(searcher.query.text)
+        named = walk.named_in(retriever.query.text)
         reached = walk.spread(starts, named, depth)
         hits: dict[int, tuple[Found, float, str]] = {}
         for row, trail in reached:
-            for each in _as_hit(searcher, reader, walk.view, row):
+            for each in _as_hit(retriever, reader, walk.view, row):
                 if each.row.seq not in starts:
                     hits.setdefault(each.row.seq, (each, trail.chance, via(trail.names)))
     # The hits that it started from stay ahead of what they led to.
     ceiling = max((trail.chance for trail in starts.values()), default=1.0)
-    ranked = joined(ranked, [(each, min(chance, _EACH_STEP * ceiling), why) for each, chance, why in hits.values()])
+    ranked = fuse(ranked, [(each, min(chance, _EACH_STEP * ceiling), why) for each, chance, why in hits.values()])
     # A query that names an entity is about something known, though its words be in no record.
     return [each._replace(match=replace(each.match, answerable=True)) for each in ranked] if named else ranked
 
@@ -109,15 +110,15 @@ class _Walk:
             yield from ((end, _Trail(chance, trail.names)) for end in self.view.rows(ends))
 
 
-def _as_hit(searcher: Searcher, reader: Reader, view: View, row: Row) -> list[Found]:
+def _as_hit(retriever: Retriever, reader: Reader, view: View, row: Row) -> list[Found]:
     """The record, or for an extracted fact the message that stands for it, if the filters let it through."""
-    options = [(row, 0)] if row.derived in searcher.indexes else []
+    options = [(row, 0)] if row.derived in retriever.indexes else []
     if not options and row.record.level is Level.FACT:
         options = [(source, s.start or 0) for s in row.supports[:5] for source in view.rows([s.seq])]
     for option, start in options:
-        unasked = option.record.level is Level.PAGE and searcher.filters.levels is None
-        if not unasked and admits(reader, option, searcher.filters):
+        unasked = option.record.level is Level.PAGE and retriever.filters.levels is None
+        if not unasked and admits(reader, option, retriever.filters):
             number = passage_at(option.record.text, start)
             match = Match(seq=option.seq, score=0.0, why={}, passages=(number,))
-            return [found(reader, match, option, searcher.filters)]
+            return [make_hit(reader, match, option, retriever.filters)]
     return []

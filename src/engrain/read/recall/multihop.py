@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engrain.index.scope import ScopeIndex
-from engrain.read.recall.hits import Found, Searcher, joined, via
+from engrain.read.recall.hits import Found, fuse, via
+from engrain.read.recall.retriever import Retriever
 from engrain.text.analysis import term_hash
 from engrain.text.names import proper_names
 from engrain.text.passages import passages
@@ -36,25 +37,25 @@ class _Trail(NamedTuple):
     """The terms of its records."""
 
 
-def follow_names(searcher: Searcher, ranked: list[Found]) -> list[Found]:
+def follow_names(retriever: Retriever, ranked: list[Found]) -> list[Found]:
     current = [each for each in ranked if not each.hit.outdated][: _STARTS[0]]
-    trails = [_extended(None, each, each.hit.score * _promise(searcher, each)) for each in current]
+    trails = [_extended(None, each, each.hit.score * _promise(retriever, each)) for each in current]
     best: dict[int, _Trail] = {}
     for starts in _STARTS:
-        onward = [step for trail in trails[:starts] for step in _steps(searcher, trail)]
+        onward = [step for trail in trails[:starts] for step in _steps(retriever, trail)]
         onward.sort(key=lambda trail: -trail.chance)
         for trail in onward:
             if trail.end.row.seq not in best or best[trail.end.row.seq].chance < trail.chance:
                 best[trail.end.row.seq] = trail
         trails = [trail for trail in onward if best[trail.end.row.seq] is trail and not trail.end.hit.outdated]
-    return joined(ranked, [(trail.end, trail.chance, via(trail.names)) for trail in best.values()])
+    return fuse(ranked, [(trail.end, trail.chance, via(trail.names)) for trail in best.values()])
 
 
-def _promise(searcher: Searcher, start: Found) -> float:
+def _promise(retriever: Retriever, start: Found) -> float:
     """A question of several hops names the thing to start from. A speaker is not such a thing."""
-    asked = set(terms(searcher.query.text))
+    asked = set(terms(retriever.query.text))
     named = [found for name in _names_in(start) if (found := terms(name)) and asked.issuperset(found)]
-    with searcher.scope.index(derived=False) as index:
+    with retriever.scope.index(derived=False) as index:
         anchored = any(not index.speakers.named(term_hash(term)) for name in named for term in name)
     return 1.0 if anchored else _UNANCHORED
 
@@ -64,18 +65,18 @@ def _extended(trail: _Trail | None, end: Found, chance: float, *name: str) -> _T
     return _Trail(end, chance, (*names, *name), seqs | {end.row.seq}, covered.union(terms(_wording(end))))
 
 
-def _steps(searcher: Searcher, trail: _Trail) -> Iterator[_Trail]:
+def _steps(retriever: Retriever, trail: _Trail) -> Iterator[_Trail]:
     """Shares the trail's chance among the records that it leads to: most to a rare name and a good answer."""
-    holders = _bridges(searcher, trail)
+    holders = _bridges(retriever, trail)
     if not holders:
         return
     among = set().union(*holders.values())
-    words = [word for word in searcher.query.text.split() if not trail.covered.intersection(terms(word))]
+    words = [word for word in retriever.query.text.split() if not trail.covered.intersection(terms(word))]
     rest = " ".join(words)
     if not terms(rest):
         return
     options = []
-    for each in searcher.search(searcher.reworded(rest), _CANDIDATES, among):
+    for each in retriever.reworded(rest).among(among).search(_CANDIDATES):
         # The index knows that a name's words are there, but not that they stand together.
         text = each.row.record.text.casefold()
         shared = [name for name, seqs in holders.items() if each.row.seq in seqs and name.casefold() in text]
@@ -87,13 +88,13 @@ def _steps(searcher: Searcher, trail: _Trail) -> Iterator[_Trail]:
         yield _extended(trail, each, _ONWARD * trail.chance * weight / total, name)
 
 
-def _bridges(searcher: Searcher, trail: _Trail) -> dict[str, set[int]]:
+def _bridges(retriever: Retriever, trail: _Trail) -> dict[str, set[int]]:
     """The names that the trail's end brings up, each with the other records that may have it."""
-    known = {*terms(searcher.query.text), *terms(" ".join(trail.names))}
+    known = {*terms(retriever.query.text), *terms(" ".join(trail.names))}
     new = [name for name in _names_in(trail.end) if not known.issuperset(terms(name))][:_MOST_NAMES]
     holders: dict[str, set[int]] = {name: set() for name in new}
-    for derived in searcher.indexes:
-        with searcher.scope.index(derived=derived) as index:
+    for derived in retriever.indexes:
+        with retriever.scope.index(derived=derived) as index:
             for name, seqs in holders.items():
                 seqs.update(_holding(index, terms(name)))
     return {name: others for name, seqs in holders.items() if 0 < len(others := seqs - trail.seqs) <= _MOST_HOLDERS}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from engrain.core import keys
 from engrain.index.scope import ScopeIndex
 from engrain.read.recall.hits import admits
-from engrain.search.filters import eligible
+from engrain.search.filters import passage_mask
 from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Store
 
@@ -19,7 +19,7 @@ _RELATED = 0.3
 def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit: int) -> list[Match]:
     if index.vectors is None or index.vectors.dimensions != len(vector):
         return []
-    cosines = index.vectors.cosines(vector) * eligible(index, filters)
+    cosines = index.vectors.cosines(vector) * passage_mask(index, filters)
     close = (cosines > 0).nonzero()[0]
     matches: dict[int, Match] = {}
     for passage in close[np.lexsort((-close, -cosines[close]))].tolist():

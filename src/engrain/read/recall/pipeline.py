@@ -1,162 +1,178 @@
-"""Searches the scopes of a request, and turns matches into hits."""
+"""Recall, stage by stage.
 
-import heapq
-from collections.abc import Iterable
+`find` retrieves hits from each scope, passes them through `STAGES` and merges the scopes. `recall` adds summaries
+for a broad query. A stage that the request does not ask for returns its hits as they are, and imports nothing.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
-from functools import partial
 
-from engrain.core import keys
 from engrain.core.retention import as_it_stands
 from engrain.core.scope import Scope
-from engrain.index.vectors import quantise
-from engrain.read.recall.hits import Found, admits, found
-from engrain.read.recall.nearest import nearest, nearest_latent
+from engrain.read.recall.hits import Found, merge_by_score, sort_scores
 from engrain.read.recall.request import Request
-from engrain.read.recall.successors import current_first
+from engrain.read.recall.retriever import Retriever, filters_in
+from engrain.read.recall.successors import successors_first
+from engrain.read.recall.survey import content_terms, focuses_of, survey
 from engrain.read.recall.topics import with_topics
 from engrain.read.recall.weights import faded_last, weighed
 from engrain.records import Level
-from engrain.search.query import Filters, Match, Query
-from engrain.search.search import search
-from engrain.store.protocol import Reader, Store
+from engrain.text.breadth import breadth_of
 
-_POOL_TO_REORDER = 50
+Stage = Callable[[Retriever, Request, list[Found]], list[Found]]
+
+# How many hits are retrieved at least, for the caller's weights to reorder and for a deep search to rerank.
+_WEIGHTS_POOL = 50
+_DEEP_POOL = 40
+_SUMMARIES = frozenset({Level.EPISODE, Level.THEME})
+_MOST_SUMMARIES = 3
+
+
+def recall(request: Request, limit: int) -> list[Found]:
+    """Returns the best hits, and for a broad query a few episodes and themes among them."""
+    hits = find(request, limit)
+    most = min(_MOST_SUMMARIES, limit // 3)
+    summaries = [each for each in _summaries(request, hits, most) if each.hit.score >= (request.min_score or 0)][:most]
+    hits = hits[: limit - len(summaries)]
+    for summary in summaries:
+        hits.insert(sum(each.hit.score >= summary.hit.score for each in hits), summary)
+    return hits
 
 
 def find(request: Request, limit: int) -> list[Found]:
-    """The best hits, best first."""
+    """Returns the best hits of all the request's scopes, best first."""
     if not limit or (not request.query.text and request.vector is None):
         return []
-    return _merged(_find_in(scope, request, limit) for scope in request.scopes)[:limit]
-
-
-def filters_in(scope: Scope, request: Request) -> Filters:
-    if not (request.where or request.columns):
-        return request.filters
-    with scope.read() as reader:
-        return replace(request.filters, seqs=_having(scope.store, reader, request))
+    return merge_by_score(_find_in(scope, request, limit) for scope in request.scopes)[:limit]
 
 
 def _find_in(scope: Scope, request: Request, limit: int) -> list[Found]:
-    filters = filters_in(scope, request)
+    retriever = Retriever.of(scope, request)
+    hits = _retrieve(retriever, request, limit)
+    for stage in STAGES:
+        hits = stage(retriever, request, hits)
+    return hits
+
+
+def _retrieve(retriever: Retriever, request: Request, limit: int) -> list[Found]:
     if request.weights.reorder:
-        limit = max(_POOL_TO_REORDER, 3 * limit)
+        limit = max(_WEIGHTS_POOL, 3 * limit)
     if request.vector is not None or not request.weights.keyword:
-        ranked = _look_by_vector(scope, request, filters, limit)
-    elif request.deep or request.related:
-        ranked = _look_further(scope, request, filters, limit)
-    else:
-        ranked = _look(scope, request.query, filters, limit)
-    if request.query.text and request.weights.keyword:
-        with scope.read(snapshot=False) as reader:
-            ranked = with_topics(scope.store, reader, ranked, request.query.text, filters)
-    if request.min_score:
-        ranked = [each for each in ranked if each.hit.score >= request.min_score]
-    ranked = faded_last([_as_it_stands(scope, each, filters.present) for each in ranked])
-    if request.weights.reorder:
-        ranked = weighed(ranked, request.weights, request.query.now, request.mood)
-    if any(each.hit.outdated for each in ranked):
-        with scope.read(snapshot=False) as reader:
-            ranked = current_first(reader, ranked, filters)
-    return _once_each(ranked)
+        return retriever.search_by_vector(request.vector, limit, keywords=bool(request.weights.keyword))
+    hits = retriever.search(max(limit, _DEEP_POOL) if request.deep else limit)
+    # The stages that add hits sort by score, and must not undo the ranker's order.
+    return sort_scores(hits) if request.deep or request.related else hits
 
 
-def _look_further(scope: Scope, request: Request, filters: Filters, limit: int) -> list[Found]:
-    from engrain.read.recall import deep
+def expand_by_graph(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """With `related`, adds the records that the graph ties to the query and to its best hits."""
+    if not request.related:
+        return hits
     from engrain.read.recall.graph import add_related
-    from engrain.read.recall.hits import Searcher, in_step
 
-    within = Searcher(
-        scope=scope, query=request.query, filters=filters, indexes=_indexes_for(scope, filters),
-        look=partial(_look, scope),
-    )  # fmt: skip
-    ranked = in_step(within.search(request.query, max(limit, deep.POOL) if request.deep else limit))
-    if request.related:
-        ranked = add_related(within, ranked, request.related)
-    return deep.deepen(within, ranked) if request.deep else ranked
+    return add_related(retriever, hits, request.related)
 
 
-def _look(scope: Scope, query: Query, filters: Filters, limit: int) -> list[Found]:
-    indexes = _indexes_for(scope, filters)
-    return _fetched(scope, filters, [_matches(scope, query, filters, limit, each) for each in indexes])
+def expand_by_hyde(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """With `deep` and a language model, adds the hits for an answer that the model makes up."""
+    if not request.deep:
+        return hits
+    from engrain.read.recall.hyde import add_hypothetical
+
+    return add_hypothetical(retriever, hits, _DEEP_POOL)
 
 
-def _look_by_vector(scope: Scope, request: Request, filters: Filters, limit: int) -> list[Found]:
-    """A caller's vector finds callers' vectors. Without text, it also stands in for the embedder's."""
-    query, own = request.query, request.vector
-    parts = []
-    if own is not None:
-        with scope.read() as reader:
-            parts.append(nearest_latent(scope.store, reader, own, filters, limit))
-    vector = quantise(own[None])[0] if own is not None and not query.text else query.vector
-    for derived in _indexes_for(scope, filters):
-        if query.text and request.weights.keyword:
-            parts.append(_matches(scope, query, filters, limit, derived))
-        elif vector is not None:
-            with scope.index(derived=derived) as index:
-                if scope.vectoriser and query.text:
-                    scope.vectoriser.confirm_reading(len(vector), index.space)
-                parts.append(nearest(index, vector, filters, limit))
-    best: dict[int, Found] = {}
-    for each in _fetched(scope, filters, parts):
-        best.setdefault(each.row.seq, each)
-    return list(best.values())
+def rerank(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """With `deep` and a reranker, reorders the best hits."""
+    if not request.deep or retriever.scope.reranker is None:
+        return hits
+    from engrain.read.recall.rerank import cross_encoded_or_unchanged
+
+    return cross_encoded_or_unchanged(retriever.scope.reranker, request.query.text, hits)
 
 
-def _as_it_stands(scope: Scope, each: Found, now: datetime) -> Found:
-    record = as_it_stands(scope.settings, each.hit.record, now)
-    return each if record is each.hit.record else each._replace(hit=replace(each.hit, record=record))
+def expand_by_hops(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """With `deep`, adds the records that the names in the best hits lead to."""
+    if not request.deep:
+        return hits
+    from engrain.read.recall.multihop import follow_names
+
+    return follow_names(retriever, hits)
 
 
-def _fetched(scope: Scope, filters: Filters, parts: list[list[Match]]) -> list[Found]:
-    with scope.read(snapshot=False) as reader:
-        rows = {row.seq: row for row in reader.rows([match.seq for matches in parts for match in matches])}
-        # A record may have been forgotten or erased since the index was asked.
-        return _merged(
-            [
-                found(reader, match, row, filters)
-                for match in matches
-                if (row := rows.get(match.seq)) and admits(reader, row, filters)
-            ]
-            for matches in parts
-        )
+def expand_by_topic(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """Adds the facts that are filed under what the query asks for, though they share no word with it."""
+    if not request.query.text or not request.weights.keyword:
+        return hits
+    with retriever.scope.read(snapshot=False) as reader:
+        return with_topics(retriever.scope.store, reader, hits, request.query.text, retriever.filters)
 
 
-def _indexes_for(scope: Scope, filters: Filters) -> tuple[bool, ...]:
-    """A message stands for the facts taken from it, unless the filters ask for something other than messages."""
-    levels = filters.levels or {Level.MESSAGE}
-    narrowed = filters.kinds is not None or Level.MESSAGE not in levels or bool(levels & {Level.EPISODE, Level.THEME})
-    # Where messages are archived after a time, their facts must speak for themselves.
-    return (False, True) if narrowed or scope.settings.message_days else (False,)
+def drop_weak(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """Drops the hits below `min_score`."""
+    return [each for each in hits if each.hit.score >= request.min_score] if request.min_score else hits
 
 
-def _matches(scope: Scope, query: Query, filters: Filters, limit: int, derived: bool) -> list[Match]:
-    vector = query.vector
-    with scope.index(derived=derived) as index:
-        if scope.vectoriser and vector is not None:
-            scope.vectoriser.confirm_reading(len(vector), index.space)
-        return search(index, query, filters, limit)
+def demote_faded(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """Works out each record's retention, and moves fading facts behind fresher hits that match nearly as well."""
+    current = []
+    for each in hits:
+        record = as_it_stands(retriever.scope.settings, each.hit.record, request.filters.present)
+        current.append(each if record is each.hit.record else each._replace(hit=replace(each.hit, record=record)))
+    return faded_last(current)
 
 
-def _merged(lists: Iterable[list[Found]]) -> list[Found]:
-    return list(heapq.merge(*lists, key=lambda each: -each.hit.score))
+def apply_weights(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """With `weights`, reorders by recency, importance, mood and belief."""
+    return weighed(hits, request.weights, request.query.now, request.mood) if request.weights.reorder else hits
 
 
-def _once_each(ranked: list[Found]) -> list[Found]:
-    """A fact and a message that states it make one hit: whichever ranks higher."""
-    if not any(each.row.supports for each in ranked):
-        return ranked
-    kept, messages, sources = [], set[int](), set[int]()
-    for each in ranked:
-        stands_on = {support.seq for support in each.row.supports if each.row.record.level is Level.FACT}
-        if each.row.seq not in sources and not stands_on & messages:
+def promote_successors(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """Puts what holds now ahead of each outdated hit."""
+    if not any(each.hit.outdated for each in hits):
+        return hits
+    with retriever.scope.read(snapshot=False) as reader:
+        return successors_first(reader, hits, retriever.filters)
+
+
+def deduplicate(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:
+    """Of a fact and a message that states it, keeps whichever ranks higher."""
+    if not any(each.row.supports for each in hits):
+        return hits
+    kept, kept_seqs, their_sources = [], set[int](), set[int]()
+    for each in hits:
+        sources = {support.seq for support in each.row.supports if each.row.record.level is Level.FACT}
+        if each.row.seq not in their_sources and not sources & kept_seqs:
             kept.append(each)
-            messages.add(each.row.seq)
-            sources |= stands_on
+            kept_seqs.add(each.row.seq)
+            their_sources |= sources
     return kept
 
 
-def _having(store: Store, reader: Reader, request: Request) -> set[int]:
-    sets = [set(reader.find(keys.metadata(store, name, value))) for name, value in request.where.items()]
-    return set.intersection(*sets, *([set(reader.seqs(**request.columns))] if request.columns else []))
+STAGES: tuple[Stage, ...] = (
+    expand_by_graph,
+    expand_by_hyde,
+    rerank,
+    expand_by_hops,
+    expand_by_topic,
+    drop_weak,
+    demote_faded,
+    apply_weights,
+    promote_successors,
+    deduplicate,
+)
+
+
+def _summaries(request: Request, hits: list[Found], most: int) -> list[Found]:
+    """Returns the episodes and themes that a broad query asks for; none if the caller narrowed or reordered it."""
+    plain = request.filters.levels is None and request.filters.kinds is None and request.vector is None
+    breadth = breadth_of(request.query.text) if plain and not request.weights.reorder else None
+    if breadth is None or breadth.kinds:
+        return []
+    if focuses := focuses_of(request, breadth):
+        surveys = (survey(scope, focus, filters_in(scope, request)) for scope, focus in focuses.items())
+        return [each for summaries, _ in surveys for each in summaries]
+    if breadth.surveys and breadth.subject and any(each.match.answerable for each in hits):
+        narrowed = replace(request, filters=replace(request.filters, levels=_SUMMARIES), deep=False, related=0)
+        return [each for each in find(narrowed, most) if content_terms(each).intersection(breadth.subject)]
+    return []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engrain.read.recall.hits import Found, admits, found
+from engrain.read.recall.hits import Found, admits, make_hit
 from engrain.records import Level, Status
 from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Row, Support
@@ -14,9 +14,8 @@ _BRINGS_ITS_SUCCESSOR = 5
 _LONGEST_CHAIN = 100
 
 
-def current_first(reader: Reader, ranked: list[Found], filters: Filters) -> list[Found]:
-    if not any(each.hit.outdated for each in ranked):
-        return ranked
+def successors_first(reader: Reader, ranked: list[Found], filters: Filters) -> list[Found]:
+    """Returns the hits with each outdated one preceded by its successor, which is added if it is not among them."""
     matched = {each.row.seq: each for each in ranked}
     ordered: dict[int, Found] = {}
 
@@ -24,7 +23,7 @@ def current_first(reader: Reader, ranked: list[Found], filters: Filters) -> list
         for row, support in _successors(reader, each, filters) if each.hit.outdated else ():
             known = matched.get(row.seq)
             if row.seq not in ordered and row.seq not in pending and (known or rank < _BRINGS_ITS_SUCCESSOR):
-                put(found(reader, _lifted(each, known, row, support), row, filters), rank, pending | {row.seq})
+                put(make_hit(reader, _lifted(each, known, row, support), row, filters), rank, pending | {row.seq})
         ordered.setdefault(each.row.seq, each)
 
     for rank, each in enumerate(ranked):

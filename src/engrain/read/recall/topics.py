@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from engrain.core import keys
-from engrain.read.recall.hits import Found, admits, found, in_step, joined
+from engrain.read.recall.hits import Found, admits, fuse, make_hit, sort_scores
 from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
@@ -93,7 +93,7 @@ def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: s
     answered = {each.row.seq for each, strength, _ in reached if strength >= _ANSWERS}
     return [
         each._replace(match=replace(each.match, answerable=True)) if each.row.seq in answered else each
-        for each in joined(in_step(ranked), reached)
+        for each in fuse(sort_scores(ranked), reached)
     ]
 
 
@@ -107,5 +107,5 @@ def _shown(reader: Reader, fact: Row, filters: Filters) -> tuple[int, Found] | N
     for row in [*reader.rows(list(starts)), fact]:
         if admits(reader, row, filters):
             number = passage_at(row.record.text, starts.get(row.seq, 0))
-            return fact.seq, found(reader, Match(seq=row.seq, score=0.0, why={}, passages=(number,)), row, filters)
+            return fact.seq, make_hit(reader, Match(seq=row.seq, score=0.0, why={}, passages=(number,)), row, filters)
     return None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from pydantic import Field
 
+from engrain.core.paging import first_page
 from engrain.errors import NotFound
 from engrain.reports import Listing
 from engrain.server.access import MAX_PAGE
@@ -69,7 +70,7 @@ def wiki_pages(
     """The pages in order of name, without their text."""
     pages = sorted((page for page in memory.wiki.pages(type=type) if page.name > cursor), key=lambda page: page.name)
     entries = [PageEntry(name=page.name, title=page.title, type=page.type, updated=page.updated) for page in pages]
-    return Listing(items=tuple(entries[:limit]), next=entries[limit - 1].name if len(entries) > limit else None)
+    return first_page(entries, limit, lambda entry: entry.name)
 
 
 @routes.get("/page")

@@ -1,12 +1,10 @@
 """The English words of time, as tables."""
 
+from engrain.text.english.vocabulary import word_set
+
 
 def _numbered(groups: str, start: int) -> dict[str, int]:
     return {word: n for n, group in enumerate(groups.split(), start) for word in group.split("/")}
-
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 MONTHS = _numbered(
@@ -88,16 +86,16 @@ STEPS = {
 THIRDS = _numbered("early/beginning/start mid/middle late/end", 0)
 
 # Names that are also ordinary words or people, and so need more to count as a date.
-AMBIGUOUS = _set("may march mar jan sep sat sun wed mon spring fall")
+AMBIGUOUS = word_set("may march mar jan sep sat sun wed mon spring fall")
 # After these, a month, season or holiday standing alone is a time.
-PREPOSITIONS = _set("in on during since until till til by from for before after around through over between at")
+PREPOSITIONS = word_set("in on during since until till til by from for before after around through over between at")
 # "by April", "for June" and "on Jan" may speak of a person; "at 2000" and "by 2048" of an amount.
-FIRM_PREPOSITIONS = _set("in during since until till til year circa")
-GIVEN_NAMES = _set("april may june august jan mar jun summer autumn")
+FIRM_PREPOSITIONS = word_set("in during since until till til year circa")
+GIVEN_NAMES = word_set("april may june august jan mar jun summer autumn")
 # After these, an expression tells of a habit or of an unknown day.
-NOT_AFTER = _set("every each any per a an that following my our your happy good black cyber easter palm ash maundy")
+NOT_AFTER = word_set("every each any per a an that following my our your happy good black cyber easter palm ash maundy")
 # Before these, a number is an amount.
-MEASURES = _set(
+MEASURES = word_set(
     "tokens bytes bits bit words characters chars lines rows steps ms seconds minutes hours days miles "
     "meters metres km kg mb gb kb px pixels dollars euros pounds usd eur items calories "
     "times percent iterations epochs dimensions samples records files pieces points feet ft years of x"
@@ -114,7 +112,7 @@ PRESENT_CUES = (
     r"am|is|are|im|i'm|\w+'re|it's|have an?|starts|begins|leaves|opens|ends|arrives|expires"
     r"|(?:(?<=\bi\s)|(?<=\bwe\s))(?:have|get|start|begin|move|turn|fly|leave|go|sit|take|open|close|meet)"
 )
-PAST_VERBS = _set(
+PAST_VERBS = word_set(
     "was were wasn't weren't did didn't didnt had hadn't been went got saw took made came met bought gave "
     "ran left began broke brought built caught chose drank drove ate fell felt flew forgot found grew "
     "heard held kept knew lost paid rode said sang sat sold sent slept spent spoke stood stole swam "
@@ -122,6 +120,6 @@ PAST_VERBS = _set(
 )
 # These look the same in the present, which people seldom use them in after "I" or "we".
 PAST_AFTER_PRONOUN = "read|put|hit|hurt|cut|set|let"
-NOT_PAST = _set("need feed speed seed indeed weed breed proceed succeed exceed hundred shed embed based")
+NOT_PAST = word_set("need feed speed seed indeed weed breed proceed succeed exceed hundred shed embed based")
 # After these, a word in -ed describes a state and says nothing of the past.
 STATE_MARKERS = r"am|is|are|im|i'm|\w+'re|it's|be|being|get|getting|so|very|really|super|a|an|the|my"

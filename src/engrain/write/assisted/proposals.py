@@ -7,7 +7,7 @@ from typing import Any
 
 from engrain.claims.extract import Claim, Mood, claim_of_triple
 from engrain.records import Kind
-from engrain.text.cues import SMALL_TALK
+from engrain.text.english.cues import SMALL_TALK
 from engrain.text.passages import Span, sentences
 from engrain.text.terms import terms, words
 from engrain.write import provenance

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from engrain import inputs
+from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Conflict, Kind, Level, Record, Status
@@ -18,8 +19,6 @@ from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede
 
-_PAGE = 1000
-
 
 class Strategy(StrEnum):
     NEWEST = "newest"
@@ -30,10 +29,8 @@ class Strategy(StrEnum):
 
 
 def conflicts(scope: Scope) -> list[Conflict]:
-    rows: list[Row] = []
     with scope.read() as reader:
-        while page := reader.page(rows[-1].seq if rows else 0, _PAGE, level=Level.FACT, status=Status.DISPUTED):
-            rows += page
+        rows = [row for page in row_pages(reader, level=Level.FACT, status=Status.DISPUTED) for row in page]
     by_id = {row.record.id: row for row in rows}
     pairs = [(row, by_id[id]) for row in rows for id in row.record.contradicting if id in by_id]
     return [_conflict(*pair) for pair in pairs if _order(pair[0]) < _order(pair[1]) and disputes.in_dispute(*pair)]

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from engrain.write.screen.words import word_set
+from engrain.text.english.vocabulary import word_set
 
 TERMINAL = "terminal noise"
 ERROR = "raw error dump"

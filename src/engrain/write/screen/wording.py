@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from engrain.write.screen import words as table
+from engrain.text.english import junk as table
 
 SUCCESS = "empty claim of success"
 SPECULATION = "stacked speculation"

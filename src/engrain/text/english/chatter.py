@@ -1,7 +1,7 @@
 """The English that says nothing of what a conversation is about."""
 
+from engrain.text.english.vocabulary import LEANING, NUMBERS, TIMES, word_set
 from engrain.text.terms import terms
-from engrain.text.vocabulary import NUMBERS, TIMES
 
 CHATTER = frozenset(
     terms("""
@@ -37,25 +37,22 @@ CHATTER = frozenset(
     information detail photo image picture pic http https www com
     """)
 ) | frozenset(terms(" ".join(TIMES | NUMBERS)))
-"""Terms."""
+"""As search terms, not as words."""
 
-BEFORE_NOUNS = frozenset(
-    """a an the my your his her our their its some any this these those of in at for about with from on into
-    favorite favourite new good great love like enjoy""".split()  # noqa: SIM905
-)
-BEFORE_NAMES = BEFORE_NOUNS | frozenset(
-    "to by and or is was called named visit visited visiting using use watching watched reading near".split()  # noqa: SIM905
+BEFORE_NOUNS = word_set("""
+    a an the my your his her our their its some any this these those of in at for about with from on into favorite
+    favourite new good great love like enjoy
+""")
+BEFORE_NAMES = BEFORE_NOUNS | word_set(
+    "to by and or is was called named visit visited visiting using use watching watched reading near"
 )
 JOINERS = frozenset({"and", "of", "de", "&"})
 """What may stand within a name."""
-BEFORE_OTHERS = frozenset(
-    """i you we they he she it to so very too really pretty quite super is are was were am be been not don't didn't
-    can't won't will would could should can i'm im it's its that's you're i'll i've i'd just""".split()  # noqa: SIM905
-)
+BEFORE_OTHERS = word_set("""
+    i you we they he she it to so very too really pretty quite super is are was were am be been not don't didn't
+    can't won't will would could should can i'm im it's its that's you're i'll i've i'd just
+""")
 """Words that a verb or an adjective tends to follow."""
 ADJECTIVE_ENDINGS = ("ly", "ed", "ful", "ous", "able", "ible", "less", "est", "ive", "ical", "ional")
-LEANING_OPENERS = frozenset(
-    """it it's its that that's thats they they're he he's she she's this these those there which but and so or
-    because also then yes yeah yea no oh""".split()  # noqa: SIM905
-)
-"""A sentence that opens with one of these leans on the one before."""
+LEANING_OPENERS = LEANING | word_set("it's that's thats they're he's she's there because yes yeah yea no oh")
+"""The openers that lean on the sentence before, as people chat."""

@@ -1,9 +1,6 @@
 """The English words by which empty claims, speculation and placeholders are told."""
 
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
+from engrain.text.english.vocabulary import word_set
 
 # Saying that work is finished or sound.
 CLAIMS = word_set("""

@@ -11,16 +11,20 @@ from engrain.core.scope import Scope
 from engrain.index.columns import Floats, Mask
 from engrain.index.features import Features
 from engrain.index.scope import ScopeIndex
-from engrain.index.tables import KINDS, LEVELS, STATUSES
-from engrain.read.recall.hits import Found, admits, found
+from engrain.index.tables import KINDS, LEVELS
+from engrain.read.recall.hits import Found, admits, make_hit
+from engrain.read.recall.request import Request
 from engrain.read.salience import salience
-from engrain.records import CURRENT, Function, Kind, Level, Status
+from engrain.records import CURRENT, Function, Kind, Level
+from engrain.search.filters import record_mask
 from engrain.search.query import Filters, Match, Query
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Reader, Row
 from engrain.text.analysis import term_hash
 from engrain.text.breadth import Breadth
 from engrain.text.dates import expressions
+from engrain.text.english.chatter import CHATTER
+from engrain.text.passages import passages
 from engrain.text.terms import terms
 
 _CANDIDATES_EACH = 10
@@ -93,7 +97,7 @@ def fits(reader: Reader, row: Row, focus: Focus, filters: Filters) -> bool:
 
 
 def as_found(reader: Reader, row: Row, strength: float, filters: Filters) -> Found:
-    return found(reader, Match(seq=row.seq, score=0.3 + 0.4 * min(strength, 1), why={"overview": 1.0}), row, filters)
+    return make_hit(reader, Match(seq=row.seq, score=0.3 + 0.4 * min(strength, 1), why={"overview": 1.0}), row, filters)
 
 
 def _strongest(index: ScopeIndex, level: Level, focus: Focus, filters: Filters, wanted: int) -> dict[int, float]:
@@ -114,20 +118,9 @@ def _strongest(index: ScopeIndex, level: Level, focus: Focus, filters: Filters, 
 
 
 def _allowed(index: ScopeIndex, focus: Focus, filters: Filters) -> Mask:
-    """Narrows the candidates; `fits` has the last word."""
+    """Returns which records are candidates: those that pass the filters, still hold, and are on the focus's days."""
     records = index.records
-    statuses = CURRENT if filters.as_of is None else {*CURRENT, Status.SUPERSEDED}
-    allowed: Mask = np.isin(records.status, [STATUSES[status] for status in statuses])
-    if filters.as_of:
-        allowed &= records.valid_from <= microseconds(filters.as_of)
-    if filters.since:
-        allowed &= records.at >= microseconds(filters.since)
-    if filters.until:
-        allowed &= records.at <= microseconds(filters.until)
-    if filters.kinds is not None:
-        allowed &= np.isin(records.kind, [KINDS[kind] for kind in filters.kinds])
-    if filters.seqs is not None:
-        allowed &= np.isin(records.seq, list(filters.seqs))
+    allowed = record_mask(index, filters)
     if focus.days:
         allowed &= (records.day >= focus.days[0].toordinal()) & (records.day <= focus.days[1].toordinal())
     return allowed & (records.valid_to > microseconds(filters.as_of or filters.present))
@@ -185,3 +178,14 @@ def _unlike_each_other(points: Floats, weights: Floats, count: int) -> Sequence[
         order.append(int(worth.argmax()))
         nearest = np.maximum(nearest, likeness[order[-1]])
     return order
+
+
+def focuses_of(request: Request, breadth: Breadth) -> dict[Scope, Focus]:
+    """Returns the focus in each scope of the request that has one."""
+    return {scope: focus for scope in request.scopes if (focus := focus_of(scope, request.query, breadth))}
+
+
+def content_terms(each: Found) -> set[str]:
+    """Returns the terms of the hit's first passage, without chatter."""
+    text = each.hit.record.text
+    return set(terms(text[: passages(text[:2000])[0][1]])) - CHATTER

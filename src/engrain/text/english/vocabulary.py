@@ -1,11 +1,15 @@
-"""The English that search knows. Stored terms follow these tables: see `analysis.VERSION` before changing one."""
+"""The basic classes of English words.
+
+Stored terms follow these tables: see `analysis.VERSION` before changing one.
+"""
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
+    """Returns the words of the text, which are separated by white space."""
     return frozenset(text.split())
 
 
-STOP_WORDS = _words("""
+STOP_WORDS = word_set("""
     a about above after again against all also am an and any are as at be because been before being below
     between both but by can cannot could did do does doing done down during each either else ever few for
     from further had has have having he her here hers herself him himself his how i if im in into is it its
@@ -35,20 +39,26 @@ _IRREGULAR = """
 """
 BASE_FORMS = {form: forms[0] for entry in _IRREGULAR.split(",") for forms in [entry.split()] for form in forms[1:]}
 
-FIRST_PERSON = _words("i me my mine myself we our ours ourselves im ive")
-SECOND_PERSON = _words("you your yours yourself yourselves u ur")
-NEGATIONS = _words("no not never nor cannot without dont didnt doesnt isnt cant")
-PAST = _words("was were had did been ago yesterday")
-NUMBERS = _words("""
+FIRST_PERSON = word_set("i me my mine myself we our ours ourselves im ive")
+SECOND_PERSON = word_set("you your yours yourself yourselves u ur")
+NEGATIONS = word_set("no not never nor cannot without dont didnt doesnt isnt cant")
+PAST = word_set("was were had did been ago yesterday")
+NUMBERS = word_set("""
     two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty hundred
     thousand million dozen half twice
 """)
-TIMES = _words("""
+MONTHS = word_set("january february march april may june july august september october november december")
+WEEKDAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
+ARTICLES = word_set("a an the")
+_OTHER_TIMES = word_set("""
     yesterday today tonight tomorrow ago recently lately last next week weeks weekend month months year years
-    morning afternoon evening night monday tuesday wednesday thursday friday saturday sunday january february
-    march april june july august september october november december spring summer autumn winter
+    morning afternoon evening night spring summer autumn winter
 """)
-STANCES = _words("""
+# "May" is more often a verb.
+TIMES = (MONTHS - {"may"}) | WEEKDAYS | _OTHER_TIMES
+LEANING = word_set("it its they this that these those he she which but and so or also then")
+"""A sentence that opens with one of these leans on the one before."""
+STANCES = word_set("""
     prefer prefers preferred preference favorite favourite love loves enjoy enjoys likes fan hate hates dislike
     dislikes avoid avoids refuse refuses allergic intolerant always never only rather strictly afraid
 """)

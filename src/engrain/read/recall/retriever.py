@@ -1,0 +1,109 @@
+"""First-stage retrieval: searches one scope's indexes, and loads the matching rows as hits."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engrain.core import keys
+from engrain.core.scope import Scope
+from engrain.index.scope import ScopeIndex
+from engrain.index.vectors import quantise
+from engrain.read.recall.hits import Found, admits, make_hit, merge_by_score
+from engrain.read.recall.nearest import nearest, nearest_latent
+from engrain.read.recall.request import Request
+from engrain.records import Level
+from engrain.search.query import Filters, Match, Query
+from engrain.search.search import search
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Retriever:
+    """Searches one scope under one request's filters. Later stages use it to search again."""
+
+    scope: Scope
+    query: Query
+    filters: Filters
+    indexes: Sequence[bool]
+    """For each index to search, whether it is that of derived records."""
+
+    @classmethod
+    def of(cls, scope: Scope, request: Request) -> Self:
+        filters = filters_in(scope, request)
+        levels = filters.levels or {Level.MESSAGE}
+        # A message stands for the facts taken from it, unless the filters ask for something other than messages.
+        narrowed = filters.kinds is not None or Level.MESSAGE not in levels or levels & {Level.EPISODE, Level.THEME}
+        # Where messages are archived after a time, their facts must speak for themselves.
+        indexes = (False, True) if narrowed or scope.settings.message_days else (False,)
+        return cls(scope=scope, query=request.query, filters=filters, indexes=indexes)
+
+    def search(self, limit: int) -> list[Found]:
+        """Returns the ranker's best `limit` hits from each index, best first."""
+        return self._load([self._ranked(derived, limit) for derived in self.indexes])
+
+    def search_by_vector(self, own: NDArray[np.float32] | None, limit: int, *, keywords: bool) -> list[Found]:
+        """Returns the hits for a caller's `own` vector, or for the query's vector without `keywords`.
+
+        A caller's vector finds callers' vectors. Without text, it also stands in for the embedder's.
+        """
+        parts = []
+        if own is not None:
+            with self.scope.read() as reader:
+                parts.append(nearest_latent(self.scope.store, reader, own, self.filters, limit))
+        vector = quantise(own[None])[0] if own is not None and not self.query.text else self.query.vector
+        for derived in self.indexes:
+            if self.query.text and keywords:
+                parts.append(self._ranked(derived, limit))
+            elif vector is not None:
+                with self.scope.index(derived=derived) as index:
+                    self._check_space(index)
+                    parts.append(nearest(index, vector, self.filters, limit))
+        best: dict[int, Found] = {}
+        for each in self._load(parts):
+            best.setdefault(each.row.seq, each)
+        return list(best.values())
+
+    def reworded(self, text: str) -> Self:
+        """Returns a retriever for the query in other words. An embedder that has just failed is not asked again."""
+        vectoriser = self.scope.vectoriser if self.query.vector is not None else None
+        query = replace(self.query, text=text, vector=vectoriser.query(text) if vectoriser else None)
+        return replace(self, query=query)
+
+    def among(self, seqs: Collection[int]) -> Self:
+        """Returns a retriever that finds only those records, if they pass the filters."""
+        allowed = self.filters.seqs
+        narrowed = seqs if allowed is None else [seq for seq in seqs if seq in allowed]
+        return replace(self, filters=replace(self.filters, seqs=narrowed))
+
+    def _ranked(self, derived: bool, limit: int) -> list[Match]:
+        with self.scope.index(derived=derived) as index:
+            self._check_space(index)
+            return search(index, self.query, self.filters, limit)
+
+    def _check_space(self, index: ScopeIndex) -> None:
+        """Raises `EmbedderMismatch` if another process has moved the store to another embedder."""
+        if self.scope.vectoriser and self.query.vector is not None:
+            self.scope.vectoriser.confirm_reading(len(self.query.vector), index.space)
+
+    def _load(self, parts: Sequence[Sequence[Match]]) -> list[Found]:
+        """Returns the matches as hits, less any that were forgotten or erased since the index was asked."""
+        with self.scope.read(snapshot=False) as reader:
+            loaded = reader.rows([match.seq for matches in parts for match in matches])
+            rows = {row.seq: row for row in loaded if admits(reader, row, self.filters)}
+            return merge_by_score(
+                [make_hit(reader, match, rows[match.seq], self.filters) for match in matches if match.seq in rows]
+                for matches in parts
+            )
+
+
+def filters_in(scope: Scope, request: Request) -> Filters:
+    """Returns the request's filters, with `where`, `functions` and `forms` resolved to the scope's seqs."""
+    if not (request.where or request.columns):
+        return request.filters
+    with scope.read() as reader:
+        sets = [set(reader.find(keys.metadata(scope.store, name, value))) for name, value in request.where.items()]
+        if request.columns:
+            sets.append(set(reader.seqs(**request.columns)))
+    return replace(request.filters, seqs=set.intersection(*sets))
