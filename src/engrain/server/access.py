@@ -10,7 +10,7 @@ from starlette.types import Scope
 from engrain import inputs
 from engrain.server.keys import EVERY_SCOPE, covers, home_of
 from engrain.server.replies import Refused
-from engrain.wiki.files import walk
+from engrain.sources.files.walk import links_in
 
 MAX_BATCH = 10_000
 MAX_PAGE = 1_000
@@ -85,7 +85,7 @@ class Caller:
 
         if not is_inside(real):
             raise Refused(403, "forbidden", "The server reads files only under a folder given with --allow-folder.")
-        for link in filter(os.path.islink, walk(real, [])):
+        for link in links_in(real):
             if not is_inside(link):
                 name = inputs.storable(str(link.relative_to(real)))
                 raise Refused(403, "forbidden", f"The link {name!r} leads out of the allowed folders. Remove it.")

@@ -12,7 +12,7 @@ import fastjsonschema
 from engrain import inputs
 from engrain.api.tools.catalogue import Tool
 from engrain.errors import InvalidInput
-from engrain.wiki.files import walk
+from engrain.sources.files.walk import links_in
 
 
 def checked(tool: Tool, arguments: object) -> dict[str, Any]:
@@ -38,8 +38,8 @@ def allowed_path(path: str, folders: Sequence[Path]) -> Path:
     real = Path(os.path.realpath(folders[0] / os.path.expanduser(inputs.statement(path, "path"))))  # noqa: PTH111
     if not _is_under(real, folders):
         raise InvalidInput(f"Files are read only under: {', '.join(map(str, folders))}. Give a name and text instead.")
-    for file in walk(real, []) if real.is_dir() else ():
-        if file.is_symlink() and not _is_under(Path(os.path.realpath(file)), folders):
+    for file in links_in(real) if real.is_dir() else ():
+        if not _is_under(Path(os.path.realpath(file)), folders):
             raise InvalidInput(f"{file} is a link that leaves the allowed folders. Give the other files one by one.")
     return real
 

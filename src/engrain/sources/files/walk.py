@@ -81,6 +81,12 @@ def walk(folder: str, selection: Selection = MEMORY_FILES) -> Iterator[tuple[str
                 yield path, error
 
 
+def links_in(folder: Path) -> list[Path]:
+    """Returns every link to a file that reading the folder might follow, for a caller to check where it leads."""
+    found = walk(str(folder), Selection(links=True, ignored=True))
+    return [Path(path) for path, _ in found if os.path.islink(path)]  # noqa: PTH114 - it never raises
+
+
 def _is_file(entry: os.DirEntry[str] | None) -> bool:
     return entry is not None and entry.is_file(follow_symlinks=False)
 
