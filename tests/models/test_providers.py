@@ -212,7 +212,7 @@ def test_an_unusable_answer_is_an_error_and_its_tokens_count(provider, reply, ca
     server.script, usage = [reply], []
     with pytest.raises(ModelError, match=cause):
         chat(provider, server, on_usage=usage.append).json("Count.", "One.", SCHEMA)
-    assert usage == [Usage(1, 1, 11, 7)]
+    assert usage == [Usage(1, 1, 11 * len(server.requests), 7 * len(server.requests))]
 
 
 def test_each_api_gets_the_schema_and_the_limit_in_its_own_form(server):
@@ -242,12 +242,58 @@ def test_options_that_a_server_refuses_are_dropped_for_good(server):
     ] * 2
 
 
-def test_a_model_that_thinks_gets_room_for_it(server):
-    server.script, usage = [openai_reply("", "length", reasoning="Hm"), openai_reply("Yes.")], []
-    model = chat("openai", server, on_usage=usage.append)
-    assert [model.text("Answer.", "Tea?", 10) for _ in range(2)] == ["Yes."] * 2
-    assert [request.body["max_tokens"] for request in server.requests] == [10, 4106, 4106]
-    assert usage[0] == Usage(1, 0, 22, 14)
+THINKING_PART = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}
+HIDDEN_USAGE = {"usage": {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 21}}
+NO_ROOM = "Could not finish the message because max_tokens or model output limit was reached."
+
+
+def limits(server):
+    return [request.body.get("max_tokens") or request.body["options"]["num_predict"] for request in server.requests]
+
+
+@pytest.mark.parametrize(
+    ("provider", "cut", "whole", "tokens"),
+    [
+        ("openai", openai_reply("", "length", reasoning="Hm"), openai_reply("Yes."), (22, 14)),
+        ("openai", failure(400, NO_ROOM), openai_reply("Yes."), (11, 7)),
+        ("openai", openai_reply("Ye", "length") | HIDDEN_USAGE, openai_reply("Yes."), (22, 17)),
+        (
+            "openai",
+            openai_reply([THINKING_PART], "length"),
+            openai_reply([THINKING_PART, {"type": "text", "text": "Yes."}]),
+            (22, 14),
+        ),
+        ("ollama", ollama_reply("Okay, so", "length"), ollama_reply("Okay, so tea.\n</think>\n\nYes."), (22, 14)),
+    ],
+)
+def test_a_model_that_thinks_gets_room_for_it(server, provider, cut, whole, tokens):
+    server.script, usage = [cut, whole], []
+    model = chat(provider, server, on_usage=usage.append)
+    assert [model.text("Answer.", "Tea?", 10, partial=True) for _ in range(2)] == ["Yes."] * 2
+    assert limits(server) == [10, 4106, 4106]
+    assert usage[0] == Usage(1, 0, *tokens)
+
+
+def test_a_model_that_only_runs_on_is_given_room_once(server):
+    server.script = [ollama_reply("Yes, and", "length")]
+    model = chat("ollama", server)
+    assert [model.text("Answer.", "Tea?", 7, partial=True) for _ in range(2)] == ["Yes, and"] * 2
+    assert limits(server) == [7, 4103, 7]
+
+
+def test_an_empty_balance_at_anthropic_makes_the_model_unavailable(server):
+    server.script = [failure(400, "Your credit balance is too low to access the Anthropic API.")]
+    with pytest.raises(ModelUnavailable, match="billing"):
+        use("anthropic llm", server.url)
+
+
+def test_ollama_may_not_cut_a_prompt_and_is_noticed_if_it_does(server):
+    server.script = [{**ollama_reply("Yes."), "prompt_eval_count": 2050}]
+    model = chat("ollama", server)
+    assert model.text("Answer.", "word " * 2000) == "Yes."
+    with pytest.raises(ModelError, match="dropped part of the prompt"):
+        model.text("Answer.", "word " * 5000, partial=True)
+    assert server.requests[0].body["truncate"] is server.requests[0].body["shift"] is False
 
 
 def test_ollama_is_asked_for_a_context_that_holds_the_prompt(server):

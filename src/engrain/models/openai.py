@@ -55,15 +55,22 @@ class OpenAIChatModel(_OpenAI, RemoteChatModel):
     def _send(self, client: Any, options: dict[str, Any]) -> tuple[Reply, bool]:
         response = client.chat.completions.create(model=self.model, **options)
         choice, usage = response.choices[0], response.usage
+        content = choice.message.content or ""
+        # Mistral's reasoning models give a list of parts.
+        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        read, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+        # Gemini counts its thinking only in the total.
+        hidden = max(0, count(usage, "total_tokens") - read - written)
         reply = Reply(
-            (choice.message.content or "").strip(),
-            count(usage, "prompt_tokens"),
-            count(usage, "completion_tokens"),
-            truncated=choice.finish_reason == "length",
+            "".join(part["text"] for part in parts if part["type"] == "text").strip(),
+            read,
+            written + hidden,
+            truncated=choice.finish_reason in ("length", "model_length"),
             refused=choice.finish_reason == "content_filter" or bool(choice.message.refusal),
         )
         shown = any(getattr(choice.message, field, None) for field in ("reasoning", "reasoning_content"))
-        return reply, shown or count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens") > 0
+        counted = hidden + count(getattr(usage, "completion_tokens_details", None), "reasoning_tokens")
+        return reply, shown or counted > 0 or any(part["type"] == "thinking" for part in parts)
 
 
 def _is_strict(schema: object) -> bool:

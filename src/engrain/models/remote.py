@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.errors import ModelError
+from engrain.models.chat import without_thinking
 from engrain.models.custom import checked_vectors
 from engrain.models.protocols import Reply
 from engrain.models.service import Rejected, Service
 
 _THINKING_TOKENS = 4096
+# OpenAI's 400 for a model that spent its whole limit on thinking.
+_NO_ROOM = "Could not finish the message"
 
 
 class RemoteEmbedder(Service):
@@ -69,6 +72,8 @@ class RemoteChatModel(Service):
     own_key_variable = "ENGRAIN_LLM_API_KEY"
     # Each option that a request can do without, and the words by which a server refuses it.
     dispensable: ClassVar[Mapping[str, tuple[str, ...]]]
+    # Whether thinking may come as plain text, which cut short looks like any answer. One second try settles it.
+    _may_think_aloud = False
 
     def __init__(self, target: str, *, timeout: float) -> None:
         super().__init__(target, timeout=timeout)
@@ -86,13 +91,19 @@ class RemoteChatModel(Service):
         system, prompt = (text.encode(errors="replace").decode() for text in (system, prompt))
         allowance = self._thinking_tokens
         first, thought = self._negotiate(system, prompt, schema, max_tokens + allowance)
-        if allowance or not (first.truncated and (thought or first.text.lstrip().startswith("<think"))):
+        if allowance or not first.truncated:
+            return first
+        # A reply that reached the limit with far fewer tokens to show spent the rest on hidden thinking.
+        thought = thought or not first.text.strip() or 0 < first.output_tokens < max_tokens // 2
+        if not thought and (not self._may_think_aloud or first.text.lstrip().startswith("{")):
             return first
         # Thinking counts against the limit, which the caller chose for the answer alone.
-        self._thinking_tokens = _THINKING_TOKENS
-        second, _ = self._negotiate(system, prompt, schema, max_tokens + _THINKING_TOKENS)
+        second, thought_again = self._negotiate(system, prompt, schema, max_tokens + _THINKING_TOKENS)
+        self._may_think_aloud = False
+        if thought_again or (thought and not second.truncated):
+            self._thinking_tokens = _THINKING_TOKENS
         return replace(
-            second,
+            first if second.truncated and not thought_again else second,
             input_tokens=first.input_tokens + second.input_tokens,
             output_tokens=first.output_tokens + second.output_tokens,
         )
@@ -104,8 +115,11 @@ class RemoteChatModel(Service):
         options = self._options(system, prompt, schema, max_tokens)
         options = {name: value for name, value in options.items() if name not in refused}
         try:
-            return self._request(lambda client: self._send(client, options))
+            reply, thought = self._request(lambda client: self._send(client, options))
+            return reply, thought or without_thinking(reply.text) != reply.text.strip()
         except Rejected as error:
+            if _NO_ROOM in error.reason:
+                return Reply("", truncated=True), True
             blamed = self._blamed(error.reason, options)
             if not blamed:
                 raise

@@ -17,6 +17,8 @@ _T = TypeVar("_T")
 _ATTEMPTS = 3
 _FIRST_DELAY = 0.5
 _PASSING_STATUSES = {408, 409, 429}
+# OpenAI says the first with a 429, and Anthropic the others with a 400.
+_NO_CREDIT = ("insufficient_quota", "credit balance is too low", "API usage limits")
 # By name, because the SDKs are built on three different HTTP clients, any of which may be absent.
 _TIMEOUTS = {"APITimeoutError", "Timeout", "TimeoutException"}
 _CONNECTION_ERRORS = {"APIConnectionError", "ConnectionError", "TransportError"}
@@ -30,6 +32,14 @@ class Rejected(ModelError):
     def __init__(self, message: str, reason: str = "") -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class RateLimited(ModelUnavailable):
+    """The server answered 429, which it also does to one request that is larger than a minute's allowance."""
+
+
+class ServerFault(ModelUnavailable):
+    """The server answered 5xx, which some do to a single input that they cannot handle."""
 
 
 class Service:
@@ -108,7 +118,9 @@ class Service:
         if status is None:
             return ModelError(f"{self._label} gave a malformed reply ({reason}). Check the address.")
         if cure := self._cure(status, error):
-            return ModelUnavailable(f"{self._label} answered {status} ({reason}). {cure}")
+            limited = status == 429 and not _out_of_credit(error)
+            kind = RateLimited if limited else ServerFault if status >= 500 else ModelUnavailable
+            return kind(f"{self._label} answered {status} ({reason}). {cure}")
         return Rejected(f"{self._label} rejected the request with {status} ({reason}).", str(error))
 
     def _cure(self, status: int, error: Exception) -> str | None:
@@ -164,7 +176,7 @@ def _status(error: Exception) -> int | None:
 
 
 def _out_of_credit(error: Exception) -> bool:
-    return "insufficient_quota" in str(error)
+    return any(words in str(error) for words in _NO_CREDIT)
 
 
 def _retry_delay(error: Exception, attempt: int) -> float | None:
