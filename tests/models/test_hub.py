@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,7 +11,7 @@ from contextlib import suppress
 import pytest
 from support.scripted_server import Response, ScriptedServer, closed_port
 
-from engrain.models.hub import DEFAULT_EMBEDDER, model_files
+from engrain.models.hub import DEFAULT_EMBEDDER, PINNED, model_files
 
 EMBED = """
 import sys
@@ -25,17 +27,29 @@ def embed(spec="default", timeout=30):
 """
 
 
-def serve_model(request):
-    """The default model's files, as the hub serves them, under any repository name."""
+def default_files():
     folder, _ = model_files(DEFAULT_EMBEDDER, 60)
-    names = ["tokenizer.json", "onnx/model_quantized.onnx"]
-    if "/tree/" in request.path:
-        return [{"type": "file", "path": name, "size": 1, "oid": "0" * 40} for name in names]
-    name = request.path.partition("/resolve/")[2].partition("/")[2]
-    if name not in names:
-        return Response(status=404)
-    headers = {"x-repo-commit": "c" * 40, "etag": hashlib.sha1(name.encode()).hexdigest()}
-    return Response((folder / name).read_bytes(), headers=headers)
+    return {name: (folder / name).read_bytes() for name in ("tokenizer.json", "onnx/model_quantized.onnx")}
+
+
+def hub_of(revisions):
+    """Serves the files of each revision under any repository name. The last is the main branch."""
+
+    def serve(request):
+        action, revision, name = re.search(r"/(tree|resolve)/(\w+)/?([^?]*)", request.path).groups()
+        revision = list(revisions)[-1] if revision == "main" else revision
+        files = revisions.get(revision, {})
+        if action == "tree":
+            return [{"type": "file", "path": name, "size": 1, "oid": "0" * 40} for name in files]
+        if name not in files:
+            return Response(status=404)
+        return Response(files[name], headers={"x-repo-commit": revision, "etag": hashlib.sha1(files[name]).hexdigest()})
+
+    return serve
+
+
+def serve_model(request):
+    return hub_of({"c" * 40: default_files()})(request)
 
 
 @pytest.fixture
@@ -96,3 +110,39 @@ def test_a_failed_download_is_tried_again_later(run):
         first, second = run("hub._RETRY_SECONDS = 0; embed(); embed()", hub.url)
     assert first.startswith("Could not download")
     assert second == "(1, 384)"
+
+
+def test_a_pinned_model_is_not_replaced_by_a_later_revision(run, tmp_path):
+    later = {"0" * 40: default_files() | {"onnx/model_quantized.onnx": b"other weights"}}
+    with ScriptedServer(hub_of(later)) as hub:
+        assert "has other weights" in run("embed()", hub.url)[0]
+    # The later one is now in the cache, and first by name.
+    with ScriptedServer(hub_of({PINNED[DEFAULT_EMBEDDER].revision: default_files()} | later)) as hub:
+        assert run("embed()", hub.url) == ["(1, 384)"]
+
+
+def test_a_store_keeps_to_the_revision_that_made_its_vectors(run, tmp_path):
+    script = f"""
+from engrain import Memory
+with Memory({str(tmp_path / "memory.db")!r}, embedder="onnx:owner/model") as memory:
+    print(memory.stats().embedder, *memory.retain([{{"content": f"Tea, {{memory.stats().embedder}}"}}]).problems)
+"""
+    first, later = {"c" * 40: default_files()}, {"0" * 40: {"tokenizer.json": b"{}", "model.onnx": b"other"}}
+    with ScriptedServer(hub_of(first)) as hub:
+        assert run(script, hub.url) == ["None"]
+    shutil.rmtree(tmp_path / "hub")
+    with ScriptedServer(hub_of(first | later)) as hub:
+        assert run(script, hub.url) == ["onnx:owner/model"]
+    assert [path.name for path in tmp_path.glob("hub/*/snapshots/*")] == list(first)
+
+
+def test_weights_that_lie_beside_the_graph_are_fetched_too(run, tmp_path):
+    files = default_files() | {"onnx/model_quantized.onnx_data": b"weights"}
+    # The graph names the file, here in its doc_string, which is field 6.
+    files["onnx/model_quantized.onnx"] += b"\x32\x19model_quantized.onnx_data"
+    with ScriptedServer(hub_of({"c" * 40: files})) as hub:
+        assert run("embed('onnx:owner/model')", hub.url) == ["(1, 384)"]
+        (data,) = tmp_path.glob("hub/*/snapshots/*/onnx/*_data")
+        data.unlink()
+        run("embed('onnx:owner/model')", hub.url)
+    assert data.read_bytes() == b"weights"

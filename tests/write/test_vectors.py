@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.fakes import HashEmbedder
+from support.scripted_server import Response, ScriptedServer
 from support.shorthand import texts, turns, user
 
 from engrain import EmbedderMismatch, Memory, ModelError
@@ -121,3 +122,75 @@ def test_a_store_that_is_busy_after_the_text_is_in_is_reported_not_raised(locati
         with ExitStack() as held:
             assert "another writer" in memory.retain(turns("hello")).problems[0]
         assert memory.stats().pending_vectors == 1
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """Gives a memory whose embedder's server answers with the status that a function picks for the texts."""
+    monkeypatch.setattr("engrain.models.service._FIRST_DELAY", 0)
+
+    def opening(status_for, model="m"):
+        def answer(request):
+            texts = request.body["input"]
+            return Response({"embeddings": HashEmbedder().embed(texts).tolist(), "error": "no"}, status_for(texts))
+
+        server = stack.enter_context(ScriptedServer(answer))
+        return stack.enter_context(Memory(":memory:", embedder=f"ollama:{model}@{server.url}")), server
+
+    with ExitStack() as stack:
+        yield opening
+
+
+@pytest.mark.parametrize("poisoned", [[117], range(10)])
+def test_texts_that_make_the_server_fail_cost_no_others_their_vectors(served, poisoned):
+    memory, _ = served(lambda texts: 500 if "poison" in str(texts) else 200)
+    memory.retain(turns(*(f"{'poison' if n in poisoned else 'line'} {n}" for n in range(200))), embed=False)
+    report = memory.tend()
+    assert (report.embedded, report.pending_vectors) == (200 - len(poisoned), len(poisoned))
+    assert "500" in report.problems[0]
+
+
+def test_a_batch_over_a_rate_limit_is_sent_in_smaller_ones(served):
+    memory, server = served(lambda texts: 429 if len("".join(texts)) > 2000 else 200)
+    result = memory.retain(turns("A long story. " * 900, *(f"line {number}" for number in range(100))))
+    assert (result.problems, memory.stats().pending_vectors) == ((), 0)
+    assert len(server.requests) < 100
+
+
+@pytest.mark.parametrize(("status", "most_requests"), [(401, 1), (429, 21), (503, 6)])
+def test_a_server_that_refuses_everything_is_soon_left_alone(served, status, most_requests):
+    memory, server = served(lambda _: status)
+    assert str(status) in memory.retain(turns(*map(str, range(600)))).problems[0]
+    assert len(server.requests) <= most_requests
+
+
+def test_of_a_huge_text_only_the_ends_are_embedded_and_the_middle_is_found_by_its_words(location):
+    half = "The worker was restarted after a timeout.\n" * 2500
+    with Memory(location, embedder=(embedder := HashEmbedder())) as memory:
+        memory.retain([{"role": "assistant", "content": f"{half}The zeppelin has landed.\n{half}Out of memory."}])
+        assert (len(embedder.embedded), embedder.embedded[-1][-14:]) == (256, "Out of memory.")
+        assert (memory.stats().pending_vectors, memory.check()) == (0, [])
+        assert "The zeppelin has landed." in memory.context("Has the zeppelin landed?").text
+
+
+def test_models_that_were_trained_with_prefixes_get_them(served):
+    memory, server = served(lambda _: 200, "nomic-embed-text:v1.5")
+    memory.remember("The heron nests by the weir")
+    memory.recall("heron")
+    sent = {text for request in server.requests for text in request.body["input"]}
+    assert {"search_document: The heron nests by the weir", "search_query: heron"} <= sent
+    assert memory.stats().embedder == "ollama:nomic-embed-text:v1.5"
+
+
+def test_a_store_that_was_made_without_prefixes_stays_so_until_it_is_embedded_again(location):
+    with Memory(location, embedder=HashEmbedder(64, "ollama:e5-small")) as memory:
+        memory.remember("The heron nests by the weir")
+    with ScriptedServer(lambda request: {"embeddings": HashEmbedder().embed(request.body["input"]).tolist()}) as server:
+        spec = f"ollama:e5-small@{server.url}"
+        with Memory(location, embedder=spec) as memory:
+            assert "meaning" in memory.recall("heron")[0].why
+            assert [request.body["input"] for request in server.requests] == [["heron"]]
+            assert memory.reembed(spec).embedded == 1
+        with Memory(location, embedder=spec) as memory:
+            memory.recall("heron")
+        assert server.requests[-1].body["input"] == ["query: heron"]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError
 from engrain.index.vectors import quantise
+from engrain.models.edition import Edition, prefixes_of
 from engrain.models.protocols import Embedder
 from engrain.store.protocol import Space, Store
 
@@ -22,11 +23,18 @@ class Vectoriser:
         self._store = store
         self._space: Space | None = None
         self._last_warning = ""
-        self._start_loading = getattr(embedder, "start_loading", None)
+        self._loading_started = False
+        self._family: str | None = getattr(embedder, "family", None)
+        self._recorded: Edition | None = None
 
     @property
     def name(self) -> str:
         return self._embedder.name
+
+    @property
+    def batch_texts(self) -> int | None:
+        """How many texts go into one request, if the model is served."""
+        return getattr(self._embedder, "batch_texts", None)
 
     @property
     def multilingual(self) -> bool:
@@ -35,15 +43,25 @@ class Vectoriser:
 
     def start_loading(self) -> bool:
         """Returns whether this began it."""
-        start, self._start_loading = self._start_loading, None
+        start = None if self._loading_started else getattr(self._embedder, "start_loading", None)
+        self._loading_started = True
         if start:
             start()
         return start is not None
 
     def check(self) -> None:
-        """Refuses a store of another embedder. The model is loaded only to describe a mismatch."""
+        """Takes on the store's edition of the embedder, or refuses a store of another embedder.
+
+        The model is loaded only to describe a mismatch.
+        """
         recorded = self._store.space()
-        if recorded and recorded.name != self.name:
+        if recorded is None:
+            return
+        if (edition := Edition.parse(recorded.name)).name == self.name:
+            self._recorded, self._family = edition, edition.family
+            if edition.revision and hasattr(self._embedder, "at_revision"):
+                self._embedder = self._embedder.at_revision(edition.revision)
+        else:
             try:
                 dimensions = self.dimensions()
             except (ModelError, MissingExtra):
@@ -54,11 +72,13 @@ class Vectoriser:
         return int(self.passages(["Any text will do."]).shape[1])
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.int8]:
-        return quantise(np.asarray(self._embedder.embed(texts), np.float32))
+        prefix = prefixes_of(self._family).passage
+        return quantise(np.asarray(self._embedder.embed([prefix + text for text in texts]), np.float32))
 
     def query(self, text: str) -> NDArray[np.int8] | None:
         """The query's vector. If the model fails, says so and lets the search go on by words."""
         embed_query = getattr(self._embedder, "embed_query", None)
+        text = prefixes_of(self._family).query + text
         try:
             vectors = [embed_query(text)] if embed_query else self._embedder.embed([text])
         except (ModelError, MissingExtra) as error:
@@ -68,7 +88,8 @@ class Vectoriser:
         return vector
 
     def space(self, dimensions: int) -> Space:
-        return Space(self.name, dimensions, self._store.key("space", self.name, str(dimensions)))
+        name = str(self._recorded or Edition(self.name, getattr(self._embedder, "revision", None), self._family))
+        return Space(name, dimensions, self._store.key("space", name, str(dimensions)))
 
     def confirm(self, dimensions: int, stored_key: int) -> Space:
         """Our space, if it is the store's. Another process may have moved the store since we opened it."""

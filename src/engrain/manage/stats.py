@@ -6,6 +6,7 @@ from dataclasses import fields
 from engrain.core import retention
 from engrain.core.scope import Scope
 from engrain.models.chat import Usage
+from engrain.models.edition import Edition
 from engrain.records import CURRENT, Level
 from engrain.reports import Stats
 from engrain.store.protocol import Reader
@@ -41,7 +42,7 @@ def stats(scope: Scope) -> Stats:
         tiers={tier.value: count for tier, count in sorted(tiers.items())},
         retention=round(retained / len(facts), 3) if facts else 1.0,
         pending_vectors=pending,
-        embedder=space.name if space else None,
+        embedder=Edition.parse(space.name).name if space else None,
         dimensions=space.dimensions if space else None,
         store_bytes=store.size(),
         pending_reviews=len(unreviewed),

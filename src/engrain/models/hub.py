@@ -1,11 +1,12 @@
 """Finds a model's files: in a folder, in the Hugging Face cache, or by one download into that cache."""
 
+import hashlib
 import os
 import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from engrain.errors import InvalidInput, ModelUnavailable
 
@@ -21,11 +22,34 @@ CHECKPOINT = "model.safetensors"
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx", CHECKPOINT)
 _SETTINGS = ("config.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
 
-# Fixed, so that a file added to one of these repositories cannot change a store's vectors. Weights come last.
-_KNOWN_FILES = {
-    DEFAULT_EMBEDDER: (TOKENIZER, "onnx/model_quantized.onnx"),
-    MULTILINGUAL_EMBEDDER: (TOKENIZER, *_SETTINGS, CHECKPOINT),
-    DEFAULT_RERANKER: (TOKENIZER, "config.json", CHECKPOINT),
+# Only a graph below this size can have its weights elsewhere.
+_LARGEST_BARE_GRAPH = 2**25
+
+
+class _Pin(NamedTuple):
+    revision: str
+    files: tuple[str, ...]
+    """The weights come last."""
+    weights_sha256: str
+
+
+# Fixed, so that no change to one of these repositories can change a store's vectors.
+PINNED = {
+    DEFAULT_EMBEDDER: _Pin(
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        (TOKENIZER, "onnx/model_quantized.onnx"),
+        "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    ),
+    MULTILINGUAL_EMBEDDER: _Pin(
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        (TOKENIZER, *_SETTINGS, CHECKPOINT),
+        "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    ),
+    DEFAULT_RERANKER: _Pin(
+        "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+        (TOKENIZER, "config.json", CHECKPOINT),
+        "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    ),
 }
 
 _RETRY_SECONDS = 300
@@ -49,36 +73,58 @@ def locate(model: str) -> Path | str:
     return model
 
 
-def model_files(source: Path | str, timeout: float) -> tuple[Path, Path]:
+def model_files(source: Path | str, timeout: float, revision: str | None = None) -> tuple[Path, Path]:
     """The model's folder and the file of its weights. A cached model costs no network call."""
     if isinstance(source, Path):
         weights = next((name for name in WEIGHTS if (source / name).is_file()), None)
         if weights is None or not (source / TOKENIZER).is_file():
             raise ModelUnavailable(f"{source} needs {TOKENIZER} and one of: {', '.join(WEIGHTS)}.")
         return source, source / weights
-    return _cached(source) or download(source, TOKENIZER, timeout, lambda: _fetch(source))
+    cached = _cached(source, revision)
+    return cached or download(source, TOKENIZER, timeout, lambda latest: _fetch(source, revision, latest))
 
 
-def is_at_hand(source: Path | str) -> bool:
-    return isinstance(source, Path) or _cached(source) is not None
+def is_at_hand(source: Path | str, revision: str | None = None) -> bool:
+    return isinstance(source, Path) or _cached(source, revision) is not None
 
 
 def _wanted(repository: str, has: Callable[[str], bool]) -> Sequence[str]:
-    if repository in _KNOWN_FILES:
-        return _KNOWN_FILES[repository]
+    if repository in PINNED:
+        return PINNED[repository].files
     return (TOKENIZER, *filter(has, _SETTINGS), next(filter(has, WEIGHTS), CHECKPOINT))
 
 
-def _cached(repository: str) -> tuple[Path, Path] | None:
+def _cached(repository: str, revision: str | None) -> tuple[Path, Path] | None:
+    """That revision; without one, the first that was downloaded, which no later download can displace."""
     # Importing the hub's client to ask this would take longer than loading the model.
     root = _cache_root() / f"models--{repository.replace('/', '--')}"
-    return next(filter(None, (_complete(repository, path) for path in sorted(root.glob("snapshots/*")))), None)
+    found = list(filter(None, (_complete(repository, path) for path in root.glob(f"snapshots/{revision or '*'}"))))
+    if pin := PINNED.get(repository):
+        found.sort(key=lambda files: files[0].name != pin.revision)
+        return next((files for files in found if _is_as_pinned(pin, *files)), None)
+    return min(found, key=lambda files: files[1].lstat().st_mtime_ns, default=None)
+
+
+def _is_as_pinned(pin: _Pin, snapshot: Path, weights: Path) -> bool:
+    if snapshot.name == pin.revision:
+        return True
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == pin.weights_sha256
 
 
 def _complete(repository: str, snapshot: Path) -> tuple[Path, Path] | None:
     # Other programs share the cache and fetch other files, so only a file noted as absent counts as absent.
-    files = _wanted(repository, lambda name: not _absence_note(snapshot, name).exists())
-    return (snapshot, snapshot / files[-1]) if all((snapshot / name).is_file() for name in files) else None
+    files = [snapshot / name for name in _wanted(repository, lambda name: not _absence_note(snapshot, name).exists())]
+    whole = all(map(Path.is_file, files)) and all(map(Path.is_file, _external_data(repository, files[-1])))
+    return (snapshot, files[-1]) if whole else None
+
+
+def _external_data(repository: str, weights: Path) -> list[Path]:
+    """The files, such as model.onnx_data, in which a graph says that it keeps its weights."""
+    if repository in PINNED or weights.suffix != ".onnx" or weights.stat().st_size > _LARGEST_BARE_GRAPH:
+        return []
+    names = re.findall(re.escape(weights.name.encode()) + rb"[_.]data(?:_\d+)?", weights.read_bytes())
+    return [weights.with_name(name.decode()) for name in sorted(set(names))]
 
 
 def _absence_note(snapshot: Path, name: str) -> Path:
@@ -93,8 +139,8 @@ def _cache_root() -> Path:
     return Path(home).expanduser() / "hub"
 
 
-def download(repository: str, probe: str, timeout: float, fetch: Callable[[], _T]) -> _T:
-    """Runs `fetch` if the hub has the file `probe`. After a failure, fails at once for a few minutes."""
+def download(repository: str, probe: str, timeout: float, fetch: Callable[[str | None], _T]) -> _T:
+    """Runs `fetch` on the latest revision, if it has the file `probe`. After a failure, fails at once for a while."""
     key = (_cache_root(), repository)
     retry_at, message = _failures.get(key, (0.0, ""))
     if time.monotonic() < retry_at:
@@ -104,8 +150,8 @@ def download(repository: str, probe: str, timeout: float, fetch: Callable[[], _T
 
     try:
         # One request first: a download would go on retrying a hub that is out of reach.
-        get_hf_file_metadata(hf_hub_url(repository, probe), timeout=min(timeout, constants.HF_HUB_ETAG_TIMEOUT))
-        return fetch()
+        url, wait = hf_hub_url(repository, probe), min(timeout, constants.HF_HUB_ETAG_TIMEOUT)
+        return fetch(get_hf_file_metadata(url, timeout=wait).commit_hash)
     except Exception as error:  # The client raises its own, its transport's and the system's errors.
         reason = str(error).strip().split("\n")[0] or type(error).__name__
         message = (
@@ -116,16 +162,44 @@ def download(repository: str, probe: str, timeout: float, fetch: Callable[[], _T
         raise ModelUnavailable(message) from error
 
 
-def _fetch(repository: str) -> tuple[Path, Path]:
+def _fetch(repository: str, revision: str | None, latest: str | None) -> tuple[Path, Path]:
     import huggingface_hub as hub
 
-    listed = None if repository in _KNOWN_FILES else hub.list_repo_files(repository)
-    files = _wanted(repository, lambda name: name in (listed or ()))
-    paths = [Path(hub.hf_hub_download(repository, name, cache_dir=_cache_root())) for name in files]
-    snapshot = paths[0].parent
+    pin = PINNED.get(repository)
+    revision = pin.revision if pin else revision
+    if revision in (None, latest):
+        revision = None
+    elif not _serves(repository, revision):
+        if not pin:
+            raise LookupError(
+                f"it lacks revision {revision}, which made the store's vectors; `engrain reembed` moves on"
+            )
+        revision = None  # Some mirrors have only the latest, which will do if its weights are the same.
+
+    def get(name: str) -> Path:
+        return Path(hub.hf_hub_download(repository, name, revision=revision, cache_dir=_cache_root()))
+
+    listed = None if pin else hub.list_repo_files(repository, revision=revision)
+    paths = [get(name) for name in _wanted(repository, lambda name: name in (listed or ()))]
+    snapshot, weights = paths[0].parent, paths[-1]
+    for path in _external_data(repository, weights):
+        get(path.relative_to(snapshot).as_posix())
+    if pin and not _is_as_pinned(pin, snapshot, weights):
+        raise LookupError(f"it has other weights than those of revision {pin.revision}")
     if listed is not None:
         for name in {*_SETTINGS, *WEIGHTS}.difference(listed):
             note = _absence_note(snapshot, name)
             note.parent.mkdir(parents=True, exist_ok=True)
             note.touch()
-    return snapshot, paths[-1]
+    return snapshot, weights
+
+
+def _serves(repository: str, revision: str | None) -> bool:
+    from huggingface_hub import errors, file_exists
+
+    try:
+        return file_exists(repository, TOKENIZER, revision=revision)
+    except errors.HfHubHTTPError as error:
+        if error.response.status_code != 404:
+            raise
+        return False

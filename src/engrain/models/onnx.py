@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from engrain.errors import ModelUnavailable
 from engrain.models.custom import reported
+from engrain.models.edition import family_of
 from engrain.models.encoder import Encoder, read_settings, shared_encoder
 from engrain.models.hub import (
     DEFAULT_EMBEDDER,
     DEFAULT_RERANKER,
     MULTILINGUAL_EMBEDDER,
+    PINNED,
     TOKENIZER,
     is_at_hand,
     locate,
@@ -45,9 +47,13 @@ class _Pooling(NamedTuple):
 class OnnxEmbedder:
     """A sentence embedder from a folder or a hub repository."""
 
-    def __init__(self, model: str = DEFAULT_EMBEDDER, *, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, model: str = DEFAULT_EMBEDDER, *, timeout: float = DEFAULT_TIMEOUT, revision: str | None = None
+    ) -> None:
         self._source = locate(model)
         self._timeout = timeout
+        self._revision = revision
+        self._files = Lazy(lambda: model_files(self._source, timeout, revision))
         self._loaded = Lazy(self._load)
 
     @cached_property
@@ -56,8 +62,25 @@ class OnnxEmbedder:
         if isinstance(self._source, str):
             return f"onnx:{self._source}"
         with reported(f"Reading {self._source}"):
-            fingerprint = _fingerprint(*model_files(self._source, self._timeout))
+            fingerprint = _fingerprint(*self._files.get())
         return f"onnx:{_KNOWN_FINGERPRINTS.get(fingerprint, fingerprint)}"
+
+    @property
+    def family(self) -> str | None:
+        if isinstance(self._source, str):
+            return family_of(self._source)
+        with suppress(ModelUnavailable):  # Loading the model reports a damaged file.
+            if family := family_of(str(read_settings(self._source / "config.json").get("_name_or_path"))):
+                return family
+        return family_of(self._source.name)
+
+    @property
+    def revision(self) -> str | None:
+        """The commit of a hub model, unless Engrain itself pins it. May download the model."""
+        return None if isinstance(self._source, Path) or self._source in PINNED else self._files.get()[0].name
+
+    def at_revision(self, revision: str) -> "OnnxEmbedder":
+        return OnnxEmbedder(str(self._source), timeout=self._timeout, revision=revision)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
@@ -80,11 +103,11 @@ class OnnxEmbedder:
 
     def _preload(self) -> None:
         with suppress(ModelUnavailable, OSError):
-            if is_at_hand(self._source):
+            if is_at_hand(self._source, self._revision):
                 self._loaded.get()
 
     def _load(self) -> tuple[Encoder, _Pooling]:
-        folder, weights = model_files(self._source, self._timeout)
+        folder, weights = self._files.get()
         pooling = _pooling(folder)
         return shared_encoder(folder, weights, pooling.max_tokens), pooling
 

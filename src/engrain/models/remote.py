@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from engrain.errors import ModelError
 from engrain.models.chat import without_thinking
 from engrain.models.custom import checked_vectors
+from engrain.models.edition import family_of
 from engrain.models.protocols import Reply
 from engrain.models.service import Rejected, Service
 
@@ -28,6 +29,10 @@ class RemoteEmbedder(Service):
     batch_texts: ClassVar[int]
     batch_bytes: ClassVar[int]
     text_bytes: ClassVar[int]
+
+    @property
+    def family(self) -> str | None:
+        return family_of(self.model)
 
     def _send(self, client: Any, texts: list[str], *, query: bool) -> Sequence[Sequence[float]]:
         raise NotImplementedError

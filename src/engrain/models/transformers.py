@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from engrain.errors import ModelUnavailable
 from engrain.models.custom import checked_vectors, reported
+from engrain.models.edition import family_of, prefixes_of
 from engrain.models.hub import as_folder, download
 from engrain.models.lazy import Lazy, import_extra
 
@@ -20,6 +21,7 @@ class TransformersEmbedder:
     def __init__(self, model: str, *, timeout: float) -> None:
         self._source = str(as_folder(model) or model)
         self.name = f"sentence-transformers:{self._source}"
+        self.family = family_of(model)
         self._timeout = timeout
         self._model = Lazy(self._load)
         # Its tokenizer is reconfigured on each call, which two threads cannot do at once.
@@ -33,8 +35,12 @@ class TransformersEmbedder:
 
     def _encode(self, method: str, texts: Sequence[str]) -> NDArray[np.float32]:
         with reported(f"The embedder {self.name}"), self._running:
+            model = self._model.get()
             texts = [text.encode(errors="replace").decode() for text in texts]
-            rows = getattr(self._model.get(), method)(texts, show_progress_bar=False)
+            # The model adds the prefixes that it defines itself.
+            for prefix in set(prefixes_of(self.family)).intersection(model.prompts.values()):
+                texts = [text.removeprefix(prefix) for text in texts]
+            rows = getattr(model, method)(texts, show_progress_bar=False)
             return checked_vectors(rows, len(texts), self.name)
 
     def _load(self) -> Any:
@@ -46,4 +52,4 @@ class TransformersEmbedder:
             if as_folder(self._source):
                 raise ModelUnavailable(f"Could not load {self._source} ({error}). Fetch it again.") from error
         repository = self._source if "/" in self._source else f"sentence-transformers/{self._source}"
-        return download(repository, "config.json", self._timeout, lambda: load(repository))
+        return download(repository, "config.json", self._timeout, lambda _: load(repository))

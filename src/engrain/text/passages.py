@@ -3,6 +3,7 @@
 Stored vectors and terms follow these cuts, so moving them needs a store migration.
 """
 
+import hashlib
 import math
 import re
 from collections.abc import Iterator
@@ -12,8 +13,16 @@ Span = tuple[int, int]
 # Bytes rather than characters: scripts with more bytes to a character also take more tokens.
 PASSAGE_BYTES = 512
 
-_BREAK = re.compile(r"""(?<=[^\W\d]{2}|\d\d)[.!?…]+["'”’)\]]*\s+|[!?]\s+|[。！？।؟]+\s*|\n\s*""")
+# The first lookahead only saves time.
+_BREAK = re.compile(
+    r"""(?=[.!?…。！？।؟\n])(?:(?<=[^\W\d]{2}|\d\d)[.!?…]+["'”’)\]]*\s+|[!?]\s+|[。！？।؟]+\s*|\n\s*)"""
+)
 _TITLE_BEFORE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|Mt|vs|Jr|Sr)\Z")
+
+# A huge paste would be cut again for each prompt that finds it. It goes by its digest, so no erased text stays here.
+_HUGE_BYTES = 50_000
+_MOST_HUGE_TEXTS = 128
+_huge: dict[bytes, list[Span]] = {}
 
 
 def sentences(text: str) -> list[Span]:
@@ -34,6 +43,17 @@ def passages(text: str) -> list[Span]:
     size = _size(text)
     if size <= PASSAGE_BYTES:
         return [(0, len(text))]
+    if size < _HUGE_BYTES:
+        return _cut(text, size)
+    digest = hashlib.sha256(text.encode()).digest()
+    if (spans := _huge.get(digest)) is None:
+        if len(_huge) >= _MOST_HUGE_TEXTS:
+            _huge.clear()
+        spans = _huge[digest] = _cut(text, size)
+    return list(spans)
+
+
+def _cut(text: str, size: int) -> list[Span]:
     target = size / math.ceil(size / PASSAGE_BYTES)
     spans: list[Span] = []
     filled = 0

@@ -1,6 +1,7 @@
 """Gives vectors to records that have none. The text is always committed first, so a failure loses nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.index.space import Vectoriser
+from engrain.models.service import RateLimited, ServerFault
 from engrain.records import Emotion, Level, revised
 from engrain.reports import Progress, Tended
 from engrain.store.protocol import Row
@@ -16,8 +18,8 @@ from engrain.text.passages import passage_at, passages
 
 # Enough for batches of like length to form, and little enough to lose to an interruption.
 _BATCH_ROWS = 512
-# After this many texts fail one by one, with none succeeding, the model is taken to be down.
-_FAILURES_IN_A_ROW = 8
+# Of a longer text, about 130 KB, only each end gets vectors. The rest is found by its words.
+_MOST_PASSAGES = 256
 
 
 def fill_vectors(
@@ -84,35 +86,69 @@ def reembed(runtime: Runtime, vectoriser: Vectoriser, *, progress: Progress | No
 
 
 class _Attempt:
-    """Halves a batch that fails, so that one bad text costs no other its vector."""
+    """Halves a batch that fails, so that neither one bad text nor a rate limit costs the others their vectors."""
 
     def __init__(self, vectoriser: Vectoriser) -> None:
         self._vectoriser = vectoriser
-        self._failures = 0
+        self._most_texts = vectoriser.batch_texts or _BATCH_ROWS
+        self._in_doubt = False
+        self.given_up = False
         self.error: Exception | None = None
 
-    @property
-    def given_up(self) -> bool:
-        return self._failures >= _FAILURES_IN_A_ROW
-
     def embed(self, rows: Sequence[Row]) -> dict[int, np.ndarray]:
-        if not rows or self.given_up:
-            return {}
-        texts = [[row.record.text[start:end] for start, end in passages(row.record.text)] for row in rows]
+        """A matrix for each row whose passages all succeeded. Those that are passed over get zeros."""
+        spans = {row.seq: passages(row.record.text) for row in rows}
+        texts = [row.record.text[slice(*spans[row.seq][n])] for row in rows for n in _embedded(len(spans[row.seq]))]
+        vectors = iter(self._each(texts))
+        matrices = {}
+        for seq, cuts in spans.items():
+            numbers = _embedded(len(cuts))
+            found = [vector for vector in islice(vectors, len(numbers)) if vector is not None]
+            if len(found) == len(numbers):
+                matrices[seq] = np.zeros((len(cuts), len(found[0])), np.int8)
+                matrices[seq][numbers] = found
+        return matrices
+
+    def _each(self, texts: Sequence[str]) -> list[np.ndarray | None]:
+        vectors: list[np.ndarray | None] = []
+        while len(vectors) < len(texts) and self._is_working():
+            vectors += self._batch(texts[len(vectors) : len(vectors) + self._most_texts])
+        return vectors + [None] * (len(texts) - len(vectors))
+
+    def _batch(self, texts: Sequence[str]) -> list[np.ndarray | None]:
+        """A vector or `None` for each text; nothing if they should be sent again, fewer at a time."""
         try:
-            vectors = self._vectoriser.passages([text for pieces in texts for text in pieces])
-        except (ModelUnavailable, MissingExtra) as error:
-            self.error, self._failures = error, _FAILURES_IN_A_ROW
-            return {}
-        except ModelError as error:
-            if len(rows) > 1:
-                return self.embed(rows[: len(rows) // 2]) | self.embed(rows[len(rows) // 2 :])
-            self.error = error
-            self._failures += 1
-            return {}
-        self._failures = 0
-        ends = np.cumsum([len(pieces) for pieces in texts]).tolist()
-        return {row.seq: vectors[end - len(pieces) : end] for row, pieces, end in zip(rows, texts, ends, strict=True)}
+            return list(self._vectoriser.passages(texts))
+        except (ModelError, MissingExtra) as error:
+            failure = error
+        half = len(texts) // 2
+        if isinstance(failure, RateLimited) and half:
+            self._most_texts = half
+            return []
+        if isinstance(failure, ModelUnavailable | MissingExtra) and not isinstance(failure, ServerFault):
+            self.error, self.given_up = failure, True
+            return []
+        self._in_doubt = True
+        if half:
+            return self._each(texts[:half]) + self._each(texts[half:])
+        self.error = failure
+        return [None]
+
+    def _is_working(self) -> bool:
+        """After a failure, a harmless text shows whether the model or the input was at fault."""
+        if self._in_doubt and not self.given_up:
+            self._in_doubt = False
+            try:
+                self._vectoriser.dimensions()
+            except ModelError as error:
+                self.error, self.given_up = error, True
+        return not self.given_up
+
+
+def _embedded(count: int) -> list[int]:
+    """The numbers of the passages that get vectors."""
+    end = _MOST_PASSAGES // 2
+    return list(range(count)) if count <= _MOST_PASSAGES else [*range(end), *range(count - end, count)]
 
 
 def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]:
@@ -126,7 +162,7 @@ def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]
         if source in vectors:
             number = passage_at(whole[source].record.text, start or 0)
             vectors[seq] = vectors[source][[number] * len(passages(fact.record.text))]
-    return vectors
+    return vectors | attempt.embed([fact for seq, fact in quoting.items() if seq in vectors and not vectors[seq].any()])
 
 
 def _emotions_of(rows: Sequence[Row], vectors: Mapping[int, np.ndarray]) -> dict[int, Emotion]:
