@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -38,6 +39,8 @@ class Settings:
     """The memory that the indexes of all scopes may take together."""
     redact_secrets: bool = True
     """Whether keys, tokens and passwords are replaced by a marker before they are stored or sent to a model."""
+    secret_patterns: Sequence[str] = field(default=(), hash=False)
+    """Regular expressions for secrets of your own."""
     quarantine_threshold: float = 0.5
     """The junk score from which a record is quarantined. Above 1, none is."""
     theme_size: int = 50
@@ -78,6 +81,11 @@ class Settings:
         for setting in fields(self):
             _check_type(setting.name, getattr(self, setting.name), setting.default)
         self.zone()
+        for pattern in self.secret_patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise InvalidInput(f"{pattern!r} in secret_patterns is no regular expression: {error}.") from None
 
     def zone(self) -> tzinfo:
         if self.timezone == "UTC":
@@ -151,6 +159,8 @@ def _from_text(variable: str, text: str, default: object) -> object:
     try:
         if isinstance(default, bool):
             return _SWITCHES[text.strip().lower()]
+        if isinstance(default, tuple):
+            return text.splitlines()
         if default is MISSING:
             return {kind.strip(): float(days) for kind, days in (pair.split("=") for pair in text.split(","))}
         if isinstance(default, int | float):
@@ -167,6 +177,8 @@ def _check_type(name: str, value: Any, default: object) -> None:
         fits = isinstance(value, Mapping) and all(
             kind in list(Kind) and type(days) in (int, float) and days > 0 for kind, days in value.items()
         )
+    elif isinstance(default, tuple):
+        fits = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
     elif isinstance(default, bool | str):
         fits = isinstance(value, type(default))
     else:
@@ -183,5 +195,6 @@ def _expected(default: object) -> str:
         int: "a whole number, 0 or more",
         float: "a number, 0 or more",
         str: "text",
+        tuple: "a list of texts",
     }
     return names.get(type(default), "a function")

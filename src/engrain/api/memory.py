@@ -122,7 +122,7 @@ class Memory:
         from engrain.write.messages.retain import Transcript
 
         settings, session = self._scope.settings, inputs.label(session, "session")
-        read = read_messages(messages, session, settings.zone(), redacted=settings.redact_secrets)
+        read = read_messages(messages, session, settings.zone(), settings=settings)
         return Transcript(self._scope).store(read, embed=embed)
 
     def remember(

@@ -36,7 +36,7 @@ class Working:
         """Puts an item in the buffer. Unless you give its importance, that is judged from what it states."""
         given = {"role": role, "content": inputs.statement(text, "text"), "name": name, "metadata": metadata}
         settings = self._scope.settings
-        message = read_message(given, None, settings.zone(), redacted=settings.redact_secrets)
+        message = read_message(given, None, settings.zone(), settings=settings)
         if message is None:
             raise InvalidInput("There is nothing to keep in a system prompt or a block of recalled memory.")
         weight = None if importance is None else inputs.fraction(importance, "importance")

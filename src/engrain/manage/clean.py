@@ -51,8 +51,8 @@ def _pages(scope: Scope) -> Iterator[Sequence[Row]]:
 
 def _findings(settings: Settings, row: Row) -> Iterator[Finding]:
     id = row.record.id
-    if kinds := secrets.kinds_in(row):
-        yield Finding(id=id, kind="secret", severity="high", score=1.0, reasons=kinds, preview=_preview(row))
+    if kinds := secrets.kinds_in(row, settings.secret_patterns):
+        yield Finding(id=id, kind="secret", severity="high", score=1.0, reasons=kinds, preview=_preview(settings, row))
     if junk := _verdict(settings, row):
         score, reasons = junk["junk_score"], junk["junk_reasons"]
         yield Finding(
@@ -61,12 +61,12 @@ def _findings(settings: Settings, row: Row) -> Iterator[Finding]:
             severity="medium" if score >= _SURE else "low",
             score=score,
             reasons=reasons,
-            preview=_preview(row),
+            preview=_preview(settings, row),
         )
 
 
-def _preview(row: Row) -> str:
-    return secrets.safe_text(row)[:_PREVIEW]
+def _preview(settings: Settings, row: Row) -> str:
+    return secrets.safe_text(row, settings.secret_patterns)[:_PREVIEW]
 
 
 def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
                 if junk := _verdict(change.settings, row):
                     lifecycle.quarantine(change, row, junk)
                     _withdraw(change, row)
-                if secrets.kinds_in(row):
+                if secrets.kinds_in(row, change.settings.secret_patterns):
                     secrets.remove(change, row)
     return change.rewritten
 

@@ -21,22 +21,22 @@ _PIECE = re.compile(r"[^\W_]{6,}")
 _NOT_WORDS = ("kind", "mood")
 
 
-def kinds_in(row: Row) -> tuple[str, ...]:
+def kinds_in(row: Row, patterns: Sequence[str]) -> tuple[str, ...]:
     """The kinds of secret that the row holds, in its text or beside it."""
-    kinds = [secret.kind for secret in find_secrets(said_in(row))]
+    kinds = [secret.kind for secret in find_secrets(said_in(row), patterns)]
     beside = [getattr(row.record, name) for name in _FIELDS] + [row.detail.get("claim"), _as_pair(row)]
-    if (redacted := redact_all(beside)) != beside:
+    if (redacted := redact_all(beside, patterns=patterns)) != beside:
         kinds += _MARKER.findall(json.dumps(redacted))
     return tuple(dict.fromkeys(kinds))
 
 
-def safe_text(row: Row) -> str:
-    return _Remover(row).text(row.record.text)
+def safe_text(row: Row, patterns: Sequence[str]) -> str:
+    return _Remover(row, patterns).text(row.record.text)
 
 
 def remove(change: Change, row: Row) -> None:
     """Call `Store.scrub` after the commit."""
-    remover = _Remover(row)
+    remover = _Remover(row, change.settings.secret_patterns)
     drop_summaries(change, row)
     if row.record.level is Level.MESSAGE:
         _mark_again(change, row)
@@ -51,9 +51,10 @@ def remove(change: Change, row: Row) -> None:
 class _Remover:
     """Knows one row's secrets, and so finds them where nothing around them gives them away."""
 
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: Row, patterns: Sequence[str]) -> None:
+        self.patterns = patterns
         text = said_in(row)
-        self._secrets: Sequence[Secret] = find_secrets(text)
+        self._secrets: Sequence[Secret] = find_secrets(text, patterns)
         self._markers = {text[secret.start : secret.end]: secret.marker for secret in self._secrets}
         for relation, value in _as_pair(row).items():
             if (marker := redact_all(value, relation)) != redact(value):
@@ -64,14 +65,14 @@ class _Remover:
         }
 
     def text(self, text: str) -> str:
-        text = redact(text)
+        text = redact(text, self.patterns)
         return text.replace(self._value, self._markers[self._value]) if self._value and not self._secrets else text
 
     def field(self, value: Any) -> Any:
         if type(value) is str:
             if value in self._markers:
                 return self._markers[value]
-            return _PIECE.sub(lambda piece: self._pieces.get(piece[0].lower(), piece[0]), redact(value))
+            return _PIECE.sub(lambda piece: self._pieces.get(piece[0].lower(), piece[0]), redact(value, self.patterns))
         if isinstance(value, Mapping):
             return {name: item if name in _NOT_WORDS else self.field(item) for name, item in value.items()}
         return type(value)(map(self.field, value)) if isinstance(value, list | tuple) else value
@@ -102,12 +103,12 @@ def _as_pair(row: Row) -> dict[str, str]:
 def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None = None) -> None:
     record = row.record
     fields = {name: remover.field(getattr(record, name)) for name in _FIELDS}
-    fields["metadata"] = redact_all(fields["metadata"])
+    fields["metadata"] = redact_all(fields["metadata"], patterns=remover.patterns)
     _, _, start, end = row.supports[0] if quoted is not None else Support(0, "")
     is_quotation = quoted is not None and start is not None
     fields["text"] = quoted[start:end] if quoted is not None and is_quotation else remover.text(record.text)
     if row.whole_text is not None:
-        row.whole_text = redact(row.whole_text)
+        row.whole_text = redact(row.whole_text, remover.patterns)
     if "claim" in row.detail:
         span = {"start": start, "end": end} if is_quotation else {}
         row.parsed, row.detail["claim"] = None, remover.field(row.detail["claim"]) | span
@@ -124,7 +125,7 @@ def _mark_again(change: Change, row: Row) -> None:
         return
     old, new = (
         sessions.mark_of(change.store, Message(role=record.role or "", text=said, name=record.name, ref=record.ref))
-        for said in (text, redact(text))
+        for said in (text, redact(text, change.settings.secret_patterns))
     )
     turns = [turn for turn in change.writer.turns({old.key}, row.session_key) if turn.seq == row.seq]
     change.writer.put_turns(

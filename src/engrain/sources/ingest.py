@@ -237,7 +237,7 @@ class _Import:
                 continue
             try:
                 fields = item.fields | {"at": times.read(item.fields.get("at"))}
-                message = read_message(fields, None, zone, redacted=self._scope.settings.redact_secrets)
+                message = read_message(fields, None, zone, settings=self._scope.settings)
             except InvalidInput as error:
                 self._note(f"{file.name}, {item.place}", str(error))
                 continue

@@ -4,7 +4,7 @@ import pytest
 from support.credentials import api_key, noise
 from support.fakes import HashEmbedder, ScriptedLLM
 
-from engrain import Memory
+from engrain import InvalidInput, Memory, Settings
 from engrain.serialise import to_json
 
 KEY = api_key()
@@ -94,3 +94,24 @@ def test_a_secret_in_a_hidden_span_goes_too(tmp_path):
         for fact in retained.facts:
             memory.restore(fact.id)
         assert memory.get(retained.messages[0].id).text == "I live in Berlin. My wifi password is [redacted: password]."
+
+
+def test_the_users_own_patterns_are_redacted_wherever_text_comes_in(location, tmp_path, monkeypatch):
+    with Memory(location, embedder="none") as memory:
+        memory.remember("The old badge is ACME-1111")
+    monkeypatch.setenv("ENGRAIN_SECRET_PATTERNS", "ACME-\\d{4}\n: \\w+]")
+    (note := tmp_path / "note.md").write_text("# Office\n\nThe door opens with ACME-2222 on weekdays.")
+    with Memory(location, embedder="none", settings=Settings.load()) as memory:
+        memory.retain([{"content": "My badge is ACME-3333", "metadata": {"was": "ACME-4444"}}])
+        assert memory.remember("Ana has ACME-5555").text == "Ana has [redacted: secret]"
+        memory.ingest(note)
+        assert [finding.preview for finding in memory.clean(apply=True).findings] == [
+            "The old badge is [redacted: secret]"
+        ]
+        assert "ACME" not in repr([(record.text, record.metadata) for record in memory.records()])
+
+
+@pytest.mark.parametrize("patterns", [["("], "ACME", [1]])
+def test_patterns_that_cannot_be_used_are_refused(patterns):
+    with pytest.raises(InvalidInput, match="secret_patterns"):
+        Settings(secret_patterns=patterns)

@@ -95,7 +95,7 @@ def wiki_ingest(memory: "Memory", path: Path | None = None, name: str | None = N
         done = memory.wiki.ingest(path)
     elif name and text and not path:
         # The wiki keeps no earlier wording, so to replace a document would be to erase it.
-        if _stored_name(name) in {_stored_name(source.name) for source in memory.wiki.sources()}:
+        if _stored_name(memory, name) in {_stored_name(memory, source.name) for source in memory.wiki.sources()}:
             raise InvalidInput("There is already a document of that name, and it stays. Choose another name.")
         done = memory.wiki.add(name, text)
     else:
@@ -144,8 +144,8 @@ def _edge_line(edge: Edge) -> str:
     return f"{edge.valid_from.date()}{ids} {_short(edge.subject)} -{_short(edge.type)}-> {_short(edge.object)}"
 
 
-def _stored_name(name: str) -> str:
-    return folded(redact(inputs.name(name, "name")))
+def _stored_name(memory: Memory, name: str) -> str:
+    return folded(redact(inputs.name(name, "name"), memory._scope.settings.secret_patterns))
 
 
 def _short(name: str, before: str = "") -> str:

@@ -75,7 +75,7 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         raise InvalidInput(f"Unknown option {min(unknown)!r}. The options are: {known}.")
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     query = inputs.text(text, "The query")
-    query = redact(query) if scope.settings.redact_secrets else query
+    query = redact(query, scope.settings.secret_patterns) if scope.settings.redact_secrets else query
     if len(query) > 2 * _QUERY_ENDS:
         query = f"{query[-_QUERY_ENDS:]}\n{query[:_QUERY_ENDS]}"
     present = scope.now()

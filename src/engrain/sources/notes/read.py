@@ -65,8 +65,8 @@ class Note:
     @cached_property
     def parts(self) -> tuple[list[markdown.Section], list[Statement]]:
         text, front = self._text, self.front.values
-        if self.settings.redact_secrets and (redacted := _redacted(text)) != text:
-            text, front = redacted, secrets.redact_all(front)
+        if self.settings.redact_secrets and (redacted := _redacted(text, self.settings)) != text:
+            text, front = redacted, secrets.redact_all(front, patterns=self.settings.secret_patterns)
         parsed = markdown.blocks(text)
         stated = list(statements(self.role, self._name, front, parsed)) if self.role else []
         return markdown.sections(text, max_tokens=_PASSAGE_TOKENS, parsed=parsed), stated
@@ -102,10 +102,10 @@ def _day_in(name: str, zone: tzinfo) -> datetime | None:
         return None
 
 
-def _redacted(text: str) -> str:
+def _redacted(text: str, settings: Settings) -> str:
     """Before anything is read from it, and with as many lines as before."""
     pieces, done = [], 0
-    for secret in secrets.find_secrets(text):
+    for secret in secrets.find_secrets(text, settings.secret_patterns):
         pieces += [text[done : secret.start], secret.marker, "\n" * text.count("\n", secret.start, secret.end)]
         done = secret.end
     return "".join(pieces) + text[done:]

@@ -7,9 +7,11 @@ from typing import Any
 
 from engrain import inputs
 from engrain.errors import InvalidInput
+from engrain.settings import Settings
 from engrain.text.block import without_blocks
-from engrain.text.secrets import redact, redact_all
+from engrain.write.screen.redaction import screened
 
+_USUAL = Settings()
 _ROLES = {
     "user": "user", "human": "user",
     "assistant": "assistant", "ai": "assistant", "model": "assistant", "bot": "assistant",
@@ -34,7 +36,7 @@ class Message:
 
 
 def read_messages(
-    messages: object, session: str | None, zone: tzinfo, *, redacted: bool = True
+    messages: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL
 ) -> list[Message | None]:
     """One entry for each message: `None` where it has nothing to keep. One bad message refuses them all."""
     if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
@@ -44,13 +46,13 @@ def read_messages(
     read = []
     for number, message in enumerate(messages, 1):
         try:
-            read.append(read_message(message, session, zone, redacted=redacted))
+            read.append(read_message(message, session, zone, settings=settings))
         except InvalidInput as error:
             raise InvalidInput(f"Message {number}: {error} Nothing was stored.") from None
     return read
 
 
-def read_message(message: object, session: str | None, zone: tzinfo, *, redacted: bool = True) -> Message | None:
+def read_message(message: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL) -> Message | None:
     """Every door reads its messages here, so this is where their secrets go."""
     given = {"content": message} if isinstance(message, str) else _as_mapping(message)
     if given is None:
@@ -68,12 +70,12 @@ def read_message(message: object, session: str | None, zone: tzinfo, *, redacted
     metadata = inputs.metadata(given.get("metadata"), '"metadata"')
     return Message(
         role=role,
-        text=redact(text) if redacted else text,
+        text=screened(settings, text),
         name=inputs.label(given.get("name"), '"name"'),
         ref=inputs.label(given.get("id"), '"id"'),
         session=inputs.label(given.get("session"), '"session"') or session,
         at=_time(given.get("at"), zone),
-        metadata=redact_all(metadata) if redacted and metadata else metadata,
+        metadata=screened(settings, metadata),
     )
 
 

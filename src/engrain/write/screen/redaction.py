@@ -1,4 +1,4 @@
-"""Applies the setting `redact_secrets` to what callers pass in."""
+"""Applies the settings `redact_secrets` and `secret_patterns` to what callers pass in."""
 
 from typing import TypeVar
 
@@ -10,5 +10,5 @@ _T = TypeVar("_T")
 
 def screened(settings: Settings, value: _T) -> _T:
     """The text, or the JSON value, as it may be stored or sent to a model."""
-    result: _T = redact_all(value) if settings.redact_secrets else value
+    result: _T = redact_all(value, patterns=settings.secret_patterns) if settings.redact_secrets else value
     return result
