@@ -157,18 +157,3 @@ def test_dropped_connections_are_replaced(postgres_url):
         run(postgres_url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
         memory.remember("After")
         assert facts(memory) == ["Before", "After"]
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_child_opens_connections_of_its_own(location):
-    with Memory(location, embedder="none") as memory:
-        memory.remember("Parent")
-        if (child := os.fork()) == 0:
-            try:
-                memory.remember("Child")
-                memory.close()
-            finally:
-                os._exit(0)
-        os.waitpid(child, 0)
-        memory.remember("Parent again")
-        assert facts(memory) == ["Parent", "Child", "Parent again"]

@@ -9,21 +9,22 @@ import os
 import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
+from engrain.forking import renew_in_child
 from engrain.store import schema
 from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
 from engrain.store.protocol import Reader, Space, Writer
 from engrain.store.sqlite_connections import IN_MEMORY, Connections
-from engrain.store.sqlite_lock import file_lock
 from engrain.store.writing import SqlWriter
 
 APPLICATION_ID = int.from_bytes(b"Engr")
 
 _OLDEST_SQLITE = (3, 35)
+_WAL_RESET_FIXES = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
 _DIALECT = {
     "clustered": " WITHOUT ROWID",
     "contents_columns": "id INTEGER PRIMARY KEY, scope BIGINT NOT NULL, data BLOB NOT NULL",
@@ -37,7 +38,8 @@ class SqliteStore(SqlStore):
             raise StoreError(f"Engrain needs SQLite 3.35, but this Python has {sqlite3.sqlite_version}. Use a newer.")
         self._connections = Connections(location, busy_timeout)
         self._busy_timeout = busy_timeout
-        self._held_in_memory = threading.Lock()
+        self._renew_lock()
+        renew_in_child(self, SqliteStore._renew_lock)
         try:
             self._prepare()
             self.load_hash_key()
@@ -58,22 +60,22 @@ class SqliteStore(SqlStore):
 
     @contextmanager
     def write(self, scope: str) -> Iterator[Writer]:
-        with self._writing() as connection:
+        with self._connections.transaction() as connection:
             yield _Scope(connection, scope, self.key("scope", scope))
 
     @contextmanager
     def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
         timeout = self._busy_timeout if wait else 0
         if self.location != IN_MEMORY:
-            with file_lock(Path(f"{self.location}-lock{self.key('scope', scope) % 2**32:08x}"), timeout) as had:
+            with _file_lock(Path(f"{self.location}-lock{self.key('scope', scope) % 2**32:08x}"), timeout) as had:
                 yield had
             return
-        had = self._held_in_memory.acquire(timeout=timeout)
+        had = (lock := self._held_in_memory).acquire(timeout=timeout)
         try:
             yield had
         finally:
             if had:
-                self._held_in_memory.release()
+                lock.release()
 
     def scrub(self) -> None:
         with self.statements(write=False) as execute:
@@ -121,16 +123,12 @@ class SqliteStore(SqlStore):
     def close(self) -> None:
         self._connections.close()
 
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._connections.writer() as connection:
-            self._connections.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
-            yield connection
-            connection.commit()
+    def _renew_lock(self) -> None:
+        self._held_in_memory = threading.Lock()
 
     @contextmanager
     def statements(self, *, write: bool) -> Iterator[Execute]:
-        with self._writing() if write else self._connections.reader() as connection:
+        with self._connections.transaction() if write else self._connections.reader() as connection:
             if not write:
                 connection.execute("BEGIN")
             yield lambda sql, parameters: connection.execute(sql, parameters).fetchall()
@@ -174,6 +172,32 @@ class SqliteStore(SqlStore):
                     raise StoreBusy("Another program keeps reading the store: close it.")
 
             self._connections.patiently(checkpoint)
+
+
+def has_wal_reset_bug(version: tuple[int, int, int]) -> bool:
+    """Whether a write and a checkpoint at one instant can damage the file: https://sqlite.org/wal.html#walresetbug"""
+    return version < _WAL_RESET_FIXES.get(version[:2], _WAL_RESET_FIXES[3, 51])
+
+
+@contextmanager
+def _file_lock(path: Path, timeout: float) -> Iterator[bool]:
+    """A lock between processes that the system releases when its holder dies. Yields whether it was had in time."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, mode=0o600, thread_local=False)
+    try:
+        with suppress(Timeout):
+            lock.acquire(timeout)
+    except OSError as error:
+        raise StoreError(f"Cannot lock {path}: {error.strerror}. Check that you may write to its folder.") from error
+    try:
+        yield lock.is_locked
+    finally:
+        if lock.is_locked:
+            # Else every scope would leave a file. A waiter sees that the one it locked is gone, and makes another.
+            with suppress(OSError):
+                path.unlink()
+            lock.release()
 
 
 class _Scope(SqlWriter):

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from engrain.errors import StoreBusy, StoreError
+from engrain.forking import abandon, notice_fork
+from engrain.store.sqlite_forks import gate
 
 IN_MEMORY = ":memory:"
 
@@ -22,8 +24,16 @@ _CURES = {
     sqlite3.SQLITE_CORRUPT: "the file is damaged. Restore it from a backup",
 }
 
-# Closing any handle on a file drops the whole process's locks on it, so no thread may connect meanwhile.
-_creating = threading.Lock()
+_PRAGMAS = (
+    "synchronous = FULL",
+    # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+    "fullfsync = ON",
+    "secure_delete = ON",
+    # Temporary files would put users' words where erasing cannot reach them.
+    "temp_store = MEMORY",
+    f"journal_size_limit = {64 * 2**20}",
+)
+
 # Its own generator, so that waiting leaves the host program's random sequence alone.
 _jitter = random.SystemRandom()
 
@@ -31,18 +41,14 @@ _jitter = random.SystemRandom()
 class Connections:
     def __init__(self, location: str, busy_timeout: float) -> None:
         self.location = location
-        self._timeout = busy_timeout
+        self.timeout = busy_timeout
         self._closed = False
-        self._inherited: list[object] = []
-        self._start()
-        if location != IN_MEMORY:
-            create_private(Path(location))
-
-    def _start(self) -> None:
-        self._pid = os.getpid()
         self._idle: list[sqlite3.Connection] = []
+        self._lent: set[sqlite3.Connection] = set()
         self._writer: sqlite3.Connection | None = None
         self._writing = threading.Lock()
+        if location != IN_MEMORY:
+            create_private(Path(location))
 
     @contextmanager
     def reader(self) -> Iterator[sqlite3.Connection]:
@@ -50,38 +56,53 @@ class Connections:
             with self.writer() as connection:
                 yield connection
             return
-        self._check_usable()
-        try:
+        with gate.using(self):
+            self._check_usable()
             try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                yield connection
-            finally:
-                self._release(connection)
-        except sqlite3.Error as error:
-            raise self._translated(error) from error
+                try:
+                    connection = self._idle.pop()
+                except IndexError:
+                    connection = self._connect()
+                self._lent.add(connection)
+                try:
+                    yield connection
+                finally:
+                    if self._take_back(connection):
+                        self._keep(connection)
+            except sqlite3.Error as error:
+                raise self._translated(error) from error
 
     @contextmanager
     def writer(self) -> Iterator[sqlite3.Connection]:
         """The one connection that writes. It never waits for a lock by itself: use `patiently`."""
-        self._check_usable()
-        if not self._writing.acquire(timeout=self._timeout):
-            raise self._busy()
-        try:
+        with gate.using(self):
             self._check_usable()
-            if self._writer is None:
-                self._writer = self._connect()
-                self._writer.execute("PRAGMA busy_timeout = 0")
+            if not (writing := self._writing).acquire(timeout=self.timeout):
+                raise self._busy()
             try:
-                yield self._writer
+                self._check_usable()
+                if self._writer is None:
+                    self._writer = self._connect()
+                    self._writer.execute("PRAGMA busy_timeout = 0")
+                self._lent.add(connection := self._writer)
+                try:
+                    yield connection
+                finally:
+                    self._take_back(connection)
+            except sqlite3.Error as error:
+                raise self._translated(error) from error
             finally:
-                _roll_back(self._writer)
-        except sqlite3.Error as error:
-            raise self._translated(error) from error
-        finally:
-            self._writing.release()
+                writing.release()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """The writer, holding the file's write lock. Commits unless the block raises."""
+        with self.writer() as connection:
+            self.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
+            yield connection
+            if connection not in self._lent:
+                raise self._stranded()
+            connection.commit()
 
     def patiently(self, attempt: Callable[[], object]) -> None:
         """Repeats `attempt` while the file is busy.
@@ -89,51 +110,81 @@ class Connections:
         SQLite's own waiting backs off to 100 ms, which starves a writer among busier ones, and some statements
         ignore it altogether.
         """
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self.timeout
         while True:
             try:
                 attempt()
                 return
             except (sqlite3.OperationalError, StoreBusy) as error:
-                if not (isinstance(error, StoreBusy) or is_busy(error)) or time.monotonic() > deadline:
+                if not (isinstance(error, StoreBusy) or _is_busy(error)) or time.monotonic() > deadline:
                     raise
             time.sleep(_jitter.uniform(0.0002, 0.004))
 
     def close(self) -> None:
-        with self._writing:
+        with gate.using(self), self._writing:
             self._closed = True
-            if self._pid != os.getpid():
-                return
-            with suppress(IndexError):
-                while True:
-                    self._idle.pop().close()
-            if self._writer is not None:
-                self._writer.close()
+            self._close_readers()
+            self._close_writer()
+
+    def close_idle(self) -> None:
+        """Closes the connections that nobody is using. They are opened again when needed."""
+        self._close_readers()
+        if self.location != IN_MEMORY and self._writing.acquire(blocking=False):
+            try:
+                self._close_writer()
+            finally:
+                self._writing.release()
+
+    def forget_parent(self) -> None:
+        """Leaves the parent's transactions alone: to end one here would change the log's index, which is shared."""
+        for connection in self._lent:
+            abandon(connection)
+            if connection is self._writer:
+                self._writer = None
+                self._closed |= self.location == IN_MEMORY
+        self._lent = set()
+        self._writing = threading.Lock()
+        # Only a fork that Python was not told of leaves any.
+        self.close_idle()
+
+    def _close_readers(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _close_writer(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+            self._writer = None
 
     def _check_usable(self) -> None:
+        if self.location in gate.stranded and self.location != IN_MEMORY:
+            raise self._stranded()
         if self._closed:
             raise StoreError(f"{self.location} is closed. Open a new Memory.")
-        if self._pid != os.getpid() and self.location != IN_MEMORY:
-            # A forked child may neither use its parent's connections nor close them.
-            self._inherited.append((self._idle, self._writer))
-            self._start()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self.location, timeout=self._timeout, isolation_level=None, check_same_thread=False
-        )
+        connection = sqlite3.connect(self.location, timeout=self.timeout, isolation_level=None, check_same_thread=False)
         try:
-            # Temporary files would put users' words where erasing cannot reach them.
-            for pragma in ("synchronous = FULL", "secure_delete = ON", "temp_store = MEMORY"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
-            connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
         except sqlite3.Error:
             connection.close()
             raise
         return connection
 
-    def _release(self, connection: sqlite3.Connection) -> None:
-        _roll_back(connection)
+    def _take_back(self, connection: sqlite3.Connection) -> bool:
+        """Ends the connection's transaction, unless it is a parent process's. Returns whether it was ours."""
+        if connection not in self._lent:
+            return False
+        if connection.in_transaction:
+            # A failure here must not hide the error that led to it.
+            with suppress(sqlite3.Error):
+                connection.rollback()
+        self._lent.remove(connection)
+        return True
+
+    def _keep(self, connection: sqlite3.Connection) -> None:
         if self._closed or connection.in_transaction:
             connection.close()
         else:
@@ -141,25 +192,24 @@ class Connections:
 
     def _busy(self) -> StoreBusy:
         return StoreBusy(
-            f"{self.location} was held by another writer for {self._timeout:g} s. Try again, or raise busy_timeout."
+            f"{self.location} was held by another writer for {self.timeout:g} s. Try again, or raise busy_timeout."
+        )
+
+    def _stranded(self) -> StoreError:
+        return StoreError(
+            f"This process was forked in the middle of a transaction on {self.location}, so it cannot lock that file. "
+            'Fork between calls to Engrain, or start the process with multiprocessing\'s "spawn".'
         )
 
     def _translated(self, error: sqlite3.Error) -> StoreError:
-        if is_busy(error):
+        if _is_busy(error):
             return self._busy()
         cure = _CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
         return StoreError(f"Cannot use {self.location}: {cure or 'SQLite failed'} ({error}).")
 
 
-def is_busy(error: sqlite3.Error) -> bool:
+def _is_busy(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
-
-
-def _roll_back(connection: sqlite3.Connection) -> None:
-    if connection.in_transaction:
-        # A failure here must not hide the error that led to it.
-        with suppress(sqlite3.Error):
-            connection.rollback()
 
 
 def create_private(path: Path) -> None:
@@ -171,7 +221,9 @@ def create_private(path: Path) -> None:
         if path.is_file() and path.stat().st_size == 1:
             raise StoreError(f"Cannot use {path}: {_CURES[sqlite3.SQLITE_NOTADB]}.")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _creating, suppress(FileExistsError):
+        notice_fork()
+        # Closing any handle on a file drops the whole process's locks on it, so no thread may connect meanwhile.
+        with gate.lock, suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except OSError as error:
         raise StoreError(f"Cannot create {path}: {error.strerror}. Choose a folder you may write to.") from error
