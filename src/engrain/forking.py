@@ -5,6 +5,7 @@ stays held for ever, and a socket is shared with the parent.
 """
 
 import os
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -13,6 +14,26 @@ _T = TypeVar("_T")
 
 _renewals: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 _pid = os.getpid()
+
+
+class Lock:
+    """A reentrant lock that is free in a forked child. It suits state that is sound whenever the fork comes."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        renew_in_child(self, Lock._free)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def _free(self) -> None:
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+        else:
+            self._lock = threading.RLock()
 
 
 def renew_in_child(owner: _T, renew: Callable[[_T], object]) -> None:

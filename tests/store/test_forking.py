@@ -15,6 +15,7 @@ from support.fakes import HashEmbedder
 from support.shorthand import facts
 
 from engrain import Memory, StoreError
+from engrain.forking import Lock
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -234,3 +235,47 @@ def test_tending_leaves_no_lock_file(tmp_path):
     with Memory(tmp_path / "memory.db", embedder="none") as memory:
         memory.tend()
     assert [file.name for file in tmp_path.iterdir()] == ["memory.db"]
+
+
+def test_uses_that_are_pending_at_a_fork_count_once(location):
+    with Memory(location, embedder="none") as memory:
+        record = memory.remember("Lea rows on Sundays")
+        assert "rows" in memory.context("When does Lea row?").text
+        with forked(memory.close):
+            pass
+    with Memory(location, embedder="none") as memory:
+        assert memory.get(record.id).uses == 1
+
+
+def test_a_lock_that_another_thread_holds_is_free_in_a_child():
+    lock, held = Lock(), threading.Barrier(2)
+
+    def hold():
+        with lock:
+            held.wait()
+            held.wait()
+
+    (thread := threading.Thread(target=hold)).start()
+    held.wait()
+    with forked(lock.__enter__):
+        held.wait()
+    thread.join()
+
+
+PRELOADED = """
+import os, sys
+from engrain import Memory
+memory = Memory(sys.argv[1], settings={"tend_seconds": 60})
+memory.remember("My dog is called Rex")
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+memory.remember("I commute by bicycle")
+print(memory.recall("cycling to work")[0].record.text)
+memory.close()
+"""
+
+
+def test_a_child_runs_the_model_that_its_parent_loaded_and_exits_cleanly(tmp_path):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELOADED, tmp_path / "memory.db"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "I commute by bicycle\n", "")

@@ -1,11 +1,11 @@
 """Tells handlers what has happened, after it is committed."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from engrain.forking import Lock
 from engrain.records import Record
 
 logger = logging.getLogger("engrain")
@@ -35,7 +35,7 @@ class Events:
 
     def __init__(self) -> None:
         self._handlers: dict[tuple[str, EventName], dict[object, Handler]] = {}
-        self._changing = threading.Lock()
+        self._changing = Lock()
 
     def subscribe(self, scope: str, name: EventName, handler: Handler) -> Callable[[], None]:
         ticket = object()

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from engrain.errors import StoreError
+from engrain.forking import renew_in_child
 from engrain.store.protocol import Store
 
 logger = logging.getLogger("engrain")
@@ -18,6 +19,11 @@ _DELAY_SECONDS = 5.0
 class Usage:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._start()
+        # What is pending at a fork is the parent's to write.
+        renew_in_child(self, Usage._start)
+
+    def _start(self) -> None:
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._last: dict[str, datetime] = {}
         self._timer: threading.Timer | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from engrain.core import keys
 from engrain.core.paging import row_pages
+from engrain.forking import renew_in_child
 from engrain.graph.names import alias_in
 from engrain.graph.results import Entity
 from engrain.graph.stated import named_in
@@ -23,6 +24,10 @@ class Catalogues:
     """How often current facts use each name, for the scopes last asked about. Safe across threads."""
 
     def __init__(self) -> None:
+        self._start()
+        renew_in_child(self, Catalogues._start)
+
+    def _start(self) -> None:
         self._kept: OrderedDict[str, _Catalogue] = OrderedDict()
         self._lock = threading.Lock()
 

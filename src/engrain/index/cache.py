@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import cast
 
+from engrain.forking import renew_in_child
 from engrain.index.remote import RemoteVectors
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import Int8s, Vectors
@@ -42,6 +43,7 @@ class IndexCache:
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
         self._lock = threading.Lock()
         self._nbytes = 0
+        renew_in_child(self, IndexCache._keep_the_idle)
 
     @property
     def nbytes(self) -> int:
@@ -78,6 +80,12 @@ class IndexCache:
             for derived in (False, True):
                 if entry := self._entries.pop((scope, derived), None):
                     self._nbytes -= entry.nbytes
+
+    def _keep_the_idle(self) -> None:
+        """An index that was in use at a fork may be half changed."""
+        self._lock = threading.Lock()
+        self._entries = OrderedDict((key, entry) for key, entry in self._entries.items() if not entry.users)
+        self._nbytes = sum(entry.nbytes for entry in self._entries.values())
 
     def _catch_up(self, key: _Key, entry: _Entry, reader: Reader) -> None:
         scope, derived = key

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.errors import EngrainError
+from engrain.forking import renew_in_child
 
 logger = logging.getLogger("engrain")
 
@@ -25,11 +26,16 @@ class Tender:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="engrain-tend", daemon=True)
         self._thread.start()
+        renew_in_child(self, Tender._leave_to_parent)
 
     def stop(self) -> None:
         self._stopping.set()
         if threading.current_thread() is not self._thread:
             self._thread.join()
+
+    def _leave_to_parent(self) -> None:
+        self._stopping = threading.Event()
+        self._stopping.set()
 
     def _run(self) -> None:
         while not self._stopping.wait(self._seconds):

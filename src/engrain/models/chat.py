@@ -2,11 +2,11 @@
 
 import json
 import re
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from engrain.forking import Lock
 from engrain.errors import ModelError
 from engrain.models.custom import reported
 from engrain.models.protocols import ChatModel, Reply
@@ -40,7 +40,7 @@ class Chat:
     def __init__(self, model: ChatModel, *, on_usage: Callable[[Usage], object] | None = None) -> None:
         self._model = model
         self._on_usage = on_usage
-        self._reporting = threading.RLock()
+        self._reporting = Lock()
 
     def text(self, system: str, prompt: str, max_tokens: int = 1024, *, partial: bool = False) -> str:
         """The answer, without the model's thinking. `partial` accepts one that `max_tokens` cut short."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from engrain.forking import Lock
 from engrain.errors import ModelUnavailable
 from engrain.models.hub import CHECKPOINT, TOKENIZER
 from engrain.models.lazy import Lazy
@@ -19,7 +19,7 @@ from engrain.models.lazy import Lazy
 # Larger batches fall out of the processor's cache and run slower.
 _BATCH_TOKENS = 768
 
-_sharing = threading.Lock()
+_sharing = Lock()
 
 
 class Tokens(NamedTuple):
@@ -75,7 +75,7 @@ class Encoder:
 def shared_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
     """One for each model, however many memories of the process use it. A forked child loads its own."""
     with _sharing:
-        loading = _loading(folder, weights, max_tokens, (weights.stat().st_mtime_ns, os.getpid()))
+        loading = _loading(folder, weights, max_tokens, weights.stat().st_mtime_ns)
     return loading.get()
 
 

@@ -1,13 +1,13 @@
 """Embedders that need PyTorch, through sentence-transformers."""
 
 import os
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engrain.forking import Lock
 from engrain.errors import ModelUnavailable
 from engrain.models.custom import checked_vectors, reported
 from engrain.models.edition import family_of, prefixes_of
@@ -25,7 +25,7 @@ class TransformersEmbedder:
         self._timeout = timeout
         self._model = Lazy(self._load)
         # Its tokenizer is reconfigured on each call, which two threads cannot do at once.
-        self._running = threading.Lock()
+        self._running = Lock()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._encode("encode_document", texts)

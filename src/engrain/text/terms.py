@@ -1,12 +1,12 @@
 """Turns text of any script into the terms that it is searched by."""
 
 import re
-import threading
 import unicodedata
 from functools import lru_cache
 
 import Stemmer
 
+from engrain.forking import Lock
 from engrain.text.english.vocabulary import BASE_FORMS, STOP_WORDS
 
 # Scripts without spaces between words, and Hangul, whose particles join theirs.
@@ -38,7 +38,7 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:\.\d+)*")
 _LONGEST_WORD = 64
 
 _stemmer = Stemmer.Stemmer("english", 0)
-_stemming = threading.Lock()
+_stemming = Lock()
 
 
 def terms(text: str) -> list[str]:
