@@ -27,7 +27,7 @@ LAYERS = """
     index
     store models text
     reports settings inputs serialise
-    records extras drafts
+    records extras drafts forking
     errors
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}

@@ -111,8 +111,16 @@ class Settings:
         return cls(**values)
 
 
+def unless_empty(variable: str) -> str | None:
+    """The variable's value, if it is set. Empty is refused: `X=$MISSPELT` must not fall back on a default."""
+    value = os.environ.get(variable)
+    if value is not None and not value.strip():
+        raise InvalidInput(f"{variable} is set, but empty. Give it a value, or unset it.")
+    return value
+
+
 def config_path() -> Path:
-    if chosen := os.environ.get("ENGRAIN_CONFIG"):
+    if chosen := unless_empty("ENGRAIN_CONFIG"):
         return Path(chosen).expanduser()
     import platformdirs
 
@@ -120,7 +128,7 @@ def config_path() -> Path:
 
 
 def default_database() -> str:
-    if chosen := os.environ.get("ENGRAIN_DB"):
+    if chosen := unless_empty("ENGRAIN_DB"):
         return chosen
     import platformdirs
 

@@ -129,3 +129,8 @@ def test_check_finds_damage(tmp_path):
         connection.execute("UPDATE contents SET data = zeroblob(3) WHERE id IN (SELECT body FROM records)")
         connection.close()
         assert memory.check() == ["1 records have lost their text", "1 sources name a missing record"]
+
+
+def test_a_commit_goes_through_the_drives_cache(tmp_path):
+    with Memory(tmp_path / "memory.db", embedder="none") as memory, memory._runtime.store.statements(write=True) as ask:
+        assert ask("PRAGMA fullfsync", ()) + ask("PRAGMA synchronous", ()) == [(1,), (2,)]

@@ -132,7 +132,9 @@ def pooled_url(postgres_url):
     server = urlsplit(postgres_url)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    login = f"dbname={server.path[1:]} user={server.username}" + (f" password={server.password}" if server.password else "")
+    login = f"dbname={server.path[1:]} user={server.username}" + (
+        f" password={server.password}" if server.password else ""
+    )
     with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
         config.write(
             f"[databases]\npooled = host={server.hostname} port={server.port or 5432} {login}\n"

@@ -1,15 +1,15 @@
 """What every verb shares: the options that name a store, opening it, and printing a result."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from engrain.cli import terminal
-from engrain.errors import StoreError
-from engrain.settings import OPENING_OPTIONS, Settings, configured, default_database
+from engrain.errors import InvalidInput, StoreError
+from engrain.settings import OPENING_OPTIONS, Settings, config_path, configured, default_database, unless_empty
 
 if TYPE_CHECKING:
     from engrain.api.memory import Memory
@@ -42,6 +42,9 @@ class Run:
         """`Memory`'s opening options: the command line's, else the environment's, the file's or the defaults."""
         defaults = {"db": None, "scope": "default", "embedder": "default", "llm": None, "reranker": None}
         values = configured()
+        for name in ("db", "scope"):
+            if name not in self._given and not unless_empty(f"ENGRAIN_{name.upper()}") and values.get(name) == "":
+                raise InvalidInput(f"{config_path()}: {name} is empty. Give it a value, or remove the line.")
         options = {name: self._given.get(name, values.get(name) or defaults[name]) for name in OPENING_OPTIONS}
         return options if options["db"] is not None else options | {"db": default_database()}
 
@@ -89,6 +92,12 @@ class Run:
             empty = None
         if empty:
             terminal.note(empty)
+
+
+def note_limit(found: Sized, limit: int | None) -> None:
+    """Says how to get the rest of a list that reached its --limit."""
+    if limit and len(found) >= limit:
+        terminal.note(f"The list stops at {limit:,}, so there may be more. Raise --limit for the rest.")
 
 
 def start_loading(embedder: str) -> None:

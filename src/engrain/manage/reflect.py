@@ -24,8 +24,9 @@ from engrain.write.row_keys import claim_in
 _LATEST_ROWS = 3000
 _LATEST_THEMES = 300
 _OCCASIONS = 3
-_MOST = 20
-_MOST_GOALS = 50
+_NAMED_BY = 20
+MOST_PATTERNS = 20
+MOST_GOALS = 50
 _LARGEST_GROUP = 500
 _ALIKE, _ALIKE_BY_WORDS = 0.55, 0.45
 # Less than this is a greeting or a thank-you.
@@ -43,7 +44,7 @@ def reflect(scope: Scope) -> Reflection:
         repeats = [(_pattern(group), group) for group in _repeats(reader, own, space.dimensions if space else 0)]
         themes = reader.rows(reader.find(rank_key(scope.store, Rank.THEME), newest=_LATEST_THEMES))
         topics = [topic for theme in themes if (topic := _topic(reader, theme, [group for _, group in repeats]))]
-        goals = reader.rows(reader.strongest(now, _MOST_GOALS, kinds=(Kind.GOAL, Kind.TASK)))
+        goals = reader.rows(reader.strongest(now, MOST_GOALS, kinds=(Kind.GOAL, Kind.TASK)))
         deeds = [pattern for pattern, group in repeats if 2 * sum(_is_deed(reader, row) for row in group) > len(group)]
     return Reflection(
         patterns=_commonest([*(pattern for pattern, _ in repeats), *topics]),
@@ -81,7 +82,7 @@ def _occasions(group: Sequence[Row]) -> int:
 
 def _pattern(group: Sequence[Row]) -> Pattern:
     example = block.inert(group[-1].record.text[:_EXAMPLE_CHARACTERS])
-    name = word(Rank.THEME, group[-_MOST:], np.ones(len(group[-_MOST:]))).name
+    name = word(Rank.THEME, group[-_NAMED_BY:], np.ones(len(group[-_NAMED_BY:]))).name
     return _counted(name or example, example, _occasions(group), [row.record for row in group])
 
 
@@ -130,5 +131,5 @@ def _is_deed(reader: Reader, row: Row) -> bool:
 
 def _commonest(patterns: Sequence[Pattern]) -> tuple[Pattern, ...]:
     return tuple(
-        sorted(patterns, key=lambda pattern: (-pattern.count, -pattern.last.toordinal(), pattern.name))[:_MOST]
+        sorted(patterns, key=lambda pattern: (-pattern.count, -pattern.last.toordinal(), pattern.name))[:MOST_PATTERNS]
     )

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from engrain.forking import Lock
 from engrain.errors import ModelError
+from engrain.forking import Lock
 from engrain.models.custom import reported
 from engrain.models.protocols import ChatModel, Reply
 

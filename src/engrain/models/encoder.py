@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.forking import Lock
 from engrain.errors import ModelUnavailable
+from engrain.forking import Lock
 from engrain.models.hub import CHECKPOINT, TOKENIZER
 from engrain.models.lazy import Lazy
 

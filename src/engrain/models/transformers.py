@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.forking import Lock
 from engrain.errors import ModelUnavailable
+from engrain.forking import Lock
 from engrain.models.custom import checked_vectors, reported
 from engrain.models.edition import family_of, prefixes_of
 from engrain.models.hub import as_folder, download

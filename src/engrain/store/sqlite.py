@@ -174,9 +174,15 @@ class SqliteStore(SqlStore):
             self._connections.patiently(checkpoint)
 
 
-def has_wal_reset_bug(version: tuple[int, int, int]) -> bool:
-    """Whether a write and a checkpoint at one instant can damage the file: https://sqlite.org/wal.html#walresetbug"""
-    return version < _WAL_RESET_FIXES.get(version[:2], _WAL_RESET_FIXES[3, 51])
+def library_warning() -> str | None:
+    """What is known to be wrong with this Python's SQLite. See https://sqlite.org/wal.html#walresetbug"""
+    version = sqlite3.sqlite_version_info
+    if version >= _WAL_RESET_FIXES.get(version[:2], _WAL_RESET_FIXES[3, 51]):
+        return None
+    return (
+        f"SQLite {sqlite3.sqlite_version} has the WAL-reset bug: very rarely, two processes that write at one instant "
+        "can damage the file. Keep backups, or use a Python with SQLite 3.51.3 or newer."
+    )
 
 
 @contextmanager

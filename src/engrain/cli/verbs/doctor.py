@@ -16,6 +16,7 @@ from engrain.errors import EmbedderMismatch, EngrainError, StoreError
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.reports import Stats
 from engrain.settings import Settings, config_path
+from engrain.store.sqlite import library_warning
 
 State = Literal["ok", "pending", "failed"]
 
@@ -36,6 +37,7 @@ class Check:
 class Diagnosis:
     ok: bool
     checks: tuple[Check, ...]
+    warnings: tuple[str, ...]
     pending_vectors: dict[str, int]
     """By scope."""
     config_file: str
@@ -51,6 +53,7 @@ def doctor(run: Run) -> None:
     diagnosis = Diagnosis(
         ok=all(check.state != "failed" for check in checks),
         checks=checks,
+        warnings=tuple(examination.warnings),
         pending_vectors=examination.pending,
         config_file=str(config_path()),
         config_file_exists=config_path().is_file(),
@@ -71,6 +74,7 @@ class _Examination:
         self._stats: Stats | None = None
         self.in_force: dict[str, Any] = {}
         self.pending: dict[str, int] = {}
+        self.warnings: list[str] = []
 
     def checks(self) -> tuple[Check, ...]:
         checks = [_attempt("settings", self._settings)]
@@ -79,6 +83,8 @@ class _Examination:
         checks.append(_attempt("store", self._store))
         if self._stats:
             checks += [_attempt("integrity", self._integrity), self._upkeep()]
+        if "://" not in self._run.options["db"] and (warning := library_warning()):
+            self.warnings.append(warning)
         checks.append(_attempt("embedder", self._embedder))
         optional = {"reranker": self._reranker, "llm": self._llm}
         checks += [_attempt(name, check) for name, check in optional.items() if self._run.options[name]]
@@ -156,6 +162,8 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     for check in diagnosis.checks:
         state = click.style(check.state.ljust(7), fg=_COLOURS[check.state], bold=True)
         yield f"{state}  {check.name.ljust(9)}  {terminal.one_line(check.detail)}"
+    for warning in diagnosis.warnings:
+        yield f"{click.style('warning', fg='yellow', bold=True)}  {warning}"
     yield ""
     file = diagnosis.config_file + ("" if diagnosis.config_file_exists else " (not there)")
     yield f"Settings in force. Their file is {terminal.one_line(file)}."

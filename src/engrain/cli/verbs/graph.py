@@ -9,7 +9,7 @@ from click import style
 
 from engrain.cli import arguments, terminal, views
 from engrain.cli.terminal import one_line
-from engrain.cli.verb import Run, verb, verb_group
+from engrain.cli.verb import Run, note_limit, verb, verb_group
 from engrain.errors import NotFound
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.records import Status
@@ -27,7 +27,9 @@ _types = click.option("--type", "types", metavar="TYPE", multiple=True, help="Fo
 @click.option("-n", "--limit", type=int, default=50, show_default=True, help="The most entities to print.")
 def entities(run: Run, search: str, kind: str | None, limit: int) -> None:
     """List the entities, the most often named first."""
-    run.show(run.open().graph.entities(search, type=kind, limit=limit), _entities, empty="No entities.")
+    found = run.open().graph.entities(search, type=kind, limit=limit)
+    run.show(found, _entities, empty="No entities.")
+    note_limit(found, limit)
 
 
 @verb
@@ -48,7 +50,10 @@ def entity(run: Run, name: str) -> None:
 @_nodes
 def neighbours(run: Run, node: str | None, types: tuple[str, ...], **options: Any) -> None:
     """Print the edges around an entity or a record."""
-    run.show(run.open().graph.neighbours(node, types=types or None, **options), _subgraph, empty="No edges.")
+    found = run.open().graph.neighbours(node, types=types or None, **options)
+    run.show(found, _subgraph, empty="No edges.")
+    if found.truncated:
+        terminal.note("A limit cut the search short. Raise --limit, or get every edge with `engrain graph export`.")
 
 
 @verb
@@ -61,6 +66,8 @@ def path(run: Run, start: str, end: str, types: tuple[str, ...], **options: Any)
     """Print a shortest path, with its evidence."""
     found = run.open().graph.path(start, end, types=types or None, **options)
     run.show(found, partial(_subgraph, evidence=True), empty="No path found.")
+    if found.truncated:
+        terminal.note("A limit cut the search short. Narrow it with --type, or use `engrain graph export`.")
 
 
 @verb
@@ -142,8 +149,6 @@ def _subgraph(found: Subgraph, *, evidence: bool = False) -> Iterator[str]:
     if found.records:
         yield ""
         yield from views.records(found.records)
-    if found.truncated:
-        terminal.note("A limit cut the search short, so there may be more.")
 
 
 def _edge(edge: Edge, *, evidence: bool) -> Iterator[str]:

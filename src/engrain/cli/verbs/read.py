@@ -8,7 +8,7 @@ import click
 
 from engrain.cli import arguments, terminal, views
 from engrain.cli.terminal import inert, one_line
-from engrain.cli.verb import Run, verb
+from engrain.cli.verb import Run, note_limit, verb
 from engrain.errors import NotFound
 from engrain.records import Form, Function, Kind, Level, Status
 from engrain.reports import Pattern, Reflection
@@ -48,6 +48,7 @@ def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filter
     asked = arguments.text(query)
     hits = run.open(models=True).recall(asked, limit=limit, **_given(filters))
     run.show(hits, partial(views.hits, explain=explain), empty="Nothing found.")
+    note_limit(hits, limit)
 
 
 @verb
@@ -129,7 +130,14 @@ def profile(run: Run, max_tokens: int) -> None:
 @verb
 def reflect(run: Run) -> None:
     """Show recurring patterns, suggested skills, open goals and conflicts."""
-    run.show(run.open().reflect(), _lines, empty="Nothing recurs, and nothing is open.")
+    from engrain.manage.reflect import MOST_GOALS, MOST_PATTERNS
+
+    found = run.open().reflect()
+    run.show(found, _lines, empty="Nothing recurs, and nothing is open.")
+    if len(found.goals) >= MOST_GOALS:
+        terminal.note(f"The goals stop at the {MOST_GOALS} strongest. `engrain records --level fact` lists them all.")
+    if max(len(found.patterns), len(found.skills)) >= MOST_PATTERNS:
+        terminal.note(f"The patterns stop at the {MOST_PATTERNS} commonest. `engrain records` lists all that was said.")
 
 
 def _lines(reflection: Reflection) -> Iterator[str]:

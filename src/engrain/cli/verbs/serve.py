@@ -23,7 +23,7 @@ from engrain.errors import InvalidInput, ModelError
 from engrain.extras import missing_extra
 from engrain.server import discovery
 from engrain.server.keys import Keys
-from engrain.settings import Settings, configured
+from engrain.settings import Settings, configured, unless_empty
 
 if TYPE_CHECKING:
     from engrain.server.access import Policy
@@ -115,7 +115,7 @@ def policy_of(
         raise missing_extra("Serving", "server")
     from engrain.server.access import Policy
 
-    token = os.environ.get("ENGRAIN_ADMIN_TOKEN", "").strip() or None
+    token = (unless_empty("ENGRAIN_ADMIN_TOKEN") or "").strip() or None
     if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii()):
         raise InvalidInput(f"ENGRAIN_ADMIN_TOKEN must be {_SHORTEST_TOKEN} or more ASCII characters. Use random ones.")
     for origin in origins:

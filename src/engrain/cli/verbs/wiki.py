@@ -8,7 +8,7 @@ from click import style
 from engrain.cli import arguments, terminal
 from engrain.cli.group import FAILED, INCOMPLETE
 from engrain.cli.terminal import inert, one_line
-from engrain.cli.verb import Run, verb, verb_group
+from engrain.cli.verb import Run, note_limit, verb, verb_group
 from engrain.cli.views import counted
 from engrain.errors import NotFound
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
@@ -84,6 +84,7 @@ def search(run: Run, query: tuple[str, ...], limit: int, types: tuple[str, ...],
     asked = arguments.text(query)
     found = run.open(models=True).wiki.search(asked, limit=limit, page_types=types or None, rerank=rerank or False)
     run.show(found, _hits, empty="Nothing found.")
+    note_limit(found, limit)
 
 
 @verb

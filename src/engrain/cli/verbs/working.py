@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from engrain.cli import arguments, views
-from engrain.cli.verb import Run, verb, verb_group
+from engrain.cli.verb import Run, note_limit, verb, verb_group
 
 
 @verb
@@ -25,15 +25,20 @@ def add(run: Run, text: tuple[str, ...], **fields: Any) -> None:
 @click.option("-n", "--limit", type=int, help="Only the latest so many.")
 def recent(run: Run, limit: int | None) -> None:
     """List the items, oldest first."""
-    run.show(run.open().working.recent(limit), views.records, empty="The buffer is empty.")
+    found = run.open().working.recent(limit)
+    run.show(found, views.records, empty="The buffer is empty.")
+    note_limit(found, limit)
 
 
 @verb
 @click.argument("query", nargs=-1)
-def search(run: Run, query: tuple[str, ...]) -> None:
+@click.option("-n", "--limit", type=int, default=10, show_default=True, help="The most hits to print.")
+def search(run: Run, query: tuple[str, ...], limit: int) -> None:
     """Search the buffer."""
     asked = arguments.text(query)
-    run.show(run.open(models=True).working.search(asked), views.hits, empty="Nothing found.")
+    hits = run.open(models=True).working.search(asked, limit=limit)
+    run.show(hits, views.hits, empty="Nothing found.")
+    note_limit(hits, limit)
 
 
 @verb
