@@ -1,18 +1,24 @@
-"""Writers and readers under kills, a full disk, and a restart of the database. Nothing acknowledged may be lost.
+"""Kills processes as they write, read, erase, tend, back up and export. Nothing acknowledged may be lost or undone.
 
-Each worker is a process that retries a failed call, and whose successor repeats the call it was killed in.
+Each worker is forked from a parent that has the store open, repeats one kind of call, and is killed at a random moment.
+For a while the disk is full, or the database is restarted.
 """
 
 import argparse
 import multiprocessing
+import os
 import random
+import re
 import resource
 import shlex
+import signal
 import subprocess
 import sys
 import time
 from collections import Counter
-from ctypes import c_long
+from collections.abc import Callable
+from contextlib import suppress
+from ctypes import Structure, c_bool, c_double, c_long
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,97 +27,251 @@ from common import report
 
 from engrain import Memory, StoreError
 
-WRITERS = READERS = 8
 SCOPE = "faults"
+AT_ONCE = 3
+WRITERS = ("writer", "cowriter", "forked")
+KEPT = "keptmarker"
 processes = multiprocessing.get_context("fork")
 
 
-def work(location: str, number: int, acknowledged: Any, failures: Any, size_limit: Any) -> None:
-    memory = None
-    while True:
-        # To a process that may not grow a file, the disk is full.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size_limit.value, resource.RLIM_INFINITY))
-        try:
-            memory = memory or Memory(location, scope=SCOPE, embedder="none")
-            if number < WRITERS:
-                call = acknowledged[number]
-                memory.retain([f"w{number}c{call}a", f"w{number}c{call}b"], session=f"w{number}")
-                acknowledged[number] = call + 1
-            elif call := acknowledged[number % WRITERS]:
-                latest = f"w{number % WRITERS}c{call - 1}b"
+class Tally(Structure):
+    """What the workers of one role have done. It is in shared memory, so it outlives each."""
+
+    _fields_ = (
+        ("pid", c_long),
+        ("in_call", c_bool),
+        ("acknowledged", c_long),
+        ("seconds", c_double),
+        ("refused", c_long),
+    )
+
+
+class Trial:
+    def __init__(self, folder: Path, postgres: str | None, kills: int) -> None:
+        self.folder, self.on_disk = folder, not postgres
+        self.location = postgres or str(folder / "memory.db")
+        self.calls: dict[str, Callable[[Memory, str], None]] = dict.fromkeys(WRITERS, self.write) | {
+            "reader": self.read,
+            "eraser": self.erase,
+            "tender": self.tend,
+            "backup": lambda memory, _: memory.backup(folder / "backup.db", overwrite=True),
+            "export": lambda memory, _: memory.export(folder / "export.jsonl", all_scopes=True),
+        }
+        self.tallies = {role: processes.RawValue(Tally) for role in self.calls}
+        self.outage = processes.RawValue(c_bool)
+        self.markers = processes.RawValue(c_long)
+        self.erased = processes.RawArray(c_bool, 1000 * kills)
+
+    def open(self) -> Memory:
+        return Memory(self.location, scope=SCOPE, embedder="none")
+
+    def write(self, memory: Memory, role: str) -> None:
+        """A successor repeats the call that a writer was killed in."""
+        memory.retain([f"{role}{self.tallies[role].acknowledged}{half}" for half in "ab"], session=role)
+
+    def read(self, memory: Memory, _: str) -> None:
+        for role in WRITERS:
+            if calls := self.tallies[role].acknowledged:
+                latest = f"{role}{calls - 1}b"
                 if latest not in [hit.record.text for hit in memory.recall(latest)]:
                     sys.exit(f"{latest} was acknowledged, but a reader did not find it.")
-        except StoreError:
-            failures.value += 1
-            time.sleep(0.05)
-        time.sleep(0.01)
+
+    def erase(self, memory: Memory, _: str) -> None:
+        number = self.markers.value = self.markers.value + 1
+        text = f"My bicycle is called gone{number}marker."
+        if number % 4:
+            memory.erase(memory.retain(text, session=f"secret {number}").messages[0].id)
+        else:
+            (scope := memory.scoped(f"guest {number}")).retain(text)
+            scope.erase_scope()
+        self.erased[number] = True
+
+    def tend(self, memory: Memory, _: str) -> None:
+        if problems := memory.tend().problems:
+            raise StoreError(problems[0])
+
+    def work(self, role: str, inherited: Memory | None) -> None:
+        """Repeats the role's call until it is killed. Only an outage excuses an error."""
+        tally, memory = self.tallies[role], inherited
+        if role == "forked":
+            self._leave_to_a_child(inherited)
+        tally.pid = os.getpid()
+        while True:
+            # To a process that may not grow a file, the disk is full.
+            size = 2**16 if (excused := self.outage.value) and self.on_disk else resource.RLIM_INFINITY
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            started, tally.in_call = time.monotonic(), True
+            try:
+                memory = memory or self.open()
+                self.calls[role](memory, role)
+                tally.acknowledged += 1
+                tally.seconds = time.monotonic() - started
+            except StoreError:
+                if not (excused or self.outage.value):
+                    raise
+                tally.refused += 1
+            tally.in_call = False
+            time.sleep(0.05 if excused else 0.002)
+
+    def _leave_to_a_child(self, memory: Memory | None) -> None:
+        """Returns in a child. Its parent closes the store under it, and then ends as the child does."""
+        with suppress(StoreError):
+            (memory := memory or self.open()).stats()
+        if child := os.fork():
+            if memory:
+                memory.close()
+            if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL:
+                signal.raise_signal(signal.SIGKILL)
+            os._exit(1)
+
+    def erased_in(self, data: bytes) -> int:
+        return sum(self.erased[int(number)] for number in set(re.findall(rb"gone(\d+)marker", data)))
+
+    def files_hold_erased(self) -> bool:
+        """Looks in the store's file and its log, from a child: to close either would drop this process's locks."""
+
+        def look() -> None:
+            for ending in ("-wal", ""):
+                with suppress(FileNotFoundError):
+                    if self.erased_in(Path(self.location + ending).read_bytes()):
+                        sys.exit(1)
+
+        (child := processes.Process(target=look)).start()
+        child.join()
+        return bool(child.exitcode)
 
 
-def run(location: str, kills: int, restart: str | None) -> None:
-    acknowledged = processes.RawArray(c_long, WRITERS)
-    failures, size_limit = processes.RawValue(c_long), processes.RawValue(c_long, resource.RLIM_INFINITY)
-
-    def start(number: int) -> Any:
-        process = processes.Process(target=work, args=(location, number, acknowledged, failures, size_limit))
-        process.start()
-        return process
-
-    # Loads the write path once, for all the workers to inherit.
-    with Memory(":memory:", embedder="none") as warm:
-        warm.retain("I live in Berlin.")
-        warm.recall("Berlin")
-    workers = [start(number) for number in range(WRITERS + READERS)]
-    rng, crashed = random.Random(0), 0
+def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | None) -> Counter[str]:
+    """Returns how many kills came in mid-call, and how many faults showed meanwhile."""
+    found = Counter[str]()
+    running: dict[str, Any] = {}
+    due: dict[str, float] = {}
+    parent = trial.open()
+    parent.retain(f"My dog is called {KEPT}.")
     try:
         for kill in range(kills):
-            time.sleep(rng.uniform(0, 0.2))
+            trial.outage.value = kills // 3 <= kill < kills // 3 + kills // 25
             if kill == kills // 3 and restart:
                 subprocess.run(shlex.split(restart), check=True, stdout=subprocess.DEVNULL)
-            if "://" not in location:
-                size_limit.value = 2**16 if kills // 3 <= kill < kills // 3 + 20 else resource.RLIM_INFINITY
-            victim = rng.randrange(WRITERS if rng.random() < 0.75 else len(workers))
-            crashed += not workers[victim].is_alive()
-            workers[victim].kill()
-            workers[victim].join()
-            workers[victim] = start(victim)
-        crashed += sum(not worker.is_alive() for worker in workers)
+            if rng.random() < 0.1:
+                parent.close()
+                parent = trial.open()
+            while len(running) < AT_ONCE:
+                role = rng.choice([role for role in trial.calls if role not in running])
+                trial.tallies[role].pid = 0
+                parent.scopes()
+                running[role] = processes.Process(target=trial.work, args=(role, rng.choice([parent, None])))
+                running[role].start()
+            role = next_victim(trial, running, due, rng)
+            tally, victim = trial.tallies[role], running.pop(role)
+            end(victim, tally)
+            found["in mid-call"] += tally.in_call
+            found["failed"] += victim.exitcode != -signal.SIGKILL
+            found["leaks"] += role == "eraser" and trial.on_disk and trial.files_hold_erased()
+            # If calls have grown slower than lives are long, lives grow too.
+            tally.seconds = min(max(tally.seconds * 1.4, 0.02), 5)
     finally:
-        for worker in workers:
-            worker.kill()
-            worker.join()
-    verify(location, list(acknowledged), crashed, f"{kills} kills; {failures.value} calls refused and retried")
+        for role, worker in running.items():
+            end(worker, trial.tallies[role])
+            found["failed"] += worker.exitcode != -signal.SIGKILL
+        parent.close()
+    return found
 
 
-def verify(location: str, acknowledged: list[int], crashed: int, note: str) -> None:
-    with Memory(location, scope=SCOPE, embedder="none") as memory:
+def next_victim(trial: Trial, running: dict[str, Any], due: dict[str, float], rng: random.Random) -> str:
+    """Waits until a worker has lived its time, which is about one call, or a few for a writer."""
+    while True:
+        for role, worker in running.items():
+            tally = trial.tallies[role]
+            if tally.pid and role not in due:
+                due[role] = time.monotonic() + rng.uniform(0, 6 if role in WRITERS else 2) * tally.seconds
+            if not worker.is_alive() or due.get(role, float("inf")) <= time.monotonic():
+                due.pop(role, None)
+                return role
+        time.sleep(0.002)
+
+
+def end(worker: Any, tally: Any) -> None:
+    while worker.is_alive():
+        if tally.pid:
+            with suppress(ProcessLookupError):
+                os.kill(tally.pid, signal.SIGKILL)
+            break
+        time.sleep(0.002)
+    worker.join()
+
+
+def verify(trial: Trial, found: Counter[str]) -> dict[str, int]:
+    """Returns each kind of fault with how often it was found."""
+    faults = {"workers that failed by themselves": found["failed"]}
+    with trial.open() as memory:
         stored = Counter(record.text for record in memory.records(level="message"))
+        texts = [record.text for name in memory.scopes() for record in memory.scoped(name).records(status=None)]
     due = [
-        f"w{number}c{call}{half}" for number, calls in enumerate(acknowledged) for call in range(calls) for half in "ab"
+        f"{role}{call}{half}" for role in WRITERS for call in range(trial.tallies[role].acknowledged) for half in "ab"
     ]
-    doctor = subprocess.run(
-        [sys.executable, "-m", "engrain", "--db", location, "--embedder", "none", "doctor"], capture_output=True
-    )
-    faults = {
+    halves = Counter(text[:-1] for text in stored if text.startswith(WRITERS))
+    faults |= {
         "acknowledged messages lost": sum(text not in stored for text in due),
         "messages stored twice": sum(times > 1 for times in stored.values()),
-        "calls stored in part": sum(f"{text[:-1]}a" not in stored or f"{text[:-1]}b" not in stored for text in stored),
-        "workers that failed by themselves": crashed,
-        "exit status of engrain doctor": doctor.returncode,
+        "calls stored in part": sum(times != 2 for times in halves.values()),
+        "erased markers in a record": trial.erased_in(" ".join(texts).encode()),
+        "backups and exports that are not whole": broken_copies(trial.folder),
     }
-    print(f"{len(due):,} messages acknowledged; {note}")
-    for claim, figure in faults.items():
-        report(claim, figure, most=0)
-    sys.exit(any(faults.values()))
+    if trial.on_disk:
+        data = b"".join(path.read_bytes() for path in trial.folder.rglob("*") if path.is_file())
+        faults["erased markers on disk"] = trial.erased_in(data) + found["leaks"]
+        faults["kept markers that the same search misses"] = KEPT.encode() not in data
+    # It finishes an erasure that was killed before it returned, and a backup removes a killed one's draft.
+    with trial.open() as memory:
+        memory.tend()
+        memory.backup(trial.folder / "backup.db")
+    faults["drafts left"] = sum(path.is_dir() for path in trial.folder.iterdir())
+    doctor = [sys.executable, "-m", "engrain", "--db", trial.location, "--embedder", "none", "doctor"]
+    faults["exit status of engrain doctor"] = subprocess.run(doctor, stdout=subprocess.DEVNULL).returncode
+    return faults
+
+
+def broken_copies(folder: Path) -> int:
+    """Checks the last backup and export, and removes them: they are the user's, and hold what was erased later."""
+    broken = 0
+    if (backup := folder / "backup.db").exists():
+        with Memory(backup, scope=SCOPE, embedder="none") as copy:
+            broken += bool(copy.check() or not copy.recall(KEPT))
+        backup.unlink()
+    if (export := folder / "export.jsonl").exists():
+        broken += not export.read_bytes().endswith(b'{"end": true}\n')
+        export.unlink()
+    return broken
+
+
+def warm_up(folder: Path) -> None:
+    """Loads every path once, for all the workers to inherit."""
+    trial = Trial(folder, None, 1)
+    with trial.open() as memory:
+        for role, call in trial.calls.items():
+            call(memory, role)
+            trial.tallies[role].acknowledged += 1
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--kills", type=int, default=200)
+    arguments.add_argument("--kills", type=int, default=1000)
+    arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--postgres", metavar="URL", help="an empty database; by default, a temporary SQLite file")
     arguments.add_argument("--restart", metavar="COMMAND", help="a command that restarts that server")
     options = arguments.parse_args()
-    with TemporaryDirectory() as folder:
-        run(options.postgres or str(Path(folder, "memory.db")), options.kills, options.restart)
+    with TemporaryDirectory() as scratch, TemporaryDirectory() as folder:
+        warm_up(Path(scratch))
+        trial = Trial(Path(folder), options.postgres, options.kills)
+        found = kill_workers(trial, options.kills, random.Random(options.seed), options.restart)
+        faults = verify(trial, found)
+    refused = sum(tally.refused for tally in trial.tallies.values())
+    print(f"{options.kills:,} kills, {found['in mid-call']:,} in mid-call; {refused:,} calls refused in the outage")
+    print("Calls acknowledged:", ", ".join(f"{role} {tally.acknowledged:,}" for role, tally in trial.tallies.items()))
+    for claim, figure in faults.items():
+        report(claim, figure, most=0)
+    sys.exit(any(faults.values()))
 
 
 if __name__ == "__main__":

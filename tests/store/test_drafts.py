@@ -64,6 +64,16 @@ def test_opening_the_store_removes_what_a_killed_writer_left(tmp_path, out, call
     assert not (tmp_path / "memory.db-drafts").exists()
 
 
+def test_an_erasure_removes_what_a_killed_writer_left_since_the_store_was_opened(tmp_path, out):
+    with Memory(path := tmp_path / "memory.db", embedder="none") as memory:
+        record = memory.remember(SECRET)
+        with stalled(path, "export", out / "killed"):
+            pass
+        assert copies(out)
+        memory.erase(record.id)
+        assert copies(out) == []
+
+
 def test_a_failed_write_leaves_the_file_as_it_was(out):
     write_atomically(target := out / "file", b"old")
     with pytest.raises(KeyboardInterrupt), draft_folder(out) as folder, replacing(target, folder) as draft:

@@ -1,12 +1,10 @@
 """Many writers, sudden deaths and a disk that says no."""
 
 import os
-import random
 import resource
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -54,23 +52,11 @@ def test_four_processes_create_and_fill_one_store(location):
         assert memory.check() == []
 
 
-def test_a_killed_writer_loses_nothing_acknowledged_and_tears_no_call(location):
-    rng = random.Random(3)
-    writers = [writer(location, f"w{number}", 10**6) for number in range(5)]
-    start_together(writers)
-    acknowledged = set()
-    for number, process in enumerate(writers):
-        heard = process.stdout.readline()
-        time.sleep(rng.uniform(0, 0.05))
-        process.kill()
-        with process:
-            acknowledged |= {f"w{number} {line}" for line in (heard + process.stdout.read()).split()}
-    with Memory(location, embedder="none") as memory:
-        stored = messages(memory)
-        assert memory.check() == []
-    firsts, seconds = ({text[:-2] for text in stored if text.endswith(end)} for end in "ab")
-    assert len(acknowledged) >= 5
-    assert acknowledged <= firsts == seconds
+def test_killed_workers_lose_nothing_acknowledged_and_undo_no_erasure(location, request):
+    """The fault run, in small."""
+    command = [sys.executable, request.config.rootpath / "benchmarks/faults.py", "--kills", "50", "--seed", "1"]
+    done = subprocess.run(command + ["--postgres", location] * ("://" in location), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("in_memory", [False, True])

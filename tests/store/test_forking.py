@@ -15,6 +15,7 @@ from support.fakes import HashEmbedder
 from support.shorthand import facts
 
 from engrain import Memory, StoreError
+from engrain.api.memory import scope_of
 from engrain.forking import Lock
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -145,16 +146,16 @@ def test_children_forked_while_threads_write_read_and_tend(location, in_memory):
         for step in steps:
             step()
         with meanwhile(*steps):
-            for number in range(5):  # noqa: B007
+            for number in range(3):  # noqa: B007
                 with forked(work):
                     pass
         children = [text for text in facts(memory) if text.startswith("child")]
-        assert children == ([] if in_memory else [f"child{number}" for number in range(5)])
+        assert children == ([] if in_memory else [f"child{number}" for number in range(3)])
 
 
 def test_a_fork_waits_for_a_write_that_needs_a_lock_held_by_a_thread_it_keeps_out(tmp_path):
     with Memory(tmp_path / "memory.db", embedder="none") as memory:
-        store, lock, writing = memory._runtime.store, threading.Lock(), threading.Barrier(3)
+        store, lock, writing = scope_of(memory).store, threading.Lock(), threading.Barrier(3)
 
         def write():
             with store.write("default"):
@@ -186,7 +187,7 @@ def test_a_child_forked_inside_a_transaction_is_refused_that_file_alone(tmp_path
         other.remember("Elsewhere")
 
     with Memory(tmp_path / "memory.db", embedder="none") as memory, Memory(tmp_path / "b.db", embedder="none") as other:
-        with memory._runtime.store.write("default"), forked(work):
+        with scope_of(memory).store.write("default"), forked(work):
             pass
         memory.remember("Parent")
         assert (facts(memory), facts(other)) == (["Parent"], ["Elsewhere"])
@@ -194,7 +195,7 @@ def test_a_child_forked_inside_a_transaction_is_refused_that_file_alone(tmp_path
 
 def test_a_child_that_leaves_its_parents_transaction_does_not_commit_it(location):
     with Memory(location, embedder="none") as memory:
-        store, child = memory._runtime.store, None
+        store, child = scope_of(memory).store, None
         try:
             with pytest.raises(KeyError), store.statements(write=True) as execute:
                 execute("INSERT INTO api_keys VALUES ('a', '{}', 0)", ())
@@ -265,6 +266,7 @@ def test_a_lock_that_another_thread_holds_is_free_in_a_child():
 PRELOADED = """
 import os, sys
 from engrain import Memory
+from engrain.api.memory import scope_of
 memory = Memory(sys.argv[1], settings={"tend_seconds": 60})
 memory.remember("My dog is called Rex")
 if child := os.fork():

@@ -8,6 +8,7 @@ from support.postgres import run
 from support.shorthand import facts, turns
 
 from engrain import InvalidInput, Memory, MissingExtra, StoreError
+from engrain.api.memory import scope_of
 from engrain.store import open_store, schema
 
 
@@ -74,7 +75,7 @@ def test_a_failed_connection_does_not_show_the_password(postgres_url):
 
 def test_postgres_without_its_extra_names_the_cure(monkeypatch):
     monkeypatch.setitem(sys.modules, "engrain.store.postgres", None)
-    with pytest.raises(MissingExtra, match=r"engrain\[postgres\]"):
+    with pytest.raises(MissingExtra, match=r"pip install .*\[postgres\]"):
         Memory("postgresql:///memory")
 
 
@@ -132,5 +133,8 @@ def test_check_finds_damage(tmp_path):
 
 
 def test_a_commit_goes_through_the_drives_cache(tmp_path):
-    with Memory(tmp_path / "memory.db", embedder="none") as memory, memory._runtime.store.statements(write=True) as ask:
+    with (
+        Memory(tmp_path / "memory.db", embedder="none") as memory,
+        scope_of(memory).store.statements(write=True) as ask,
+    ):
         assert ask("PRAGMA fullfsync", ()) + ask("PRAGMA synchronous", ()) == [(1,), (2,)]

@@ -18,6 +18,7 @@ from support.postgres import run
 from support.shorthand import facts
 
 from engrain import Memory, StoreError
+from engrain.api.memory import scope_of
 
 
 def with_default(url, name, value):
@@ -43,7 +44,7 @@ def use_thoroughly(url):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, range(3)))
     with Memory(url, scope="zoë/東京", embedder=HashEmbedder()) as memory:
-        memory._runtime.store.compact()
+        scope_of(memory).store.compact()
         assert (memory.scopes(), memory.check()) == (["zoë/東京"], [])
         assert sorted(facts(memory)) == [f"Café 東京 w{number}s{step}" for number in range(3) for step in range(5)]
 
@@ -65,14 +66,14 @@ def test_the_servers_defaults_do_not_matter(postgres_url, name, value):
 def test_a_commit_waits_for_the_disk(postgres_url, default, ours):
     with (
         Memory(with_default(postgres_url, "synchronous_commit", default), embedder="none") as memory,
-        memory._runtime.store.statements(write=True) as execute,
+        scope_of(memory).store.statements(write=True) as execute,
     ):
         assert execute("SHOW synchronous_commit", ()) == [(ours,)]
 
 
 def test_the_tend_lock_outlasts_an_idle_timeout_and_does_not_hold_vacuum_back(postgres_url):
     url = with_default(postgres_url, "idle_in_transaction_session_timeout", "500")
-    with Memory(url, embedder="none") as memory, memory._runtime.store.exclusive("default", wait=True):
+    with Memory(url, embedder="none") as memory, scope_of(memory).store.exclusive("default", wait=True):
         time.sleep(0.7)
         holders = """SELECT backend_xmin, backend_xid FROM pg_stat_activity JOIN pg_locks USING (pid)
             WHERE locktype = 'advisory' AND datname = current_database()"""
@@ -83,7 +84,7 @@ def test_a_statement_timeout_is_named(postgres_url):
     Memory(postgres_url, embedder="none").close()
     with (
         Memory(with_default(postgres_url, "statement_timeout", "500"), embedder="none") as memory,
-        memory._runtime.store.write("default"),
+        scope_of(memory).store.write("default"),
         pytest.raises(StoreError, match="statement_timeout"),
     ):
         memory.remember("Too late")
@@ -163,7 +164,7 @@ def test_a_transaction_pooler_serves_and_its_other_clients_see_nothing_of_ours(p
 
 def test_the_tend_lock_holds_behind_a_transaction_pooler(pooled_url):
     with Memory(pooled_url, embedder="none", settings={"busy_timeout": 1}) as memory:
-        with memory._runtime.store.exclusive("default", wait=False) as had:
+        with scope_of(memory).store.exclusive("default", wait=False) as had:
             memory.remember("A fact")
             assert had
             assert "Another process is tending" in memory.tend().problems[0]

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from engrain.drafts import sweep_for
 from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
 from engrain.forking import renew_in_child
 from engrain.store import schema
@@ -78,6 +79,8 @@ class SqliteStore(SqlStore):
                 lock.release()
 
     def scrub(self) -> None:
+        # A killed backup or export may have left a copy since this store was opened.
+        sweep_for(self.location)
         with self.statements(write=False) as execute:
             erasure = get_meta(execute, "unscrubbed")
         if erasure is None:
