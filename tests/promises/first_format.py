@@ -1,4 +1,8 @@
-"""Made the store and the export in format-1/. They are never made again: a new format gets a folder of its own."""
+"""Made the store and the export in format-1/. They are never made again: a new format gets a folder of its own.
+
+postgres.sql is the same release's `fill` of a PostgreSQL database, through `pg_dump --inserts --no-owner`, less the
+lines that only psql reads.
+"""
 
 import json
 import lzma

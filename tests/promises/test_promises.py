@@ -7,6 +7,7 @@ import pytest
 from promises.first_format import ERASED, FOLDER, NOW, SAMPLE, contents
 from promises.surface import PINNED, surface
 from support.fakes import HashEmbedder
+from support.postgres import run
 
 from engrain import Memory
 from engrain.server.keys import Keys
@@ -38,7 +39,16 @@ def test_a_store_of_the_first_format_opens_whole(tmp_path, expected, moved, requ
     if moved:
         with Memory(path, embedder="none") as memory:
             memory.copy_to(path := request.getfixturevalue("postgres_url"))
-    with Memory(path, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
+    assert_whole(path, expected)
+
+
+def test_a_postgres_dump_of_the_first_format_opens_whole(postgres_url):
+    run(postgres_url, lzma.decompress((FOLDER / "postgres.sql.xz").read_bytes()))
+    assert_whole(postgres_url, json.loads(lzma.decompress((FOLDER / "postgres-expected.json.xz").read_bytes())))
+
+
+def assert_whole(location, expected):
+    with Memory(location, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
         assert within(contents(memory), expected["scopes"]) == expected["scopes"]
         assert memory.check() == []
         assert Keys(memory).find(expected["key"])[0].name == "phone"
