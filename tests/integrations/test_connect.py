@@ -1,5 +1,9 @@
 import json
+import os
+import subprocess
+import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -130,6 +134,68 @@ def test_a_wrong_model_is_refused(home):
 
 def test_a_password_is_not_copied_into_the_settings(home):
     assert "holds a password" in connect("cursor", "--db", "postgresql://a:b@127.0.0.1:1/c", "--yes", status=1)
+    assert files(home) == {}
+
+
+def on(platform, monkeypatch):
+    system = SimpleNamespace(platform=platform, executable="C:/Program Files/python.exe")
+    monkeypatch.setattr("engrain.integrations.connect.hosts.sys", system)
+
+
+def test_codexs_server_finds_the_store_and_the_keys_in_a_bare_environment(home, monkeypatch):
+    monkeypatch.delenv("ENGRAIN_DB")
+    for name, value in {"XDG_DATA_HOME": home / "data", "OPENAI_API_KEY": "hush", "ENGRAIN_TIMEZONE": "UTC"}.items():
+        monkeypatch.setenv(name, str(value))
+    connect("codex", "--yes")
+    (path,) = paths("codex", home)
+    path.write_text(path.read_text().replace("env_vars = [", 'env_vars = ["MINE", '))
+    assert "already connected" in connect("codex", "--yes")
+    entry = parsed(path)["mcp_servers"]["engrain"]
+    assert {"MINE", "OPENAI_API_KEY", "ENGRAIN_TIMEZONE"} <= set(entry["env_vars"]) and "hush" not in path.read_text()
+    bare = {name: os.environ[name] for name in ("HOME", "PATH", "PYTHONPATH", "SYSTEMROOT") if name in os.environ}
+    subprocess.run([sys.executable, *entry["args"]], env=bare, input=b"", check=True, timeout=120)
+    assert list(home.rglob("memory.db")) == [home / "data/engrain/memory.db"]
+
+
+PACKAGED = "local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json"
+USUAL = "Claude/claude_desktop_config.json"
+
+
+@pytest.mark.parametrize(
+    ("platform", "present", "changed"),
+    [
+        ("darwin", [], f"Library/Application Support/{USUAL}"),
+        ("linux", [], f"config/{USUAL}"),
+        ("win32", [], USUAL),
+        ("win32", [USUAL, PACKAGED], PACKAGED),
+        ("win32", ["local/Packages/Claude_pzs8sxrjxfjjc/settings.dat"], PACKAGED),
+    ],
+)
+def test_claude_desktop_gets_the_file_that_it_reads(home, monkeypatch, platform, present, changed):
+    on(platform, monkeypatch)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("LOCALAPPDATA", str(home / "local"))
+    for name in present:
+        (home / name).parent.mkdir(parents=True)
+        (home / name).write_text("{}")
+    connect("claude-desktop", "--yes")
+    assert [path for path, data in files(home).items() if b"mcpServers" in data] == [home / changed]
+
+
+def test_on_windows_hooks_need_no_shell_and_replace_those_that_did(home, monkeypatch):
+    on("linux", monkeypatch)
+    connect("claude-code", "--yes")
+    on("win32", monkeypatch)
+    connect("claude-code", "--scope", "ana's", "--yes")
+    for (group,) in parsed(paths("claude-code", home)[0])["hooks"].values():
+        (hook,) = group["hooks"]
+        assert (hook["command"], hook["args"][3], "ana's" in hook["args"]) == (
+            "C:/Program Files/python.exe",
+            "hook",
+            True,
+        )
+    assert "already connected" in connect("claude-code", "--scope", "ana's", "--yes")
+    connect("claude-code", "--undo", "--yes")
     assert files(home) == {}
 
 

@@ -57,13 +57,15 @@ def connect(run: Run, program: str, undo: bool, dry_run: bool, yes: bool, folder
 
 
 def _store_options(run: Run) -> Iterator[str]:
-    """Those that the other program would not find for itself, as it has neither our flags nor our variables."""
+    """The store, and the options that the other program would not find for itself, without our flags and variables."""
     typed = click.get_current_context().params
     from_own_file = configured() if os.environ.get("ENGRAIN_CONFIG") else {}
     for name in OPENING_OPTIONS:
-        if not (typed[name] or os.environ.get(f"ENGRAIN_{name.upper()}") or from_own_file.get(name)):
-            continue
         value = run.options[name]
+        named = typed[name] or os.environ.get(f"ENGRAIN_{name.upper()}") or from_own_file.get(name)
+        # Even the default store depends on variables, such as XDG_DATA_HOME, that the program may not pass on.
+        if not (named or (name == "db" and not _PASSWORD.search(value))):
+            continue
         if _PASSWORD.search(value):
             raise InvalidInput(
                 f"The {name} holds a password, which does not belong in another program's settings. "

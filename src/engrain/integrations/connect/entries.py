@@ -41,16 +41,19 @@ def without_server(text: str) -> str:
     return json_text.without(text, [_SERVERS, NAME]) if is_our_server(at(text, [_SERVERS, NAME])) else text
 
 
-def with_hooks(text: str, command: Sequence[str]) -> str:
-    text, line = _with_container(text, ["hooks"], {}), shlex.join(command)
+def with_hooks(text: str, command: Sequence[str], *, shell: bool) -> str:
+    """Without `shell`, the program is started directly: on Windows, no quoting suits both Bash and PowerShell."""
+    text = _with_container(text, ["hooks"], {})
+    start = {"command": shlex.join(command)} if shell else {"command": command[0], "args": list(command[1:])}
     for event in EVENTS:
         text = _with_container(text, ["hooks", event], [])
         if not (ours := _our_hooks(text, event)):
-            hook = {"type": "command", "command": line, "timeout": _HOOK_SECONDS}
+            hook = {"type": "command", **start, "timeout": _HOOK_SECONDS}
             text = json_text.appended(text, ["hooks", event], None, {"matcher": "", "hooks": [hook]})
         for route in ours:
-            if at(text, [*route, "command"]) != line:
-                text = json_text.replaced(text, [*route, "command"], line)
+            present = at(text, route)
+            if (hook := {name: value for name, value in present.items() if name != "args"} | start) != present:
+                text = json_text.replaced(text, route, hook)
     return text
 
 
@@ -88,13 +91,18 @@ def _with_container(text: str, route: Sequence[str], empty: object) -> str:
 
 
 def _our_hooks(text: str, event: str) -> list[Route]:
-    sign = f" {shlex.join([*MODULE, 'hook'])} "
     return [
         ["hooks", event, number, "hooks", place]
         for number, group in _objects(at(text, ["hooks", event]))
         for place, hook in _objects(group.get("hooks"))
-        if sign in f"{hook.get('command')} "
+        if _is_our_hook(hook)
     ]
+
+
+def _is_our_hook(hook: dict[str, Any]) -> bool:
+    if isinstance(hook.get("args"), list):
+        return bool(hook["args"][:4] == [*MODULE, "hook"])
+    return f" {shlex.join([*MODULE, 'hook'])} " in f"{hook.get('command')} "
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:

@@ -16,10 +16,14 @@ _SERVERS = "mcp_servers"
 _REMOVED = "removed by engrain connect"
 
 
-def with_server(text: str, command: Sequence[str]) -> str:
+def with_server(text: str, command: Sequence[str], variables: Sequence[str]) -> str:
     """Returns the settings with our entry. What the user has added to that entry stays."""
     entry: dict[str, Any] = {"command": command[0], "args": list(command[1:])}
     refuse_foreign(present := _split(text)[0])
+    theirs = (present or {}).get("env_vars", [])
+    if not isinstance(theirs, list):
+        raise InvalidInput(f"Its {_SERVERS}.{NAME}.env_vars should be a list. Mend it first.")
+    entry["env_vars"] = theirs + [name for name in dict.fromkeys(variables) if name not in theirs]
     settings: Any = tomlkit.parse(text)
     if present is not None:
         settings[_SERVERS][NAME].update({name: value for name, value in entry.items() if present.get(name) != value})
