@@ -144,7 +144,7 @@ def _edge_line(edge: Edge) -> str:
     return f"{edge.valid_from.date()}{ids} {_short(edge.subject)} -{_short(edge.type)}-> {_short(edge.object)}"
 
 
-def _stored_name(memory: Memory, name: str) -> str:
+def _stored_name(memory: "Memory", name: str) -> str:
     return folded(redact(inputs.name(name, "name"), memory._scope.settings.secret_patterns))
 
 
