@@ -1,4 +1,4 @@
-"""Brings the pages in line with the sources. Only a page whose statements would differ is written again."""
+"""Compiles pages from the sources. Only a page whose statements would differ is written again."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from engrain.wiki.markup import caseless, unused_name
 from engrain.wiki.phrases import Key, key_of
 from engrain.wiki.schema import Schema, type_for
 from engrain.wiki.statements import Text, read_source
-from engrain.wiki.storage import Shelved, Subject
+from engrain.wiki.storage import StoredPage, Subject
 from engrain.wiki.topics import find_topics
 from engrain.wiki.writing import Author, Wording
 from engrain.write.erase import remove
@@ -29,13 +29,13 @@ Effort = Literal["changes", "retry", "all"]
 """Beyond what changed, whether to ask again for pages that the model failed at, or to write every page again."""
 
 _STATE = "wiki_state"
-_PAGES_A_COMMIT = 200
+_PAGES_PER_COMMIT = 200
 
 
 @dataclass(slots=True)
 class _Plan:
     drafts: list[Draft] = field(default_factory=list)
-    pages: dict[Subject, Shelved] = field(default_factory=dict)
+    pages: dict[Subject, StoredPage] = field(default_factory=dict)
 
 
 def compile_pages(
@@ -45,9 +45,12 @@ def compile_pages(
     effort: Effort,
     progress: Progress | None,
 ) -> list[str]:
-    """Returns the problems. A page that was removed with a passage gets its name back from `names`."""
+    """Creates, updates and removes pages to match the sources, and returns the problems.
+
+    A page that was removed with a passage gets its name back from `names`.
+    """
     with scope.read() as reader:
-        if effort == "changes" and reader.tallies().get(_STATE) == _state(scope, reader, schema):
+        if effort == "changes" and reader.tallies().get(_STATE) == _fingerprint(scope, reader, schema):
             return []
     author = Author(scope.chat())
     # Another process may change the sources meanwhile. Its pages and these would each lack the other's work.
@@ -55,8 +58,8 @@ def compile_pages(
         with scope.read() as reader:
             read = _inputs(scope, reader)
         plan = _plan(scope, schema)
-        due = [draft for draft in plan.drafts if _is_due(draft, plan, effort, assisted=scope.llm is not None)]
-        size = 1 if scope.llm else _PAGES_A_COMMIT
+        due = [draft for draft in plan.drafts if _needs_writing(draft, plan, effort, assisted=scope.llm is not None)]
+        size = 1 if scope.llm else _PAGES_PER_COMMIT
         with changing(scope) as change:
             taken = _drop_unwanted(change, plan)
         taken |= {caseless(names[subject]): subject for subject in _subjects(due) & names.keys()}
@@ -64,21 +67,21 @@ def compile_pages(
             worded = [(draft, author.word(draft)) for draft in due[start : start + size]]
             space = scope.store.space()
             with changing(scope) as change:
-                _lend_vectors(change, space, _store(change, worded, plan, names, taken))
+                _copy_vectors(change, space, _store(change, worded, plan, names, taken))
             if progress:
                 progress("Writing pages", start + len(worded), len(due))
         with scope.write() as writer:
             if _inputs(scope, writer) == read:
                 if writer.version().counter and not author.problems:
-                    writer.add_tallies({_STATE: _state(scope, writer, schema) - writer.tallies().get(_STATE, 0)})
+                    writer.add_tallies({_STATE: _fingerprint(scope, writer, schema) - writer.tallies().get(_STATE, 0)})
                 return author.problems
         effort = "changes"
 
 
 def stale_pages(scope: Scope, schema: Schema) -> list[str]:
-    """The names, or for those that are missing the titles, of pages that compiling would change."""
+    """Returns the names of the pages that compiling would change, or the titles of those it would create."""
     plan = _plan(scope, schema)
-    due = [draft for draft in plan.drafts if _is_due(draft, plan, "changes", assisted=False)]
+    due = [draft for draft in plan.drafts if _needs_writing(draft, plan, "changes", assisted=False)]
     named = [page.name if (page := plan.pages.get(_subject(draft))) else draft.title for draft in due]
     return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
 
@@ -88,8 +91,8 @@ def _inputs(scope: Scope, reader: Reader) -> object:
     return passages, sorted(storage.notes(scope.store, reader, storage.SYNTHESES))
 
 
-def _state(scope: Scope, reader: Reader, schema: Schema) -> int:
-    """Differs when there may be work. Seqs are never used twice, so they stand for their rows."""
+def _fingerprint(scope: Scope, reader: Reader, schema: Schema) -> int:
+    """Returns a number that changes when there may be work. Seqs are never reused, so they identify their rows."""
     parts = (_inputs(scope, reader), reader.seqs(level=Level.PAGE), schema, scope.llm is not None)
     return scope.store.key(repr(parts)) % 2**48 + 1
 
@@ -99,10 +102,10 @@ def _plan(scope: Scope, schema: Schema) -> _Plan:
         sources = list(storage.sources(scope.store, reader))
         syntheses = sorted(storage.notes(scope.store, reader, storage.SYNTHESES).values())
         plan = _Plan(pages={page.subject: page for page in storage.pages(reader)})
-    texts = [text for name, rows in sources if drafts.says_enough(text := read_source(name, rows))]
+    texts = [text for name, rows in sources if drafts.has_content(text := read_source(name, rows))]
     plan.drafts += _drafts(texts, schema)
     if page_type := type_for(schema, "synthesis"):
-        plan.drafts += [drafts.synthesis(each, page_type, search.bearing_on(scope, each)) for each in syntheses]
+        plan.drafts += [drafts.synthesis(each, page_type, search.statements_about(scope, each)) for each in syntheses]
     plan.drafts = [draft for draft in plan.drafts if draft.parts]
     return plan
 
@@ -124,8 +127,11 @@ def _subjects(found: Sequence[Draft]) -> set[Subject]:
     return set(map(_subject, found))
 
 
-def _is_due(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool) -> bool:
-    """What a model wrote stays while its evidence does, even when the wiki is opened without one."""
+def _needs_writing(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool) -> bool:
+    """Returns whether the page is missing or out of date.
+
+    A model's page stays while its evidence does, even when the wiki is opened without a model.
+    """
     page = plan.pages.get(_subject(draft))
     if page is None or page.row.record.status not in CURRENT:
         return page is None
@@ -136,8 +142,8 @@ def _is_due(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool) -> boo
 
 
 def _drop_unwanted(change: Change, plan: _Plan) -> dict[str, Subject]:
-    """Returns who has each name afterwards."""
-    wanted, kept = _subjects(plan.drafts), dict[Subject, Shelved]()
+    """Removes the pages that the plan lacks, and returns the subject of each remaining name."""
+    wanted, kept = _subjects(plan.drafts), dict[Subject, StoredPage]()
     for page in storage.pages(change.writer):
         if page.subject in wanted and page.subject not in kept:
             kept[page.subject] = page
@@ -173,7 +179,7 @@ def _store(
 
 
 def _name(draft: Draft, earlier: str | None, taken: dict[str, Subject]) -> str:
-    """A page keeps its name, and so the links that people made to it, for as long as it keeps its title."""
+    """Returns the page's name. It keeps an earlier one while its title is the same, so that people's links hold."""
     plain = unused_name(draft.type.folder, draft.title, ())
     keeps = earlier and (earlier == plain or earlier.startswith(f"{plain} ("))
     name = earlier if earlier and keeps else unused_name(draft.type.folder, draft.title, taken)
@@ -181,20 +187,20 @@ def _name(draft: Draft, earlier: str | None, taken: dict[str, Subject]) -> str:
     return name
 
 
-def _lend_vectors(change: Change, space: Space | None, pages: Sequence[Row]) -> None:
-    """A page repeats its passages, so each piece of it takes the vector of the likest piece of theirs."""
-    lent = change.writer.vectors({support.seq for page in pages for support in page.supports})
+def _copy_vectors(change: Change, space: Space | None, pages: Sequence[Row]) -> None:
+    """Gives each piece of a page the vector of the passage piece that shares most terms, which saves embedding it."""
+    stored = change.writer.vectors({support.seq for page in pages for support in page.supports})
     if space is None or space.key != change.writer.version().space:
         return
     pieces = {}
-    for row in change.rows(lent):
-        matrix = np.frombuffer(lent[row.seq], np.int8).reshape(-1, space.dimensions)
+    for row in change.rows(stored):
+        matrix = np.frombuffer(stored[row.seq], np.int8).reshape(-1, space.dimensions)
         pieces[row.seq] = list(zip(_terms_by_piece(row), matrix, strict=True))
     vectors = {}
     for page in pages:
         if theirs := [piece for support in page.supports for piece in pieces.get(support.seq, ())]:
-            likest = (max(theirs, key=lambda piece: len(own & piece[0]))[1] for own in _terms_by_piece(page))
-            vectors[page.seq] = b"".join(vector.tobytes() for vector in likest)
+            nearest = (max(theirs, key=lambda piece: len(own & piece[0]))[1] for own in _terms_by_piece(page))
+            vectors[page.seq] = b"".join(vector.tobytes() for vector in nearest)
     change.writer.put_vectors(space, vectors)
 
 

@@ -1,4 +1,4 @@
-"""Chooses what each page says: its sources' own best statements."""
+"""Chooses which of the sources' statements each page quotes."""
 
 import hashlib
 import json
@@ -19,13 +19,13 @@ from engrain.wiki.topics import Mention, Topic
 
 _MOST_STATEMENTS = 14
 _MOST_PROPERTIES = 10
-_A_SOURCE = 3
+_MOST_PER_SOURCE = 3
 _MOST_EVIDENCE = 30
-_READABLE = 0.3
+_LEAST_QUALITY = 0.3
 _SHORT_OPENING = 80
 # Two statements that share this much of their words say the same.
-_REPEATS = 0.7
-_MEETS = 0.25
+_DUPLICATE_JACCARD = 0.7
+_RELATED_JACCARD = 0.25
 
 Scores = dict[Statement, float]
 
@@ -55,26 +55,27 @@ class Draft:
         return sorted(chosen, key=lambda each: (each.source, each.passage.record.metadata["line"]))
 
     def digest(self, *, by_model: bool) -> str:
-        """Changes when the page would."""
+        """Returns a hash that changes when the page would."""
         parts = [Part(self.type.instructions, self.evidence())] if by_model else self.parts
         shape = [(heading, style, [(s.text, s.passage.record.id) for s in said]) for heading, said, style in parts]
         return hashlib.sha256(json.dumps([self.title, self.type.folder, shape]).encode()).hexdigest()[:24]
 
 
-def says_enough(text: Text) -> bool:
-    """Whether its summary would be more than a title and a label."""
+def has_content(text: Text) -> bool:
+    """Returns whether the source has more than a title and a label to summarise."""
     forms = Counter(statement.form for statement in text.statements)
     return forms["sentence"] > 0 or forms.total() > 2
 
 
 def summary(text: Text, page_type: PageType) -> Draft:
+    """Drafts a source's summary: its lead, its properties and the main points of each section."""
     properties = [each for each in text.statements if each.form == "property"][:_MOST_PROPERTIES]
     said = [each for each in text.statements if each.form != "property"]
-    readable = [each for each in said if each.quality >= _READABLE]
-    scores = _centrality(readable or said, text.title)
-    lead = _opening(said)
+    readable = [each for each in said if each.quality >= _LEAST_QUALITY]
+    scores = _luhn_scores(readable or said, text.title)
+    lead = _lead(said)
     count = min(_MOST_STATEMENTS, max(4 if readable else 8, round(1.4 * math.sqrt(len(scores)))))
-    chosen = set(_best(scores, count, lead, {each: _section(each, text.title) for each in scores}, falloff=0.55))
+    chosen = set(_select(scores, count, lead, {each: _section(each, text.title) for each in scores}, falloff=0.55))
     ordered = [each for each in said if each in chosen and each not in lead]
     parts = [Part("", lead, "prose"), Part("", properties)]
     for heading, group in groupby(ordered, lambda each: _section(each, text.title)):
@@ -83,19 +84,23 @@ def summary(text: Text, page_type: PageType) -> Draft:
 
 
 def topic_page(topic: Topic, own: Sequence[Text]) -> Draft:
-    """`own` are the sources that have the topic as their title."""
+    """Drafts the page of a concept or entity. `own` are the sources that have the topic as their title."""
     scores: Scores = {}
     # A source that dwells on the topic knows more of it than one that names it once.
-    dwelling = Counter(mention.statement.source for mention in topic.mentions)
+    mentions_by_source = Counter(mention.statement.source for mention in topic.mentions)
     for mention in topic.mentions:
-        score = _aboutness(mention, topic) * math.log2(1 + dwelling[mention.statement.source])
+        score = _topic_score(mention, topic) * math.log2(1 + mentions_by_source[mention.statement.source])
         scores[mention.statement] = max(scores.get(mention.statement, 0), score)
-    openings = next(filter(None, (_opening(text.statements) for text in own)), [])
+    openings = next(filter(None, (_lead(text.statements) for text in own)), [])
     defining = [mention.statement for mention in topic.mentions if _defines(mention)]
     lead = sorted(defining, key=lambda each: -scores[each])[:1] or openings
-    scores = {each: score for each, score in scores.items() if each.quality >= _READABLE or each.form != "sentence"}
+    scores = {
+        each: score for each, score in scores.items() if each.quality >= _LEAST_QUALITY or each.form != "sentence"
+    }
     scores = {each: score for each, score in scores.items() if each.form != "fragment" or each.links}
-    chosen = _best(scores, _MOST_STATEMENTS, lead, {each: each.source for each in (*scores, *lead)}, most=_A_SOURCE)
+    chosen = _select(
+        scores, _MOST_STATEMENTS, lead, {each: each.source for each in (*scores, *lead)}, most=_MOST_PER_SOURCE
+    )
     rest = _by_source(chosen[len(lead) :], list(scores))
     properties = [each for text in own[:1] for each in text.statements if each.form == "property" and each not in rest]
     parts = [
@@ -107,17 +112,17 @@ def topic_page(topic: Topic, own: Sequence[Text]) -> Draft:
 
 
 def synthesis(topic: str, page_type: PageType, scores: Scores) -> Draft:
-    """`scores` say how much each statement bears on the topic."""
-    chosen = _best(scores, _MOST_STATEMENTS, [], {each: each.source for each in scores}, most=_A_SOURCE + 1)
+    """Drafts a page that compares the sources. `scores` say how relevant each statement is to the topic."""
+    chosen = _select(scores, _MOST_STATEMENTS, [], {each: each.source for each in scores}, most=_MOST_PER_SOURCE + 1)
     asked = frozenset(terms(topic))
-    meeting = [
+    related = [
         each
         for one in chosen
         for other in chosen
-        if one.source < other.source and _likeness(one.terms - asked, other.terms - asked) >= _MEETS
+        if one.source < other.source and _jaccard(one.terms - asked, other.terms - asked) >= _RELATED_JACCARD
         for each in (one, other)
     ]
-    shared = list(dict.fromkeys(meeting))
+    shared = list(dict.fromkeys(related))
     rest = _by_source([each for each in chosen if each not in shared], list(scores))
     parts = [
         Part("Where the sources speak of the same thing", shared, "by source"),
@@ -131,17 +136,17 @@ def _draft(page_type: PageType, subject: str, title: str, parts: Sequence[Part],
     return Draft(type=page_type, subject=subject, title=title, parts=[p for p in parts if p.statements], more=more)
 
 
-def _opening(statements: Sequence[Statement]) -> list[Statement]:
-    """The first sentence that reads well, under the first heading; with the next, if it is short."""
+def _lead(statements: Sequence[Statement]) -> list[Statement]:
+    """Returns the first readable sentence under the first heading, with the next if it is short."""
     said = [each for each in statements if each.form != "property"]
     first = [
-        each for each in takewhile(lambda each: each.heading == said[0].heading, said) if each.quality >= _READABLE
+        each for each in takewhile(lambda each: each.heading == said[0].heading, said) if each.quality >= _LEAST_QUALITY
     ]
     return first[: 2 if first[1:] and len(first[0].text) < _SHORT_OPENING and not first[1].opens else 1]
 
 
-def _centrality(statements: Sequence[Statement], title: str) -> Scores:
-    """Luhn's measure: a statement matters if it has the telling words that its source keeps coming back to."""
+def _luhn_scores(statements: Sequence[Statement], title: str) -> Scores:
+    """Scores each statement by the rare words in it that its source uses often, after Luhn."""
     counts = Counter(term for statement in statements for term in statement.terms)
     counts.update(dict.fromkeys(terms(title), 3))
     scores = {}
@@ -156,7 +161,8 @@ def _section(statement: Statement, title: str) -> str:
     return next((each for each in statement.heading if each != title and not is_page_number(each)), "")
 
 
-def _aboutness(mention: Mention, topic: Topic) -> float:
+def _topic_score(mention: Mention, topic: Topic) -> float:
+    """Scores how far the statement is about the topic, and does not just name it."""
     statement = mention.statement
     before = statement.prose[: mention.start].casefold().split()
     wanted = set(key_of(topic.title))
@@ -171,7 +177,7 @@ def _aboutness(mention: Mention, topic: Topic) -> float:
 
 
 def _defines(mention: Mention) -> bool:
-    """As in "A tide is the …", but not "A tide is measured by …"."""
+    """Returns whether the mention begins a definition: "A tide is the …", but not "A tide is measured by …"."""
     prose = mention.statement.prose.lower()
     before = prose[: mention.start].split()
     verb, article, *_ = *re.sub(r"^ \([^()]*\)", "", prose[mention.end :]).split(), "", ""
@@ -179,7 +185,7 @@ def _defines(mention: Mention) -> bool:
     return opens and verb in english.DEFINING and article in english.OPENING_A_DEFINITION
 
 
-def _best(
+def _select(
     scores: Scores,
     count: int,
     chosen: Sequence[Statement],
@@ -188,7 +194,10 @@ def _best(
     falloff: float = 0.5,
     most: int = _MOST_STATEMENTS,
 ) -> list[Statement]:
-    """Adds to `chosen`, without repeats. A statement counts for less the more its group has better ones."""
+    """Returns `chosen` and the best other statements, up to `count`, without near duplicates.
+
+    Each better statement of the same group multiplies a score by `falloff`.
+    """
     taken = Counter(groups[each] for each in chosen)
     worth = {}
     for each in sorted(scores, key=lambda each: -scores[each]):
@@ -200,16 +209,16 @@ def _best(
         if len(best) >= count:
             break
         rivals = (other for other in best if other.source == each.source or each.text == other.text)
-        if each.form == "property" or all(_likeness(each.terms, other.terms) < _REPEATS for other in rivals):
+        if each.form == "property" or all(_jaccard(each.terms, other.terms) < _DUPLICATE_JACCARD for other in rivals):
             best.append(each)
     return best
 
 
 def _by_source(chosen: Sequence[Statement], in_order: Sequence[Statement]) -> list[Statement]:
-    """The source of the best statement first, each in its own order."""
+    """Sorts the statements by source, the source of the best first, and then by their place in it."""
     sources = list(dict.fromkeys(each.source for each in chosen))
     return sorted(chosen, key=lambda each: (sources.index(each.source), in_order.index(each)))
 
 
-def _likeness(one: frozenset[str], other: frozenset[str]) -> float:
+def _jaccard(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / max(len(one | other), 1)

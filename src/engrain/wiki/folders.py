@@ -1,4 +1,4 @@
-"""Keeps track of the folders that a scope's wiki was written to, so that what is erased can be taken out of them."""
+"""Tracks the folders that a scope's wiki was written to, so that erased text can be removed from them."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -24,26 +24,26 @@ def page_files(scope: Scope) -> dict[str, str]:
 
 
 def write(scope: Scope, folder: Path, *, force: bool = False) -> Written:
-    with _alone(scope):
+    with _folder_lock(scope):
         texts = page_files(scope)
         if texts and folder not in written_to(scope):
             with changing(scope) as change:
-                storage.put_note(change, FOLDERS, str(folder), _seal(scope, str(folder)))
+                storage.put_note(change, FOLDERS, str(folder), _signature(scope, str(folder)))
         return vault.write_folder(folder, scope.name, texts, force=force)
 
 
-def kept_folder(scope: Scope) -> Path | None:
-    """The one that the settings keep in step. "{scope}" in it gives each scope its own."""
+def configured_folder(scope: Scope) -> Path | None:
+    """Returns the folder of the setting `wiki_folder`, if any. "{scope}" in it gives each scope its own."""
     if not (setting := scope.settings.wiki_folder):
         return None
     # Percent-encoding keeps two scopes from sharing a name, and ".." from leading elsewhere.
     return Path(setting.replace("{scope}", quote(scope.name, safe="").replace(".", "%2E"))).expanduser().resolve()
 
 
-def keep_in_step(scope: Scope) -> list[str]:
-    """Returns the problems."""
+def update_configured(scope: Scope) -> list[str]:
+    """Writes the pages to the configured folder, if any, and returns the problems."""
     try:
-        return list(write(scope, folder).problems) if (folder := kept_folder(scope)) else []
+        return list(write(scope, folder).problems) if (folder := configured_folder(scope)) else []
     except (InvalidInput, StoreBusy) as error:
         return [str(error)]
 
@@ -51,15 +51,15 @@ def keep_in_step(scope: Scope) -> list[str]:
 def written_to(scope: Scope) -> list[Path]:
     with scope.read() as reader:
         notes = storage.notes(scope.store, reader, FOLDERS)
-    return [Path(name) for name, seal in notes.items() if seal == _seal(scope, name)]
+    return [Path(name) for name, signature in notes.items() if signature == _signature(scope, name)]
 
 
 def refresh(scope: Scope, folders: Iterable[Path]) -> list[str]:
-    """Rewrites those that still hold this scope's pages. Returns what may still hold erased words."""
+    """Rewrites the folders that still hold this scope's pages. Returns a problem for each file that it could not."""
     problems: list[str] = []
     for folder in folders:
         try:
-            with _alone(scope):
+            with _folder_lock(scope):
                 if vault.checksums_in(folder).owner == vault.digest(scope.name):
                     problems += vault.write_folder(folder, scope.name, page_files(scope)).problems
         except (InvalidInput, StoreBusy) as error:
@@ -69,7 +69,7 @@ def refresh(scope: Scope, folders: Iterable[Path]) -> list[str]:
 
 @contextmanager
 def following(scope: Scope, *, erased: bool) -> Iterator[None]:
-    """Takes out of the folders any page that goes meanwhile. It is for `Memory`, which has no report to fill."""
+    """Removes from the folders any page that the block removes. Raises or logs, as its callers return no report."""
 
     def page_seqs() -> list[int]:
         with scope.read() as reader:
@@ -87,14 +87,17 @@ def following(scope: Scope, *, erased: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _alone(scope: Scope) -> Iterator[None]:
-    """Two writers would each take the other's files for a person's. The lock is not the scope's, which upkeep holds."""
+def _folder_lock(scope: Scope) -> Iterator[None]:
+    """Keeps other writers out, as each would take the other's files for a person's edits.
+
+    It is not the scope's own lock, which upkeep holds.
+    """
     with scope.store.exclusive(f"{scope.name}\n{FOLDERS}", wait=True) as had:
         if not had:
             raise StoreBusy("Another process is writing the wiki's folder. Write it again later.")
         yield
 
 
-def _seal(scope: Scope, name: str) -> str:
-    """Only this store can make it, so a note that came with an import names no folder to write to."""
+def _signature(scope: Scope, name: str) -> str:
+    """Returns a keyed hash that only this store can make, so that an import cannot name a folder to write to."""
     return str(scope.store.key("wiki folder", storable(name)))

@@ -1,4 +1,4 @@
-"""Takes sources into the store, and out of it."""
+"""Adds sources to the store, updates them and removes them."""
 
 import hashlib
 import os
@@ -27,11 +27,11 @@ from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 _DOCUMENTS = Selection(links=True)
-_FILES_A_COMMIT = 50
+_FILES_PER_COMMIT = 50
 _ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone, with force."
 
 
-class _Arrival(NamedTuple):
+class _Parsed(NamedTuple):
     name: str
     origin: str
     """The file's absolute path; empty if it came in no file."""
@@ -63,7 +63,7 @@ class Intake:
         if not path.is_dir():
             if path.suffix and not readers.is_readable(path.name):
                 raise InvalidInput(f"{path} is not Markdown, text, HTML or PDF by its name. Save it as one of those.")
-            return self._store(self._arrivals([path], path.parent), revives=self._force)
+            return self._store(self._parse_files([path], path.parent), revives=self._force)
         scan = FolderScan(path, _DOCUMENTS)
         found, problems = files.listed(path, _DOCUMENTS)
         for place, why in problems:
@@ -78,16 +78,16 @@ class Intake:
                 if origin in left_behind or (origin not in seen and scan.is_gone(origin)):
                     _drop(change, self._known.pop(self._names.pop(origin)))
                     self._taken.sources.append(name)
-        return self._store(self._arrivals(readable, path.parent, in_folder=True), revives=False)
+        return self._store(self._parse_files(readable, path.parent, in_folder=True), revives=False)
 
     def take_content(self, name: str, data: bytes) -> Taken:
-        """Raises if it cannot be read, as there is nothing else to go on with."""
+        """Stores a document that is in no file. Raises `InvalidInput` if it cannot be read."""
         try:
             files.check_size(len(data))
-            arrival = self._arrival(name, "", data)
+            parsed = self._parse(name, "", data)
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
-        return self._store([arrival] if arrival else [], revives=self._force)
+        return self._store([parsed] if parsed else [], revives=self._force)
 
     def _follow_moves(self, scan: FolderScan, found: Sequence[Path]) -> set[str]:
         """Matches new files to the sources of a folder that moved. Returns all of that folder's old paths."""
@@ -105,22 +105,22 @@ class Intake:
             del self._names[old]
         return set(now)
 
-    def _arrivals(self, paths: Sequence[Path], root: Path, *, in_folder: bool = False) -> Iterator[_Arrival]:
+    def _parse_files(self, paths: Sequence[Path], root: Path, *, in_folder: bool = False) -> Iterator[_Parsed]:
         for done, path in enumerate(paths, 1):
             name = self._name_for(path, root)
             try:
                 data = files.read_bytes(path)
                 if in_folder and _is_export(data):
                     self._taken.other_files += 1
-                elif arrival := self._arrival(name, inputs.storable(str(path)), data):
-                    yield arrival
+                elif parsed := self._parse(name, inputs.storable(str(path)), data):
+                    yield parsed
             except (InvalidInput, MissingExtra) as error:
                 self._taken.problems.append(f"{name}: {error}{' The wiki keeps what it had.' * (name in self._known)}")
             if self._progress:
                 self._progress("Reading", done, len(paths))
 
     def _name_for(self, path: Path, root: Path) -> str:
-        """A file keeps its name. A new one takes in more of its folders while another source has the name."""
+        """Returns the file's source name. A new one includes more of its folders until no other source has it."""
         if name := self._names.get(inputs.storable(str(path))):
             return name
         for above in (root, *root.parents):
@@ -131,29 +131,29 @@ class Intake:
         self._claimed.add(name := name or path.name)
         return name
 
-    def _arrival(self, name: str, origin: str, data: bytes) -> _Arrival | None:
+    def _parse(self, name: str, origin: str, data: bytes) -> _Parsed | None:
         if _is_export(data):
             raise InvalidInput(NOT_FOR_IMPORT)
         digest, known = hashlib.sha256(data).hexdigest(), self._known.get(name)
         if known and (known.digest, origin_of(known)) == (digest, origin) and not self._force:
             self._taken.unchanged += 1
             return None
-        return _Arrival(name, origin, digest, readers.read_document(name, data))
+        return _Parsed(name, origin, digest, readers.read_document(name, data))
 
-    def _store(self, arrivals: Iterable[_Arrival], *, revives: bool) -> Taken:
-        pending = iter(arrivals)
-        while batch := list(islice(pending, _FILES_A_COMMIT)):
+    def _store(self, documents: Iterable[_Parsed], *, revives: bool) -> Taken:
+        pending = iter(documents)
+        while batch := list(islice(pending, _FILES_PER_COMMIT)):
             with changing(self._scope) as change:
-                for arrival in batch:
-                    self._put(change, arrival, revives=revives)
+                for parsed in batch:
+                    self._put(change, parsed, revives=revives)
         with self._scope.read() as reader:
             ours = reader.find(keys.metadata(self._scope.store, "collection", COLLECTION))
             waiting = sorted(set(ours).intersection(reader.without_vectors()))
         self._taken.problems += fill_vectors(self._scope, waiting, progress=self._progress).problems
         return self._taken
 
-    def _put(self, change: Change, arrival: _Arrival, *, revives: bool) -> None:
-        name, origin, digest, (sections, problem) = arrival
+    def _put(self, change: Change, parsed: _Parsed, *, revives: bool) -> None:
+        name, origin, digest, (sections, problem) = parsed
         marks = _tombstones(change, origin, digest)
         moved = self._moved.get(origin)
         if not (revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
@@ -175,7 +175,7 @@ class Intake:
 
 
 def erase_source(scope: Scope, given: str) -> str:
-    """`given` is its name, or the path of its file. Returns its name. Call `Store.scrub` afterwards."""
+    """Erases a source, given by its name or its file's path, and returns its name. Call `Store.scrub` afterwards."""
     with changing(scope) as change:
         known = store.documents(scope.store, change.writer, COLLECTION)
         origin = str(files.absolute(given))
@@ -192,7 +192,7 @@ def erase_source(scope: Scope, given: str) -> str:
 
 
 def changed_sources(scope: Scope) -> Iterator[str]:
-    """Those whose file is no longer as it was read."""
+    """Yields the names of the sources whose file has changed or gone."""
     with scope.read() as reader:
         known = store.documents(scope.store, reader, COLLECTION)
     for document in filter(origin_of, known):
@@ -212,7 +212,7 @@ def _is_export(data: bytes) -> bool:
 
 
 def _tombstones(change: Change, origin: str, digest: str) -> list[int]:
-    """An erased source is known again by its file or by its content."""
+    """Returns the keys by which an erased source is recognised: of its path, and of its content."""
     return [change.store.key("erased source", mark) for mark in (origin, digest) if mark]
 
 

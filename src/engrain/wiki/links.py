@@ -62,7 +62,7 @@ def read_note(path: str, text: str) -> Note:
 
 
 def anchor(heading: str) -> str:
-    """Obsidian ignores a heading's case and signs. Spaces go too, so that GitHub's "#a-heading" is understood."""
+    """Returns a heading without case, signs and spaces, so that both Obsidian's and GitHub's links match it."""
     return "^" * heading.startswith("^") + re.sub(r"[\W_]+", "", caseless(heading))
 
 
@@ -74,7 +74,7 @@ class Resolver:
             self._by_name[posixpath.basename(path)].append(path)
 
     def resolve(self, target: str, origin: str) -> str | None:
-        """The file that a link in `origin` leads to: beside it, from the root, or anywhere by the end of its path."""
+        """Returns the file that a link in `origin` leads to: beside it, from the root, or by the end of its path."""
         if not target:
             return origin
         folder, target = posixpath.dirname(caseless(origin)), caseless(target)
@@ -94,5 +94,5 @@ def _targets(line: str) -> Iterator[str]:
 
 
 def _blank(text: str, filler: str = "") -> str:
-    """Keeps the lines' numbers."""
+    """Returns `filler` with as many line ends as the text, so that line numbers stay right."""
     return filler + "\n" * text.count("\n")

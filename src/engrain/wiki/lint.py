@@ -9,12 +9,12 @@ from engrain.errors import InvalidInput
 from engrain.sources.files.walk import Selection
 from engrain.wiki import files
 from engrain.wiki.links import Note, Resolver, anchor, read_note
-from engrain.wiki.phrases import Phrases, is_telling
+from engrain.wiki.phrases import Phrases, is_specific
 from engrain.wiki.results import Lint, Remark
 
 # A reader starts from these, so nothing need link to them.
-_ENTRANCES = frozenset({"index.md", "readme.md", "home.md"})
-_SUGGESTIONS_A_NOTE = 5
+_ENTRY_PAGES = frozenset({"index.md", "readme.md", "home.md"})
+_SUGGESTIONS_PER_NOTE = 5
 
 
 def lint_folder(folder: Path) -> Lint:
@@ -35,7 +35,7 @@ def lint_folder(folder: Path) -> Lint:
 
 
 def lint_notes(texts: Mapping[str, str], other_files: Iterable[str] = ()) -> Lint:
-    """`texts` are by path."""
+    """Checks notes, given as texts by path. Links may also lead to `other_files`."""
     notes = {path: read_note(path, text) for path, text in sorted(texts.items())}
     resolver = Resolver([*notes, *other_files])
     broken, reached = [], {path: set[str]() for path in notes}
@@ -48,7 +48,7 @@ def lint_notes(texts: Mapping[str, str], other_files: Iterable[str] = ()) -> Lin
             if fault := _fault(path, places, notes):
                 broken.append(Remark(page=note.path, kind="broken", detail=fault, target=target, line=line))
     linked = set().union(*reached.values())
-    orphans = [path for path in notes if path not in linked and path.casefold() not in _ENTRANCES]
+    orphans = [path for path in notes if path not in linked and path.casefold() not in _ENTRY_PAGES]
     return Lint(
         pages=len(notes),
         broken=tuple(broken),
@@ -66,11 +66,11 @@ def _fault(path: str | None, places: Sequence[str], notes: Mapping[str, Note]) -
 
 
 def _suggestions(notes: Sequence[Note], reached: Mapping[str, set[str]]) -> Iterator[Remark]:
-    titles = Phrases((_title(note.path), note.path) for note in notes if is_telling(_title(note.path)))
+    titles = Phrases((_title(note.path), note.path) for note in notes if is_specific(_title(note.path)))
     for note in notes:
         known = {_title(path).casefold() for path in (note.path, *reached[note.path])}
         named = dict.fromkeys(path for *_, path in titles.find(note.prose) if _title(path).casefold() not in known)
-        for path in list(named)[:_SUGGESTIONS_A_NOTE]:
+        for path in list(named)[:_SUGGESTIONS_PER_NOTE]:
             detail = f"It mentions {_title(path)!r} without a link."
             yield Remark(page=note.path, kind="suggestion", detail=detail, target=path)
 

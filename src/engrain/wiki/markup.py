@@ -1,4 +1,4 @@
-"""Keeps users' text as text: in a page's Markdown, in a link's label and in a file's name."""
+"""Escapes users' text for a page's Markdown, a link's label and a file's name."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _NOT_IN_LABELS = re.compile(r"[\[\]|<>`*\\#^$~]|%%|==")
 
 
 def escaped(text: str) -> str:
-    """Prose in which nothing is markup."""
+    """Returns the text with all Markdown and HTML escaped."""
     return _ACTIVE.sub(r"\\\g<0>", text).replace("<", "&lt;")
 
 
@@ -30,13 +30,13 @@ def inline(text: str, prose: Callable[[str], str] = escaped) -> str:
 
 
 def link(name: str, label: str) -> str:
-    """Nothing can be escaped inside a link, so its label does without what would need it."""
+    """Returns a wikilink. Markup is dropped from the label, as nothing can be escaped inside a link."""
     shown = " ".join(_NOT_IN_LABELS.sub(" ", block.inert(label)).split())
     return f"[[{name}|{shown}]]" if shown else f"[[{name}]]"
 
 
 def safe_name(title: str) -> str:
-    """A file's name, without its ending, that every system and every link can hold."""
+    """Returns a file name, without its suffix, that every system and every link can hold."""
     shown = "".join(sign if sign.isprintable() else " " for sign in unicodedata.normalize("NFC", title))
     name = " ".join(_NOT_IN_NAMES.sub(" ", shown).split())
     name = name.encode()[:_NAME_BYTES].decode(errors="ignore").strip(". ")
@@ -47,7 +47,7 @@ def safe_name(title: str) -> str:
 
 
 def unused_name(folder: str, title: str, taken: Container[str]) -> str:
-    """`taken` holds names as `caseless` gives them."""
+    """Returns a page name that is not in `taken`, which holds names as `caseless` gives them."""
     name = first = f"{folder}/{safe_name(title)}"
     number = 1
     while caseless(name) in taken:
@@ -57,5 +57,5 @@ def unused_name(folder: str, title: str, taken: Container[str]) -> str:
 
 
 def caseless(name: str) -> str:
-    """Equal for names that some disk, or Obsidian, takes for one."""
+    """Returns a key that is equal for names that some file system, or Obsidian, treats as one."""
     return unicodedata.normalize("NFC", name.upper().casefold())

@@ -16,34 +16,35 @@ Key = tuple[str, ...]
 _WORD = re.compile(r"\w+(?:\+\+|#)?")
 _JOINED = re.compile(r"[ \-‐]|\. |['’&.]| & |: ")
 _PLURAL = re.compile(r"(?<=\w[^aeiou])(?:ies|ie|y)$|(?<=ss|sh|ch)es$|(?<=x)es$|(?<=\w\w[^su])s$")
-_TELLING = 0.45
-_EVERYDAY = 0.5
+_LEAST_SPECIFIC = 0.45
+_COMMON_BELOW = 0.5
 
 
 def key_of(phrase: str) -> Key:
+    """Returns the phrase's words in lower case and the singular, for comparing."""
     return tuple(word for word, *_ in _words(phrase))
 
 
 @lru_cache(maxsize=1 << 14)
 def rarity(term: str) -> float:
-    """In English at large. A wiki's own counts are not used, so that no source changes the page of another."""
+    """Returns how rare the term is in English. The wiki's own counts would let one source change another's page."""
     return look_up(term_hash(term)).rarity
 
 
-def is_telling(phrase: str) -> bool:
-    """Whether it could name a subject: it is not made of stop words and numbers, nor one everyday word."""
+def is_specific(phrase: str) -> bool:
+    """Returns whether the phrase could name a subject: it is more than stop words, numbers or one common word."""
     found = [term for term in terms(phrase) if not term[0].isdigit()]
-    return len(phrase) > 1 and sum(map(rarity, found)) >= _TELLING
+    return len(phrase) > 1 and sum(map(rarity, found)) >= _LEAST_SPECIFIC
 
 
-def is_everyday(phrase: str) -> bool:
-    """Whether it is one word that is common enough to have several senses, as "place" and "record" do."""
-    return len(found := terms(phrase)) == 1 and rarity(found[0]) < _EVERYDAY
+def is_common_word(phrase: str) -> bool:
+    """Returns whether the phrase is one word common enough to have several senses, as "place" and "record" do."""
+    return len(found := terms(phrase)) == 1 and rarity(found[0]) < _COMMON_BELOW
 
 
 class Phrases(Generic[_T]):
     def __init__(self, phrases: Iterable[tuple[str, _T]]) -> None:
-        """Of two that read the same, the first counts."""
+        """Takes each phrase with its value. Of two with the same key, the first is kept."""
         self._values: dict[Key, _T] = {}
         self._beginnings: set[Key] = set()
         for phrase, value in phrases:
@@ -52,7 +53,7 @@ class Phrases(Generic[_T]):
             self._beginnings.update(key[:length] for length in range(1, len(key) + 1))
 
     def find(self, text: str) -> Iterator[tuple[int, int, _T]]:
-        """The start, end and value of each, the longest where they overlap."""
+        """Yields the start, end and value of each phrase in the text, the longest where they overlap."""
         words = list(_words(text))
         reached = 0
         for first, (_, start, _) in enumerate(words):
@@ -80,5 +81,5 @@ def _words(text: str) -> Iterator[tuple[str, int, int]]:
 
 @lru_cache(maxsize=1 << 14)
 def _singular(word: str) -> str:
-    """Gentler than the stemmer, for which "universe" and "university" are one."""
+    """Returns the word without case or plural ending. The stemmer would confuse "universe" and "university"."""
     return _PLURAL.sub(lambda found: "y" if found[0][0] in "iy" else "", word.casefold())

@@ -17,7 +17,7 @@ from engrain.wiki.markup import escaped
 PASSAGE_TOKENS = 900
 MAX_CHARACTERS = 10_000_000
 
-_FURNITURE = "script, style, noscript, template, nav, footer, aside, button, svg, iframe, [hidden], [role=navigation]"
+_BOILERPLATE = "script, style, noscript, template, nav, footer, aside, button, svg, iframe, [hidden], [role=navigation]"
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])[-\u00ad]\n(?=[a-z])")
 _BULLET = re.compile(r"[-*•◦▪]\s+|\d{1,3}[.)]\s+")
@@ -38,7 +38,7 @@ def is_readable(name: str) -> bool:
 
 
 def read_document(name: str, data: bytes) -> Read:
-    """The first section opens with the title, and lists the front matter as `name:: value` lines."""
+    """Parses a file into sections. The first begins with the title and the front matter, as `name:: value` lines."""
     path = PurePosixPath(name)
     reader = _pdf if data.startswith(b"%PDF-") else _READERS.get(path.suffix.lower(), as_text)
     text = reader(data) if data else ""
@@ -59,11 +59,11 @@ def read_document(name: str, data: bytes) -> Read:
     opening = [] if titled else [f"# {escaped(' '.join(title.split()))}"]
     written = "\n".join(f"    {line}" for line in lines[: front.lines])
     # A template's properties are blanks to fill in. As code they are searched, but no page quotes them.
-    opening.append(written if front.problem or "{{" in written or "<%" in written else _listed(front.values))
-    return Read(_opened(sections, "\n\n".join(filter(None, opening)), titled), front.problem)
+    opening.append(written if front.problem or "{{" in written or "<%" in written else _property_lines(front.values))
+    return Read(_with_opening(sections, "\n\n".join(filter(None, opening)), titled), front.problem)
 
 
-def _opened(sections: list[Section], opening: str, titled: bool) -> list[Section]:
+def _with_opening(sections: list[Section], opening: str, titled: bool) -> list[Section]:
     if not opening:
         return sections
     if sections and (titled or not sections[0].heading):
@@ -71,7 +71,7 @@ def _opened(sections: list[Section], opening: str, titled: bool) -> list[Section
     return [Section((), opening, 1, 1), *sections]
 
 
-def _listed(values: Mapping[str, Any]) -> str:
+def _property_lines(values: Mapping[str, Any]) -> str:
     lines = ((name, ", ".join(_leaves(value))) for name, value in values.items() if name != "title")
     return "\n".join(" ".join(f"- {name}:: {value}".split()) for name, value in lines if value)
 
@@ -90,7 +90,7 @@ def _plain(data: bytes) -> str:
 
 
 def _paragraphs(text: str) -> str:
-    """Markdown for text that has none: indents are not code, and "#" starts no heading."""
+    """Converts plain text to Markdown, in which indents are not code and "#" starts no heading."""
     lines = [line.strip() for line in text.split("\n")]
     width = min(max(map(len, lines)), 100)
     shown = []
@@ -109,12 +109,12 @@ def _html(data: bytes) -> str:
         from markdownify import MarkdownConverter
     except ImportError as error:
         raise missing_extra("Reading HTML and PDF", "wiki") from error
-    text = _as_declared(data, EncodingDetector.find_declared_encoding(data, is_html=True))
+    text = _decode_html(data, EncodingDetector.find_declared_encoding(data, is_html=True))
     try:
         # The tag keeps Beautiful Soup from warning that a short text looks like an address, or that XHTML is XML.
         soup = BeautifulSoup(f"<html>{text}", "html.parser")
         title = soup.title.extract().get_text(" ", strip=True) if soup.title else ""
-        for tag in soup.select(_FURNITURE):
+        for tag in soup.select(_BOILERPLATE):
             tag.extract()
         body = soup.find("main") or soup
         converter = MarkdownConverter(heading_style="ATX", escape_misc=True, strip=["a", "img"], bullets="-")
@@ -124,8 +124,8 @@ def _html(data: bytes) -> str:
     return f"# {escaped(title)}\n\n{converted}" if title and converted and not body.find("h1") else converted
 
 
-def _as_declared(data: bytes, declared: str | None) -> str:
-    """A page that was saved again often keeps a declaration that is no longer true, so Unicode is tried first."""
+def _decode_html(data: bytes, declared: str | None) -> str:
+    """Decodes a page. Unicode is tried first, as a page that was saved again often declares an old encoding."""
     text = as_text(data)
     if declared and not declared.startswith("utf") and b"\0" not in data:
         try:

@@ -29,7 +29,7 @@ from engrain.wiki.phrases import rarity
 from engrain.wiki.results import WikiAnswer, WikiHit
 from engrain.wiki.schema import PASSAGE
 from engrain.wiki.statements import Statement, heading_of, statements_in
-from engrain.wiki.storage import Shelved
+from engrain.wiki.storage import StoredPage
 
 RERANKERS = ("cross-encoder", "llm")
 
@@ -39,7 +39,7 @@ _RERANKER_WEIGHT = 0.5
 _EVIDENCE_TOKENS = 1500
 # A query asks for a page when the page's title is at least this much of it.
 _NAMES_THE_PAGE = 0.6
-_BEARS = 0.3
+_LEAST_COVERAGE = 0.3
 _NOT_COVERED = "The wiki does not cover that."
 
 
@@ -49,7 +49,7 @@ def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, 
         return []
     pool = max(limit, _POOL)
     found = _passages(asked, pool) if types is None or PASSAGE in types else []
-    ranked = _mixed(asked.query.text, found, _pages(asked, pool, types))
+    ranked = _merge(asked.query.text, found, _pages(asked, pool, types))
     if reranker:
         ranked = _reranked(scope, asked.query.text, ranked, reranker)
     return _hits(scope, [each.hit for each in sort_scores(ranked)[:limit]])
@@ -68,8 +68,8 @@ def ask(scope: Scope, question: str) -> WikiAnswer:
     return WikiAnswer(text=text, known=answer.known, sources=sources, problems=answer.problems)
 
 
-def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
-    """The statements that speak of the topic, or open a section on it, each with how much."""
+def statements_about(scope: Scope, topic: str) -> dict[Statement, float]:
+    """Returns the statements that mention the topic or open a section on it, each with its relevance."""
     asked = request(scope, topic, {})
     found = wiki_retriever(scope, asked, Level.PASSAGE).search(_POOL)
     wanted = frozenset(terms(topic))
@@ -77,9 +77,9 @@ def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
     for each in sorted(found, key=lambda each: each.row.seq):
         headed = frozenset(terms(" ".join(heading_of(each.row))))
         for statement in statements_in(each.row):
-            own = _cover(wanted, statement.terms)
-            together = _cover(wanted, statement.terms | headed) if own or statement.opens else 0
-            if together >= _BEARS and statement.form != "fragment":
+            own = _coverage(wanted, statement.terms)
+            together = _coverage(wanted, statement.terms | headed) if own or statement.opens else 0
+            if together >= _LEAST_COVERAGE and statement.form != "fragment":
                 scores[statement] = statement.quality * (own + together) ** 2
     if not scores and anything_relevant([each.match for each in found]):
         # The sources speak of it in other words.
@@ -88,7 +88,7 @@ def bearing_on(scope: Scope, topic: str) -> dict[Statement, float]:
 
 
 def _passages(asked: Request, limit: int) -> list[Found]:
-    """Documents name each other's subjects, so the names in the best are followed to what those leave open."""
+    """Searches the passages, then follows the names in the best hits to further ones."""
     retriever = wiki_retriever(asked.scope, asked, Level.PASSAGE)
     return follow_names(retriever, sort_scores(retriever.search(limit)))
 
@@ -117,24 +117,25 @@ def _default_reranker() -> Reranker:
     return cast(Reranker, resolve_reranker("default"))
 
 
-def _mixed(query: str, found: Sequence[Found], pages: Sequence[Found]) -> list[Found]:
-    """A page repeats its passages. It comes before them if the query is its title, and else after the likely ones."""
+def _merge(query: str, found: Sequence[Found], pages: Sequence[Found]) -> list[Found]:
+    """Orders pages whose title is the query first, then passages, then the other pages, which only repeat them."""
     wanted = frozenset(terms(query))
-    titles = {each.row.seq: frozenset(terms(Shelved(each.row).title)) for each in pages}
+    titles = {each.row.seq: frozenset(terms(StoredPage(each.row).title)) for each in pages}
     named = [
         each
         for each in pages
-        if titles[each.row.seq] <= wanted and _cover(wanted, titles[each.row.seq]) >= _NAMES_THE_PAGE
+        if titles[each.row.seq] <= wanted and _coverage(wanted, titles[each.row.seq]) >= _NAMES_THE_PAGE
     ][:2]
     return [*named, *found, *(each for each in pages if all(each is not other for other in named))]
 
 
-def _cover(wanted: frozenset[str], had: frozenset[str]) -> float:
+def _coverage(wanted: frozenset[str], had: frozenset[str]) -> float:
+    """Returns the share of the wanted terms that are present, weighted by rarity."""
     return math.fsum(map(rarity, wanted & had)) / (math.fsum(map(rarity, wanted)) or 1)
 
 
 def _best_statements(found: Found, query: str, count: int) -> list[Statement]:
-    """In their order. The ranker's best piece counts for much, as it also goes by meaning."""
+    """Returns the passage's `count` best statements, in their order. Those in the ranker's best piece are favoured."""
     text, wanted = found.row.record.text, frozenset(terms(query))
     start, end = (spans := passages(text))[min(found.match.passages[0], len(spans) - 1)]
     piece = frozenset(terms(text[start:end]))
@@ -142,7 +143,10 @@ def _best_statements(found: Found, query: str, count: int) -> list[Statement]:
     # The heading's words are given with any quote, so what matters most is the rest of the query.
     rest = wanted.difference(terms(" ".join([found.row.record.metadata["path"], *heading_of(found.row)])))
     scores = {
-        each: _cover(wanted, each.terms) + _cover(rest, each.terms) + 0.3 * (each.terms <= piece) + 0.1 * each.opens
+        each: _coverage(wanted, each.terms)
+        + _coverage(rest, each.terms)
+        + 0.3 * (each.terms <= piece)
+        + 0.1 * each.opens
         for each in statements
     }
     best = sorted(statements, key=lambda each: -scores[each])[:count]
@@ -152,13 +156,13 @@ def _best_statements(found: Found, query: str, count: int) -> list[Statement]:
 
 
 def _excerpt(found: Found, query: str, count: int) -> str:
-    """Its best statements; or, where code or a heading holds more of the query than they do, its best piece."""
+    """Returns the passage's best statements, or its best piece if code or a heading matches the query better."""
     text, wanted = found.row.record.text, frozenset(terms(query))
     start, end = (spans := passages(text))[min(found.match.passages[0], len(spans) - 1)]
     quoted = " … ".join(each.text for each in _best_statements(found, query, count))
     heading = " › ".join(heading_of(found.row))
     said = frozenset(terms(f"{quoted} {heading} {found.row.record.metadata['path']}"))
-    if not quoted or _cover(wanted, said) < _cover(wanted, frozenset(terms(text[start:end]))) / 2:
+    if not quoted or _coverage(wanted, said) < _coverage(wanted, frozenset(terms(text[start:end]))) / 2:
         quoted = text[start:end]
     return block.inert(f"{' › '.join(filter(None, (found.row.record.metadata['path'], heading)))}: {quoted}")
 

@@ -65,7 +65,7 @@ class Statement:
         said = words(self.prose)
         length = sum(len(word) / 2 if is_unspaced(word) else 1 for word in said)
         faults = (
-            (0.35, _leans(self.text)),
+            (0.35, _needs_previous(self.text)),
             (0.6, bool(english.POINTING.intersection(said))),
             (0.5, self.prose.count("·") > len(self.text) / 3),
             (0.7, length > 45),
@@ -79,7 +79,7 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """A source, read."""
+    """A source's title and statements."""
 
     name: str
     title: str
@@ -142,32 +142,33 @@ def _in_paragraph(block: markdown.Block, passage: Row, heading: tuple[str, ...])
 
 
 def _sentences(text: str) -> list[str]:
-    """None is cut inside code, a link, brackets or a quotation, nor from the next if that leans on it."""
+    """Splits text into sentences, but not inside code, a link, brackets or quotes, nor before one that refers back."""
     spans: list[tuple[int, int]] = []
     for start, end in sentences(text):
         before, length = (text[spans[-1][0] : spans[-1][1]], end - spans[-1][0]) if spans else ("", 0)
-        leans = length <= _LONGEST_JOINED and _leans(text[start:end]) and text[end - 1] != ":"
-        if spans and (leans or (length <= _LONGEST and (_is_open(before) or text[start].islower()))):
+        leans = length <= _LONGEST_JOINED and _needs_previous(text[start:end]) and text[end - 1] != ":"
+        if spans and (leans or (length <= _LONGEST and (_has_unclosed_pair(before) or text[start].islower()))):
             spans[-1] = (spans[-1][0], end)
         else:
             spans.append((start, end))
     return [text[start:end] for start, end in spans]
 
 
-def _is_open(text: str) -> bool:
+def _has_unclosed_pair(text: str) -> bool:
     unpaired = (text.count(opening) > text.count(closing) for opening, closing in ("()", "[]", "“”"))
     return bool(text.count("`") % 2 or text.count('"') % 2 or any(unpaired))
 
 
-def _leans(sentence: str) -> bool:
+def _needs_previous(sentence: str) -> bool:
+    """Returns whether the sentence opens with a word that refers back, such as "it" or "however"."""
     first = re.findall(r"[^\W\d]+|`", sentence[:24].casefold())[:2]
     return bool(first) and (first[0] in english.LEANING or tuple(first) in english.LEANING_PAIRS)
 
 
 def _lacks_subject(sentence: str) -> bool:
-    """As a manual's "Counts the records.", whose subject is its heading."""
+    """Returns whether it opens with a verb whose subject is the heading, as in "Counts the records." """
     found = re.match(r"([A-Z][a-z]+[^s]s) (\w+)", sentence)
-    return bool(found and not _leans(sentence) and found[2] in english.OPENING_AN_OBJECT)
+    return bool(found and not _needs_previous(sentence) and found[2] in english.OPENING_AN_OBJECT)
 
 
 def _without_markup(text: str) -> str:

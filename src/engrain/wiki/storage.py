@@ -1,4 +1,4 @@
-"""What the wiki keeps in the store beside its documents: its pages, and notes of what it was asked to keep up."""
+"""Stores what the wiki keeps beside its documents: pages, synthesis topics and the folders written to."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ SYNTHESES = "wiki syntheses"
 
 
 @dataclass(frozen=True, slots=True)
-class Shelved:
+class StoredPage:
     """A stored page. Its links are made when it is shown, so that no page changes because another comes or goes."""
 
     row: Row
@@ -46,20 +46,20 @@ class Shelved:
         return self.note["type"], self.note["subject"]
 
 
-def pages(reader: Reader) -> list[Shelved]:
-    """By name. Those that a person forgot are among them."""
-    found = (Shelved(row) for row in reader.rows(reader.seqs(level=Level.PAGE)) if "page" in row.detail)
+def pages(reader: Reader) -> list[StoredPage]:
+    """Returns all stored pages, forgotten ones too, sorted by name."""
+    found = (StoredPage(row) for row in reader.rows(reader.seqs(level=Level.PAGE)) if "page" in row.detail)
     return sorted(found, key=lambda page: page.name.casefold())
 
 
-def current_pages(scope: Scope) -> list[Shelved]:
+def current_pages(scope: Scope) -> list[StoredPage]:
     with scope.read() as reader:
         return [page for page in pages(reader) if page.row.record.status in CURRENT]
 
 
 def summary_names(store: Store, reader: Reader, sources: Sequence[str]) -> dict[str, str]:
     seqs = [seq for _, seq in reader.find_any([keys.metadata(store, "page_of", name) for name in sources])]
-    found = (Shelved(row) for row in reader.rows(seqs) if "page" in row.detail and row.record.status in CURRENT)
+    found = (StoredPage(row) for row in reader.rows(seqs) if "page" in row.detail and row.record.status in CURRENT)
     return {page.subject[1]: page.name for page in found if page.note["role"] == "summary"}
 
 
@@ -69,7 +69,7 @@ def is_named(change: Change, name: str) -> bool:
 
 def pages_of(change: Change, subject: Subject) -> list[Row]:
     rows = change.find(keys.metadata(change.store, "page_of", subject[1]))
-    return [row for row in rows if "page" in row.detail and Shelved(row).subject == subject]
+    return [row for row in rows if "page" in row.detail and StoredPage(row).subject == subject]
 
 
 def sources(store: Store, reader: Reader) -> Iterator[tuple[str, list[Row]]]:
@@ -80,7 +80,7 @@ def sources(store: Store, reader: Reader) -> Iterator[tuple[str, list[Row]]]:
 
 
 def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
-    """It stands on all that its author was shown, cited or not, as a model may repeat any of it."""
+    """Builds the row of a page. Its sources include all that a model was shown, as it may repeat any of that."""
     by_model = wording.author == "model"
     shown = {each.passage.seq: each.passage for each in (draft.evidence() if by_model else draft.quoted())}
     cited = {each.passage.seq: each.passage for line in wording.lines for each in line.cites}
@@ -111,7 +111,7 @@ def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
 
 
 def notes(store: Store, reader: Reader, collection: str) -> Mapping[str, str]:
-    """The syntheses or the folders, each with its value. They are kept as documents that have no passage."""
+    """Returns the synthesis topics or the folders, each with its value. They are stored as empty documents."""
     return {document.path: document.digest for document in documents.documents(store, reader, collection)}
 
 

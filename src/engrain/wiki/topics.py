@@ -13,15 +13,15 @@ from engrain.text.english import documents as english
 from engrain.text.english.vocabulary import STOP_WORDS
 from engrain.text.names import proper_names
 from engrain.text.terms import terms
-from engrain.wiki.phrases import Key, Phrases, is_everyday, is_telling, key_of, rarity
+from engrain.wiki.phrases import Key, Phrases, is_common_word, is_specific, key_of, rarity
 from engrain.wiki.schema import PageType, Schema, type_for
 from engrain.wiki.statements import Statement, Text, is_page_number
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
-_WITHIN = re.compile(r"[^\s\d.!?:\"“] \(?$")
+_MID_SENTENCE = re.compile(r"[^\s\d.!?:\"“] \(?$")
 _NOUN_NEXT = re.compile(r"[ -](?!\w+(?:s|ed)\b)\w{3}")
 _MOST_WORDS = 5
-_NOUNS_A_SOURCE = 8
+_NOUNS_PER_SOURCE = 8
 _SUBJECT_WITHIN = len("The ") + 1
 # A phrase that a source uses only once must be this rare to be one of its subjects.
 _RARE = 0.7
@@ -62,11 +62,11 @@ class _Candidate:
 
 
 def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
-    """Those of the schema that any source mentions, and others that two do."""
+    """Returns the schema's topics that any source mentions, and the other topics that two sources do."""
     listed = [Topic(title, each) for each in schema for title in each.topics]
     candidates: defaultdict[Key, _Candidate] = defaultdict(_Candidate)
     for text in texts:
-        _put_forward(text, candidates)
+        _add_candidates(text, candidates)
     found = [
         (_topic(candidate, page_type), candidate)
         for candidate in candidates.values()
@@ -74,7 +74,7 @@ def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
     ]
     phrases = Phrases((topic.title, topic) for topic in (*listed, *(topic for topic, _ in found)))
     for statement in (statement for text in texts for statement in text.statements):
-        _note_mentions(statement, phrases)
+        _add_mentions(statement, phrases)
     kept = [topic for topic in listed if topic.mentions]
     shared = [topic for topic, why in found if _is_shared(topic, why)]
     titles = {key_of(topic.title) for topic in (*kept, *shared)}
@@ -90,7 +90,7 @@ def _is_generic(phrase: str) -> bool:
     return (first in english.GENERIC and not rest) or (first in english.DETERMINERS and phrase[1:].islower())
 
 
-def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
+def _add_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
     # The name of a property, such as "Author", is not what it speaks of.
     offset = statement.text.index(":") if statement.form == "property" else 0
     for start, end, topic in phrases.find(statement.prose):
@@ -101,7 +101,7 @@ def _note_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
 
 
 def _is_shared(topic: Topic, candidate: _Candidate) -> bool:
-    """Two sources must give it a sentence or a link, and it must be more than a word that they drop in passing."""
+    """Returns whether two sources give the topic a sentence or a link, and it is more than a passing word."""
     said = [mention.statement for mention in topic.mentions]
     telling = {each.text: each.source for each in said if each.form == "sentence" and each.quality >= 0.3}
     sources = {each.source for each in said if topic.title in each.links}.union(telling.values())
@@ -110,7 +110,9 @@ def _is_shared(topic: Topic, candidate: _Candidate) -> bool:
     return len(sources) > 1 and bool(candidate.marked or is_subject or is_full_name or len(telling) > 3)
 
 
-def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
+def _add_candidates(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
+    """Adds a source's title, headings, links, names and main nouns to the candidate topics."""
+
     def candidate(phrase: str, weight: int = 1) -> _Candidate:
         found = candidates[key_of(phrase)]
         found.spellings[phrase] += weight
@@ -121,7 +123,7 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
         is_clause = phrase.partition(" ")[0].casefold() in STOP_WORDS and phrase[1:].islower()
         if phrase != text.title and _is_generic(phrase):
             continue
-        if _could_be_title(phrase) and is_telling(phrase) and not is_clause and not is_page_number(phrase):
+        if _could_be_title(phrase) and is_specific(phrase) and not is_clause and not is_page_number(phrase):
             candidate(phrase, 3).marked.add(text.name)
     nouns: Counter[str] = Counter()
     for statement in text.statements:
@@ -136,13 +138,13 @@ def _put_forward(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
             nouns.update(_nouns(statement.prose))
             for name in _names(statement.prose):
                 candidate(name).named.add(text.name)
-    for noun in _chief(nouns):
+    for noun in _main_nouns(nouns):
         if not _is_generic(noun):
             candidate(noun).common.add(text.name)
 
 
 def _without_article(heading: str) -> str:
-    """The subject of "The graph". In "The Hague", the article is part of it."""
+    """Returns "graph" for "The graph", but keeps the article of a name such as "The Hague"."""
     first, _, rest = heading.partition(" ")
     return rest if first.casefold() in english.ARTICLES and rest.islower() else heading
 
@@ -158,16 +160,16 @@ def _names(prose: str) -> Iterator[str]:
         if " " not in name:
             # A word may owe its capital to opening a sentence. After a number it is a unit, and before a noun it
             # is an adjective, as "Canadian" is.
-            opens_or_counts = not _WITHIN.search(before[-3:])
+            opens_or_counts = not _MID_SENTENCE.search(before[-3:])
             qualifies = name.endswith(english.OF_A_PLACE) and _NOUN_NEXT.match(after)
-            if opens_or_counts or qualifies or name.casefold() in english.NOT_NAMES or not is_telling(name):
+            if opens_or_counts or qualifies or name.casefold() in english.NOT_NAMES or not is_specific(name):
                 continue
         if _could_be_title(name):
             yield name
 
 
 def _nouns(prose: str) -> Iterator[str]:
-    """With no tagger, a noun is known by its company: "the … of", "by …," or "… is"."""
+    """Yields likely noun phrases, recognised by the words around them: "the … of", "by …," or "… is"."""
     tokens = _TOKEN.findall(prose)
     run: list[str] = []
     before = ""
@@ -191,7 +193,8 @@ def _is_verb(word: str, following: str) -> bool:
     return word.endswith(("ed", "ly")) or (word.endswith("s") and following in english.DETERMINERS)
 
 
-def _chief(nouns: Counter[str]) -> list[str]:
+def _main_nouns(nouns: Counter[str]) -> list[str]:
+    """Returns the nouns that are most frequent in the source and rarest in English."""
     counts: Counter[Key] = Counter()
     spelled: dict[Key, str] = {}
     for noun, count in nouns.most_common():
@@ -200,7 +203,7 @@ def _chief(nouns: Counter[str]) -> list[str]:
     weights = {key: sum(map(rarity, terms(noun))) for key, noun in spelled.items()}
     chief = [key for key in counts if weights[key] >= (0.4 if counts[key] > 1 else _RARE)]
     chief.sort(key=lambda key: -weights[key] * counts[key])
-    return [spelled[key] for key in chief[:_NOUNS_A_SOURCE]]
+    return [spelled[key] for key in chief[:_NOUNS_PER_SOURCE]]
 
 
 def _topic(candidate: _Candidate, page_type: PageType) -> Topic:
@@ -208,4 +211,4 @@ def _topic(candidate: _Candidate, page_type: PageType) -> Topic:
     if page_type.role == "entity":
         return Topic(next((each for each in spellings if not each.islower()), spellings[0]), page_type)
     title = spellings[0][0].upper() + spellings[0][1:] if spellings[0].islower() else spellings[0]
-    return Topic(title, page_type, candidate.marked | candidate.common if is_everyday(title) else None)
+    return Topic(title, page_type, candidate.marked | candidate.common if is_common_word(title) else None)

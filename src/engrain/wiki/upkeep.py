@@ -1,4 +1,4 @@
-"""Each change to a wiki, from its sources through its pages to its folder, and what is due."""
+"""The wiki's operations: each changes the sources, compiles the pages and updates the folders."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ def change_sources(
     effort: Effort = "changes",
     progress: Progress | None = None,
 ) -> Compiled:
-    """Takes the step, then compiles, and reports how the pages differ."""
+    """Runs `step`, compiles the pages, and reports how they changed."""
     schema = load_schema(scope.settings.wiki_schema)
     earlier = storage.current_pages(scope)
     taken = step()
@@ -41,12 +41,12 @@ def change_sources(
         sources=tuple(dict.fromkeys(taken.sources)),
         unchanged=taken.unchanged,
         other_files=taken.other_files,
-        problems=(*taken.problems, *problems, *folders.keep_in_step(scope)),
+        problems=(*taken.problems, *problems, *folders.update_configured(scope)),
     )
 
 
 def erase(scope: Scope, source: str) -> Compiled:
-    """`source` may also be a synthesis, by its page's name."""
+    """Erases a source, or a synthesis given by the name of its page, from the store and the folders."""
     written = folders.written_to(scope)
 
     def step() -> Taken:
@@ -73,14 +73,14 @@ def synthesize(scope: Scope, topic: str) -> Page:
     page_type = type_for(load_schema(scope.settings.wiki_schema), "synthesis")
     if page_type is None:
         raise InvalidInput("The wiki's schema has no type with the role synthesis. Add [synthesis] to it.")
-    if not search.bearing_on(scope, topic):
+    if not search.statements_about(scope, topic):
         raise NotFound(f"The wiki's sources say nothing on {topic!r}. Try other words, or ingest more.")
     with changing(scope) as change:
         storage.put_note(change, storage.SYNTHESES, topic.casefold(), topic)
     for problem in change_sources(scope, Taken).problems:
         _log.warning("%s", problem)
     site = Site(storage.current_pages(scope))
-    for page in site.shelved:
+    for page in site.stored:
         if page.subject == (page_type.name, topic.casefold()):
             return site.page(page)
     raise NotFound(f"The page on {topic!r} was forgotten, or its sources have just gone. Restore it, or try again.")
@@ -92,7 +92,7 @@ def lint(scope: Scope, folder: Path | None) -> Lint:
     found = lint_folder(folder)
     if folder not in folders.written_to(scope):
         return found
-    stale = (*vault.out_of_step(folder, folders.page_files(scope)), *_stale(scope))
+    stale = (*vault.stale_files(folder, folders.page_files(scope)), *_stale(scope))
     return replace(found, stale=stale)
 
 

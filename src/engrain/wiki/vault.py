@@ -1,4 +1,4 @@
-"""Writes pages to a folder. Each has a checksum, so that a person's edits are recognised and kept."""
+"""Writes pages to a folder, with a checksum of each, so that a person's edits are recognised and kept."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ def digest(text: str) -> str:
 def checksums_in(folder: Path) -> Checksums:
     """Returns what was written to the folder. If that is unknown, every file that differs counts as a person's."""
     owner, written = read_checksums(folder)
-    return Checksums(owner, {name: checksum for name, checksum in written.items() if _is_ours(name)})
+    return Checksums(owner, {name: checksum for name, checksum in written.items() if _is_page_path(name)})
 
 
 def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: bool = False) -> Written:
@@ -51,7 +51,7 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
         # Removals go first, as a disk may not tell an old name from a new one that differs in case.
         for name in (*sorted(before.keys() - texts.keys()), *texts):
             try:
-                done[outcome := _settle(folder, name, texts.get(name), checksums, force=force)].append(name)
+                done[outcome := _sync_file(folder, name, texts.get(name), checksums, force=force)].append(name)
             except OSError as error:
                 problems.append(f"{folder / name} cannot be changed ({error.strerror}).")
                 continue
@@ -71,18 +71,19 @@ def write_folder(folder: Path, scope: str, texts: Mapping[str, str], *, force: b
     )
 
 
-def out_of_step(folder: Path, texts: Mapping[str, str]) -> Iterator[Remark]:
-    """The files that were written from pages which have since changed or gone."""
+def stale_files(folder: Path, texts: Mapping[str, str]) -> Iterator[Remark]:
+    """Yields a remark for each file whose page has changed or gone since it was written."""
     for name, written in checksums_in(folder).files.items():
         if (name not in texts or digest(texts[name]) != written) and (folder / name).exists():
             yield Remark(page=name, kind="stale", detail="The wiki has changed since. Write the folder again.")
 
 
-def _settle(folder: Path, name: str, text: str | None, checksums: Checksums, *, force: bool) -> str:
+def _sync_file(folder: Path, name: str, text: str | None, checksums: Checksums, *, force: bool) -> str:
+    """Writes the file, or removes it if `text` is None, unless a person edited it. Returns the outcome."""
     path = folder / name
     if not path.parent.resolve().is_relative_to(folder.resolve()):
         raise OSError(0, "a link leads out of the folder")
-    wanted, written, found = None if text is None else digest(text), checksums.files.get(name), _on_disk(path)
+    wanted, written, found = None if text is None else digest(text), checksums.files.get(name), _digest_on_disk(path)
     if found == wanted:
         outcome = "gone" if text is None else "unchanged"
     elif found not in (None, written) and not force:
@@ -100,8 +101,8 @@ def _settle(folder: Path, name: str, text: str | None, checksums: Checksums, *, 
     return outcome
 
 
-def _on_disk(path: Path) -> str | None:
-    """Its text's digest, so that new line endings from Git or an editor are not taken for an edit."""
+def _digest_on_disk(path: Path) -> str | None:
+    """Returns the digest of the file's text, so that other line endings are not taken for an edit."""
     if not os.path.lexists(path):
         return None
     try:
@@ -127,8 +128,8 @@ def _save_checksums(folder: Path, checksums: Checksums) -> None:
         raise InvalidInput(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
 
 
-def _is_ours(name: str) -> bool:
-    """Anyone can edit the checksums, which must not lead to a file elsewhere."""
+def _is_page_path(name: str) -> bool:
+    """Returns whether the name could be a page's. Anyone can edit the checksums, which must not lead elsewhere."""
     path = PurePosixPath(name)
     plain = all(part == safe_name(part) for part in path.parent.parts)
     return plain and path.suffix == ".md" and "\\" not in name and ":" not in name and name.isprintable()

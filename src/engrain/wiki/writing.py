@@ -1,4 +1,4 @@
-"""Words a draft: by quoting it, or through a language model whose every statement must cite what it was shown."""
+"""Writes a draft's lines: as quotes, or with a language model whose every statement must cite its evidence."""
 
 import re
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class Author:
         if self._chat is None or self._down:
             return Wording(quotes, "quotes")
         try:
-            return Wording(self._written(self._chat, draft), "model")
+            return Wording(self._ask_model(self._chat, draft), "model")
         except (ModelUnavailable, MissingExtra) as error:
             self._down = True
             self.problems.append(f"{error} Pages quote their sources until the model is back.")
@@ -70,12 +70,12 @@ class Author:
             self.problems.append(f"The page {draft.title!r} quotes its sources instead. {error}")
             return Wording(quotes, "fallback")
 
-    def _written(self, chat: Chat, draft: Draft) -> list[Line]:
+    def _ask_model(self, chat: Chat, draft: Draft) -> list[Line]:
         evidence = draft.evidence()
         numbered = (block.inert(f"[{number}] ({each.source}) {each.text}") for number, each in enumerate(evidence, 1))
         prompt = f"{block.wrap(numbered)}\n\nThe page's title: {block.inert(draft.title)}"
         given = chat.json(f"{_SYSTEM} {draft.type.instructions}", prompt, _SCHEMA, 1536)["statements"][:_MOST_LINES]
-        cited = [line for each in given if (line := _checked(each, evidence, draft.title))]
+        cited = [line for each in given if (line := _grounded_line(each, evidence, draft.title))]
         if not cited:
             raise ModelError("The language model wrote nothing that its citations support.")
         if dropped := len(given) - len(cited):
@@ -86,7 +86,8 @@ class Author:
         return [first._replace(style="prose"), *rest]
 
 
-def _checked(given: dict[str, Any], evidence: Sequence[Statement], title: str) -> Line | None:
+def _grounded_line(given: dict[str, Any], evidence: Sequence[Statement], title: str) -> Line | None:
+    """Returns the model's statement, or None if the lines that it cites do not support it."""
     text = plain(_MARKS.sub("", storable(given["text"])))
     said = set(terms(text)).difference(terms(title))
     cites = [evidence[int(number) - 1] for number in dict.fromkeys(given["lines"]) if 1 <= number <= len(evidence)]
