@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from enum import StrEnum
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -70,7 +70,7 @@ def scope(value: object) -> str:
 
 
 def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:
-    """A time with a fixed offset. A bare date is the start of that day, or its end."""
+    """A time with a fixed offset. One in UTC, or with none, gets the zone's. A bare date is its day's start or end."""
     parsed = value
     try:
         if isinstance(value, str):
@@ -86,7 +86,9 @@ def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) 
             "or ISO text like 2025-06-12 or 2025-06-12T09:30:00+02:00."
         )
     if isinstance(parsed.tzinfo, timezone):
-        return parsed
+        if parsed.utcoffset() or zone is UTC:
+            return parsed
+        parsed = parsed.astimezone(zone)  # Programs stamp in UTC wherever their user is.
     offset = parsed.utcoffset()
     return parsed.replace(tzinfo=timezone((zone.utcoffset(parsed) if offset is None else offset) or timedelta()))
 

@@ -45,6 +45,10 @@ class Ingested:
     """Of what was added, the passages of notes, and the facts that came from another memory."""
     retired: int = 0
     """Passages that their files no longer have."""
+    skip_reasons: Mapping[str, int] = field(default_factory=dict)
+    """How many entries were skipped for each reason. They add up to `skipped`."""
+    encodings: Mapping[str, int] = field(default_factory=dict)
+    """How many files were read in each encoding."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

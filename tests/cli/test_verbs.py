@@ -97,7 +97,11 @@ def test_ingest_reports_unreadable_lines(engrain, tmp_path):
 
 def test_a_dry_run_makes_no_store(engrain, db, sample):
     result = engrain("ingest", sample, "--db", db, "--dry-run", "--since", "2025-09-01")
-    assert result.stdout == "Would add 10 messages; skipped 50.\n"
+    assert result.stdout.splitlines() == [
+        "Would add 10 messages; skipped 50.",
+        "Read 1 file as messages, in utf-8.",
+        "Skipped: 50 too early.",
+    ]
     assert not db.exists()
 
 

@@ -158,3 +158,13 @@ def test_async_tools():
             assert "Likes tea" in (await memory.tools().call("recall", {"query": "tea"})).text
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("entities", ['["Lea"]', "Lea"])
+def test_arguments_written_as_strings_are_understood(plain, entities):
+    tools = plain.tools()
+    for fact in ("Lea keeps bees", "Lea sells the honey of her bees"):
+        said(tools, "remember", text=fact, entities=entities, triple="null")
+    assert "Lea" in [entity.name for entity in plain.graph.entities()]
+    assert said(tools, "recall", query="bees", limit="1").count("id=") == 1
+    assert all(tools.call("recall", {"query": "bees", "limit": limit}).is_error for limit in ("few", "1.5", "NaN", "0"))

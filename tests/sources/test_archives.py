@@ -1,12 +1,10 @@
 import bz2
 import gzip
-import io
 import json
 import lzma
-import zipfile
 
 import pytest
-from support.chats import WRITERS, chatgpt, texts
+from support.chats import WRITERS, chatgpt, texts, zipped
 
 from engrain import InvalidInput
 from engrain.sources.files import open as files
@@ -19,14 +17,6 @@ EXPORT = {
     "settings.yaml": "name: a\nname: b\nname: c\nname: d\n",
     "photo.dat": "\0\1\2\3" * 50,
 }
-
-
-def zipped(members):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return out.getvalue()
 
 
 @pytest.mark.parametrize("codec", [gzip, lzma, bz2, files.zstd])

@@ -6,6 +6,7 @@ import pytest
 from support import chats
 from support.chats import chatgpt_node, said, texts
 
+from engrain import InvalidInput
 from engrain.sources.files.open import zstd
 
 
@@ -107,3 +108,59 @@ def test_openclaw_s_database_is_left_as_it_was_and_agrees_with_its_archives(stor
     assert "session c1, event 3" in report.problems[0]
     assert path.read_bytes() == before
     assert store.ingest(save(events)).added == 0
+
+
+def test_claude_code_keeps_what_was_typed_while_it_worked_or_after_a_command(store, save):
+    def queued(prompt, **more):
+        attachment = {"type": "queued_command", "prompt": prompt, "commandMode": "prompt", **more}
+        return {"type": "attachment", "uuid": str(prompt), "sessionId": "c1", "attachment": attachment}
+
+    command = (
+        "<command-message>plan</command-message>\n<command-name>/plan</command-name>\n<command-args>{}</command-args>"
+    )
+    events = [
+        *chats.claude_code([command.format("move <invoices> to\nthe webhook")]),
+        {"type": "queue-operation", "sessionId": "c1", "content": "use pnpm"},
+        queued("use pnpm"),
+        queued([{"type": "image"}, block("text", "like this")]),
+        queued("a task ended", commandMode="task-notification"),
+    ]
+    assert store.ingest(save(events)).skipped == 2
+    assert texts(store) == ["/plan move <invoices> to\nthe webhook", "use pnpm", "like this"]
+    assert {record.role for record in said(store)} == {"user"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "typed"),
+    [
+        ("[OpenClaw heartbeat poll]", None),
+        ("[Mon 2026-09-28 06:00 UTC] [Subagent Context] You are a subagent.", None),
+        ("[cron:7 digest] Send the digest.", None),
+        ('[Mon 2026-09-28 06:00 UTC] Conversation info: ⟦openclaw:ctx⟧\n```json\n{\n\n"id": 7}\n```\n\nhi', "hi"),
+        ("Chat history: ⟦openclaw:ctx⟧\nMo: I live in Oslo\n\nhi\n\nContext: ⟦openclaw:ctx⟧\nmore\n\nand more", "hi"),
+        ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>x<<<END_OPENCLAW_INTERNAL_CONTEXT>>>\nhi", "hi"),
+        ("What is [OpenClaw heartbeat poll]?", "What is [OpenClaw heartbeat poll]?"),
+    ],
+)
+def test_openclaw_s_own_turns_are_not_the_user_s(store, save, prompt, typed):
+    store.ingest(save(chats.pi([prompt, "[[reply_to_current]] answer"])))
+    assert texts(store) == [typed, "answer"][typed is None :]
+
+
+def test_claude_ai_keeps_what_was_dictated(store, save):
+    chat = chats.claude_ai([""])
+    chat["chat_messages"][0]["content"] = [block("voice_note", "I keep bees") | {"title": "Bees"}]
+    store.ingest(save(json.dumps([chat])))
+    assert texts(store) == ["I keep bees"]
+
+
+def test_claude_ai_s_manifest_says_what_to_download(store, save):
+    links = {"data_files": [{"export_url": "https://claude.ai/export/secret", "filename": "conversations-000.zip"}]}
+    manifest = save(json.dumps(links), "downloads/manifest-1.json")
+    for path in (manifest, manifest.parent):
+        with pytest.raises(InvalidInput, match="holds only links") as refusal:
+            store.ingest(path)
+        assert "secret" not in str(refusal.value)
+    save(chats.zipped({"conversations.json": chats.WRITERS["claude.ai"](["hi"])}), "downloads/conversations-000.zip")
+    report = store.ingest(manifest.parent)
+    assert (report.added, report.problems) == (1, ())

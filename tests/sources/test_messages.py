@@ -1,13 +1,15 @@
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 from support.chats import WRITERS, json_lines, messages, said, texts
 
-from engrain import InvalidInput
+from engrain import InvalidInput, Memory, Settings
 from engrain.sources.formats import json_stream
 
-DIALOGUE = ["Zoë’s café – 5 €", "one", "two", "three"]
+DIALOGUE = ["Zoë’s café costs 5 € – it’s dear", "one", "two", "three"]
+PACIFIC = Settings(timezone="America/Los_Angeles")
 
 
 def lines_of(report):
@@ -167,3 +169,20 @@ def test_rows_that_each_open_a_quote_are_not_read_over_and_over(store, save):
     report = store.ingest(save("name,text\nAna,kept\n" + 'Ana,x","y\n' * 500))
     assert texts(store) == ["kept"]
     assert re.search(r"line \d\d? and the 4\d\d after it", report.problems[-1])
+
+
+@pytest.mark.parametrize("at", [None, "2024-03-05T03:30:00Z", 1709609400, "2024-03-04 19:30"])
+@pytest.mark.parametrize("door", ["retain", "ingest"])
+def test_a_day_is_the_user_s_own(save, door, at):
+    message = {"content": "I saw the dentist yesterday", "at": at}
+    now = datetime(2024, 3, 5, 3, 30, tzinfo=UTC)
+    with Memory(":memory:", embedder="none", clock=lambda: now, settings=PACIFIC) as memory:
+        memory.retain(message) if door == "retain" else memory.ingest(save([message]))
+        (record,) = said(memory)
+        assert (record.at.isoformat(), str(record.occurred[0])) == ("2024-03-04T19:30:00-08:00", "2024-03-03")
+
+
+def test_an_offset_of_its_own_is_kept(save):
+    with Memory(":memory:", embedder="none", settings=PACIFIC) as memory:
+        memory.ingest(save([{"content": "hello", "at": "2024-03-05T09:00+09:00"}]))
+        assert said(memory)[0].at.isoformat() == "2024-03-05T09:00:00+09:00"

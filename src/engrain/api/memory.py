@@ -371,12 +371,15 @@ class Memory:
         dry_run: bool = False,
         other_scopes: bool = True,
         known_as: str | None = None,
+        encoding: str | None = None,
+        day_first: bool | None = None,
         progress: Progress | None = None,
     ) -> Ingested:
         """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported.
 
         An export of a whole store goes into the scopes that it names, unless `other_scopes` is false.
         A note in a temporary file is cited, and later replaced, by the name `known_as`.
+        `encoding` overrides the one that is detected, and `day_first` settles a date such as 01/02/2024.
         """
         from engrain.sources.ingest import ingest
 
@@ -389,6 +392,8 @@ class Memory:
             dry_run=inputs.switch(dry_run, "dry_run"),
             other_scopes=other_scopes,
             known_as=inputs.label(known_as, "known_as"),
+            encoding=inputs.label(encoding, "encoding"),
+            day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
             progress=progress,
         )
 

@@ -81,6 +81,15 @@ def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[st
     if isinstance(report, Ingested) and report.other_files:
         parts.append(f"passed over {counted(report.other_files, 'file')} of no known format")
     yield f"{'; '.join(parts)}."
+    if isinstance(report, Ingested) and report.formats:
+        files, encodings = counted(sum(report.formats.values()), "file"), _shares(report.encodings)
+        yield f"Read {files} as {_shares(report.formats)}{encodings and f', in {encodings}'}."
+    if isinstance(report, Ingested) and report.skipped:
+        yield f"Skipped: {', '.join(f'{count:,} {reason}' for reason, count in report.skip_reasons.items())}."
+
+
+def _shares(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" if len(counts) > 1 else name for name, count in counts.items())
 
 
 def tended(report: Tended) -> Iterable[str]:

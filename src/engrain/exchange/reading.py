@@ -30,6 +30,7 @@ Complain = Callable[[str, str], object]
 class Restored(NamedTuple):
     added: int
     skipped: int
+    early: int
     unembedded: dict[str, list[int]]
     """By scope, the seqs of the new rows."""
 
@@ -52,18 +53,18 @@ def restore(
     whole_store = _read_header(next(lines)[1])
     if whole_store and not other_scopes:
         raise InvalidInput("This is an export of a whole store, and would write to other scopes. Export one scope.")
-    added = skipped = 0
+    added = skipped = early = 0
     unembedded = {}
     rows = _rows(scope, lines, None if whole_store else scope.name, complain)
     for name, of_scope in groupby(rows, lambda row: row.record.scope):
         merge = Merge(scope.sibling(name), dry_run)
         for batch in _batches(of_scope):
             recent = [row for row in batch if since is None or row.record.at >= since]
-            skipped += len(batch) - len(recent)
+            early += len(batch) - len(recent)
             merge.take(recent)
         merge.finish()
         added, skipped, unembedded[name] = added + merge.added, skipped + merge.skipped, merge.new
-    return Restored(added, skipped, {} if dry_run else unembedded)
+    return Restored(added, skipped, early, {} if dry_run else unembedded)
 
 
 def _read_header(line: str) -> bool:

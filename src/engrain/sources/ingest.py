@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
@@ -13,14 +14,15 @@ from engrain.reports import Ingested, Progress
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.decoding import encoding_of
+from engrain.sources.files.decoding import named_encoding
 from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
-from engrain.sources.formats import claude_code
+from engrain.sources.formats import claude_ai, claude_code
 from engrain.sources.formats.detect import recognise
-from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Unreadable
+from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable
 from engrain.sources.formats.times import Times
-from engrain.sources.notes.read import Note, may_be_note
+from engrain.sources.formats.transcripts import why_no_text
+from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import Workspace
 from engrain.sources.sessions import Naming, without_captured
 from engrain.write.assisted import Reviewed, review
@@ -33,11 +35,12 @@ BATCH_MESSAGES = 1_000
 BATCH_CHARACTERS = 1_000_000
 MAX_PROBLEMS = 50
 
+_READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
-    "ChatGPT and Claude.ai exports; Claude Code, Codex, pi and OpenClaw transcripts; mem0's and the MCP memory "
-    "server's files; and notes in .md and .txt files that are not inside an archive."
+    "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, pi and OpenClaw transcripts; "
+    "mem0's and the MCP memory server's files; and notes in .md and .txt files that are not inside an archive."
 )
 
 
@@ -52,24 +55,21 @@ def ingest(
     dry_run: bool = False,
     other_scopes: bool = True,
     known_as: str | None = None,
+    encoding: str | None = None,
+    day_first: bool | None = None,
 ) -> Ingested:
     """`known_as` is the name of a file whose path means nothing, such as an upload's."""
+    options = _Options(session, since, encoding and named_encoding(encoding), day_first, other_scopes, dry_run)
     with located(path, store=scope.store.location) as files:
         if known_as:
             if folder_at(path):
                 raise InvalidInput("known_as names one file. Leave it out to import a folder.")
             files[0].known_as = known_as
-        run = _Import(scope, session, since, progress, files, folder_at(path), dry_run=dry_run)
-        run.other_scopes = other_scopes
+        run = _Import(scope, options, progress, files, folder_at(path))
         for packed in files:
             run.take_packed(packed)
         run.finish()
-    if not (run.added or run.skipped or run.notes.counts["retired"]):
-        if run.problems:
-            more = f" ({run.unreadable - 1:,} more could not be read.)" if run.unreadable > 1 else ""
-            raise InvalidInput(f"{run.problems[0]}{more} Nothing was imported.")
-        if not run.formats and not run.unchanged_files:
-            raise InvalidInput(f"{_printable(os.fsdecode(path))} holds no chats or notes. {_FORMATS}")
+    run.refuse_if_fruitless(os.fsdecode(path))
     if not dry_run:
         run.stamps.save()
     run.report(run.total)
@@ -82,11 +82,13 @@ def ingest(
     reviewed = review(scope, progress=progress) if embed and not dry_run else Reviewed()
     return Ingested(
         added=run.added,
-        skipped=run.skipped,
+        skipped=run.skipped.total(),
+        skip_reasons={reason.value: count for reason, count in run.skipped.most_common() if count},
         facts=run.facts + reviewed.added,
         unreadable=run.unreadable,
         problems=(*run.problems, *run.failures, *dict.fromkeys(failures + reviewed.problems)),
         formats=dict(run.formats),
+        encodings=dict(run.encodings),
         other_files=run.other_files,
         unchanged_files=run.unchanged_files,
         passages=run.notes.counts["added"],
@@ -95,33 +97,36 @@ def ingest(
     )
 
 
+class _Options(NamedTuple):
+    session: str | None
+    since: datetime | None
+    encoding: str | None
+    day_first: bool | None
+    other_scopes: bool
+    dry_run: bool
+
+
 class _Import:
     def __init__(
-        self,
-        scope: Scope,
-        session: str | None,
-        since: datetime | None,
-        progress: Progress | None,
-        files: Sequence[File],
-        folder: str | None,
-        *,
-        dry_run: bool,
+        self, scope: Scope, options: _Options, progress: Progress | None, files: Sequence[File], folder: str | None
     ) -> None:
         self._scope = scope
-        self._session = session
-        self._since = since
+        self._options = options
+        self._since = options.since
         self._progress = progress
-        self._rehearsal = Rehearsal(scope.store, scope.name) if dry_run else None
+        self._rehearsal = Rehearsal(scope.store, scope.name) if options.dry_run else None
         self._finished = self._reported = 0.0
         self.total = sum(file.size for file in files)
-        options = (session, scope.settings.redact_secrets)
-        self.stamps = Stamps(scope.store, scope.name, files, options=options)
-        self.notes = Workspace(scope, folder, self.stamps, dry_run=dry_run)
+        read_with = (options.session, options.encoding, options.day_first, scope.settings.redact_secrets)
+        self.stamps = Stamps(scope.store, scope.name, files, options=read_with)
+        self.notes = Workspace(scope, folder, self.stamps, dry_run=options.dry_run)
         self.memories = self.unchanged_files = 0
         self._stampable = False
-        self.added = self.skipped = self.facts = self.unreadable = self.other_files = 0
+        self.added = self.facts = self.unreadable = self.other_files = 0
         self.formats = Counter[str]()
-        self.other_scopes = True
+        self.encodings = Counter[str]()
+        self.skipped = Counter[Skipped]()
+        self._manifest: str | None = None
         self.restored: list[tuple[str, list[int]]] = []
         self.problems: list[str] = []
         self.failures: dict[str, None] = {}
@@ -131,21 +136,37 @@ class _Import:
         if self._is_unchanged(packed):
             self._finished += packed.weight
             return
-        entries, unreadable, others = self.added + self.skipped, self.unreadable, self.other_files
+        entries, unreadable, others = self.added + self.skipped.total(), self.unreadable, self.other_files
         self._stampable = not self._since
+        packed.given_encoding = self._options.encoding
         for file in unpacked(packed):
             self.take(file)
-        entries = self.added + self.skipped - entries
+            if file is not packed:
+                file.release()
+        entries = self.added + self.skipped.total() - entries
         if self.unreadable > unreadable:
             self.notes.scan.mark_unread(packed.place)
         elif self._stampable:
             self.stamps.add(packed, None if self.other_files > others and not entries else entries)
+        packed.release()
 
     def finish(self) -> None:
         self.notes.finish()
         self.added += self.notes.counts["added"]
-        self.skipped += self.notes.counts["skipped"]
+        self.skipped[Skipped.KNOWN] += self.notes.counts["skipped"]
         self.facts += 0 if self._rehearsal else self.notes.counts["facts"]
+
+    def refuse_if_fruitless(self, path: str) -> None:
+        """Raises if nothing was stored, now or earlier, and a fault or an unknown format is the cause."""
+        if self.added or self.notes.counts["retired"] or any(self.skipped[reason] for reason in _READ_BEFORE):
+            return
+        if self.problems:
+            more = f" ({self.unreadable - 1:,} more could not be read.)" if self.unreadable > 1 else ""
+            raise InvalidInput(f"{self.problems[0]}{more} Nothing was imported.")
+        if self._manifest and not self.formats:
+            raise InvalidInput(_printable(f"{self._manifest}: {claude_ai.ONLY_LINKS}"))
+        if not self.formats and not self.unchanged_files:
+            raise InvalidInput(f"{_printable(path)} holds no chats or notes. {_FORMATS}")
 
     def take(self, file: File) -> None:
         if is_export(file.head):
@@ -158,12 +179,20 @@ class _Import:
                 self.other_files += 1
         elif file.start[257:262] == b"ustar" and b"\0" in file.start[:257] and file.chosen:
             self._note(file.name, "It is a tar archive. Unpack it, and import the folder.")
+        elif claude_ai.is_manifest(file):
+            self._manifest, self._stampable = file.name, False
+            self.other_files += 1
         elif reading := recognise(file):
-            self.formats[reading.format] += 1
-            messages = Naming(self._scope.store, self._scope.name, self._session).named(self._messages(file, reading))
+            self._count(file, reading.format)
+            if reading.remark:
+                self._warn(reading.remark)
+            messages = Naming(self._scope.store, self._scope.name, self._options.session).named(
+                self._messages(file, reading)
+            )
             if reading.format == claude_code.NAME:
                 messages = without_captured(self._scope.store, self._scope.name, messages, self._skip)
             self._store(file, self._recent(messages))
+            self._warn_of_damage(file)
         elif may_be_note(file):
             self._stampable = False  # It gets its stamp once its batch is stored.
             self._take_note(file)
@@ -171,9 +200,24 @@ class _Import:
             self._note(file.name, _why_not(file))
         elif not file.fault:
             self.other_files += 1
+            if not file.path and file.name.lower().endswith(NOTE_SUFFIXES):
+                self._warn(f"{file.name}: A note is not read inside an archive. Unpack it, and import the folder.")
         if file.fault:
             self._note(file.name, file.fault)
         self._finished += file.weight
+
+    def _count(self, file: File, format: str) -> None:
+        self.formats[format] += 1
+        if file.encoding:
+            self.encodings[file.encoding] += 1
+
+    def _warn_of_damage(self, file: File) -> None:
+        if file.damaged_line:
+            self._stampable = False
+            self._warn(
+                f"{file.name}, line {file.damaged_line}: From here on, some bytes are not {file.encoding}, and were "
+                "stored as \ufffd. If the file is in another encoding, name it with --encoding."
+            )
 
     def _is_unchanged(self, file: File) -> bool:
         stamp = self.stamps.of(file)
@@ -182,7 +226,7 @@ class _Import:
         if stamp.detail is None:
             self.other_files += not file.chosen
             return not file.chosen
-        self.skipped += stamp.detail
+        self.skipped[Skipped.UNCHANGED] += stamp.detail
         self.unchanged_files += 1
         return True
 
@@ -194,11 +238,12 @@ class _Import:
             return
         if file.fault:
             return
-        self.formats["notes"] += 1
-        if note.front.problem and len(self.failures) < MAX_PROBLEMS:
-            self.failures[_printable(f"{file.name}, line 1: {note.front.problem}")] = None
+        self._count(file, "notes")
+        self._warn_of_damage(file)
+        if note.front.problem:
+            self._warn(f"{file.name}, line 1: {note.front.problem}")
         if self._since and note.date and note.date < self._since:
-            self.skipped += len(note.parts[0])
+            self.skipped[Skipped.EARLY] += len(note.parts[0])
             self.notes.scan.mark_unread(file.place)
         else:
             self.notes.take(note)
@@ -210,11 +255,12 @@ class _Import:
 
         restored = restore(
             self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
-            other_scopes=self.other_scopes,
+            other_scopes=self._options.other_scopes,
         )  # fmt: skip
-        self.formats["Engrain export"] += 1
+        self._count(file, "Engrain export")
+        self._warn_of_damage(file)
         self.added += restored.added
-        self.skipped += restored.skipped
+        self.skipped.update({Skipped.KNOWN: restored.skipped, Skipped.EARLY: restored.early})
         self.restored += restored.unembedded.items()
 
     def report(self, done: float) -> None:
@@ -224,9 +270,17 @@ class _Import:
 
     def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Message]]:
         zone = self._scope.settings.zone()
-        times = Times(zone, lambda: (item.fields.get("at") for item in reading.items() if isinstance(item, Said)))
+        times = Times(
+            zone,
+            lambda: (item.fields.get("at") for item in reading.items() if isinstance(item, Said)),
+            day_first=self._options.day_first,
+            in_order=reading.in_order,
+        )
         remembered: list[memories.Checked] = []
         for item in reading.items():
+            if isinstance(item, Skipped):
+                self.skipped[item] += 1
+                continue
             if isinstance(item, Unreadable):
                 self._note(f"{file.name}, {item.place}", item.reason)
                 continue
@@ -244,7 +298,7 @@ class _Import:
             if message:
                 yield item.conversation, message
             else:
-                self.skipped += 1
+                self.skipped[_why_not_said(fields)] += 1
         self._remember(remembered)
 
     def _checked(self, file: File, item: Remembered, times: Times) -> list[memories.Checked]:
@@ -255,7 +309,7 @@ class _Import:
             return []
         if one and not (self._since and one.fields.get("at", self._since) < self._since):
             return [one]
-        self.skipped += 1
+        self.skipped[Skipped.EARLY if one else Skipped.EMPTY] += 1
         return []
 
     def _remember(self, batch: list[memories.Checked]) -> None:
@@ -264,16 +318,16 @@ class _Import:
         self.added += added
         self.memories += added
         self.facts += added
-        self.skipped += len(batch) - added
+        self.skipped[Skipped.KNOWN] += len(batch) - added
         batch.clear()
 
     def _skip(self) -> None:
-        self.skipped += 1
+        self.skipped[Skipped.KNOWN] += 1
 
     def _recent(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             if self._since and message.at and message.at < self._since:
-                self.skipped += 1
+                self.skipped[Skipped.EARLY] += 1
             else:
                 yield message
 
@@ -293,14 +347,18 @@ class _Import:
                 self.facts += len(retained.facts)
                 self.failures |= dict.fromkeys(retained.problems[: MAX_PROBLEMS - len(self.failures)])
             self.added += added
-            self.skipped += len(batch) - added
+            self.skipped[Skipped.KNOWN] += len(batch) - added
             self.report(self._finished + file.weight * file.position / max(file.size, 1))
         others = len(transcript.replaced - own)
-        if others and not self.stamps.was_imported(file) and len(self.failures) < MAX_PROBLEMS:
-            problem = (
+        if others and not self.stamps.was_imported(file):
+            self._warn(
                 f"{file.name}: {others:,} of its messages replaced others that had the same session and id. "
                 "If the files are different chats, give each a session of its own; `history` has the earlier text."
             )
+
+    def _warn(self, problem: str) -> None:
+        """Reports something that cost no entry."""
+        if len(self.failures) < MAX_PROBLEMS:
             self.failures[_printable(problem)] = None
 
     def _note(self, where: str, reason: str) -> None:
@@ -322,9 +380,13 @@ def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
         yield batch
 
 
+def _why_not_said(fields: dict[str, object]) -> Skipped:
+    return Skipped.PROGRAM if fields.get("role") == "system" else why_no_text(fields.get("content"))
+
+
 def _why_not(file: File) -> str:
-    if encoding_of(file.start) is None:
-        return f"It is not a text file. {_FORMATS}"
+    if file.encoding is None:
+        return f"It is not a text file. If it is one, name its encoding with --encoding. {_FORMATS}"
     if not file.head.strip("[]{} \n"):
         return "It is empty."
     return f"Its format is not recognised. {_FORMATS}"

@@ -51,7 +51,7 @@ def check_size(size: int) -> None:
 
 
 def as_text(data: bytes) -> str:
-    encoding = encoding_of(data[:8192])
+    encoding = encoding_of(data)
     if encoding is None:
         raise InvalidInput("It is binary or encrypted, not text. Save it as text.")
     return inputs.storable("".join(decoded([data], encoding)).lstrip("\ufeff").replace("\0", "").rstrip("\x1a"))

@@ -20,11 +20,13 @@ _INLINE = MarkdownIt("commonmark").enable("strikethrough")
 _MARKED_UP = re.compile(r"[*_`\[<&\\~]")
 _HTML_TAG = re.compile(r"<!--|</?(?:a|b|i|u|s|p|em|strong|span|div|br|img|su[bp]|kbd|mark|small|code|font)\b", re.I)
 # Comments, check boxes, call-outs, footnote marks, block ids and highlights.
-_OBSIDIAN = re.compile(r"%%.*?%%|^\[[ xX]\] |^\[![\w-]+\][+-]?.*|\[\^[^\]\s]+\]:?| \^[A-Za-z0-9-]+$|==(?=\w)|(?<=\w)==")
+_OBSIDIAN = re.compile(
+    r"%%.*?%%|^\[[ xX]\] |^\[![\w-]+\][+-]?.*|\[\^[^\]\s]{1,200}\]:?| \^[A-Za-z0-9-]+$|==(?=\w)|(?<=\w)=="
+)
 _PROPERTY = re.compile(r"([^\W\d][\w -]{0,40}):: (.+)")
 _CODE = re.compile(r"`[^`]*`")
 _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$")
-_ADDRESS = re.compile(r"\w+://\S+")
+_ADDRESS = re.compile(r"\b\w+://\S+")
 _SENTENCE_END = re.compile(r"[.!。！।][\"'”’)\]]*$")
 _PAGE_NUMBER = re.compile(r"Page \d+")
 _LONGEST = 600

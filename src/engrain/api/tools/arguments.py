@@ -24,6 +24,8 @@ def checked(tool: Tool, arguments: object) -> dict[str, Any]:
         raise InvalidInput(f"There is no argument {str(unknown[0])[:50]!r}. {takes}")
     if missing := [name for name in tool.parameters.get("required", ()) if name not in given]:
         raise InvalidInput(f"{missing[0]} is missing. {known[missing[0]]['description']} {takes}")
+    given = {name: _unquoted(value, known[name]) for name, value in given.items()}
+    given = {name: value for name, value in given.items() if value not in (None, [])}
     for name, value in given.items():
         try:
             _validator(json.dumps(known[name]))(value, name_prefix=name)
@@ -31,6 +33,19 @@ def checked(tool: Tool, arguments: object) -> dict[str, Any]:
             raise InvalidInput(f"{error.message}. {known[name]['description']}") from None
     # To JSON Schema, 5.0 is a whole number.
     return {name: int(value) if isinstance(value, float) else value for name, value in given.items()}
+
+
+def _unquoted(value: object, schema: Mapping[str, Any]) -> object:
+    """Many models write every argument as a string: "3" for 3, '["Lea"]' or just "Lea" for a list."""
+    if not isinstance(value, str) or schema.get("type", "string") == "string":
+        return value
+    spelled = value.strip()
+    if schema["type"] == "array" and not spelled.startswith("[") and spelled != "null":
+        return [value]
+    try:
+        return json.loads(spelled.lower() if schema["type"] == "boolean" else spelled)
+    except (ValueError, RecursionError):
+        return value
 
 
 def allowed_path(path: str, folders: Sequence[Path]) -> Path:

@@ -23,7 +23,7 @@ State = Literal["ok", "pending", "failed"]
 _COLOURS = {"ok": "green", "pending": "yellow", "failed": "red"}
 _PROBE = "Does the model work?"
 # Whatever in an address may hold a password: the user's part, and the query.
-_SECRET = re.compile(r"(?<=://)(?:[^/?]*|[^=]*)(?=@)|(?<=\?).+")
+_SECRET = re.compile(r"\A((?>.*?://))(?:[^/?]*|[^=]*)(?=@)|(?<=\?).+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +155,7 @@ def _attempt(name: str, check: Callable[[], str]) -> Check:
 
 
 def _without_secrets(value: object) -> object:
-    return _SECRET.sub("***", value) if isinstance(value, str) and "://" in value else value
+    return _SECRET.sub(r"\1***", value) if isinstance(value, str) and "://" in value else value
 
 
 def _lines(diagnosis: Diagnosis) -> Iterator[str]:

@@ -48,6 +48,6 @@ def _text_of(file: str) -> str:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{file} is over {MAX_BYTES // 2**20} MB, the limit for a slice. Use another tool.")
-    if not (encoding := encoding_of(data[:4096])):
+    if not (encoding := encoding_of(data)):
         raise InvalidInput(f"{file} is not a text file. Check the path.")
     return "".join(decoded([data], encoding))

@@ -32,6 +32,8 @@ _fact = arguments.together(
 @click.argument("path", required=False, type=click.Path(exists=True, allow_dash=True))
 @_conversation
 @click.option("--since", metavar="TIME", help="Leave out what was said before then.")
+@click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251, if it is detected wrongly.")
+@click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024.")
 @click.option("--dry-run", is_flag=True, help="Count what would be added, and store nothing.")
 @click.option("--watch", is_flag=True, help="Keep importing what changes, until interrupted.")
 def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: Any) -> None:

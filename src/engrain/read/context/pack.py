@@ -27,7 +27,7 @@ _MISSES = 5
 
 # What two lines may differ in and still say the same. Any other word or sign might turn the meaning.
 _FILLERS = frozenset({"a", "an", "the", "oh", "um", "hey", "btw", "fyi", "lol", "haha", "please", "actually", "just"})
-_PAUSES = re.compile(r"[.,;!…]+(?!\S)|[。，！]")
+_PAUSES = re.compile(r"(?<![.,;!…])[.,;!…]++(?!\S)|[。，！]")
 
 
 def candidates_for(max_tokens: int) -> int:

@@ -23,7 +23,7 @@ _EACH_STEP = 0.7
 _NODES_A_STEP = 16
 _ROWS_AT_A_NODE = 50
 _QUERY_WORDS, _NAME_WORDS = 40, 4
-_AROUND_A_NAME = re.compile(r"^[\"'“‘(\[]+|(?:['’]s)?[\"'”’)\],.;:!?]*$")
+_AROUND_A_NAME = re.compile(r"^[\"'“‘(\[]+|(?:['’]s)?[\"'”’)\],.;:!?]{0,20}$")
 
 
 class _Trail(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request
 from starlette.background import BackgroundTask
@@ -38,6 +38,8 @@ class Ingest(Body):
     embed: bool | None = None
     since: str | None = None
     dry_run: bool | None = None
+    encoding: str | None = None
+    day_first: bool | None = None
 
 
 @routes.post("/ingest")
@@ -59,6 +61,8 @@ async def upload(
     request: Request,
     name: Annotated[str, Query(description="The file's name.")] = "upload",
     into: Annotated[Literal["memory", "wiki"], Query(description="Chats and exports, or a document.")] = "memory",
+    encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
+    day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
 ) -> Response:
     """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
     name = inputs.name(name, "name")
@@ -69,7 +73,7 @@ async def upload(
     def work(progress: Progress) -> Ingested | Compiled:
         if into == "wiki":
             return _compiled(memory, name, path)
-        return _ingested(memory, path, progress, other_scopes=caller.sees_all)
+        return _ingested(memory, path, progress, other_scopes=caller.sees_all, encoding=encoding, day_first=day_first)
 
     try:
         await _save(request, path)
@@ -137,11 +141,11 @@ async def _save(request: Request, path: Path) -> None:
         raise InvalidInput("The upload is empty. Send the file's bytes as the body.")
 
 
-def _ingested(memory: Memory, path: Path, progress: Progress, *, other_scopes: bool) -> Ingested:
+def _ingested(memory: Memory, path: Path, progress: Progress, **options: Any) -> Ingested:
     """Its problems and passages name the file as the caller knows it."""
     folder = f"{path.parent}{os.sep}"
     try:
-        result = memory.ingest(path, progress=progress, other_scopes=other_scopes, known_as=path.name)
+        result = memory.ingest(path, progress=progress, known_as=path.name, **options)
     except InvalidInput as error:
         raise InvalidInput(str(error).replace(folder, "")) from error
     return replace(result, problems=tuple(problem.replace(folder, "") for problem in result.problems))

@@ -11,11 +11,11 @@ import sys
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -49,7 +49,7 @@ _OWN_ENDING = re.compile(r"([-.](wal|shm|journal|drafts|[\w-]*lock[\w-]*))?")
 _NOT_THE_USERS = re.compile(r"(^|/)(\.[^/.]|node_modules(/|$)|__MACOSX(/|$))")
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class File:
     """Bytes that can be read more than once."""
 
@@ -71,6 +71,11 @@ class File:
     position: int = 0
     fault: str | None = None
     """Why it could not be read to its end."""
+    given_encoding: str | None = None
+    damaged_line: int | None = None
+    """The first line with bytes that its encoding does not have."""
+    neighbours: Mapping[PurePath, "File"] = field(default_factory=dict, repr=False)
+    """The files of the folder or archive that it was found in, by name."""
 
     @property
     def path(self) -> Path | None:
@@ -95,10 +100,25 @@ class File:
                 break
         return start
 
+    @cached_property
+    def encoding(self) -> str | None:
+        """`None` if it is not text."""
+        return self.given_encoding or encoding_of(self.chunks())
+
     def text(self) -> Iterator[str]:
         """In pieces, with every kind of line end as a line feed. Nothing, if it is not text."""
-        encoding = encoding_of(self.start)
-        return decoded(self.chunks(), encoding) if encoding else iter(())
+        try:
+            yield from decoded(self.chunks(), self.encoding, self._note_damage) if self.encoding else ()
+        except UnicodeError as error:
+            self.fault = f"It cannot be read as {self.encoding} ({error}). Name another encoding."
+
+    def _note_damage(self, line: int) -> None:
+        self.damaged_line = self.damaged_line or line
+
+    def release(self) -> None:
+        """Drops what was read to tell its format, which would add up over the files of a large folder."""
+        for name in ("start", "head"):
+            vars(self).pop(name, None)
 
     @cached_property
     def head(self) -> str:
@@ -122,7 +142,7 @@ def located(path: str | os.PathLike[str], *, store: str = "") -> Iterator[list[F
                 stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
                 files = [stack.enter_context(_spooled("standard input", stream))]
             elif place.is_dir():
-                files = list(_under(place, store))
+                files = _together(_under(place, store))
             elif place.is_file():
                 files = [_on_disk(str(place), str(place.resolve()), place.stat(), chosen=True)]
             else:
@@ -188,14 +208,18 @@ class _Unpacking:
                 yield self._too_large(file)
                 return
             self._left -= total
-            for member in sorted(members, key=lambda member: member.filename):
-                inner = File(
-                    name=f"{file.name}/{member.filename}",
+            held = (
+                File(
+                    name=f"{file.name}/{_name_of(member)}",
                     size=member.file_size,
                     opener=partial(archive.open, member),
                     chosen=file.chosen and len(members) == 1,
                     weight=file.weight * member.file_size / total,
+                    given_encoding=file.given_encoding,
                 )
+                for member in sorted(members, key=lambda member: member.filename)
+            )
+            for inner in _together(held):
                 yield from self.contents(inner, depth + 1)
 
     def _too_large(self, file: File) -> File:
@@ -204,6 +228,22 @@ class _Unpacking:
             f"It expands past {self._limit / 2**20:,.0f} MB, the limit for an archive of its size. "
             "If you trust it, unpack it and import the result.",
         )
+
+
+def _together(files: Iterable[File]) -> list[File]:
+    listed = list(files)
+    by_name = {PurePath(file.name): file for file in listed}
+    for file in listed:
+        file.neighbours = by_name
+    return listed
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """Slack and macOS write names in UTF-8 without saying so, which `zipfile` then takes for code page 437."""
+    try:
+        return member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
 
 
 def _refused(file: File, reason: str) -> File:

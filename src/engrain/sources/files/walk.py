@@ -94,7 +94,7 @@ def _is_file(entry: os.DirEntry[str] | None) -> bool:
 def _rules_in(file: Path) -> _Rules:
     data = file.read_bytes()
     patterns: list[Any] = []
-    for line in "".join(decoded([data], encoding_of(data[:4096]) or "utf-8-sig")).split("\n"):
+    for line in "".join(decoded([data], encoding_of(data) or "utf-8-sig")).split("\n"):
         try:
             patterns += GitIgnoreSpec.from_lines([line]).patterns
         except ValueError:

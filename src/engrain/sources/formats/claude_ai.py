@@ -3,21 +3,37 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from pathlib import PurePath
 from typing import Any
 
+from engrain.sources.files.open import File
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Item, Said, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
-from engrain.sources.formats.transcripts import Wrappers, joined, live_branch, texts
+from engrain.sources.formats.transcripts import Wrappers, joined, live_branch, texts, why_no_text
 
 NAME = "claude.ai"
 
-_ROLES = {"human": "user", "assistant": "assistant"}
+ONLY_LINKS = (
+    "It is the manifest of a Claude.ai export, and holds only links. Open each link in a browser where you are "
+    "signed in to Claude, and import the zip files that they download. The chats are in the one named conversations."
+)
+
+_LONGEST_MANIFEST = 2**16
 _REASONING = Wrappers("antThinking")
 
 
 def recognises(value: dict[str, Any]) -> bool:
     return "uuid" in value and "chat_messages" in value
+
+
+def is_manifest(file: File) -> bool:
+    """Whether it is the list of downloads that an export now begins as. Its layout is not published."""
+    head = file.head
+    if not head.startswith("{") or file.size > _LONGEST_MANIFEST or '"chat_messages"' in head:
+        return False
+    named = PurePath(file.name).name.startswith("manifest") and "https:" in head and ".zip" in head
+    return named or ('"export_url"' in head and '"data_files"' in head)
 
 
 def read(entries: Callable[[], Entries]) -> Iterator[Item]:
@@ -30,17 +46,23 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             yield from _conversation(entry.value, entry.place)
 
 
-def _conversation(chat: dict[str, Any], place: str) -> Iterator[Said]:
+def _conversation(chat: dict[str, Any], place: str) -> Iterator[Item]:
     session, at = string(chat["uuid"]), chat.get("created_at")
     metadata = origin(NAME, title=chat.get("name"))
-    for message in _live(chat):
+    place, live = f"{place}, conversation {session}", _live(chat)
+    yield from [Skipped.BRANCH] * (len(sequence(chat["chat_messages"])) - len(live))
+    for message in live:
         at = message.get("created_at") or at
-        role = _ROLES.get(keyword(message.get("sender")))
         # "text" runs reasoning and tool notices together with the reply, so it serves only where there are no blocks.
-        text = joined(texts(message.get("content") or message.get("text")))
-        if role and (text := _REASONING.removed(text)):
+        content = message.get("content") or message.get("text")
+        attached = bool(message.get("attachments") or message.get("files"))
+        if not (role := keyword(message.get("sender"))):
+            yield Unreadable(place, 'One of its messages has no "sender".')
+        elif text := _REASONING.removed(joined(texts(content))):
             fields = {"role": role, "content": text, "id": message.get("uuid"), "session": session, "at": at}
-            yield Said(f"{place}, conversation {session}", fields | {"metadata": metadata})
+            yield Said(place, fields | {"metadata": metadata})
+        else:
+            yield Skipped.MEDIA if attached else why_no_text(content)
 
 
 def _live(chat: dict[str, Any]) -> list[dict[str, Any]]:
@@ -53,6 +75,7 @@ def _live(chat: dict[str, Any]) -> list[dict[str, Any]]:
         parents[key] = string(message.get("parent_message_uuid")) or before
         with suppress(ValueError, OverflowError, OSError):
             times[key] = datetime.fromisoformat(string(message.get("created_at"))).timestamp()
-    if "" in by_id or not any(string(message.get("parent_message_uuid")) in by_id for message in messages):
+    unlinked = "" in by_id or len(by_id) < len(messages)
+    if unlinked or not any(string(message.get("parent_message_uuid")) in by_id for message in messages):
         return messages
     return [by_id[key] for key in live_branch(parents, times, string(chat.get("current_leaf_message_uuid")))]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from engrain.sources.formats.items import Item, Said, Unreadable, mapping, origin, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, texts
 
@@ -34,14 +34,27 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
         line = mapping(entry.value)
         if line.get("type") == "session_meta" and not about:
             about = mapping(line.get("payload"))
-            if "subagent" in mapping(about.get("source")):
-                return  # Its "user" is another agent.
+        if "subagent" in mapping(about.get("source")):
+            yield Skipped.SUBAGENT  # Its "user" is another agent.
+            continue
         role, blocks = _event(line)
         if not role:
             role, blocks = _model_input(line, with_events)
         if text := joined(map(typed, blocks) if role == "user" else blocks):
             fields = {"role": role, "content": text, "session": about.get("id"), "at": line.get("timestamp")}
             yield Said(entry.place, fields | {"metadata": origin(NAME, cwd=about.get("cwd"))})
+        else:
+            yield _why_not(line, with_events)
+
+
+def _why_not(line: dict[str, Any], with_events: set[str]) -> Skipped:
+    item = mapping(line.get("payload"))
+    if line.get("type") != "response_item":
+        return Skipped.PROGRAM
+    if item.get("type") != "message":
+        return Skipped.TOOLS
+    is_told = string(item.get("role")) in with_events and any(map(typed, texts(item.get("content"))))
+    return Skipped.REPEAT if is_told else Skipped.PROGRAM
 
 
 def _roles_with_events(entries: Entries) -> set[str]:

@@ -19,13 +19,17 @@ from engrain.sources.formats import (
     messages_text,
     openclaw_database,
     pi,
+    slack,
+    telegram,
+    telegram_html,
+    whatsapp,
 )
 from engrain.sources.formats.items import Item, Reading, Unreadable, mapping, sequence
 from engrain.sources.formats.json_stream import Entries, entries
 from engrain.sources.notes.read import MARKDOWN, has_role
 
 _SAMPLE_ENTRIES = 200
-_JSON_START = re.compile(r'^\s*(\{\s*(["\'}]|//|\w+:)|\[\s*([\[\]{]|//))', re.MULTILINE)
+_JSON_START = re.compile(r'^[^\S\n]*+(\{\s*(["\'}]|//|\w+:)|\[\s*([\[\]{]|//))', re.MULTILINE)
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.|$)", re.IGNORECASE)
 
 
@@ -38,7 +42,7 @@ class JsonFormat(Protocol):
     def read(self, entries: Callable[[], Entries]) -> Iterator[Item]: ...
 
 
-_JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex, pi, mem0, mcp_memory)
+_JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex, pi, mem0, mcp_memory, telegram)
 
 
 def recognise(file: File) -> Reading | None:
@@ -72,6 +76,8 @@ def _json(file: File) -> Reading | None:
             continue
         values += 1
         value = mapping(next(iter(sequence(entry.value)), entry.value))
+        if slack.recognises(value):
+            return slack.reading(file, stream)
         if known := next((one for one in _JSON_FORMATS if one.recognises(value)), None):
             return Reading(known.NAME, partial(known.read, stream))
         if (messages := messages + is_message(value)) == 10:
@@ -85,6 +91,9 @@ def _json(file: File) -> Reading | None:
 
 _ATTEMPTS: tuple[Callable[[File], Reading | None], ...] = (
     openclaw_database.recognise,
+    telegram.recognise_account,
+    telegram_html.recognise,
+    whatsapp.recognise,
     _clean_json,
     messages_csv.recognise,
     messages_text.recognise,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from engrain.sources.formats.items import mapping, string
+from engrain.sources.formats.items import mapping, sequence, string
 
 # In order of preference, and as `plain` spells them.
 _SYNONYMS = {
@@ -29,6 +29,19 @@ LISTS = frozenset(
 )
 """Keys under which an object holds its messages."""
 
+LEVEL_KEYS = frozenset(["level", "levelname", "loglevel", "lvl", "severity"])
+LOG_LEVELS = frozenset(
+    "trace debug info notice warn warning error err severe critical crit fatal verbose".split()  # noqa: SIM905
+)
+"""A log has these where a chat has speakers."""
+
+# Parts of one line of text, as Telegram marks them up. Other parts are paragraphs, or are not speech.
+_STYLES = (
+    "plain bold italic underline strikethrough spoiler code pre blockquote link textlink mention mentionname hashtag "
+    "cashtag botcommand email phone bankcard customemoji"
+)
+_INLINE = frozenset(_STYLES.split())
+
 ROLES = {
     **dict.fromkeys(["user", "human", "customer", "you", "me"], "user"),
     **dict.fromkeys(["assistant", "ai", "bot", "model", "agent", "gpt", "chatgpt"], "assistant"),
@@ -40,7 +53,7 @@ ROLES = {
 @lru_cache(maxsize=1024)
 def plain(key: str) -> str:
     """Without case, spacing, punctuation or a note in brackets: "Sent At (UTC)" is "sentat"."""
-    return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", key[:100]).casefold())
+    return re.sub(r"\([^()]*\)|[\W_]", "", unicodedata.normalize("NFKC", key[:100]).casefold())
 
 
 def keyword(value: object) -> str:
@@ -57,6 +70,12 @@ def speaker(label: str) -> dict[str, str]:
     return {"role": role} if role else {"role": "user", "name": label}
 
 
+def is_log_level(label: str) -> bool:
+    """Whether a speaker's label is, or has in it, the level of a log's line: "INFO", "app.ERROR", "[main] WARN"."""
+    words = re.findall(r"[A-Za-z]+", label)
+    return plain(label) in LOG_LEVELS or any(word.isupper() and word.lower() in LOG_LEVELS for word in words)
+
+
 def known(given: Mapping[str, Any]) -> dict[str, Any]:
     """The values that have a meaning, under our names for them."""
     spelled = {plain(key): value for key, value in given.items()}
@@ -70,6 +89,11 @@ def known(given: Mapping[str, Any]) -> dict[str, Any]:
     if any(spelled.get(key) for key in _CALLS):
         found.setdefault("content", "")
     return found
+
+
+def run_together(parts: object) -> str:
+    """Text that is given whole, or as a list of its plain and styled stretches."""
+    return string(parts) + "".join(string(part) or string(mapping(part).get("text")) for part in sequence(parts))
 
 
 def message(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,4 +120,6 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
             found[key] = whole[1]
     if type(found.get("content")) in (int, float):
         found["content"] = str(found["content"])
+    elif any(keyword(part.get("type")) in _INLINE for part in map(mapping, sequence(found.get("content")))):
+        found["content"] = run_together(found["content"])
     return found

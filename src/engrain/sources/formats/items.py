@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 
@@ -25,6 +26,25 @@ class Unreadable(NamedTuple):
     reason: str
 
 
+class Skipped(StrEnum):
+    """An entry that is left out on purpose. Its value is the reason, as reports give it."""
+
+    KNOWN = "already stored or erased"
+    UNCHANGED = "in unchanged files"
+    EARLY = "too early"
+    EMPTY = "empty"
+    HEADING = "titles and headers"
+    TOOLS = "tool use and reasoning"
+    PROGRAM = "written by the program"
+    SUBAGENT = "from subagents"
+    REPEAT = "told twice"
+    BRANCH = "edited or retried away"
+    PRIVATE = "marked do not remember"
+    NOTICE = "notices"
+    MEDIA = "media and attachments"
+    DELETED = "deleted"
+
+
 class Remembered(NamedTuple):
     """A fact that another memory held, not yet checked."""
 
@@ -41,7 +61,8 @@ class Remembered(NamedTuple):
     triple: tuple[str, str, str] | None = None
 
 
-Item = Said | Remembered | Unreadable
+Item = Said | Remembered | Skipped | Unreadable
+"""A reader gives exactly one for each entry of its file."""
 
 
 class Reading(NamedTuple):
@@ -50,6 +71,10 @@ class Reading(NamedTuple):
     format: str
     items: Callable[[], Iterator[Item]]
     """Starts from the top at each call, so that a later line can settle an earlier one."""
+    in_order: bool = False
+    """Whether its messages are sure to stand in the order of their times."""
+    remark: str | None = None
+    """What the user should know about how it was read."""
 
 
 def mapping(value: object) -> dict[str, Any]:

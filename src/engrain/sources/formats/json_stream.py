@@ -5,7 +5,7 @@ The standard decoder parses each entry. Streaming parsers were passed over: they
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ MAX_ENTRY = 32_000_000
 _HELD = 4_000_000  # Characters of an object that are held back to learn the fields that follow its list.
 _LONGEST_TOKEN = 16  # A fault this near the end of the buffer may be only a value that has not all arrived.
 _LOOKBACK = 1_000
+_DEEPEST = 8
 _DECODER = json.JSONDecoder(strict=False)
 _BLANK = re.compile(r"(?:[\s,\ufeff\x1a]+|(?://|#|```)[^\n]*\n)*+")
 _LINE_END = re.compile(r"\n")
@@ -60,6 +61,35 @@ def entries(pieces: Iterable[str]) -> Entries:
                 scanner.skip_to(_LINE_END)
 
 
+def nested_entries(pieces: Iterable[str], within: Container[str], key: str) -> Entries:
+    """The items of each list called `key` in one document, going down only through the members named in `within`."""
+    scanner = _Scanner(iter(pieces))
+    try:
+        yield from _descend(scanner, within, key, _DEEPEST)
+        if scanner.peek():
+            raise _Broken("More follows the end of the document. Give each document a file of its own.")
+    except _Broken as error:
+        yield Unreadable(f"line {scanner.line} and all after it", str(error))
+
+
+def _descend(scanner: "_Scanner", within: Container[str], key: str, depth: int) -> Entries:
+    opening = scanner.peek()
+    if opening not in ("[", "{") or not depth:
+        scanner.value()
+        return
+    fields: dict[str, Any] = {}
+    scanner.advance(1)
+    while scanner.peek() != ("]" if opening == "[" else "}"):
+        name = scanner.key() if opening == "{" else None
+        if scanner.peek() == "[" and name == key:
+            yield from _items(scanner, fields)
+        elif name is None or name in within:
+            yield from _descend(scanner, within, key, depth - 1)
+        else:
+            fields[name] = scanner.value()
+    scanner.advance(1)
+
+
 def _items(scanner: "_Scanner", around: dict[str, Any]) -> Entries:
     scanner.advance(1)
     while (first := scanner.peek()) != "]":
@@ -85,7 +115,7 @@ def _members(scanner: "_Scanner") -> Entries:
     try:
         while scanner.peek() != "}":
             key = scanner.key()
-            if scanner.peek() != "[" or plain(key) not in LISTS or has_list:
+            if scanner.peek() != "[" or plain(key) not in LISTS:
                 value = scanner.value()
                 if scanner.offset - start <= MAX_ENTRY:
                     fields[key] = value

@@ -4,12 +4,13 @@ import csv
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from engrain.sources.files.decoding import MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
-from engrain.sources.formats.items import Item, Reading, Said, Unreadable
+from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
@@ -30,7 +31,8 @@ def recognise(file: File) -> Reading | None:
             found = set(map(fields.field_of, names))
             says_who = bool(found & {"role", "name"})
             is_table = len(found - {None}) > 1 or (not number and ":" not in line and (names[1:] or line.isalpha()))
-            if "content" in found and (says_who or (file.chosen and is_table)):
+            is_log = "role" not in found and not fields.LEVEL_KEYS.isdisjoint(map(fields.plain, names))
+            if "content" in found and not is_log and (says_who or (file.chosen and is_table)):
                 return Reading("csv", partial(_read, file, _Header(number, delimiter, names)))
     return None
 
@@ -45,9 +47,8 @@ def _read(file: File, header: _Header) -> Iterator[Item]:
     # The limit is the process's own, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     feed = _Feed(lines(file.text()))
-    next(line for line in feed if line.strip())
-    for _ in range(header.line):
-        next(feed)
+    above = [*islice(filter(str.strip, feed), 1), *islice(feed, header.line)][:-1]
+    yield from (Skipped.HEADING for line in above if line.strip(f" \n{header.delimiter}"))
     rows = csv.reader(feed, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
         place = f"line {feed.begin_row()}"
@@ -60,7 +61,11 @@ def _read(file: File, header: _Header) -> Iterator[Item]:
                 place += f" and the {len(feed.row) - 1:,} after it"
             yield Unreadable(place, 'Its quotes do not pair up, or it is cut off. Write a quote inside a cell as "".')
             continue
-        if any(cell.strip("-:`") for cell in cells) and cells != header.names:
+        if not any(cells):
+            continue
+        if cells == header.names or not any(cell.strip("-:`") for cell in cells):
+            yield Skipped.HEADING
+        else:
             yield _row(place, header, cells, ended=feed.row[-1].endswith("\n"))
 
 

@@ -13,17 +13,24 @@ _LEVELS = 3  # A list of conversations, each a list of sessions, each a list of 
 
 
 def recognises(value: dict[str, Any]) -> bool:
-    return any("content" in found for found in _samples(value))
+    return not _is_logged(value) and any("content" in found for found in _samples(value))
 
 
 def surely_recognises(value: dict[str, Any]) -> bool:
     """Much JSON has a "text" or a "message". Only a chat says who spoke."""
-    return (
+    return not _is_logged(value) and (
         any(
             "content" in found and (fields.keyword(found.get("role")) in fields.ROLES or {"name", "at"} <= found.keys())
             for found in _samples(value)
         )
         or fields.keyword(value.get("from")) in fields.ROLES
+    )
+
+
+def _is_logged(value: dict[str, Any]) -> bool:
+    levels = (level for key, level in value.items() if fields.plain(key) in fields.LEVEL_KEYS)
+    return "role" not in fields.known(value) and any(
+        type(level) is int or fields.keyword(level) in fields.LOG_LEVELS for level in levels
     )
 
 
@@ -70,10 +77,10 @@ def _heading(around: dict[str, Any]) -> tuple[Conversation | None, dict[str, Any
 def _list_in(value: object) -> list[Any] | None:
     if isinstance(value, list):
         return value
-    lists = (
+    lists = [
         held for key, held in mapping(value).items() if isinstance(held, list) and fields.plain(key) in fields.LISTS
-    )
-    return next(lists, None)
+    ]
+    return [item for held in lists for item in held] if lists else None
 
 
 def _samples(value: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Plain messages as "Name: text" lines, each with a time before or after the name if the file has them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
@@ -9,24 +9,34 @@ from typing import NamedTuple
 from engrain.sources.files.decoding import MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
-from engrain.sources.formats.items import Item, Reading, Said
+from engrain.sources.formats.clocks import DATE
+from engrain.sources.formats.items import Item, Reading, Said, Skipped
 
-_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?(?:Z|[+-]\d\d:?\d\d)?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?(?:Z|[+-]\d\d:?\d\d)?"
 _IN_A_NAME = r'[^\s:：*(){}\[\]<>=",;!?]'
-_TURN = re.compile(
-    rf"""\u200e?(?: \[(?P<bracketed>[^\]\n]{{4,50}})\] | (?P<bare>{_DATE}(?:[,T ]\s?{_CLOCK})?) )? (?:\s[-–])? \s{{0,4}}
-    (?P<bold>\*\*)? (?P<label>(?:[^\W\d_]|[+@~]){_IN_A_NAME}{{0,30}}(?:\ {_IN_A_NAME}{{1,30}}){{0,3}})
+_STAMP = re.compile(
+    rf"\u200e?(?:\[(?P<bracketed>[^\]\n]{{4,50}})\]|(?P<bare>{DATE}(?:[,T ]\s?{_CLOCK})?))(?P<dash>\s[-–])?"
+)
+_SPEAKER = re.compile(
+    rf"""\s{{0,4}} (?P<bold>\*\*)? (?P<label>(?:[^\W\d_]|[+@~]){_IN_A_NAME}{{0,30}}(?:\ {_IN_A_NAME}{{1,30}}){{0,3}})
     (?:\ [(\[](?P<after>[^)\]\n]{{1,50}})[)\]])? (?:\*\*)? \ ?(?: :(?(bold)(?:\*\*)?)(?=\s|$) | ： )""",
     re.VERBOSE,
 )
-_NOTICE = re.compile(rf"\u200e?\[?{_DATE},?\s{_CLOCK}(\]| -) ")
-_HAS_DATE = re.compile(rf"{_DATE}|\d{{4}}")
+# After a date and a time, whatever stands before the colon is a name.
+_ANY_SPEAKER = re.compile(r"\s{1,4}(?P<label>[^\s:][^:\n]{0,79}):(?=\s|$)(?P<after>)")
+_HAS_DATE = re.compile(rf"{DATE}|\d{{4}}")
+_HAS_CLOCK = re.compile(r"\d:\d\d")
+_SETTING_KEY = re.compile(r"[a-z][a-z\d_.-]*|[A-Z\d]+_[A-Z\d_]*")
+_SETTING_VALUE = re.compile(r"""\A(?:true|false|null)\Z|\A["'\[{|>]|[\d/=_@]""")
 _TITLE_LINES = 8
 _SAMPLE_TURNS = 40
 # Labels that head a transcript and are nobody's name.
 _HEADINGS = frozenset(
     "title subject topic date time created updated exported exportedon generated participants source link url".split()  # noqa: SIM905
+)
+# Labels of forms, mail and settings. One among a chat's speakers is no sign, but many are.
+_FIELDS = _HEADINGS | frozenset(
+    "name version description author from to cc email phone address status type id host port path value".split()  # noqa: SIM905
 )
 _ENDINGS = (".txt", ".log", ".gz", ".xz", ".zst", ".bz2")
 
@@ -35,6 +45,7 @@ class _Turn(NamedTuple):
     label: str
     at: str | None
     text: str
+    indented: bool
 
     @property
     def has_role(self) -> bool:
@@ -60,21 +71,60 @@ def _recognised(file: File, *, liberally: bool) -> Reading | None:
     if start is None:
         return None
     turns = [turn for turn in sample[start:] if turn][:_SAMPLE_TURNS]
+    if _is_log(turns):
+        return None
     if turns[0].at:
         return Reading("text", partial(_read, file, lambda turn: bool(turn.at)))
     if turns[0].has_role and any(turn.has_role and turn.label != turns[0].label for turn in turns):
         return Reading("text", partial(_read, file, lambda turn: turn.has_role))
+    if _is_settings(turns):
+        return None
     speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3)
     if speaks_again or (liberally and all(sample[start:])):
         return Reading("text", partial(_read, file, lambda turn: True))
     return None
 
 
+def _is_log(turns: Sequence[_Turn]) -> bool:
+    return 2 * sum(fields.is_log_level(turn.label) for turn in turns) >= len(turns)
+
+
+def _is_settings(turns: Sequence[_Turn]) -> bool:
+    """Whether the lines are keys and values, as in YAML, a form or the head of a mail."""
+
+    def is_setting(turn: _Turn) -> bool:
+        if turn.indented != turns[0].indented or fields.plain(turn.label) in _FIELDS:
+            return True
+        words = turn.text.split(maxsplit=2)
+        is_key = bool(_SETTING_KEY.fullmatch(turn.label)) and not turn.has_role
+        return len(words) < 2 and (is_key or bool(words and _SETTING_VALUE.search(words[0])))
+
+    return 2 * sum(map(is_setting, turns)) > len(turns)
+
+
+def _stamp(line: str) -> tuple[str | None, int]:
+    """The date that the line begins with, and where the rest begins."""
+    if not (found := _STAMP.match(line)):
+        return None, 0
+    stamp = found["bracketed"] or found["bare"]
+    return stamp if _HAS_DATE.search(stamp) else None, found.end()
+
+
+def _is_timed(line: str) -> bool:
+    """Whether the line begins as those of a chat program do, with a date and a time set off from the rest."""
+    found = _STAMP.match(line)
+    if not found or not (found["bracketed"] or found["dash"]):
+        return False
+    return bool(re.match(DATE, found[0].lstrip("\u200e[")) and _HAS_CLOCK.search(found[0]))
+
+
 def _turn(line: str) -> _Turn | None:
-    if not (found := _TURN.match(line)):
+    at, start = _stamp(line)
+    found = _SPEAKER.match(line, start) or (_ANY_SPEAKER.match(line, start) if _is_timed(line) else None)
+    if not found:
         return None
-    times = filter(None, found.group("bracketed", "bare", "after"))
-    return _Turn(found["label"], next(filter(_HAS_DATE.search, times), None), line[found.end() :])
+    after = found["after"] if _HAS_DATE.search(found["after"] or "") else None
+    return _Turn(found["label"].strip(), at or after, line[found.end() :], indented=line[0].isspace())
 
 
 def _is_heading(turn: _Turn) -> bool:
@@ -85,14 +135,18 @@ def _read(file: File, begins: Callable[[_Turn], bool]) -> Iterator[Item]:
     """Any other line continues the message above it."""
     current: tuple[int, _Turn] | None = None
     parts: list[str] = []
-    size, fenced = 0, False
+    size, fenced, in_notice = 0, False, False
     for number, line in enumerate(lines(file.text()), 1):
         turn = _turn(line if current else line.lstrip())
         if turn and (not begins(turn) or _is_heading(turn) or (fenced and not turn.at and not turn.has_role)):
             turn = None
-        if turn or _NOTICE.match(line):
+        if not (turn or current or in_notice or _is_timed(line)) and line.strip():
+            yield Skipped.HEADING
+        elif turn or _is_timed(line):
             if current:
                 yield _said(*current, parts)
+            if in_notice := not turn:
+                yield Skipped.NOTICE
             current, parts, size, fenced = (number, turn) if turn else None, [], 0, False
             line = turn.text if turn else ""
         fenced ^= line.count("```") % 2 == 1

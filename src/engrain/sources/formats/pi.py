@@ -5,18 +5,26 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Item, Said, Unreadable, mapping, origin, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
 from engrain.sources.formats.json_stream import Entries
-from engrain.sources.formats.transcripts import Wrappers, joined, texts
+from engrain.sources.formats.transcripts import Wrappers, joined, texts, why_no_text
 
 NAME = "pi/openclaw"
 
-_INJECTED = Wrappers("relevant-memories skill")
-# OpenClaw puts a channel's details before the user's words.
-_CHANNEL_DETAILS = re.compile(r"\A(?:\s*[^\n(]{1,80}\(untrusted[^\n)]{0,40}\):\n```json\n.*?\n```)+", re.DOTALL)
-_HEARTBEAT = "Read HEARTBEAT.md if it exists"
+_INJECTED = Wrappers("relevant-memories skill active_memory_plugin")
+_INTERNAL = ("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
+_MARK = "⟦openclaw:ctx⟧"
+_TRAILING_CONTEXT = re.compile(f"^Context: {_MARK}$", re.MULTILINE)
+# The heading of a channel's details, as earlier releases wrote it.
+_UNTRUSTED = re.compile(r"[^(]{1,120}\(untrusted[^)]{0,40}\):")
+_TIME_STAMP = re.compile(r"\A\[[A-Za-z]{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] *")
+_REPLY_TAG = re.compile(r"\[\[ {0,4}reply_to[^\]\n]{0,200}\]\]")
+# How the prompts begin that OpenClaw sends by itself, in the user's role.
+_OWN_PROMPTS = (
+    "[OpenClaw ", "[Subagent Context]", "[Subagent Task]", "[cron:", "[Inter-session message]", "[System Message]",
+    "Read HEARTBEAT.md if it exists", "A new session was started via /new", "Pre-compaction memory flush",
+)  # fmt: skip
 _SILENCE = ("NO_REPLY", "HEARTBEAT_OK")
-_NOT_A_PERSON = ("inter_session", "internal_system")
 
 
 def recognises(value: dict[str, Any]) -> bool:
@@ -32,28 +40,53 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             yield entry
         elif (event := mapping(entry.value)).get("type") == "session":
             header = event
+            yield Skipped.HEADING
         else:
-            yield from said(event, header, entry.place)
+            yield item_of(event, header, entry.place)
 
 
-def said(event: dict[str, Any], header: dict[str, Any], place: str) -> Iterator[Said]:
+def item_of(event: dict[str, Any], header: dict[str, Any], place: str) -> Item:
     message = mapping(event.get("message"))
-    if keyword(event.get("type")) == "message" and (text := _text(message)):
-        fields = {
-            "role": message["role"],
-            "content": text,
-            "id": event.get("id"),
-            "session": header.get("id"),
-            "at": event.get("timestamp") or message.get("timestamp"),
-            "metadata": origin(NAME, cwd=header.get("cwd")),
-        }
-        yield Said(place, fields)
+    text = _text(message) if keyword(event.get("type")) == "message" else Skipped.PROGRAM
+    if isinstance(text, Skipped):
+        return text
+    fields = {
+        "role": message["role"],
+        "content": text,
+        "name": string(mapping(message.get("__openclaw")).get("senderName")),
+        "id": event.get("id"),
+        "session": header.get("id"),
+        "at": event.get("timestamp") or message.get("timestamp"),
+        "metadata": origin(NAME, cwd=header.get("cwd")),
+    }
+    return Said(place, fields)
 
 
-def _text(message: dict[str, Any]) -> str:
-    text = joined(texts(message.get("content")))
-    if message.get("role") == "assistant":
-        return "" if text in _SILENCE else text
-    if message.get("role") != "user" or string(mapping(message.get("provenance")).get("kind")) in _NOT_A_PERSON:
-        return ""
-    return "" if text.startswith(_HEARTBEAT) else _CHANNEL_DETAILS.sub("", _INJECTED.removed(text)).strip()
+def _text(message: dict[str, Any]) -> str | Skipped:
+    content, role = message.get("content"), message.get("role")
+    if role not in ("user", "assistant"):
+        return Skipped.TOOLS if role in ("toolResult", "bashExecution") else Skipped.PROGRAM
+    if mapping(message.get("provenance")).get("kind") not in (None, "external_user"):
+        return Skipped.PROGRAM
+    text = joined(texts(content))
+    text = _typed(text) if role == "user" else _REPLY_TAG.sub("", text).strip()
+    if text in _SILENCE or (role == "user" and text.startswith(_OWN_PROMPTS)):
+        return Skipped.PROGRAM
+    return text or why_no_text(content)
+
+
+def _typed(prompt: str) -> str:
+    """The prompt without the time, the sender's details and the quoted history that OpenClaw adds to it."""
+    first, *fenced = prompt.split(_INTERNAL[0])
+    text = first + "".join(part.partition(_INTERNAL[1])[2] for part in fenced)
+    text = _TRAILING_CONTEXT.split(_INJECTED.removed(text), 1)[0]
+    kept = []
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if not (line.rstrip().endswith(_MARK) or _UNTRUSTED.fullmatch(line)):
+            kept.append(line)
+        elif opening := next(lines, ""):
+            # Fenced JSON follows the heading, or else lines up to a blank one.
+            closing = "```" if opening == "```json" else ""
+            next((inner for inner in lines if inner == closing), None)
+    return _TIME_STAMP.sub("", "\n".join(kept).strip())

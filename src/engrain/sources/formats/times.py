@@ -8,6 +8,7 @@ from functools import cached_property
 
 from engrain import inputs
 from engrain.errors import InvalidInput
+from engrain.sources.formats import clocks
 
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?(e\+?\d\d)?", re.IGNORECASE)
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/])")
@@ -28,9 +29,21 @@ _LONGEST = 100
 
 
 class Times:
-    """The times of one file. `everywhere` gives them all, and is called only if one is ambiguous."""
+    """The times of one file. `everywhere` gives them all, and is called only if one is ambiguous.
 
-    def __init__(self, zone: tzinfo, everywhere: Callable[[], Iterable[object]]) -> None:
+    `day_first` is the user's own word on that. `in_order` says that the times never go back.
+    """
+
+    def __init__(
+        self,
+        zone: tzinfo,
+        everywhere: Callable[[], Iterable[object]],
+        *,
+        day_first: bool | None = None,
+        in_order: bool = False,
+    ) -> None:
+        self._day_first = day_first
+        self._in_order = in_order
         self._zone = zone
         self._everywhere = everywhere
 
@@ -60,13 +73,15 @@ class Times:
     def _spelled(self, text: str) -> datetime | None:
         from dateutil import parser
 
-        text = _YEAR_FIRST.sub(r"\1-\2-\3 ", _NOISE.sub(" ", text))
+        text = _YEAR_FIRST.sub(r"\1-\2-\3 ", _NOISE.sub(" ", clocks.standard(text)))
         if found := _DAY_AND_MONTH.search(text):
             day, month = (found[1], found[3]) if self._is_day_first(found) else (found[3], found[1])
             year = int(found[4]) + (0 if len(found[4]) == 4 else 2000 if int(found[4]) < 70 else 1900)
             text = f"{year:04}-{month:0>2}-{day:0>2} {text[: found.start()]} {text[found.end() :]}"
         elif not re.search(r"\d{4}|[^\W\d]{3}", text) or _NUMBER.fullmatch(text):
             return None
+        if moment := _iso(" ".join(text.split())):
+            return moment
         with suppress(ValueError, ArithmeticError):
             one, other = (parser.parse(text, default=default, tzinfos=_zone_named) for default in _DEFAULTS)
             return one if one == other else None
@@ -76,25 +91,32 @@ class Times:
         first, second = int(found[1]), int(found[3])
         if max(first, second) > 12 or first == second:
             return first >= second
+        if self._day_first is not None:
+            return self._day_first
         if len(self._orders) == 1:
             return True in self._orders
         if found[2] == "." and not self._orders:
             return True  # Wherever dates are written with dots, the day comes first.
         raise InvalidInput(
             f"The date {found[0]} is ambiguous: the file does not show whether the day or the month comes first. "
-            "Write dates like 2025-06-12."
+            "Say which with --day-first or --month-first (day_first), or write dates like 2025-06-12."
         )
 
     @cached_property
     def _orders(self) -> set[bool]:
-        """Whether the day comes first, in each date that can be read only one way."""
-        orders = set()
+        """Whether the day comes first, in each date that can be read only one way, or else by their order."""
+        orders, keeps_order, last = set(), {True, False}, (0, 0, 0)
         for value in self._everywhere():
-            if isinstance(value, str) and (found := _DAY_AND_MONTH.search(value[:_LONGEST])):
-                first, second = int(found[1]), int(found[3])
+            if isinstance(value, str) and (found := _DAY_AND_MONTH.search(clocks.standard(value[:_LONGEST]))):
+                year, first, second = int(found[4]), int(found[1]), int(found[3])
                 if min(first, second) <= 12 < max(first, second) <= 31:
                     orders.add(first > second)
-        return orders
+                if (year, second, first) < (last[0], last[2], last[1]):
+                    keeps_order.discard(True)
+                if (year, first, second) < last:
+                    keeps_order.discard(False)
+                last = (year, first, second)
+        return keeps_order if self._in_order and not orders and len(keeps_order) == 1 else orders
 
 
 def _iso(text: str) -> datetime | None:

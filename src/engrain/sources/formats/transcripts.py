@@ -4,17 +4,28 @@ import re
 from collections.abc import Iterable, Mapping
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import mapping, sequence, string
+from engrain.sources.formats.items import Skipped, mapping, sequence, string
 
-_TEXT_BLOCKS = ("text", "inputtext", "outputtext")
+_TEXT_BLOCKS = ("text", "inputtext", "outputtext", "voicenote")
+_MEDIA_BLOCKS = ("image", "inputimage", "localimage", "document", "audio")
 
 
 def texts(content: object) -> list[str]:
     """The text blocks of a message. Reasoning, tool calls, their results and images are not among them."""
     if isinstance(content, str):
         return [content]
-    blocks = map(mapping, sequence(content))
+    blocks = ({"type": "text", "text": one} if isinstance(one, str) else mapping(one) for one in sequence(content))
     return [string(block.get("text")) for block in blocks if keyword(block.get("type")) in _TEXT_BLOCKS]
+
+
+def why_no_text(content: object) -> Skipped:
+    """The reason that nothing of a message is kept."""
+    if joined(texts(content)):
+        return Skipped.PROGRAM
+    kinds = {keyword(mapping(block).get("type")) for block in sequence(content)}.difference(_TEXT_BLOCKS)
+    if not kinds:
+        return Skipped.EMPTY
+    return Skipped.MEDIA if kinds.issubset(_MEDIA_BLOCKS) else Skipped.TOOLS
 
 
 def joined(parts: Iterable[str]) -> str:

@@ -190,7 +190,7 @@ def _edges(text: str, owner: str, *, named: bool = False) -> Iterator[Edge]:
 
 def _objects(text: str) -> list[str]:
     phrase = _PHRASE_END.split(text, maxsplit=1)[0]
-    names = (_name(part) for part in re.split(r",\s*(?:and\s+)?|\s+and\s+", phrase))
+    names = (_name(part) for part in re.split(r",\s*(?:and\s+)?|(?<!\s)\s+and\s+", phrase))
     return [name for name in names if name and not _VERB.match(f"{name} ") and not _NOT_SO.match(name)]
 
 

@@ -11,7 +11,6 @@ from pathlib import PurePath
 from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.settings import Settings
-from engrain.sources.files.decoding import encoding_of
 from engrain.sources.files.open import File
 from engrain.sources.formats.times import Times
 from engrain.sources.notes.facts import Role, Statement, role_of, statements
@@ -24,7 +23,7 @@ from engrain.write.facts.build import said_in
 MAX_NOTE_BYTES = 10 * 2**20
 MARKDOWN = (".md", ".markdown", ".mdx")
 
-_SUFFIXES = (*MARKDOWN, ".txt", ".text", ".rst")
+NOTE_SUFFIXES = (*MARKDOWN, ".txt", ".text", ".rst")
 _PASSAGE_TOKENS = 300
 _DAY = re.compile(r"(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _BULLET = re.compile(r"[ \t\xa0>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t\xa0]+)?")
@@ -33,9 +32,9 @@ _TOOL_OUTPUT = "tool-results"
 
 
 def may_be_note(file: File) -> bool:
-    if not file.path or not file.name.lower().endswith(_SUFFIXES):
+    if not file.path or not file.name.lower().endswith(NOTE_SUFFIXES):
         return False
-    return (file.chosen or file.path.parent.name != _TOOL_OUTPUT) and encoding_of(file.start) is not None
+    return (file.chosen or file.path.parent.name != _TOOL_OUTPUT) and file.encoding is not None
 
 
 def has_role(file: File) -> bool:

@@ -14,7 +14,7 @@ CUES = {
         "name": r"^(?:who|where)\b|\b(?:name|names|named|called|which)\b",
         "advice": r"\b(?:recommend(?:ations?)?|suggest(?:ions?)?|advice|advise|tips?|ideas?|options)\b"
         r"|\b(?:should|can|could|shall) (?:i|we)\b|\b(?:i|we) (?:should|could|can)\b|\bhow (?:do|would) (?:i|we)\b"
-        r"|\bwould you\b|\b(?:help|find) (?:me|us)\b|\b(?:best|good|great)\b.* (?:to|for|in)\b"
+        r"|\bwould you\b|\b(?:help|find) (?:me|us)\b|\b(?:best|good|great)\b.{0,200} (?:to|for|in)\b"
         r"|^(?:i|we) (?:need|want)\b|\blooking (?:for|to)\b|^(?:plan|pick|choose)\b",
         "own": r"\b(?:i|me|my|mine|we|our|us)\b",
         "possessive": r"\b(?:my|mine|our)\b|\b(?:did|have|had|was|were|am) (?:i|we)\b|\bw\w+ do (?:i|we)\b",

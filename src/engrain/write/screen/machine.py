@@ -74,7 +74,7 @@ _MARKS = {
 # Any other line that tells of a failure in a program's manner: with codes, addresses, brackets or identifiers.
 _FAILURE = r"""error|fail(?:ed|ure)|exception|denied|refused|rejected|timed\ out|i/o\ timeout|not\ found|killed
     |invalid|unknown\ |undefined|unable\ to|cannot|fatal|unexpected|unauthori[sz]ed|aborted|out\ of\ memory|no\ such"""
-_MANNER = r"""(?:code|status|errno|port|signal)(?:\ of|\ =|:)?\ -?\d | \d:\d{2,5}\b:? | \w_\w | [a-z]+\(\)
+_MANNER = r"""(?:code|status|errno|port|signal)(?:\ of|\ =|:)?\ -?\d | \d:\d{2,5}\b:? | \w_\w | [a-z]\(\)
     | \w\ ?=\ ?["A-Z] | [(\[][A-Z][a-z]+\ ?[A-Z][a-z]+[)\]] | ^[a-z][\w.-]*(?:\ error)?:\ [a-z\[] | \ \[[a-z]+\]\
     | 0x[0-9a-f]{4} | with\ \d+\ errors?$ | ":\ ?false"""
 _CODE = r"[;{(,:]$|^(?:#|//|\$ |-)| --\w|^\w+ = |\b(?:raise|throw|return|except|catch|def|if|const|import|log\w*)[ (.]"

@@ -1,0 +1,200 @@
+"""Each entry of a file is added, skipped for a reason, or reported as unreadable."""
+
+import csv
+import io
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import chats
+from support.chats import json_lines, said
+
+from engrain import InvalidInput
+
+TOOL_USE = [{"type": "tool_use", "name": "ls"}]
+BAD_TIME = "the day after never"
+
+
+def by_fate(fates, entries, skip, spoil):
+    """The entries, of which each is left as it is, made one to skip or made unreadable."""
+    for fate, entry in zip(fates, entries, strict=True):
+        {"added": id, "skipped": skip, "unreadable": spoil}[fate](entry)
+
+
+def put(*path, **values):
+    def change(entry):
+        for key in path:
+            entry = entry[key]
+        entry.update(values)
+
+    return change
+
+
+def plain(fates, words):
+    rows = chats.messages(words)
+    by_fate(fates, rows, put(role="system"), put(at=BAD_TIME))
+    return rows
+
+
+def table(fates, words):
+    out = io.StringIO()
+    writer = csv.DictWriter(out, ["role", "content", "at"])
+    writer.writeheader()
+    writer.writerows(plain(fates, words))
+    return out.getvalue()
+
+
+def lines(kept, skipped, unreadable):
+    forms = {"added": kept, "skipped": skipped, "unreadable": unreadable}
+    return lambda fates, words: "".join(forms[fate].format(text) for fate, text in zip(fates, words, strict=True))
+
+
+def chatgpt(fates, words):
+    chat = chats.chatgpt(words)
+    by_fate(fates, list(chat["mapping"].values())[1:], put("message", recipient="web"), put("message", create_time=-1))
+    return json.dumps([chat])
+
+
+def claude_ai(fates, words):
+    chat = chats.claude_ai(words)
+    by_fate(fates, chat["chat_messages"], put(content=TOOL_USE), put(sender=None))
+    return json.dumps([chat])
+
+
+def claude_code(fates, words):
+    events = chats.claude_code(words)
+    by_fate(fates, events, put("message", content=TOOL_USE), put(timestamp=BAD_TIME))
+    return json_lines(events)
+
+
+def codex(fates, words):
+    events = chats.codex(words)[2::2]
+    by_fate(fates, events, put("payload", type="token_count"), put(timestamp=BAD_TIME))
+    return json_lines(events)
+
+
+def pi(fates, words):
+    events = chats.pi(words)[1:]
+    by_fate(fates, events, put("message", role="toolResult"), put(timestamp=BAD_TIME))
+    return json_lines(events)
+
+
+def telegram(fates, words):
+    chat = chats.telegram(words)
+    by_fate(fates, chat["messages"], put(type="service"), put(text=None))
+    return chat
+
+
+def telegram_html(fates, words):
+    bodies = {"added": '<div class="text">{}</div>', "skipped": '<div class="media_wrap"></div>', "unreadable": "<div>"}
+    turns = enumerate(zip(fates, words, strict=True))
+    page = chats.telegram_page(chats.telegram_turn(n, "Ana", bodies[fate].format(text)) for n, (fate, text) in turns)
+    return page.removesuffix("</div>\n</body>\n</html>\n")
+
+
+def slack(fates, words):
+    events = chats.slack(words)
+    by_fate(fates, events, put(subtype="channel_topic"), put(ts=BAD_TIME))
+    return json.dumps(events)
+
+
+def mem0(fates, words):
+    items = [{"id": text, "memory": text} for text in words]
+    by_fate(fates, items, put(memory=" "), put(memory=None))
+    return json.dumps({"results": items})
+
+
+def mcp_memory(fates, words):
+    items = [{"name": "Ana", "entityType": "person", "observations": [text]} for text in words]
+    by_fate(fates, items, put(observations=[" "]), put(name=""))
+    return json_lines(items)
+
+
+FORMATS = {
+    "lines": lambda *given: json_lines(plain(*given)),
+    "array": lambda *given: json.dumps(plain(*given)),
+    "object": lambda *given: json.dumps({"messages": plain(*given)}, indent=1),
+    "csv": table,
+    "text": lines("[2024-03-20 09:00] Ana: {}\n", "[2024-03-20 09:00] {} left\n", "[2024-13-20 09:00] Ana: {}\n"),
+    "whatsapp": lines(
+        "20/03/2024, 09:00 - Ana: {}\n", "20/03/2024, 09:00 - {} left\n", "20/03/2024, 29:00 - Ana: {}\n"
+    ),
+    "telegram": lambda *given: json.dumps(telegram(*given), indent=1),
+    "telegram account": lambda *given: json.dumps(chats.telegram_account(telegram(*given))),
+    **{
+        write.__name__: write
+        for write in (chatgpt, claude_ai, claude_code, codex, pi, telegram_html, slack, mem0, mcp_memory)
+    },
+}
+
+
+@pytest.mark.parametrize("write", FORMATS.values(), ids=FORMATS)
+@settings(max_examples=10, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(rest=st.lists(st.sampled_from(["added", "skipped", "unreadable"]), max_size=12))
+def test_the_three_add_up(store, save, write, rest):
+    store.erase_scope()
+    fates = ["added", *rest]
+    path = save(write(fates, [f"word{n}" for n in range(len(fates))]))
+    for report in (store.ingest(path, dry_run=True), store.ingest(path)):
+        assert Counter(added=report.added, skipped=report.skipped, unreadable=report.unreadable) == Counter(fates)
+        assert sum(report.skip_reasons.values()) == report.skipped
+        assert sum(str(path) in problem for problem in report.problems) == report.unreadable
+    again = store.ingest(path)
+    assert (again.added, again.skipped + again.unreadable) == (0, len(fates))
+
+
+def test_branches_and_private_chats_are_counted(store, save):
+    chat = chats.chatgpt(["question", "regenerated away"]) | {"current_node": "n1"}
+    report = store.ingest(save(json.dumps([chat, chats.chatgpt(["a", "b"], "c2") | {"is_do_not_remember": True}])))
+    assert report.skip_reasons == {"marked do not remember": 2, "edited or retried away": 1}
+
+
+def test_each_line_of_a_rollout_is_counted(store, save):
+    events = chats.codex(["question", "answer"])
+    assert store.ingest(save(events)).skip_reasons == {"told twice": 2, "written by the program": 1}
+    events[0]["payload"]["source"] = {"subagent": "review"}
+    assert store.ingest(save(events, "other")).skip_reasons == {"from subagents": 5}
+
+
+@pytest.mark.parametrize(
+    "chat", ["Our chat\nDate: today\n\nAna: hi\nBen: yo\n", "Our chat,\nname,text\n---,---\nAna,hi\nBen,yo\n"]
+)
+def test_titles_are_counted(store, save, chat):
+    assert store.ingest(save(chat)).skip_reasons == {"titles and headers": 2}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_second_list_of_messages_is_read_too(store, save, indent):
+    both = {"history": [{"content": "old"}], "messages": [{"content": "new"}]}
+    assert store.ingest(save(json.dumps(both, indent=indent))).added == 2
+
+
+def test_notes_in_an_archive_are_named(store, save):
+    report = store.ingest(save(chats.zipped({"chat.txt": chats.whatsapp(["hi"]), "plan.md": "# Plan\nGo.\n"})))
+    assert (report.added, report.other_files) == (1, 1)
+    assert "plan.md: A note is not read inside an archive" in report.problems[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INFO: started\nINFO: listening on the port\nWARNING: the disk is full\nINFO: stopped\n",
+        "[2024-03-20 09:00:00] app.ERROR: it broke\n[2024-03-20 09:00:01] app.INFO: it is back\n",
+        "20/03/2024 09:00 - DEBUG: started\n20/03/2024 09:01 - INFO: up\n",
+        "services:\n  web:\n    image: nginx\n    ports:\n      - 80:80\n  db:\n    image: pg\n    ports: []\n",
+        "name: garden\nversion: 1.2\nlicense: MIT\n",
+        "user: admin\npassword: x\nretries: 3\n",
+        "From: Ana Lima\nTo: Ben Okafor\nCc: Cy\n",
+        "Host: a.example\nAccept: */*\nContent-Length: 12\n",
+        '{"level": "info", "msg": "started", "time": "2024-03-20T09:00:00Z", "name": "app"}\n',
+        "time,level,message\n2024-03-20,INFO,started\n",
+    ],
+    ids=range(10),
+)
+def test_logs_and_settings_are_not_chats(store, save, text):
+    with pytest.raises(InvalidInput, match="not recognised"):
+        store.ingest(save(text))
+    assert store.ingest(save(text, "folder/it.txt").parent).formats == {"notes": 1}
+    assert said(store) == []

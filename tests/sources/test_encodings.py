@@ -1,0 +1,62 @@
+import gzip
+
+import pytest
+from support.chats import texts
+
+from engrain import InvalidInput
+
+SAMPLES = {
+    "shift_jis": "来週、東京に引っ越します。",
+    "gbk": "我下周搬到上海去住。",
+    "big5": "我下週搬到臺北去住，房間很漂亮。",
+    "euc_kr": "다음 주에 서울로 이사합니다.",
+    "cp1251": "Я живу в Казани с братом.",
+    "cp1250": "Mieszkam w Łodzi, a mój brat w Gdańsku.",
+    "cp1252": "Zoë’s café costs 5 €.",
+    "mac_roman": "Müller wohnt in Köln, café",
+    "utf-16-le": "A café in 東京.",
+}
+
+
+def table(text, plain_rows=0):
+    return "name,text\n" + f"Ana,{'so ' * 3000}\n" * plain_rows + f'Ana,"{text}"\n'
+
+
+@pytest.mark.parametrize(("encoding", "text"), SAMPLES.items(), ids=SAMPLES)
+def test_a_file_reads_rightly_and_the_report_names_its_encoding(store, save, encoding, text):
+    data = table(text).encode(encoding)
+    (named,) = store.ingest(save(data)).encodings
+    assert (texts(store), data.decode(named)) == ([text], table(text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_the_first_letter_beyond_ascii_may_come_late(store, save, encoding):
+    store.ingest(save(table(SAMPLES["cp1251"], plain_rows=40).encode(encoding)))
+    assert texts(store)[-1] == SAMPLES["cp1251"]
+
+
+def test_ascii_is_never_taken_for_an_escape_code(store, save):
+    assert store.ingest(save(table("a ~{ab~} +AOk- b"))).encodings == {"utf-8": 1}
+    assert texts(store) == ["a ~{ab~} +AOk- b"]
+
+
+def test_the_user_s_word_overrides_it_inside_archives_too(store, save):
+    report = store.ingest(save(gzip.compress(table("é").encode("cp1252"))), encoding="Windows-1251")
+    assert (texts(store), report.encodings) == (["й"], {"cp1251": 1})
+
+
+def test_bytes_that_do_not_fit_are_reported(store, save):
+    report = store.ingest(save(table("é").encode() + b"Ben,caf\xe9 noir\n"), encoding="utf-8")
+    assert texts(store) == ["é", "caf\ufffd noir"]
+    assert "line 3: From here on, some bytes are not utf-8" in report.problems[0]
+
+
+@pytest.mark.parametrize("name", ["klingon", "zip", "rot13", "idna", "a\0b"])
+def test_what_is_no_encoding_is_refused(store, save, name):
+    with pytest.raises(InvalidInput, match="Unknown encoding"):
+        store.ingest(save(table("a")), encoding=name)
+
+
+def test_an_encoding_that_cannot_begin_is_refused(store, save):
+    with pytest.raises(InvalidInput, match="utf-16"):
+        store.ingest(save(table("a")), encoding="utf-16")
