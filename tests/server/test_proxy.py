@@ -315,6 +315,7 @@ def test_a_reply_that_was_cut_short_is_marked_and_stays_so_when_it_is_sent_back(
             client.post(path, json={"messages": messages, "input": messages})
     kept = [(record.text, record.metadata) for record in local.records(level="message")]
     assert kept == [(FACT, {}), ("Take 1", {"cut_off": reason}), ("Go on", {})]
+    assert "assistant [cut off]: Take 1" in local.context("Take 1").text
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ def _label(hit: Hit) -> str:
         return " [since changed]"
     if hit.record.status is Status.DISPUTED:
         return " [disputed]"
+    if hit.record.role == "assistant" and hit.record.metadata.get("cut_off"):
+        return " [cut off]"
     return " [working memory]" if hit.record.function is Function.WORKING else ""
 
 
