@@ -194,3 +194,10 @@ def test_stored_text_is_inert(engrain, db):
             assert "[bold]x[/bold]" in printed
             assert not set(printed) & set("\x1b\x07\x9b\u202e\r")
     assert engrain.json("--scope", loud, "get", id)["text"] == loud
+
+
+def test_ingest_takes_an_encoding_and_the_order_of_a_date(engrain, tmp_path):
+    (chat := tmp_path / "chat.txt").write_bytes("01/02/24, 19:00 - Лея: да\n".encode("koi8-r"))
+    assert "--month-first" in engrain("ingest", chat, "--dry-run", status=1).stderr
+    result = engrain("ingest", chat, "--dry-run", "--encoding", "koi8-r", "--month-first")
+    assert result.stdout == "Would add 1 message.\nRead 1 file as whatsapp, in koi8-r.\n"

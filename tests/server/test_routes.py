@@ -267,3 +267,11 @@ def test_a_link_that_leads_out_is_named(local, connect, tmp_path):
     (folder / "out.md").symlink_to(tmp_path / "outside.md")
     answer = connect(local, folders=(folder,)).post("/v1/ingest", json={"path": str(folder)})
     assert (answer.status_code, "out.md" in answer.text) == (403, True)
+
+
+def test_an_import_takes_an_encoding_and_says_what_it_left_out(local, connect, tmp_path):
+    (folder := tmp_path / "allowed").mkdir()
+    (folder / "chat.txt").write_bytes("01/02/24, 19:00 - Лея: да\n01/02/24, 19:01 - Лея ушла\n".encode("koi8-r"))
+    body = {"path": str(folder), "encoding": "koi8-r", "day_first": True}
+    report = connect(local, folders=(folder,)).post("/v1/ingest", json=body).json()
+    assert (report["added"], report["skip_reasons"], report["encodings"]) == (1, {"notices": 1}, {"koi8-r": 1})

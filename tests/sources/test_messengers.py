@@ -259,3 +259,8 @@ def test_one_day_of_slack_says_what_it_lacks_and_the_whole_export_mends_it(store
     assert "users.json" in store.ingest(paths[-1]).problems[0]
     store.ingest(tmp_path / "export")
     assert [name for name, text in spoken(store) if text == "yes"] == ["ben"]
+
+
+def test_a_direction_mark_inside_a_message_costs_no_words(store, save):
+    store.ingest(save("[14/03/2024, 19:01:00] Lea: call \u200e+1 555 0100 after nine\n"))
+    assert texts(store) == ["call \u200e+1 555 0100 after nine"]

@@ -117,7 +117,7 @@ def _members(scanner: "_Scanner") -> Entries:
             key = scanner.key()
             if scanner.peek() != "[" or plain(key) not in LISTS:
                 value = scanner.value()
-                if scanner.offset - start <= MAX_ENTRY:
+                if scanner.offset - start < MAX_ENTRY:
                     fields[key] = value
                 elif not has_list:
                     raise _Broken(_too_long())
@@ -225,6 +225,8 @@ class _Scanner:
                 raise _Broken(f"It is not valid JSON: {error.msg.lower().removesuffix(' starting at')}.") from None
             except ValueError:
                 raise _Broken("It holds a number with too many digits.") from None
+            if end - start > MAX_ENTRY:
+                raise _Broken(_too_long())
             self.advance(end - start)
             return value
 
@@ -248,7 +250,7 @@ class _Scanner:
     def _this_line(self) -> tuple[str, int]:
         """The line and the position in it. It is copied once, however many values it holds."""
         if self.offset - self._line_offset >= len(self._line_text):
-            if (end := self._line_end(MAX_ENTRY)) is None:
+            if (end := self._line_end(MAX_ENTRY + 1)) is None:
                 raise _Broken(_too_long())
             self._line_text, self._line_offset = self._text[self._at : end], self.offset
         return self._line_text, self.offset - self._line_offset

@@ -13,16 +13,17 @@ from engrain.sources.formats.clocks import DATE
 from engrain.sources.formats.items import Item, Reading, Said, Skipped
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?(?:Z|[+-]\d\d:?\d\d)?"
+_NAME_START = r"(?:[^\W\d_]|[+@~\u2600-\u27bf\U0001f000-\U0001faff])"  # A letter, a sign or an emoji.
 _IN_A_NAME = r'[^\s:：*(){}\[\]<>=",;!?]'
 _STAMP = re.compile(
     rf"\u200e?(?:\[(?P<bracketed>[^\]\n]{{4,50}})\]|(?P<bare>{DATE}(?:[,T ]\s?{_CLOCK})?))(?P<dash>\s[-–])?"
 )
 _SPEAKER = re.compile(
-    rf"""\s{{0,4}} (?P<bold>\*\*)? (?P<label>(?:[^\W\d_]|[+@~]){_IN_A_NAME}{{0,30}}(?:\ {_IN_A_NAME}{{1,30}}){{0,3}})
+    rf"""\s{{0,4}} (?P<bold>\*\*)? (?P<label>{_NAME_START}{_IN_A_NAME}{{0,30}}(?:\ {_IN_A_NAME}{{1,30}}){{0,3}})
     (?:\ [(\[](?P<after>[^)\]\n]{{1,50}})[)\]])? (?:\*\*)? \ ?(?: :(?(bold)(?:\*\*)?)(?=\s|$) | ： )""",
     re.VERBOSE,
 )
-# After a date and a time, whatever stands before the colon is a name.
+# After a time, whatever stands before the colon is a name.
 _ANY_SPEAKER = re.compile(r"\s{1,4}(?P<label>[^\s:][^:\n]{0,79}):(?=\s|$)(?P<after>)")
 _HAS_DATE = re.compile(rf"{DATE}|\d{{4}}")
 _HAS_CLOCK = re.compile(r"\d:\d\d")
@@ -120,7 +121,7 @@ def _is_timed(line: str) -> bool:
 
 def _turn(line: str) -> _Turn | None:
     at, start = _stamp(line)
-    found = _SPEAKER.match(line, start) or (_ANY_SPEAKER.match(line, start) if _is_timed(line) else None)
+    found = _SPEAKER.match(line, start) or (_HAS_CLOCK.search(line, 0, start) and _ANY_SPEAKER.match(line, start))
     if not found:
         return None
     after = found["after"] if _HAS_DATE.search(found["after"] or "") else None
@@ -128,7 +129,7 @@ def _turn(line: str) -> _Turn | None:
 
 
 def _is_heading(turn: _Turn) -> bool:
-    return fields.plain(turn.label) in _HEADINGS
+    return not turn.at and fields.plain(turn.label) in _HEADINGS
 
 
 def _read(file: File, begins: Callable[[_Turn], bool]) -> Iterator[Item]:
@@ -158,4 +159,4 @@ def _read(file: File, begins: Callable[[_Turn], bool]) -> Iterator[Item]:
 
 
 def _said(number: int, turn: _Turn, parts: list[str]) -> Said:
-    return Said(f"line {number}", {**fields.speaker(turn.label), "content": "".join(parts), "at": turn.at})
+    return Said(f"line {number}", {**fields.speaker(turn.label), "content": "".join(parts).strip(), "at": turn.at})

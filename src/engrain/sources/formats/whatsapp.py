@@ -36,9 +36,8 @@ _TITLE_LINES = 8
 
 _PLACEHOLDER = re.compile(r"<(?=[^<>]*[ \x80-\U0010ffff])[^\W\d][^<>=/:\n]{1,40}>")
 _OMITTED = re.compile(r"(?:image|video|video note|audio|sticker|GIF|document|Contact card) omitted")
-_ATTACHED = re.compile(
-    rf"{_OWN}?<[^<>\n:]{{1,20}}: ?[^<>\n]{{1,200}}\.\w{{2,5}}>|{_OWN}<[^<>\n]{{1,200}}>|{_OWN}[^{_OWN}\n]{{1,60}}\Z"
-)
+_ATTACHED = re.compile(rf"{_OWN}?<[^<>\n:]{{1,20}}: ?[^<>\n]{{1,200}}\.\w{{2,5}}>|{_OWN}<[^<>\n]{{1,200}}>")
+_LEFT_OUT = re.compile(rf"{_OWN}[^{_OWN}\n]{{1,60}}\Z")
 _FILE_LINE = re.compile(r"([^\n]{1,200}\.\w{2,5}) ?[(（]([^()\n]{2,30})[)）](?:\n|\Z)")
 _CAMERA_NAME = re.compile(r"-\d{8}-WA\d{4}")
 # Android marks these in no way but by their words.
@@ -67,6 +66,8 @@ class _Start(NamedTuple):
     sender: str | None
     text: str
     bracketed: bool
+    has_file: bool = False
+    """On an iPhone, the mark then stands before the date too."""
 
 
 def recognise(file: File) -> Reading | None:
@@ -81,8 +82,9 @@ def recognise(file: File) -> Reading | None:
     if "whatsapp" not in file.name.lower() and name.name != "_chat.txt" and _OWN not in file.head:
         # Logs and other programs' transcripts begin their lines much alike.
         roles = {fields.ROLES.get(fields.plain(sender)) for sender in senders}
+        with_assistant = {"user", "assistant"} <= roles or "assistant" in map(fields.plain, senders)
         is_iso = first.bracketed and re.match(r"\d{4}-", first.stamp)
-        if is_iso or {"user", "assistant"} <= roles or 2 * sum(map(fields.is_log_level, senders)) >= len(senders):
+        if is_iso or with_assistant or 2 * sum(map(fields.is_log_level, senders)) >= len(senders):
             return None
         if sample[0] is None and not first.bracketed and len(senders) < 2:
             return None
@@ -100,7 +102,7 @@ def _start(line: str) -> _Start | None:
         return _Start(stamp, None, "", bracketed)
     # A tilde marks the name that someone who is not among the contacts gave themselves.
     sender = " ".join(named[1].translate(clocks.DIRECTION_MARKS).replace("\u2011", "-").split()).lstrip("~ ")
-    return _Start(stamp, sender or named[1], line[named.end() :], bracketed)
+    return _Start(stamp, sender or named[1], line[named.end() :], bracketed, line.startswith(_OWN))
 
 
 def _read(file: File, title: str) -> Iterator[Item]:
@@ -122,7 +124,7 @@ def _read(file: File, title: str) -> Iterator[Item]:
 
 
 def _item(number: int, start: _Start, body: str, title: str) -> Item:
-    text = _typed(body.strip(), marks_its_own=start.bracketed) if start.sender else Skipped.NOTICE
+    text = _typed(body.strip(), start) if start.sender else Skipped.NOTICE
     if isinstance(text, Skipped):
         return text
     if (at := _gregorian(start.stamp)) is None:
@@ -133,7 +135,7 @@ def _item(number: int, start: _Start, body: str, title: str) -> Item:
     return Said(f"line {number}", said)
 
 
-def _typed(body: str, *, marks_its_own: bool) -> str | Skipped:
+def _typed(body: str, start: _Start) -> str | Skipped:
     """What the sender wrote, which for a file is its caption."""
     bare = body.translate(clocks.DIRECTION_MARKS)
     if (words := bare.casefold().rstrip(".")) in _DELETED:
@@ -148,15 +150,19 @@ def _typed(body: str, *, marks_its_own: bool) -> str | Skipped:
     ):
         caption = body[file.end() :].strip()
         return caption if caption and caption != file[1].lstrip(_OWN) else Skipped.MEDIA
-    if not marks_its_own:
-        return body
-    # A poll or a place is also marked as WhatsApp's own, but says something.
-    if body.startswith(_OWN) and ("\n" in body or "://" in body) and not body.startswith(f"{_OWN}<"):
-        return bare
+    return _without_marked(body, has_file=start.has_file) if start.bracketed else body
+
+
+def _without_marked(body: str, *, has_file: bool) -> str | Skipped:
+    """The text of an iPhone's message, without what is marked as WhatsApp's own."""
     if body.startswith(_OWN) and not body.startswith(f"{_OWN}<"):
-        return Skipped.NOTICE
-    caption = _ATTACHED.sub("", body).strip()
-    return body if caption == body else caption if caption and f" • {_OWN}" not in body else Skipped.MEDIA
+        if "\n" in body or "://" in body:
+            return body.replace(_OWN, "")  # A poll or a place.
+        return Skipped.MEDIA if has_file else Skipped.NOTICE
+    if f" • {_OWN}" in body:
+        return Skipped.MEDIA  # A document's name, and how many pages it has.
+    caption = _ATTACHED.sub("", body)
+    return (_LEFT_OUT.sub("", caption) if has_file else caption).strip() or Skipped.MEDIA
 
 
 def _gregorian(stamp: str) -> str | None:
