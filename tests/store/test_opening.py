@@ -132,6 +132,12 @@ def test_check_finds_damage(tmp_path):
         assert memory.check() == ["1 records have lost their text", "1 sources name a missing record"]
 
 
+def test_a_store_opens_with_no_wait_for_locks(location):
+    with Memory(location, embedder="none", settings={"busy_timeout": 0}) as memory:
+        memory.remember("A fact")
+        assert facts(memory) == ["A fact"]
+
+
 def test_a_commit_goes_through_the_drives_cache(tmp_path):
     with (
         Memory(tmp_path / "memory.db", embedder="none") as memory,

@@ -23,6 +23,7 @@ from engrain.forking import abandon, notice_fork, renew_in_child
 Connection = psycopg.Connection[Any]
 
 _POOL_SIZE = 16
+_CONNECT_SECONDS = 10
 
 
 class Connections:
@@ -38,7 +39,7 @@ class Connections:
         self._timeout = busy_timeout
         self._options: dict[str, Any] = {
             "autocommit": True,
-            "connect_timeout": parts.get("connect_timeout", 10),
+            "connect_timeout": parts.get("connect_timeout", _CONNECT_SECONDS),
             # Else a SQL_ASCII database hands back bytes for text.
             "client_encoding": "UTF8",
         }
@@ -143,7 +144,8 @@ class Connections:
                     configure=_disown_in_child,
                     min_size=1,
                     max_size=_POOL_SIZE,
-                    timeout=self._timeout,
+                    # However short the wait for a lock is, there must be time to connect.
+                    timeout=max(self._timeout, _CONNECT_SECONDS),
                     open=True,
                 )
             return self._pool

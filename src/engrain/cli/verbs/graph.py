@@ -53,7 +53,7 @@ def neighbours(run: Run, node: str | None, types: tuple[str, ...], **options: An
     found = run.open().graph.neighbours(node, types=types or None, **options)
     run.show(found, _subgraph, empty="No edges.")
     if found.truncated:
-        terminal.note("A limit cut the search short. Raise --limit, or get every edge with `engrain graph export`.")
+        terminal.note("A limit cut the search short, so there may be more. Raise --limit, or use `graph export`.")
 
 
 @verb
@@ -67,7 +67,7 @@ def path(run: Run, start: str, end: str, types: tuple[str, ...], **options: Any)
     found = run.open().graph.path(start, end, types=types or None, **options)
     run.show(found, partial(_subgraph, evidence=True), empty="No path found.")
     if found.truncated:
-        terminal.note("A limit cut the search short. Narrow it with --type, or use `engrain graph export`.")
+        terminal.note("A limit cut the search short, so there may be more. Narrow it with --type.")
 
 
 @verb
