@@ -137,6 +137,8 @@ def test_bad_rows_are_reported_and_the_rest_is_kept(store, save):
         ("🌻 Lea: hi\nBen: yo\n🌻 Lea: so", "🌻 Lea|Ben|🌻 Lea"),
         ("2024-03-20 09:00 Smith, John: hi\n2024-03-20 09:01 Link: yo", "Smith, John|Link"),
         ("20/03/2024, 09:00 - Ana: hi\n20/03/2024, 09:01 - Assistant: yo", "Ana|None"),
+        ("20/03/2024,\xa009:00\xa0-\xa0Ana:\xa0hi\n20/03/2024, 09:01 - Ben: yo", "Ana|Ben"),
+        ("Dr.\xa0Ben\xa0:\xa0hi\n\x1b[1mAna:\x1b[0m so it isé\nDr. Ben: yo", "Dr. Ben|Ana|Dr. Ben"),
         ("Ana (2024-03-20 09:00): hi\nBen (2024-03-20 09:01): yo", "Ana|Ben"),
         ("Ana: see\n```\nport: 80\n```\n小明：好\nAna: so", "Ana|小明|Ana"),
     ],

@@ -16,16 +16,17 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?(?:Z
 _NAME_START = r"(?:[^\W\d_]|[+@~\u2600-\u27bf\U0001f000-\U0001faff])"  # A letter, a sign or an emoji.
 _IN_A_NAME = r'[^\s:：*(){}\[\]<>=",;!?]'
 _STAMP = re.compile(
-    rf"\u200e?(?:\[(?P<bracketed>[^\]\n]{{4,50}})\]|(?P<bare>{DATE}(?:[,T ]\s?{_CLOCK})?))(?P<dash>\s[-–])?"
+    rf"\u200e?(?:\[(?P<bracketed>[^\]\n]{{4,50}})\]|(?P<bare>{DATE}(?:[,T\s]\s?{_CLOCK})?))(?P<dash>\s[-–])?"
 )
 _SPEAKER = re.compile(
-    rf"""\s{{0,4}} (?P<bold>\*\*)? (?P<label>{_NAME_START}{_IN_A_NAME}{{0,30}}(?:\ {_IN_A_NAME}{{1,30}}){{0,3}})
-    (?:\ [(\[](?P<after>[^)\]\n]{{1,50}})[)\]])? (?:\*\*)? \ ?(?: :(?(bold)(?:\*\*)?)(?=\s|$) | ： )""",
+    rf"""\s{{0,4}} (?P<bold>\*\*)? (?P<label>{_NAME_START}{_IN_A_NAME}{{0,30}}(?:[\ \xa0]{_IN_A_NAME}{{1,30}}){{0,3}})
+    (?:\s[(\[](?P<after>[^)\]\n]{{1,50}})[)\]])? (?:\*\*)? [\ \xa0]?(?: :(?(bold)(?:\*\*)?)(?=\s|$) | ： )""",
     re.VERBOSE,
 )
 # After a time, whatever stands before the colon is a name.
 _ANY_SPEAKER = re.compile(r"\s{1,4}(?P<label>[^\s:][^:\n]{0,79}):(?=\s|$)(?P<after>)")
 _HAS_DATE = re.compile(rf"{DATE}|\d{{4}}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # A chat copied from a terminal has these round its speakers.
 _HAS_CLOCK = re.compile(r"\d:\d\d")
 _SETTING_KEY = re.compile(r"[a-z][a-z\d_.-]*|[A-Z\d]+_[A-Z\d_]*")
 _SETTING_VALUE = re.compile(r"""\A(?:true|false|null)\Z|\A["'\[{|>]|[\d/=_@]""")
@@ -120,12 +121,14 @@ def _is_timed(line: str) -> bool:
 
 
 def _turn(line: str) -> _Turn | None:
+    if line.startswith("\x1b"):
+        line = _COLOUR.sub("", line)
     at, start = _stamp(line)
     found = _SPEAKER.match(line, start) or (_HAS_CLOCK.search(line, 0, start) and _ANY_SPEAKER.match(line, start))
     if not found:
         return None
     after = found["after"] if _HAS_DATE.search(found["after"] or "") else None
-    return _Turn(found["label"].strip(), at or after, line[found.end() :], indented=line[0].isspace())
+    return _Turn(" ".join(found["label"].split()), at or after, line[found.end() :], indented=line[0].isspace())
 
 
 def _is_heading(turn: _Turn) -> bool:

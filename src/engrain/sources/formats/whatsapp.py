@@ -26,7 +26,7 @@ _LINE = re.compile(
     rf"[{_MARKS}]{{0,3}}(?:\[[{_MARKS}]?(?P<bracketed>{_STAMP}|{_COPIED_STAMP})\](?:\s-)?"
     rf"|(?P<bare>{_STAMP})(?:\s[-–]|(?<=:\d\d:\d\d):|(?<=\d\s[AP]M):))\s"
 )
-_SENDER = re.compile(r"([^\n]{1,100}?)(?::(?: |$)|：)")
+_SENDER = re.compile(r"([^\n]{1,100}?)(?::(?:[ \xa0]|$)|：)")
 _QUOTES = re.compile('["“”„«»]')
 _STANDARD = re.compile(rf"{clocks.DATE} \d\d:\d\d:\d\d")
 _YEAR = re.compile(r"\A\d{4}|\d{1,4}(?= )")
