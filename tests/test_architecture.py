@@ -1,11 +1,13 @@
 """Holds the code to the shape that docs/architecture.md describes."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
 import engrain
+from engrain.read.recall.pipeline import STAGES
 
 SOURCE = Path(engrain.__file__).parent
 TREES = {path.relative_to(SOURCE).as_posix(): ast.parse(path.read_text("utf-8")) for path in SOURCE.rglob("*.py")}
@@ -88,3 +90,8 @@ def test_only_the_lifecycle_saves_a_status():
         and any(keyword.arg == "status" for keyword in node.keywords)
     }
     assert saving == {"write/lifecycle.py"}
+
+
+def test_the_manual_lists_the_stages_of_recall_in_order():
+    page = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text("utf-8")
+    assert re.findall(r"^ +\| `(\w+)` \|", page, re.M) == [stage.__name__ for stage in STAGES]

@@ -77,3 +77,9 @@ def test_javascript_knows_every_value(name, values):
 
 def test_javascript_knows_every_weight():
     assert typescript_fields("Weights") == {field.name for field in fields(Weights)}
+
+
+@pytest.mark.parametrize("call", ["recall", "remember"])
+def test_every_option_is_documented(call):
+    documented = set(re.findall(r"^    (\w+): ", inspect.getdoc(getattr(Memory, call)), re.M))
+    assert documented - POSITIONAL == declared(call)

@@ -77,7 +77,7 @@ def test_an_interrupted_catch_up_leaves_no_half_index(writer, store, monkeypatch
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(ScopeIndex, "_admit", interrupt)
+        patched.setattr(ScopeIndex, "_show", interrupt)
         found(cache, "kayak")
     assert (found(cache, "kayak"), found(cache, "invoice")) == (1, 1)
 

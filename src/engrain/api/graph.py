@@ -42,12 +42,15 @@ class Graph:
         self._scope = scope
 
     def entity(self, name: str, *, as_of: When | None = None) -> Entity | None:
-        """The entity of that name or alias; `None` if no record that holds names it."""
+        """Returns the entity of that name or alias, or `None` if no record names it that holds now, or `as_of` then."""
         with self._reading(as_of) as (view, _):
             return view.entity(inputs.name(name, "The name"))
 
     def entities(self, search: str = "", *, type: str | None = None, limit: int = 50) -> list[Entity]:
-        """The entities that have `search` in a name or an alias, the most often named first."""
+        """Returns up to `limit` entities with `search` in a name or an alias, the most often named first.
+
+        `type` keeps only those of that type, such as "person".
+        """
         search, limit = inputs.text(search, "The search", limit=inputs.MAX_NAME), _within(limit, "limit", 0, MAX_NODES)
         with self._reading() as (view, reader):
             counts = self._scope.runtime.kept(Catalogues).counts(self._scope.name, reader)
@@ -63,10 +66,16 @@ class Graph:
         records: bool = False,
         as_of: When | None = None,
     ) -> Subgraph:
-        """Up to `limit` nodes within `depth` edges of `start`, which by default is the most often named entity.
+        """Returns the nodes around one, with the edges between them.
 
-        `types` are the edge types to follow. `records` also follows what records mention, come from, agree with,
-        dispute and replace, as a walk from a record always does.
+        Args:
+            start: A name or a record. By default, the most often named entity.
+            depth: How many edges away to go, at most 10.
+            limit: How many nodes at most.
+            types: Only edges of these types are followed.
+            records: Also follows what records mention, come from, agree with, dispute and replace, as a walk from a
+                record always does.
+            as_of: Walks the graph as it was then.
         """
         depth, limit = _within(depth, "depth", 0, MAX_DEPTH), _within(limit, "limit", 1, MAX_NODES)
         centre = next((entity.name for entity in self.entities(limit=1)), None) if start is None else start
@@ -86,7 +95,10 @@ class Graph:
         records: bool = False,
         as_of: When | None = None,
     ) -> Subgraph:
-        """A shortest path of at most `depth` edges, in order and whichever way they point. Empty if none is found."""
+        """Returns a shortest path from `start` to `end`, whichever way its edges point. It is empty if none is found.
+
+        It has at most `depth` edges. `types`, `records` and `as_of` are as for `neighbours`.
+        """
         depth = _within(depth, "depth", 0, MAX_DEPTH)
         with self._reading(as_of) as (view, reader):
             first, last = self._node(view, reader, start), self._node(view, reader, end)
@@ -96,7 +108,15 @@ class Graph:
         self, subject: str | Record, type: str, object: str | Record, *, weight: float | None = None,
         at: When | None = None,
     ) -> Edge:  # fmt: skip
-        """Stores an edge. Between two names it is a fact like any other. Forget or erase its evidence to undo it."""
+        """Stores an edge and returns it. Forget or erase its evidence to undo it.
+
+        Args:
+            subject: A name or a record. An edge between two names is a fact like any other.
+            type: The relation, such as "works_at".
+            object: A name or a record.
+            weight: How sure it is, from 0 to 1.
+            at: From when it holds. By default, now.
+        """
         kind, moment = _edge_type(self._screened(type, "An edge's type")), self._scope.optional_moment(at, "at")
         weight = None if weight is None else inputs.fraction(weight, "weight")
         with changing(self._scope) as change:
@@ -156,7 +176,10 @@ class Graph:
         return entity
 
     def export(self, *, format: str = "json", records: bool = False, as_of: When | None = None) -> str:
-        """The whole graph as "json", "csv" or "graphml" text, to be saved as UTF-8."""
+        """Returns the whole graph as text, to be saved as UTF-8.
+
+        `format` is "json", "csv" or "graphml". `records` and `as_of` are as for `neighbours`.
+        """
         from engrain.graph.export import FORMATS, whole
 
         if not isinstance(format, str) or format not in FORMATS:
@@ -184,7 +207,7 @@ class Graph:
         raise NotFound(f"The scope {scope!r} has no entity {name!r}. Search its entities for a part of the name.")
 
     def _end(self, view: View, reader: Reader, given: str | Record) -> str | Row:
-        """The record that is meant, else the name."""
+        """Returns the row of the record that is meant, or else the name."""
         name = given.id if isinstance(given, Record) else inputs.name(given, "A name or id")
         if not isinstance(given, Record) and not _ID.fullmatch(name):
             return self._screened(name, "A name")

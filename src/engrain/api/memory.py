@@ -1,4 +1,4 @@
-"""The front door: wires the parts together and hands over.
+"""`Memory`: opens the store and the models, checks each call's arguments, and hands over.
 
 Only what `recall` needs is imported with it, since a hook or a command pays for that at every start.
 """
@@ -40,9 +40,17 @@ if TYPE_CHECKING:
 class Memory:
     """Long-term memory for one scope of a store. Safe across threads and processes.
 
-    `path` is a file, ":memory:", a postgresql:// address or a store of your own; by default `ENGRAIN_DB`, else a
-    file in the user's data folder. Models are "provider:model" strings or your own objects; `embedder="none"`
-    needs no model at all. `clock` returns the present, for tests and replays.
+    A time, wherever a call takes one, is a `datetime`, a `date` or ISO text.
+
+    Args:
+        path: A file, ":memory:", a postgresql:// address or a store of your own. By default `ENGRAIN_DB`, else a file
+            in the user's data folder.
+        scope: Whose memory this is, such as "ana" or "ana/work".
+        embedder: A "provider:model" string or your own object. "none" searches by words, and needs no model.
+        llm: The same for a language model, which is optional.
+        reranker: The same for a cross-encoder, which `deep=True` and the wiki use.
+        settings: A `Settings`, or a mapping of its fields.
+        clock: Returns the present, for tests and replays.
     """
 
     def __init__(
@@ -89,6 +97,7 @@ class Memory:
 
     @property
     def scope(self) -> str:
+        """The name of the scope."""
         return self._scope.name
 
     @property
@@ -115,8 +124,10 @@ class Memory:
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
 
-        A message is `{"role", "content"}` with optional `id`, `name`, `session`, `at` and `metadata`. With
-        `embed=False` the text is searchable at once and `tend()` does all that needs a model.
+        Args:
+            messages: Each is `{"role", "content"}`, with optional `id`, `name`, `session`, `at` and `metadata`.
+            session: The session of the messages that name none.
+            embed: If false, no model runs: the text is searchable at once, and `tend()` does the rest.
         """
         from engrain.write.messages.parse import read_messages
         from engrain.write.messages.retain import Transcript
@@ -148,11 +159,28 @@ class Memory:
         supports: str | Iterable[str] | None = None,
         contradicts: str | Iterable[str] | None = None,
     ) -> Record:
-        """Stores one fact. One that is already there is reinforced instead, with the options given applied.
+        """Stores one fact and returns it. One that is already there is reinforced instead, with the options applied.
 
-        A later fact on the same `topic` supersedes it. `triple` is (subject, predicate, value); `entities` are
-        names, or names with their types. `supports` and `contradicts` name facts that this is evidence on.
-        With your own `vector`, the text is optional.
+        Args:
+            text: The fact, as a sentence that stands alone. Optional with a `triple` or a `vector`.
+            kind: A `Kind`, such as "preference". By default it is read from the text.
+            topic: What it is about. A later fact on the same topic supersedes it.
+            at: When it was said. By default, now.
+            importance: From 0 to 1. By default it is judged from the text.
+            confidence: From 0 to 1.
+            expires: When it stops being recalled.
+            pinned: Whether it is one to keep: it never fades, and the profile takes it first.
+            metadata: Your own JSON data, which `where` can filter by.
+            emotion: An `Emotion`, a mapping of its fields or a label, in place of the estimate.
+            triple: Its subject, predicate and value.
+            entities: The names that it speaks of, or a mapping of those to their types.
+            lasting: Whether it must never fade.
+            function: A `Function`: what it is for.
+            form: A `Form`: how it is held.
+            vector: Your own vector, by which `recall(vector=…)` finds it.
+            resistance: For a belief, how much evidence it takes to revise it, from 0 to 1.
+            supports: The ids of facts that it is evidence for.
+            contradicts: The ids of facts that it is evidence against.
         """
         from engrain.write.facts import remember
 
@@ -167,11 +195,34 @@ class Memory:
         return remember.remember(self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
 
     def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
-        """The records that best answer the query, best first."""
+        """Returns the records that best answer the query, best first.
+
+        Args:
+            query: A question or a few words. Optional with a `vector`.
+            limit: How many hits at most.
+            now: The moment from which expressions like "last week" count.
+            as_of: Search what was valid then, superseded since or not.
+            since: Only what was said from then on.
+            until: Only what was said by then.
+            levels: Only these levels. By default a message stands for the facts taken from it.
+            kinds: Only these kinds.
+            functions: Only these functions.
+            forms: Only these forms.
+            where: Metadata that must be equal. A stored list also matches each of its items.
+            min_score: Leave out hits with a lower score, from 0 to 1.
+            min_importance: Leave out records of lower importance, from 0 to 1.
+            also: Further scopes to search.
+            deep: Follow names from hit to hit, and use the reranker and the language model. Slower.
+            related: Add what the graph reaches in that many steps, at most 10.
+            vector: Your own vector to search with.
+            weights: How much "meaning", "recency", "importance", "mood", "belief", "keyword" and "vector" count in the
+                order.
+            mood: The emotion that the weight of "mood" favours. By default, the query's.
+        """
         limit = inputs.count(limit, "limit")
         asked = request(self._scope, query, options)
         hits = [found.hit for found in recall(asked, limit)]
-        self._recalled(asked, hits)
+        self._emit_recalled(asked, hits)
         return hits
 
     def context(
@@ -184,10 +235,17 @@ class Memory:
         preview: bool = False,
         **options: Unpack[Options],
     ) -> Context:
-        """What is relevant to the prompt, as dated lines within the budget; or nothing. Takes `recall`'s options.
+        """Returns what is relevant to the prompt as dated lines within the budget, or an empty context.
 
-        What it returns counts as used, and so fades later, unless it is only a `preview`. Passages of the wiki
-        share the budget: for a prompt that is like a question ("auto"), "always" or "never".
+        What it returns counts as used, and so fades later.
+
+        Args:
+            prompt: What the model is about to be asked.
+            max_tokens: The budget of the whole block.
+            working: Whether the latest items of the working buffer share the budget.
+            wiki: When the wiki's passages do: "auto" for a prompt that is like a question, "always" or "never".
+            preview: If true, nothing counts as used.
+            options: Those of `recall`, but for `limit`.
         """
         from engrain.read.context.compose import compose
         from engrain.read.context.wiki import Mode
@@ -200,39 +258,47 @@ class Memory:
             self._scope.runtime.usage.note(
                 ((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present
             )
-        self._recalled(asked, context.hits)
+        self._emit_recalled(asked, context.hits)
         return context
 
     def ask(self, question: str, **options: Unpack[Options]) -> Answer:
-        """An answer with its sources: the best evidence quoted, or with a language model, written from it."""
+        """Returns an answer with its sources: the best evidence quoted, or with a language model, written from it.
+
+        The options are those of `recall`, but for `limit`.
+        """
         from engrain.read.ask import ask
 
         asked = request(self._scope, question, options)
         answer = ask(asked)
-        self._recalled(asked, answer.sources)
+        self._emit_recalled(asked, answer.sources)
         return answer
 
     def profile(self, *, max_tokens: int = 500, also: str | Iterable[str] = ()) -> Profile:
-        """Who this is: standing instructions and the strongest facts. Its text changes only when they do."""
+        """Returns who this is: standing instructions and the strongest facts. Its text changes only when they do.
+
+        Args:
+            max_tokens: The budget of the whole block.
+            also: Further scopes whose facts join in.
+        """
         from engrain.read.profile import profile
 
         return profile(self._scope.with_also(also), inputs.count(max_tokens, "max_tokens"))
 
     def reflect(self) -> Reflection:
-        """Recurring patterns, things done often enough to become skills, open goals, and conflicts."""
+        """Returns recurring patterns, things done often enough to become skills, open goals, and conflicts."""
         from engrain.manage.reflect import reflect
 
         return reflect(self._scope)
 
     def get(self, id: str) -> Record | None:
-        """The record, whatever its status; `None` if this scope has none of that id."""
+        """Returns the record of that id, whatever its status, or `None` if this scope has none."""
         self._scope.runtime.usage.flush()
         with self._scope.read() as reader:
             row = reader.row(inputs.text(id, "The id", limit=inputs.MAX_NAME))
         return self._scope.as_it_stands(row.record) if row else None
 
     def records(self, *, level: str | None = None, status: str | None = "active") -> Iterator[Record]:
-        """Every record of that level and status, in order of arrival. `status=None` gives all."""
+        """Yields every record of that level and status, in order of arrival. `None` stands for any."""
         return self._pages(
             None if level is None else inputs.choice(level, Level, "level"),
             None if status is None else inputs.choice(status, Status, "status"),
@@ -252,9 +318,19 @@ class Memory:
         limit: int = 50,
         cursor: str | None = None,
     ) -> Listing[Record]:
-        """A page of records, in order of arrival. Its `next` is the `cursor` of the page after.
+        """Returns a page of records, in order of arrival.
 
-        `topic=""` gives the current facts that have none; `sources_of`, what the record of that id stands on.
+        Args:
+            level: Only this level, or these.
+            kind: Only this kind, or these.
+            status: Only this status, or these. `None` is any.
+            topic: Only facts on this topic. "" gives the current facts that have none.
+            session: Only records of this session.
+            where: Metadata that must be equal.
+            sources_of: Only what the record of that id stands on.
+            newest_first: Reverses the order.
+            limit: The size of the page.
+            cursor: The `next` of the page before.
         """
         from engrain.read import browse
 
@@ -264,25 +340,31 @@ class Memory:
         )  # fmt: skip
 
     def topics(self, search: str = "", *, limit: int = 50, cursor: str | None = None) -> Listing[Topic]:
-        """A page of the topics that have `search` in their name, the most lately changed first."""
+        """Returns a page of the topics that have `search` in their name, the most lately changed first.
+
+        `limit` is the size of the page, and `cursor` the `next` of the page before.
+        """
         from engrain.read import browse
 
         return browse.topics(self._scope, search, limit, cursor)
 
     def around(self, id: str, *, before: int = 3, after: int = 3) -> list[Record]:
-        """The conversation around a message, or around the first message that the record stands on."""
+        """Returns the message of that id, with so many messages `before` and `after` it.
+
+        For another record, it is the first message that the record stands on.
+        """
         from engrain.read import browse
 
         return browse.around(self._scope, id, before, after)
 
     def growth(self, *, by: str = "day") -> list[Growth]:
-        """How many of the current records were said in each "day", "week", "month" or "year" that has any."""
+        """Counts the current records by when they were said: `by` "day", "week", "month" or "year"."""
         from engrain.read import browse
 
         return browse.growth(self._scope, by)
 
     def history(self, id: str) -> list[Record]:
-        """All versions of the record, oldest first."""
+        """Returns all versions of the record of that id, oldest first."""
         from engrain.write.versions import versions
 
         with self._scope.read() as reader:
@@ -304,7 +386,10 @@ class Memory:
         metadata: Mapping[str, Any] | None = None,
         emotion: Emotion | Mapping[str, Any] | str | None = None,
     ) -> Record:
-        """Returns a new version that supersedes the record. What is not given is kept."""
+        """Stores and returns a new version that supersedes the record of that id.
+
+        The arguments are those of `remember`. What is not given is kept.
+        """
         from engrain.write.facts import remember
         from engrain.write.facts.update import update
 
@@ -316,14 +401,14 @@ class Memory:
         return self._scope.as_it_stands(update(self._scope, id, fields))
 
     def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
-        """Archives a record, or all of a topic, and returns what went. `restore` undoes it."""
+        """Archives the record of that `id`, or all of a `topic`, and returns what went. `restore` undoes it."""
         from engrain.write.forget import forget
 
         with self._wiki_folders_following(erased=False):
             return forget(self._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
-        """Undoes an archiving, a quarantine or a supersession."""
+        """Undoes the archiving, quarantine or supersession of the record of that id, and returns the record."""
         from engrain.write.forget import restore
 
         return self._scope.as_it_stands(restore(self._scope, id))
@@ -343,7 +428,7 @@ class Memory:
             return erase_scope(self._scope)
 
     def conflicts(self) -> list[Conflict]:
-        """The pairs of facts that are in dispute."""
+        """Returns the pairs of facts that are in dispute."""
         from engrain.write.facts import conflicts
 
         return conflicts.conflicts(self._scope)
@@ -353,8 +438,12 @@ class Memory:
     ) -> list[Record]:
         """Settles a conflict and returns what is current afterwards.
 
-        The strategy is "newest" (the default), "most_confident", "keep_both", "merge" or "split" (the periods,
-        `at` a moment if you know it). Or `keep` the record of your choice, by id.
+        Args:
+            conflict: One of `conflicts()`, or its id.
+            strategy: "newest" (the default), "most_confident", "keep_both", "merge", or "split", which gives each fact
+                a period of its own.
+            keep: In place of a strategy, the id of the record to keep.
+            at: For "split", when the one gave way to the other, if you know.
         """
         from engrain.write.facts import conflicts
 
@@ -375,11 +464,19 @@ class Memory:
         day_first: bool | None = None,
         progress: Progress | None = None,
     ) -> Ingested:
-        """Imports a file, folder or archive; "-" is standard input. Lines that cannot be read are reported.
+        """Imports chats, notes or another memory, and reports what was added and what could not be read.
 
-        An export of a whole store goes into the scopes that it names, unless `other_scopes` is false.
-        A note in a temporary file is cited, and later replaced, by the name `known_as`.
-        `encoding` overrides the one that is detected, and `day_first` settles a date such as 01/02/2024.
+        Args:
+            path: A file, folder or archive, or "-" for standard input.
+            session: The session of the messages that name none.
+            embed: If false, no model runs, and `tend()` does the rest.
+            since: Leaves out what was said before then.
+            dry_run: Counts what would be added, and stores nothing.
+            other_scopes: Whether an export of a whole store may go into the scopes that it names.
+            known_as: For a note in a temporary file, the name by which it is cited and later replaced.
+            encoding: The text encoding of the files, in place of the one that is detected.
+            day_first: Whether a date such as 01/02/2024 has its day first.
+            progress: As for `tend`.
         """
         from engrain.sources.ingest import ingest
 
@@ -398,24 +495,35 @@ class Memory:
         )
 
     def export(self, path: str | os.PathLike[str], *, format: str | None = None, all_scopes: bool = False) -> int:
-        """Writes the scope, or all scopes, to a file or "-", and returns the number of records.
+        """Writes the scope to a file, and returns the number of records.
 
-        The format is "jsonl", which `ingest` reads back with nothing lost, "markdown" or "csv"; by default, what the
-        file's suffix says.
+        Args:
+            path: The file, or "-" for standard output.
+            format: "jsonl", which `ingest` reads back with nothing lost, "markdown" or "csv". By default, what the
+                file's suffix says.
+            all_scopes: Writes the whole store.
         """
         from engrain.exchange.export import export
 
         return export(self._scope.runtime, None if all_scopes else self._scope.name, path, format)
 
     def backup(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Copies the whole store to a SQLite file, consistently, while it is in use."""
+        """Copies the whole store to a SQLite file at `path`, consistently, while it is in use.
+
+        A file that is already there is replaced only with `overwrite`.
+        """
         from engrain.store.backup import back_up
 
         self._scope.runtime.usage.flush()
         back_up(self._scope.store, path, overwrite=overwrite)
 
     def copy_to(self, target: str | os.PathLike[str], *, progress: Progress | None = None) -> int:
-        """Copies the whole store to a new one and verifies it. If interrupted, call it again."""
+        """Copies the whole store to a new one and verifies it. If interrupted, call it again.
+
+        Args:
+            target: A file, or a postgresql:// address.
+            progress: Is called with a stage's name, how much of it is done, and its total if that is known.
+        """
         from engrain.store.copying import copy_store
 
         self._scope.runtime.usage.flush()
@@ -423,19 +531,34 @@ class Memory:
             return copy_store(self._scope.store, store, progress)
 
     def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
-        """Does the upkeep that is due, or with `dry_run` says what that is. Safe to interrupt."""
+        """Does the upkeep that is due, and reports it. Safe to interrupt.
+
+        Args:
+            dry_run: Reports what is due, and changes nothing.
+            progress: Is called with a stage's name, how much of it is done, and its total if that is known.
+        """
         from engrain.manage.tend import tend
 
         return tend(self._scope, dry_run=inputs.switch(dry_run, "dry_run"), progress=progress)
 
     def clean(self, *, apply: bool = False, progress: Progress | None = None) -> Cleaned:
-        """Scans the scope for secrets and junk. With `apply`, removes the first for good and quarantines the second."""
+        """Scans the scope for secrets and junk, and reports them.
+
+        Args:
+            apply: Also removes the secrets for good, and quarantines the junk.
+            progress: As for `tend`.
+        """
         from engrain.manage.clean import clean
 
         return clean(self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
 
     def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
-        """Moves every scope of the store to that embedder. If interrupted, call it again."""
+        """Moves every scope of the store to another embedder. If interrupted, call it again.
+
+        Args:
+            embedder: A "provider:model" string, or your own object.
+            progress: As for `tend`.
+        """
         from engrain.write import vectors
 
         model = resolve_embedder(embedder, timeout=self._scope.settings.model_timeout)
@@ -444,6 +567,7 @@ class Memory:
         return vectors.reembed(self._scope.runtime, Vectoriser(model, self._scope.store), progress=progress)
 
     def stats(self) -> Stats:
+        """Returns the scope's counts of records, pending work and calls to the language model."""
         from engrain.manage.stats import stats
 
         return stats(self._scope)
@@ -453,7 +577,12 @@ class Memory:
         return self._scope.store.check()
 
     def on(self, event: str, handler: Handler) -> Callable[[], None]:
-        """Calls `handler` with each such `Event` of this scope, after its commit. Returns what unsubscribes."""
+        """Subscribes to an event of this scope, and returns a function that unsubscribes.
+
+        Args:
+            event: "added", "superseded", "archived", "erased", "recalled" or "tended".
+            handler: Is called with each `Event`, after its commit.
+        """
         if not callable(handler):
             raise InvalidInput("The handler must be a function that takes one Event.")
         return self._scope.runtime.events.subscribe(
@@ -461,23 +590,30 @@ class Memory:
         )
 
     def tools(self, *, read_only: bool = False, folders: "Folders" = (), also: str | Iterable[str] = ()) -> "Tools":
-        """Tools that let a language model use this scope, recall from `also`, and have files read under `folders`."""
+        """Returns tools that let a language model use this scope.
+
+        Args:
+            read_only: Leaves out the tools that write.
+            folders: The folders under which the model may have files read into the wiki.
+            also: Further scopes that its recall searches.
+        """
         from engrain.api.tools.toolset import Tools
 
         return Tools(self, read_only=read_only, folders=folders, also=also)
 
     def scoped(self, name: str) -> Self:
-        """Another scope of the same store, with the same models. Closing it leaves the store open."""
+        """Returns the scope of that name in the same store, with the same models. Closing it leaves the store open."""
         view = copy.copy(self)
         view._scope, view._owns_store, view._stop_tending = self._scope.sibling(inputs.scope(name)), False, None
         return view
 
     def scopes(self, prefix: str = "") -> list[str]:
-        """The scopes that exist. A prefix matches whole segments: "ana" finds "ana/work", not "anabel"."""
+        """Returns the scopes that exist. A prefix matches whole segments: "ana" finds "ana/work", not "anabel"."""
         prefix = inputs.text(prefix, "The prefix", limit=inputs.MAX_NAME).rstrip("/")
         return [name for name in self._scope.store.scopes() if not prefix or f"{name}/".startswith(f"{prefix}/")]
 
     def close(self) -> None:
+        """Stops background upkeep, saves the counts of uses, and closes the store if this `Memory` opened it."""
         if self._stop_tending:
             self._stop_tending()
         self._scope.runtime.usage.flush()
@@ -493,12 +629,13 @@ class Memory:
     def __repr__(self) -> str:
         return f"Memory({self._scope.store.location!r}, scope={self._scope.name!r})"
 
-    def _recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
+    def _emit_recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
         for scope in asked.scopes:
             records = (hit.record for hit in hits if hit.record.scope == scope.name)
             scope.emit(EventName.RECALLED, records)
 
     def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
+        """Returns a context that, on leaving, updates the folders that the wiki was written to."""
         from engrain.read.context.wiki import FOLDERS, has_any
 
         if not has_any(self._scope, FOLDERS):

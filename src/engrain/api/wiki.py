@@ -27,12 +27,24 @@ class Wiki:
     def ingest(
         self, path: str | os.PathLike[str], *, force: bool = False, progress: Progress | None = None
     ) -> Compiled:
-        """Reads a Markdown, text, HTML or PDF file, or a folder of them. With `force`, even what is unchanged."""
+        """Reads documents into the wiki, compiles their pages, and reports what changed.
+
+        Args:
+            path: A Markdown, text, HTML or PDF file, or a folder of them.
+            force: Also reads the files that are unchanged.
+            progress: As for `Memory.tend`.
+        """
         source, force = files.absolute(path), inputs.switch(force, "force")
         return self._change(lambda: Intake(self._scope, force=force, progress=progress).take_path(source), progress)
 
     def add(self, name: str, content: str | bytes, *, force: bool = False) -> Compiled:
-        """Takes a document that is in no file. The ending of `name` tells its kind; without one it is Markdown."""
+        """Adds a document that is in no file, and reports what changed.
+
+        Args:
+            name: Its name, whose ending tells its kind. Without one it is Markdown.
+            content: Its text or bytes.
+            force: Reads it even if it is unchanged.
+        """
         name = screened(self._scope.settings, inputs.name(name, "The name"))
         if not isinstance(content, str | bytes):
             raise InvalidInput(f"The content must be text or bytes, not {type(content).__name__}.")
@@ -56,6 +68,7 @@ class Wiki:
         return upkeep.synthesize(self._scope, topic)
 
     def sources(self) -> list[Source]:
+        """Returns the documents, in order of name."""
         store = self._scope.store
         with self._scope.read() as reader:
             found = dict(storage.sources(store, reader))
@@ -66,21 +79,24 @@ class Wiki:
         ]
 
     def pages(self, *, type: str | None = None) -> list[Page]:
-        """All pages, or those of a type: "summary", "concept", "entity", "synthesis", "index", or your schema's."""
+        """Returns all pages, or those of a type: "summary", "concept", "entity", "synthesis", "index" or your own."""
         wanted = None if type is None else self._types([type], INDEX)
         return [page for page in self._site().pages() if wanted is None or page.type in wanted]
 
     def page(self, name: str) -> Page | None:
-        """The page of that name or title, whatever its case."""
+        """Returns the page of that name or title, whatever its case, or `None`."""
         return self._site().named(inputs.name(name, "The name"))
 
     def search(
         self, query: str, *, limit: int = 10, page_types: Iterable[str] | None = None, rerank: bool | str = False
     ) -> list[WikiHit]:
-        """Passages and pages, best first.
+        """Returns the passages and pages that best answer the query, best first.
 
-        `page_types` narrows it to those types, of which "passage" may be one. `rerank` is "cross-encoder" (or
-        true) or "llm".
+        Args:
+            query: A question or a few words.
+            limit: How many hits at most.
+            page_types: Only these types, of which "passage" may be one.
+            rerank: "cross-encoder" (or true) or "llm" has that model reorder the best hits.
         """
         types = None if page_types is None else self._types(inputs.several(page_types), PASSAGE)
         if not isinstance(rerank, bool) and rerank not in RERANKERS:
@@ -89,15 +105,15 @@ class Wiki:
         return search.search(self._scope, query, inputs.count(limit, "limit"), types, reranker)
 
     def ask(self, question: str) -> WikiAnswer:
-        """An answer with its passages and their pages, or word that the wiki does not cover the question."""
+        """Returns an answer with its passages and their pages, or says that the wiki does not cover the question."""
         return search.ask(self._scope, question)
 
     def write(self, folder: str | os.PathLike[str], *, force: bool = False) -> Written:
-        """Writes the pages as an Obsidian vault. Only `force` overwrites what a person edited."""
+        """Writes the pages to the folder as an Obsidian vault. Only `force` overwrites what a person edited."""
         return folders.write(self._scope, files.absolute(folder), force=inputs.switch(force, "force"))
 
     def lint(self, folder: str | os.PathLike[str] | None = None) -> Lint:
-        """Checks the wiki's pages, or the notes in any folder."""
+        """Returns the broken links, orphans and stale pages of the wiki, or of the notes in any `folder`."""
         return upkeep.lint(self._scope, None if folder is None else files.absolute(folder))
 
     def _change(self, step: Callable[[], Taken], progress: Progress | None = None) -> Compiled:

@@ -1,4 +1,4 @@
-"""`Memory.working`."""
+"""`Memory.working`: the short-term buffer."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -33,7 +33,15 @@ class Working:
         importance: float | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Record:
-        """Puts an item in the buffer. Unless you give its importance, that is judged from what it states."""
+        """Puts an item in the buffer, and returns it.
+
+        Args:
+            text: What is going on.
+            role: Who said it: "user", "assistant" or "tool".
+            name: The speaker's name.
+            importance: From 0 to 1. By default it is judged from what the text states.
+            metadata: Your own JSON data.
+        """
         given = {"role": role, "content": inputs.statement(text, "text"), "name": name, "metadata": metadata}
         settings = self._scope.settings
         message = read_message(given, None, settings.zone(), settings=settings)
@@ -43,12 +51,12 @@ class Working:
         return working.add(self._scope, message, weight)
 
     def recent(self, limit: int | None = None) -> list[Record]:
-        """The items, or the latest `limit` of them, oldest first."""
+        """Returns the items, or the latest `limit` of them, oldest first."""
         records = [row.record for row in held(self._scope)]
         return records if limit is None else records[max(0, len(records) - inputs.count(limit, "limit")) :]
 
     def search(self, query: str, *, limit: int = 10) -> list[Hit]:
-        """Like `recall`, within the buffer."""
+        """Returns the `limit` items that best answer the query, as `recall` would rank them."""
         asked = request(self._scope, query, {})
         seqs = {row.seq for row in held(self._scope)}
         asked = replace(asked, filters=replace(asked.filters, seqs=seqs))

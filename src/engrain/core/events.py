@@ -22,6 +22,8 @@ class EventName(StrEnum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Event:
+    """What a handler is told: what happened, in which scope, and to which records."""
+
     name: EventName
     scope: str
     records: tuple[Record, ...]
@@ -31,13 +33,14 @@ Handler = Callable[[Event], object]
 
 
 class Events:
-    """Handlers by scope, so that none hears of another scope's records."""
+    """The subscribed handlers, kept by scope so that none hears of another scope's records."""
 
     def __init__(self) -> None:
         self._handlers: dict[tuple[str, EventName], dict[object, Handler]] = {}
         self._changing = Lock()
 
     def subscribe(self, scope: str, name: EventName, handler: Handler) -> Callable[[], None]:
+        """Adds the handler, and returns a function that removes it."""
         ticket = object()
         with self._changing:
             self._handlers.setdefault((scope, name), {})[ticket] = handler
@@ -49,9 +52,11 @@ class Events:
         return unsubscribe
 
     def is_heard(self, scope: str, name: EventName) -> bool:
+        """Whether any handler is subscribed, so that an event is worth making."""
         return bool(self._handlers.get((scope, name)))
 
     def emit(self, scope: str, name: EventName, records: Iterable[Record] = ()) -> None:
+        """Calls each handler with the event. A handler's failure is logged, and not raised."""
         with self._changing:
             handlers = list(self._handlers.get((scope, name), {}).values())
         if not handlers:

@@ -1,4 +1,4 @@
-"""The keys under which records are filed and found."""
+"""The secondary keys under which rows are filed and found. They are keyed hashes, and part of the stored format."""
 
 import json
 import unicodedata
@@ -13,11 +13,12 @@ from engrain.text.terms import terms
 
 
 def lineage(store: Store, first_id: str) -> int:
+    """Finds the later versions of a record."""
     return store.key("lineage", first_id)
 
 
 def wording(store: Store, record: Record) -> int:
-    """Equal for facts that differ only in case, spacing or a final full stop.
+    """Finds facts that differ only in case, spacing or a final full stop.
 
     "I ran today" said on two days tells of two things, so the days count too.
     """
@@ -25,11 +26,12 @@ def wording(store: Store, record: Record) -> int:
 
 
 def gist(store: Store, record: Record) -> int:
-    """Equal for facts of the same search terms, whatever time they tell of."""
+    """Finds facts of the same search terms, whatever time they tell of."""
     return store.key("gist", record.name or "", *sorted(set(timeless_terms(record))))
 
 
 def timeless_terms(record: Record) -> list[str]:
+    """Returns the record's search terms, without those of its time expressions."""
     text = record.text
     for found in reversed(expressions(text, record.at)) if record.occurred else ():
         text = f"{text[: found.start]} {text[found.end :]}"
@@ -37,19 +39,25 @@ def timeless_terms(record: Record) -> list[str]:
 
 
 def working(store: Store) -> int:
+    """Finds the items of the working buffer."""
     return store.key("working")
 
 
 def latent(store: Store, dimensions: int) -> int:
+    """Finds the records that have a caller's own vector of that length."""
     return store.key("latent", str(dimensions))
 
 
 def topic(store: Store, name: str) -> int:
+    """Finds the facts on a topic."""
     return store.key("topic", folded(name))
 
 
 def claim(store: Store, name: str, *, current: bool) -> int:
-    """Facts that no longer hold are kept apart, so that they never crowd out those that do."""
+    """Finds the current or the past facts filed under a claim's name.
+
+    They are kept apart, so that those that no longer hold never crowd out those that do.
+    """
     return store.key("claim" if current else "past claim", name)
 
 
@@ -59,10 +67,12 @@ def question(store: Store, name: str) -> int:
 
 
 def entity(store: Store, name: str) -> int:
+    """Finds the records that name an entity."""
     return store.key("entity", folded(name))
 
 
 def alias(store: Store, name: str) -> int:
+    """Finds the aliases that point from a name or to it."""
     return store.key("alias", folded(name))
 
 
@@ -72,6 +82,7 @@ def document(store: Store, collection: str, *by: str) -> int:
 
 
 def passages(store: Store, document: int, *, retired: bool) -> int:
+    """Finds a document's current passages, or its retired ones."""
     return store.key("past passages" if retired else "passages", str(document))
 
 
@@ -81,13 +92,14 @@ def item(store: Store, key: str | None) -> int:
 
 
 def metadata(store: Store, name: str, value: object) -> int:
+    """Finds the records that have that value under that name."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return store.key("metadata", name, json.dumps(value, sort_keys=True))
 
 
 def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
-    """A list is found by the whole of it and by each of its items."""
+    """Yields the keys of a record's metadata. A list is found by the whole of it and by each of its items."""
     for name, value in values.items():
         yield metadata(store, name, value)
         if isinstance(value, list):
@@ -95,14 +107,18 @@ def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
 
 
 def plain(text: str) -> str:
+    """Returns the text folded, and without a final full stop."""
     return folded(text).rstrip(". ")
 
 
 def folded(text: str) -> str:
+    """Returns the text in NFC, case-folded, and with single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 class Rank(StrEnum):
+    """The ranks of the hierarchy, from the bottom up."""
+
     EPISODE = "episode"
     THEME = "theme"
     DOMAIN = "domain"
@@ -110,11 +126,12 @@ class Rank(StrEnum):
 
 
 def rank_of(row: Row) -> Rank | None:
-    """`None` for a row that is no part of the hierarchy."""
+    """Returns the row's rank, or `None` if it is no part of the hierarchy."""
     if row.derived and row.record.level in (Level.EPISODE, Level.THEME) and "rank" in row.detail:
         return Rank(row.detail["rank"])
     return None
 
 
 def rank_key(store: Store, rank: Rank) -> int:
+    """Finds the summaries of a rank."""
     return store.key("rank", rank)

@@ -1,4 +1,4 @@
-"""How firmly a record is held. It is worked out when read, so the passing of time rewrites nothing."""
+"""The forgetting curve and the tiers. Both are worked out when a record is read, so time rewrites nothing."""
 
 import math
 from datetime import UTC, datetime, time, timedelta
@@ -25,18 +25,20 @@ _DAY = timedelta(days=1)
 
 
 def retention(settings: Settings, kind: str, uses: int, idle_days: float) -> float:
-    """exp(-t/S), where each use adds to the stability S as much as it began with."""
+    """Returns exp(-t/S) for t idle days. Each use adds to the stability S as much as it began with."""
     half_life = settings.half_lives.get(kind) or HALF_LIVES[kind]
     stability = half_life / math.log(2) * (1 + uses)
     return math.exp(-max(idle_days, 0) / stability)
 
 
 def retention_of(settings: Settings, hold: Hold, now: datetime) -> float:
+    """Returns the retention of a record of which only the `Hold` was read."""
     idle = timedelta(microseconds=microseconds(now) - hold.fresh)
     return 1.0 if hold.protected else retention(settings, hold.kind, hold.uses, idle / _DAY)
 
 
 def tier(settings: Settings, uses: int, importance: float, *, protected: bool) -> Tier:
+    """Returns the tier that those uses and that importance earn."""
     if protected:
         return Tier.LONG
     if importance < settings.least_importance or uses < settings.medium_tier_uses:
@@ -45,11 +47,12 @@ def tier(settings: Settings, uses: int, importance: float, *, protected: bool) -
 
 
 def is_protected(record: Record) -> bool:
+    """Whether the record never fades."""
     return record.pinned or record.lasting or record.kind is Kind.INSTRUCTION
 
 
 def as_it_stands(settings: Settings, record: Record, now: datetime) -> Record:
-    """The record with its tier and its retention at that moment. Only facts fade."""
+    """Returns the record with its tier and its retention at that moment. Only facts fade."""
     protected = is_protected(record)
     place = tier(settings, record.uses, record.importance, protected=protected)
     if protected or record.level is not Level.FACT:

@@ -29,6 +29,6 @@ class Runtime:
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def kept(self, kind: type[_T]) -> _T:
-        """The one instance of a cache that a feature keeps for all scopes, made when it is first needed."""
+        """Returns the one instance of a feature's cache, shared by all scopes and made when it is first needed."""
         instance: _T = self._kept.get(kind) or self._kept.setdefault(kind, kind())
         return instance

@@ -31,7 +31,7 @@ class Usage:
         self._flushing = threading.Lock()
 
     def note(self, used: Iterable[tuple[str, str]], now: datetime) -> None:
-        """Takes each record as its scope and id."""
+        """Counts one use of each record, given as its scope and id. A timer saves the counts soon after."""
         with self._counting:
             for scope, id in used:
                 self._counts[scope][id] += 1
@@ -43,6 +43,7 @@ class Usage:
                 atexit.register(self.flush)
 
     def flush(self) -> None:
+        """Saves the counts now. A failure of the store is logged, and not raised."""
         with self._flushing:
             with self._counting:
                 counts, last, timer = self._counts, self._last, self._timer

@@ -32,9 +32,10 @@ class _Entry:
 
 
 class IndexCache:
-    """Safe across threads. The scope used last is kept even if it alone exceeds the budget.
+    """An LRU cache of scopes' indexes. Safe across threads.
 
-    Where its vectors alone do, and the database can scan them, they are left there.
+    The scope used last is kept even if it alone exceeds the budget. Where its vectors alone do, and the database can
+    scan them, they are left there.
     """
 
     def __init__(self, store: Store, *, budget_bytes: int) -> None:
@@ -51,10 +52,10 @@ class IndexCache:
 
     @contextmanager
     def open(self, scope: str, *, derived: bool = False) -> Iterator[ScopeIndex]:
-        """The scope's index, caught up with the store. Other threads wait for it, so open one at a time.
+        """Lends the scope's index, caught up with the store. Other threads wait for it, so open one at a time.
 
-        What Engrain derived has an index of its own, so that it neither counts a message's words twice nor takes
-        memory until it is asked for.
+        What Engrain derived has an index of its own, so that it neither counts a message's words twice nor takes memory
+        until it is asked for.
         """
         key = (scope, derived)
         with self._lock:
@@ -76,6 +77,7 @@ class IndexCache:
                 self._evict()
 
     def drop(self, scope: str) -> None:
+        """Frees both indexes of the scope."""
         with self._lock:
             for derived in (False, True):
                 if entry := self._entries.pop((scope, derived), None):
@@ -88,6 +90,7 @@ class IndexCache:
         self._nbytes = sum(entry.nbytes for entry in self._entries.values())
 
     def _catch_up(self, key: _Key, entry: _Entry, reader: Reader) -> None:
+        """Applies the store's changes to the index, or builds it anew where that is not possible."""
         scope, derived = key
         had, version = entry.version, reader.version()
         # Should this be interrupted, the next caller starts afresh rather than from half a change.
@@ -130,6 +133,7 @@ class IndexCache:
 
 
 def _can_continue(index: ScopeIndex, had: Version, version: Version) -> bool:
+    """Whether the index can be updated in place, and is worth it."""
     # The first vectors of a store name its space, and arrive as changed rows.
     same_space = had.space == version.space or index.vectors is None
     mostly_dropped = 2 * index.dropped > index.passages.size

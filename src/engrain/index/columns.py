@@ -26,7 +26,7 @@ class Table:
         return sum(buffer.nbytes for buffer in self._buffers.values())
 
     def grow(self, count: int) -> slice:
-        """Adds rows of zeros, and says where they are."""
+        """Adds rows of zeros, and returns where they are."""
         start, self.size = self.size, self.size + count
         if self.size > self._capacity:
             self._capacity = self.size + self.size // 16 + 8
@@ -52,7 +52,7 @@ class Table:
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """The numbers of all the ranges, end to end."""
+    """Returns the numbers of all the ranges, end to end."""
     ends = lengths.cumsum(dtype=np.int64)
     numbers: Ints = (starts - ends + lengths).repeat(lengths)
     numbers += np.arange(len(numbers))
@@ -60,7 +60,7 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def run_starts(ordered: NDArray[Any]) -> Mask:
-    """Where a value differs from the one before it."""
+    """Returns where a value differs from the one before it."""
     starts = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
     return starts

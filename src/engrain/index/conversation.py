@@ -9,6 +9,8 @@ _LONG_SILENCE = 12 * 3600 * 1_000_000
 
 
 class Sittings:
+    """Links each message to the one before and after it, within a sitting."""
+
     def __init__(self, records: Records) -> None:
         self._records = records
         self._latest: dict[int, int] = {}
@@ -67,6 +69,7 @@ class Speakers:
         return 300 * len(self._numbers)
 
     def number(self, name_terms: bytes) -> int:
+        """Returns the number of the speaker whose name has those terms, giving one if it is new."""
         number = self._numbers.get(name_terms)
         if number is None:
             number = self._numbers[name_terms] = len(self._numbers)
@@ -75,5 +78,5 @@ class Speakers:
         return number
 
     def named(self, term: int) -> list[int]:
-        """The speakers with that term in their name."""
+        """Returns the speakers with that term in their name."""
         return self._named.get(term, [])

@@ -1,4 +1,4 @@
-"""What rows are about, as numbers, from their stored vectors and terms alone: no text is read and no model runs."""
+"""Features for clustering rows, from their stored vectors and terms alone: no text is read and no model runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _ONE_TOPIC = 0.4
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """A line for each row."""
+    """The vectors and content terms of some rows, in their order."""
 
     vectors: Floats
     """Of unit length, or zeros where there is none."""
@@ -51,15 +51,16 @@ class Features:
         return cls(unit(vectors), owners[telling], numbers[telling], np.minimum(rarities(numbers[telling]), _RAREST))
 
     def weights(self) -> Floats:
-        """How much each row says, from nearly 0 for a greeting towards 1."""
+        """Returns how much each row says, from nearly 0 for a greeting towards 1."""
         mass = np.bincount(self.owners, self.rarity, len(self.vectors))
         return np.maximum(mass / (mass + _HALF_WEIGHT), _LEAST_WEIGHT).astype(np.float32)
 
     def mean_vector(self) -> Floats:
+        """Returns the rows' weighted centroid, at unit length."""
         return unit(self.weights() @ self.vectors)
 
     def key_terms(self, most: int) -> NDArray[np.uint32]:
-        """The terms that most rows share, for their rarity. The best come more than once."""
+        """Returns the terms that most rows share, for their rarity. The best come more than once."""
         _, firsts = np.unique(self.owners.astype(np.int64) << 32 | self.terms, return_index=True)
         distinct, places = np.unique(self.terms[firsts], return_inverse=True)
         counts = np.bincount(places, minlength=len(distinct))
@@ -67,12 +68,15 @@ class Features:
         return distinct[best].repeat(np.minimum(np.sqrt(counts[best]).round().astype(np.int64), 3))
 
     def points(self, common: Floats | None = None) -> Floats:
-        """Unit vectors whose products say how alike rows are, in meaning and in words, less a `common` direction."""
+        """Returns unit vectors whose products say how alike rows are, less a `common` direction."""
         vectors = self.vectors if common is None else unit(self.vectors - np.outer(self.vectors @ common, common))
         return unit(np.hstack([vectors * (1 - _TERMS_SHARE) ** 0.5, self._sketch() * _TERMS_SHARE**0.5]))
 
     def common_direction(self) -> Floats:
-        """What every text has of one embedder and one way of talking. Taking it out lets one threshold fit any."""
+        """Returns the direction that all rows owe to one embedder and one way of talking.
+
+        Taking it out lets one threshold fit any embedder.
+        """
         count = len(self.vectors)
         words = self._sketch().sum(axis=0) / max(count, 1)
         # Rows that also share their words have a topic in common, and that must stay.
@@ -81,6 +85,7 @@ class Features:
         return common
 
     def _sketch(self) -> Floats:
+        """Returns each row's terms as a unit vector, by feature hashing."""
         buckets = _BUCKETS if self.vectors.shape[1] else _BUCKETS_ALONE
         sketch = np.zeros((len(self.vectors), buckets), np.float32)
         signs = 1 - 2 * (self.terms >> 31).astype(np.float32)
@@ -89,5 +94,6 @@ class Features:
 
 
 def unit(vectors: Floats) -> Floats:
+    """Returns the vectors scaled to unit length. Zeros stay zeros."""
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
     return scaled

@@ -1,4 +1,4 @@
-"""Which passages hold each term, and how often."""
+"""The inverted index: which passages hold each term, and how often."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _SEGMENT_RATIO = 8
 _TINY_SEGMENT = 1024
 
 
-class Found(NamedTuple):
+class Occurrences(NamedTuple):
     """One entry for each passage that holds a term."""
 
     term: Ints
@@ -38,7 +38,7 @@ class Postings:
         return sum(segment.nbytes for segment in self._segments)
 
     def add(self, terms: Ints, passages: Ints) -> Ints:
-        """Takes each use of a term in new passages. Returns the first passage of each term new to it."""
+        """Adds each use of a term in new passages, and returns the first passage of each term that is new."""
         if not len(terms):
             return passages
         uses = (terms.astype(np.int64) << _TERM_SHIFT) | (passages << _COUNT_BITS)
@@ -54,12 +54,12 @@ class Postings:
         return _passages(firsts)
 
     def count(self, terms: Ints) -> Ints:
-        """In how many passages each term stands, erased ones among them."""
-        return sum((lengths for _, lengths in self._stretches(terms)), np.zeros(len(terms), np.int64))
+        """Returns in how many passages each term stands, erased ones among them."""
+        return sum((lengths for _, lengths in self._spans(terms)), np.zeros(len(terms), np.int64))
 
-    def find(self, terms: Ints, most: Ints) -> Found:
-        """Leaves out each term that has more postings than its entry in `most`."""
-        stretches = self._stretches(terms)
+    def find(self, terms: Ints, most: Ints) -> Occurrences:
+        """Returns the terms' postings, leaving out each term that has more than its entry in `most`."""
+        stretches = self._spans(terms)
         wanted = sum(lengths for _, lengths in stretches) <= most
         places = np.arange(len(terms))
         which, postings = [places[:0]], [terms[:0]]
@@ -68,10 +68,10 @@ class Postings:
             which.append(places.repeat(lengths))
             postings.append(segment.take(ranges(starts, lengths)))
         found = np.concatenate(postings)
-        return Found(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
+        return Occurrences(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
 
-    def _stretches(self, terms: Ints) -> list[tuple[Ints, Ints]]:
-        """For each segment, where each term's postings start and how many there are."""
+    def _spans(self, terms: Ints) -> list[tuple[Ints, Ints]]:
+        """Returns for each segment where each term's postings start and how many there are."""
         # Looking for a term's end straight after its start finds the same memory still in the cache.
         limits = (terms << _TERM_SHIFT)[:, None] | _LIMITS
         bounds = (segment.searchsorted(limits) for segment in self._segments)

@@ -32,6 +32,7 @@ class RemoteVectors(Table):
         self.scale[passages] = 0
 
     def cosines(self, vector: Int8s) -> Floats:
+        """Returns the cosine of every passage with the vector, as the database works it out."""
         records, found = self._records, np.frombuffer(self._scan(vector), COSINE)
         rows = np.minimum(records.seq.searchsorted(found["seq"].astype(np.int64)), records.size - 1)
         # The database may be a commit ahead of the index, and also holds the other index's vectors.

@@ -24,7 +24,10 @@ _IS_VISIBLE = _IS_CURRENT | (np.arange(len(_IS_CURRENT)) == STATUSES[Status.SUPE
 
 
 class ScopeIndex:
-    """Not safe across threads by itself: `IndexCache.open` lends it to one at a time."""
+    """One scope's records, passages, postings and vectors, in memory.
+
+    It is not safe across threads by itself: `IndexCache.open` lends it to one at a time.
+    """
 
     def __init__(self, remote: tuple[int, Scan] | None = None) -> None:
         """With `remote`, the vectors are of so many dimensions and stay in the database, which scans them."""
@@ -57,42 +60,44 @@ class ScopeIndex:
         return sum(part.nbytes for part in parts if part is not None)
 
     def locate(self, seqs: Collection[int]) -> Ints:
-        """The rows in `records` of those that it holds."""
+        """Returns the rows in `records` of those seqs that it holds."""
         wanted = np.fromiter(seqs, np.int64, len(seqs))
         rows = self.records.seq.searchsorted(wanted)
         return rows.compress(self.records.seq.take(rows, mode="clip") == wanted)
 
     def passages_of(self, records: Ints) -> Ints:
+        """Returns the rows in `passages` of those records."""
         return ranges(self.records.first[records], self.records.parts[records])
 
     def put(self, rows: Sequence[IndexRow]) -> None:
-        """Takes rows in order of `seq`: new versions of those it holds, and rows later than all of them."""
+        """Adds or updates rows, given in order of `seq`. A new one must be later than all that it holds."""
         last = int(self.records.seq[-1])
         known = [row.seq for row in rows if row.seq <= last]
         slots = self.locate(known)
         if len(slots) != len(known):
             raise StoreError("The store gave rows out of order. Run `engrain doctor`.")
         if known:
-            self._withdraw(slots)
+            self._hide(slots)
         added = self.records.grow(len(rows) - len(known))
         new = np.arange(added.start, added.stop)
         slots = np.concatenate([slots, new])
-        self._describe(slots, rows)
-        self._read_terms(slots, [row.terms for row in rows])
-        self._read_vectors(slots, [row.vectors for row in rows])
+        self._put_columns(slots, rows)
+        self._put_terms(slots, [row.terms for row in rows])
+        self._put_vectors(slots, [row.vectors for row in rows])
         self._sittings.extend(new)
-        self._admit(slots)
+        self._show(slots)
 
     def remove(self, seqs: Collection[int]) -> None:
+        """Marks the records as erased, and links their neighbours past them."""
         slots = self.locate(set(seqs))
         if len(slots):
-            self._withdraw(slots)
+            self._hide(slots)
             self.dropped += int(self.records.parts[slots].sum())
             self.records.status[slots] = ERASED
             self.records.parts[slots] = self.records.digest[slots] = 0
             self._sittings.relink(self.records.session[slots])
 
-    def _describe(self, slots: Ints, rows: Sequence[IndexRow]) -> None:
+    def _put_columns(self, slots: Ints, rows: Sequence[IndexRow]) -> None:
         records = self.records
         given = dict(zip(IndexRow._fields, zip(*rows, strict=True), strict=True))
         for name in ("seq", "session", "at", "valid_from", "importance"):
@@ -110,7 +115,7 @@ class ScopeIndex:
         records.speaker[slots] = [self.speakers.number(analysis.speaker_terms(row.terms)) for row in rows]
         self.first_expiry = min(self.first_expiry, int(records.expires[slots].min()))
 
-    def _read_terms(self, slots: Ints, analyses: list[bytes]) -> None:
+    def _put_terms(self, slots: Ints, analyses: list[bytes]) -> None:
         """Gives new passages to the records whose text is new or has changed."""
         records, passages = self.records, self.passages
         digests = np.array([hash(blob) | 1 for blob in analyses])
@@ -140,7 +145,7 @@ class ScopeIndex:
         firsts = self.postings.add(numbers[is_term], np.arange(added.start, added.stop).repeat(lengths))
         passages.novel[added] = np.bincount(firsts - added.start, minlength=len(openings))
 
-    def _read_vectors(self, slots: Ints, vectors: list[bytes | None]) -> None:
+    def _put_vectors(self, slots: Ints, vectors: list[bytes | None]) -> None:
         blobs = [blob for blob in vectors if blob]
         if not blobs:
             return
@@ -157,7 +162,7 @@ class ScopeIndex:
         matrix = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, self.vectors.dimensions)
         self.vectors.put(self.passages_of(slots), matrix)
 
-    def _admit(self, slots: Ints) -> None:
+    def _show(self, slots: Ints) -> None:
         """Lets search see the records, as far as their status allows."""
         slots = slots[_IS_VISIBLE[self.records.status[slots]]]
         passages = self.passages_of(slots)
@@ -166,7 +171,8 @@ class ScopeIndex:
         self.passages.usual[passages] = usual.repeat(self.records.parts[slots])
         self._tally(passages, 1)
 
-    def _withdraw(self, slots: Ints) -> None:
+    def _hide(self, slots: Ints) -> None:
+        """Hides the records from search, and clears their vectors."""
         passages = self.passages_of(slots)
         self._tally(passages[self.passages.visible[passages]], -1)
         self.passages.visible[passages] = self.passages.usual[passages] = False

@@ -18,6 +18,8 @@ _ENGLISH_ONLY = ("all-MiniLM-", "all-mpnet-", "multi-qa-", "-en-", "/e5-")
 
 
 class Vectoriser:
+    """Embeds passages and queries as int8 vectors, and refuses to mix them with another embedder's."""
+
     def __init__(self, embedder: Embedder, store: Store) -> None:
         self._embedder = embedder
         self._store = store
@@ -38,11 +40,11 @@ class Vectoriser:
 
     @property
     def multilingual(self) -> bool:
-        """One that the caller chose is trusted with their language, unless it is known to read only English."""
+        """Whether the embedder reads more than English. It is trusted to, unless it is known not to."""
         return not any(family in self.name for family in _ENGLISH_ONLY)
 
     def start_loading(self) -> bool:
-        """Returns whether this began it."""
+        """Starts loading the model in the background, and returns whether this call began that."""
         start = None if self._loading_started else getattr(self._embedder, "start_loading", None)
         self._loading_started = True
         if start:
@@ -76,7 +78,7 @@ class Vectoriser:
         return quantise(np.asarray(self._embedder.embed([prefix + text for text in texts]), np.float32))
 
     def query(self, text: str) -> NDArray[np.int8] | None:
-        """The query's vector. If the model fails, says so and lets the search go on by words."""
+        """Returns the query's vector. If the model fails, warns and returns `None`, so the search goes on by words."""
         embed_query = getattr(self._embedder, "embed_query", None)
         text = prefixes_of(self._family).query + text
         try:
@@ -92,7 +94,7 @@ class Vectoriser:
         return Space(name, dimensions, self._store.key("space", name, str(dimensions)))
 
     def confirm(self, dimensions: int, stored_key: int) -> Space:
-        """Our space, if it is the store's. Another process may have moved the store since we opened it."""
+        """Returns our space, or raises `EmbedderMismatch` if another process has moved the store to another."""
         if self._space is None or (self._space.dimensions, self._space.key) != (dimensions, stored_key):
             ours = self.space(dimensions)
             recorded = self._store.space() or self._store.set_space(ours, replace=False)
@@ -107,6 +109,7 @@ class Vectoriser:
             self.confirm(dimensions, stored_key)
 
     def warn(self, message: str) -> None:
+        """Logs the warning, unless it is the same as the last."""
         if message != self._last_warning:
             self._last_warning = message
             logger.warning("%s", message)

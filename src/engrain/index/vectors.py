@@ -54,10 +54,11 @@ class Vectors(Table):
 
     @property
     def estimates(self) -> bool:
+        """Whether there are so many rows that `cosines` estimates most of them from their signs."""
         return self.size > _MOST_SCANNED
 
     def cosines(self, vector: Int8s) -> Floats:
-        """The cosine of every row with the vector. Where it `estimates`, only the nearest rows' are exact."""
+        """Returns the cosine of every row with the vector. Where it `estimates`, only the nearest rows' are exact."""
         if not self.estimates:
             return _cosines(vector, self.matrix, self.scale)
         differing = np.empty((1, self.size), np.float32)
@@ -74,6 +75,7 @@ class Vectors(Table):
         return cosines
 
     def exact(self, vector: Int8s, passages: Ints) -> Floats:
+        """Returns the exact cosines of those passages."""
         return _cosines(vector, self.matrix.take(passages, axis=0), self.scale.take(passages))
 
 

@@ -24,7 +24,10 @@ _SEVERITIES = ("high", "medium", "low")
 
 
 def clean(scope: Scope, *, apply: bool, progress: Progress | None = None) -> Cleaned:
-    """Each page is one transaction, so an interrupted run is finished by the next."""
+    """Scans every row, and with `apply` deals with what it finds.
+
+    Each page is one transaction, so an interrupted run is finished by the next.
+    """
     findings: list[Finding] = []
     rewritten: list[int] = []
     scanned = 0
@@ -70,6 +73,7 @@ def _preview(settings: Settings, row: Row) -> str:
 
 
 def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
+    """Returns the fields that would quarantine the row, or none."""
     record = row.record
     if record.status not in CURRENT or record.pinned or quarantine.was_restored(row):
         return {}
@@ -77,7 +81,10 @@ def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
 
 
 def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
-    """Judges each row again under the lock, since it may have changed. Returns those that need new vectors."""
+    """Quarantines and redacts the rows, and returns the seqs that need new vectors.
+
+    Each is judged again under the lock, since it may have changed.
+    """
     with changing(scope) as change:
         for seq in seqs:
             for row in change.rows([seq]):
@@ -90,7 +97,7 @@ def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
 
 
 def _withdraw(change: Change, junk: Row) -> None:
-    """Undoes what it did to other records while it was taken seriously."""
+    """Undoes what a record did to others before it was quarantined."""
     drop_summaries(change, junk)
     if junk.record.level is not Level.FACT:
         return

@@ -46,6 +46,7 @@ class _Pair(NamedTuple):
 
 
 def consolidate(scope: Scope, *, dry_run: bool, progress: Progress | None = None) -> Consolidated:
+    """Compares each fact that is new since the last run with earlier ones, and merges, sums up or links them."""
     with scope.read() as reader:
         done = reader.tallies().get(_DONE_UP_TO, 0)
         every = reader.seqs(level=Level.FACT, status=Status.ACTIVE)
@@ -54,7 +55,7 @@ def consolidate(scope: Scope, *, dry_run: bool, progress: Progress | None = None
     for start in range(first, len(every), _BATCH):
         batch = every[start : start + _BATCH]
         with scope.read() as reader:
-            pairs = list(_alike(scope, reader, every[max(0, start - _WINDOW) : start], batch))
+            pairs = list(_similar_pairs(scope, reader, every[max(0, start - _WINDOW) : start], batch))
         with changing(scope, dry_run=dry_run) as change:
             _apply(change, pairs, result)
             change.writer.add_tallies({_DONE_UP_TO: batch[-1] - change.writer.tallies().get(_DONE_UP_TO, 0)})
@@ -65,11 +66,11 @@ def consolidate(scope: Scope, *, dry_run: bool, progress: Progress | None = None
     return result
 
 
-def _alike(scope: Scope, reader: Reader, earlier: Sequence[int], batch: Sequence[int]) -> Iterator[_Pair]:
-    """For each fact of the batch, the earlier ones most like it."""
-    new = [row for row in reader.rows(batch) if _is_plain(row)]
+def _similar_pairs(scope: Scope, reader: Reader, earlier: Sequence[int], batch: Sequence[int]) -> Iterator[_Pair]:
+    """Yields each fact of the batch with the earlier ones that are most like it."""
+    new = [row for row in reader.rows(batch) if _is_comparable(row)]
     namesakes = {seq for row in new for seq in reader.find(keys.gist(scope.store, row.record), newest=_NEIGHBOURS * 3)}
-    older = [row for row in reader.rows({*earlier, *namesakes}.difference(batch)) if _is_plain(row)]
+    older = [row for row in reader.rows({*earlier, *namesakes}.difference(batch)) if _is_comparable(row)]
     rows = sorted(older + new, key=lambda row: row.seq)
     if not new:
         return
@@ -83,12 +84,13 @@ def _alike(scope: Scope, reader: Reader, earlier: Sequence[int], batch: Sequence
             yield _Pair(rows[place], row, float(near[place]))
 
 
-def _is_plain(row: Row) -> bool:
+def _is_comparable(row: Row) -> bool:
     record = row.record
     return record.status is Status.ACTIVE and bool(record.text) and not is_summary(row)
 
 
 def _apply(change: Change, pairs: Sequence[_Pair], result: Consolidated) -> None:
+    """Merges, sums up or links each pair, and counts that in `result`."""
     now = {row.seq: row for row in change.rows({row.seq for pair in pairs for row in pair[:2]})}
     gists: dict[int, Gist] = {seq: gist_of(row) for seq, row in now.items()}
     repeated = defaultdict(list)
@@ -117,7 +119,7 @@ def _unchanged(row: Row, as_read: Row) -> bool:
 
 
 def _merge(change: Change, older: Row, newer: Row, gists: dict[int, Gist]) -> Record:
-    """The one that says more stays, with the sources of both. Returns the other, which is now its history."""
+    """Merges two facts into the one that says more, and returns the other, which is now its history."""
     gone, kept = sorted((newer, older), key=lambda row: (not row.derived, len(gists[row.seq].terms)))
     kept.supports += [support for support in gone.supports if support not in kept.supports]
     if not gone.derived:
@@ -142,7 +144,7 @@ def _merge(change: Change, older: Row, newer: Row, gists: dict[int, Gist]) -> Re
 
 
 def _note_habit(change: Change, events: Sequence[Row]) -> str | None:
-    """Sums the events up, with any that an earlier summary had. Returns the summary's lineage."""
+    """Sums the events up, with any that an earlier summary had. Returns the id of the summary's first version."""
     events = [event for event in events if event.record.status is Status.ACTIVE]
     earlier = {row.seq: row for event in events for row in change.dependents(event) if row.detail.get("summary")}
     if any(row.detail.get("forgotten") for row in earlier.values()):

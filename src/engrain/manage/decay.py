@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from engrain.core import retention as strength
+from engrain.core import retention
 from engrain.core.scope import Scope
 from engrain.records import CURRENT, Function, Level, Record, Tier
 from engrain.settings import Settings
@@ -19,6 +19,7 @@ _BATCH = 500
 
 
 def archive_the_weak(scope: Scope, *, dry_run: bool) -> list[Record]:
+    """Archives the records that are due, and returns them."""
     now = scope.now()
     days = scope.settings.message_days
     with scope.read() as reader:
@@ -44,6 +45,7 @@ def archive_the_weak(scope: Scope, *, dry_run: bool) -> list[Record]:
 
 
 def _due(settings: Settings, holds: Sequence[Hold], now: datetime) -> Iterator[int]:
+    """Yields the seqs of the records that have expired, faded, or are the weakest of a tier that is over capacity."""
     present = microseconds(now)
     kept: dict[Tier, list[tuple[float, int]]] = {tier: [] for tier in Tier}
     for hold in holds:
@@ -54,13 +56,13 @@ def _due(settings: Settings, holds: Sequence[Hold], now: datetime) -> Iterator[i
         elif hold.level == Level.MESSAGE:
             yield hold.seq
         else:
-            retention = strength.retention_of(settings, hold, now)
+            left = retention.retention_of(settings, hold, now)
             # What matters little from the start still gets one half-life in which to prove useful.
-            if hold.importance * retention < _TOO_WEAK and retention < 0.5:
+            if hold.importance * left < _TOO_WEAK and left < 0.5:
                 yield hold.seq
             else:
-                tier = strength.tier(settings, hold.uses, hold.importance, protected=False)
-                kept[tier].append((hold.importance * retention, hold.seq))
+                tier = retention.tier(settings, hold.uses, hold.importance, protected=False)
+                kept[tier].append((hold.importance * left, hold.seq))
     for tier, capacity in ((Tier.SHORT, settings.short_tier_capacity), (Tier.MEDIUM, settings.medium_tier_capacity)):
         if capacity:
             yield from (seq for _, seq in sorted(kept[tier])[:-capacity])

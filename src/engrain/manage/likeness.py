@@ -35,7 +35,7 @@ def gist_of(row: Row) -> Gist:
 
 
 def vectors_of(reader: Reader, rows: Sequence[Row]) -> NDArray[np.float32]:
-    """Unit vectors: the stored ones where all rows have them, else ones made from the words."""
+    """Returns unit vectors for the rows: the stored ones where all have them, else ones made from the words."""
     stored = reader.vectors([row.seq for row in rows])
     if len(stored) == len(rows):
         cut = [np.frombuffer(stored[row.seq], np.int8).reshape(len(passages(row.record.text)), -1) for row in rows]
@@ -49,6 +49,7 @@ def vectors_of(reader: Reader, rows: Sequence[Row]) -> NDArray[np.float32]:
 
 
 def says_the_same(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) -> bool:
+    """Whether two facts are duplicates, so that merging them loses nothing."""
     one, other = older.record, newer.record
     if (one.occurred, one.expires, first.decisive) != (other.occurred, other.expires, second.decisive):
         return False
@@ -78,6 +79,7 @@ def repeats(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) 
 
 
 def _same_voice(older: Row, newer: Row) -> bool:
+    """Whether they have the same speaker, subject, polarity and mood."""
     one, other = claim_in(older), claim_in(newer)
     return (older.record.name, one.subject.casefold(), one.negated, one.mood) == (
         newer.record.name, other.subject.casefold(), other.negated, other.mood

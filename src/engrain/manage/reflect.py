@@ -10,7 +10,7 @@ from engrain.core.keys import Rank, rank_key
 from engrain.core.scope import Scope
 from engrain.index.features import Features
 from engrain.manage.hierarchy.clusters import clusters
-from engrain.manage.hierarchy.wording import word
+from engrain.manage.hierarchy.wording import summarise
 from engrain.records import CURRENT, Kind, Level, Record
 from engrain.reports import Pattern, Reflection
 from engrain.store.protocol import Reader, Row
@@ -37,6 +37,7 @@ _REQUEST = re.compile(r"(?:please|(?:can|could|would|will) you|how (?:do|can|sho
 
 
 def reflect(scope: Scope) -> Reflection:
+    """Returns the patterns, skills, open goals and conflicts among the scope's latest records."""
     space, now = scope.store.space(), scope.now()
     with scope.read() as reader:
         latest = reader.rows(reader.seqs(level=(Level.MESSAGE, Level.FACT), status=CURRENT)[-_LATEST_ROWS:])
@@ -55,12 +56,13 @@ def reflect(scope: Scope) -> Reflection:
 
 
 def _is_own(row: Row) -> bool:
-    """A person's message or a caller's fact. A derived one would count its source twice."""
+    """Whether it is a person's message or a caller's fact. A derived one would count its source twice."""
     record = row.record
     return not row.derived and not row.detail.get("summary") and record.role in (None, "user") and bool(record.text)
 
 
 def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[list[Row]]:
+    """Yields the clusters of rows that came up on several occasions."""
     if not rows:
         return
     features = Features.of(reader.indexed([row.seq for row in rows]), dimensions)
@@ -74,7 +76,7 @@ def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[l
 
 
 def _occasions(group: Sequence[Row]) -> int:
-    """Messages count once for each session and day; a caller's fact each time it was stated."""
+    """Counts a group's occasions: messages once for each session and day, a caller's fact each time it was stated."""
     said = {(row.session_key, row.record.at.date()) for row in group if row.record.level is Level.MESSAGE}
     facts = [row for row in group if row.record.level is Level.FACT]
     return len(said) + sum(1 + len(row.detail.get("restated", ())) + len(row.supports) for row in facts)
@@ -82,12 +84,12 @@ def _occasions(group: Sequence[Row]) -> int:
 
 def _pattern(group: Sequence[Row]) -> Pattern:
     example = block.inert(group[-1].record.text[:_EXAMPLE_CHARACTERS])
-    name = word(Rank.THEME, group[-_NAMED_BY:], np.ones(len(group[-_NAMED_BY:]))).name
+    name = summarise(Rank.THEME, group[-_NAMED_BY:], np.ones(len(group[-_NAMED_BY:]))).name
     return _counted(name or example, example, _occasions(group), [row.record for row in group])
 
 
 def _topic(reader: Reader, theme: Row, repeats: Sequence[Sequence[Row]]) -> Pattern | None:
-    """A theme that came up on several days, unless it only gathers what is reported as a repeat."""
+    """Returns a pattern for a theme that came up on several days, unless it only gathers a reported repeat."""
     members = [row for row in reader.rows([each.seq for each in theme.supports]) if row.record.status in CURRENT]
     days = {row.record.at.date() for row in members}
     if theme.record.status not in CURRENT or len(days) < _OCCASIONS or len(members) < len(theme.supports):

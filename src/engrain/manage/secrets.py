@@ -22,7 +22,7 @@ _NOT_WORDS = ("kind", "mood")
 
 
 def kinds_in(row: Row, patterns: Sequence[str]) -> tuple[str, ...]:
-    """The kinds of secret that the row holds, in its text or beside it."""
+    """Returns the kinds of secret that the row holds, in its text or beside it."""
     kinds = [secret.kind for secret in find_secrets(said_in(row), patterns)]
     beside = [getattr(row.record, name) for name in _FIELDS] + [row.detail.get("claim"), _as_pair(row)]
     if (redacted := redact_all(beside, patterns=patterns)) != beside:
@@ -31,15 +31,16 @@ def kinds_in(row: Row, patterns: Sequence[str]) -> tuple[str, ...]:
 
 
 def safe_text(row: Row, patterns: Sequence[str]) -> str:
+    """Returns the row's text with its secrets redacted."""
     return _Remover(row, patterns).text(row.record.text)
 
 
 def remove(change: Change, row: Row) -> None:
-    """Call `Store.scrub` after the commit."""
+    """Redacts the row and all that quotes it. Call `Store.scrub` after the commit."""
     remover = _Remover(row, change.settings.secret_patterns)
     drop_summaries(change, row)
     if row.record.level is Level.MESSAGE:
-        _mark_again(change, row)
+        _rekey_turn(change, row)
     _rewrite(change, row, remover)
     for dependent in change.dependents(row):
         dependent.supports = [remover.moved(s) if s.seq == row.seq else s for s in dependent.supports]
@@ -78,7 +79,7 @@ class _Remover:
         return type(value)(map(self.field, value)) if isinstance(value, list | tuple) else value
 
     def moved(self, support: Support) -> Support:
-        """The same span of the redacted text. One that ends inside a secret takes in the whole marker."""
+        """Returns the same span in the redacted text. One that ends inside a secret takes in the whole marker."""
         if support.start is None or support.end is None:
             return support
         return support._replace(start=self._place(support.start, end=False), end=self._place(support.end, end=True))
@@ -95,7 +96,7 @@ class _Remover:
 
 
 def _as_pair(row: Row) -> dict[str, str]:
-    """A triple's predicate, such as "password", may be all that tells what its value is."""
+    """Returns a triple's predicate with its value. One such as "password" may be all that marks a secret."""
     relation, value = row.detail.get("claim", {}).get("relation"), row.record.value
     return {relation: value} if relation and value else {}
 
@@ -118,8 +119,8 @@ def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None 
     change.save(row, **fields)
 
 
-def _mark_again(change: Change, row: Row) -> None:
-    """So that replaying the transcript, which will now be redacted on the way in, still adds nothing."""
+def _rekey_turn(change: Change, row: Row) -> None:
+    """Keys a message's turn by its redacted text, so that replaying the transcript still adds nothing."""
     record, text = row.record, said_in(row)
     if not change.settings.redact_secrets:
         return

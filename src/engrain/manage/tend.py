@@ -13,6 +13,7 @@ from engrain.write.vectors import fill_vectors
 
 
 def tend(scope: Scope, *, dry_run: bool, progress: Progress | None, wait: bool = True) -> Tended:
+    """Runs the upkeep of one scope under its lock. Without `wait`, it gives up if another process holds that."""
     scope.runtime.usage.flush()
     with scope.store.exclusive(scope.name, wait=wait) as alone:
         if not alone:
@@ -52,6 +53,7 @@ def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
 
 
 def _model_work_due(scope: Scope) -> tuple[Tended, Reviewed]:
+    """Counts the vectors and the reviews that a real run would do."""
     with scope.read() as reader:
         vectors = len(reader.without_vectors()) if scope.vectoriser else 0
         reviews = len(backlog.waiting(scope.store, reader)) if scope.llm else 0

@@ -44,6 +44,7 @@ class Evidence(NamedTuple):
 
 
 def ask(asked: Request) -> Answer:
+    """Recalls the evidence for a question, and answers from it."""
     candidates = find(asked, candidates_for(_EVIDENCE_TOKENS))
     packed = pack(asked.query.text, candidates, _EVIDENCE_TOKENS, estimate_tokens)
     relevant = {hit.record.id for hit in packed.hits}
@@ -53,7 +54,10 @@ def ask(asked: Request) -> Answer:
 
 
 def answer_from(chat: Chat | None, question: str, evidence: Sequence[Evidence]) -> Answer:
-    """The evidence comes best first, and is all relevant. With none, the model is not asked."""
+    """Returns the model's answer from the evidence, or quotes of it if there is no model or the model fails.
+
+    The evidence comes best first, and is all relevant. With none, the model is not asked.
+    """
     if not evidence:
         return _UNKNOWN
     if chat is None:
@@ -75,6 +79,7 @@ def _evidence(found: Found) -> Evidence:
 
 
 def _quotes(evidence: Sequence[Evidence]) -> Answer:
+    """Returns an answer that quotes the best evidence, with what is outdated last."""
     least = _LEAST_SHARE * evidence[0].hit.score
     best = [each for each in evidence if each.hit.score >= least][:_MOST_QUOTES]
     best.sort(key=lambda each: each.hit.outdated)

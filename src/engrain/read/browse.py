@@ -55,7 +55,7 @@ def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing
 
 
 def _spaced(topic: str) -> str:
-    """A topic is shown with spaces and arrows, and people search for what they see."""
+    """Returns the topic as it is shown, with spaces for its separators, since people search for what they see."""
     return " ".join(re.split(r"[\s_/\u203a]+", topic)).strip()
 
 
@@ -84,6 +84,7 @@ def growth(scope: Scope, by: str) -> list[Growth]:
 
 
 def _selection(scope: Scope, reader: Reader, **wanted: Any) -> Selection:
+    """Checks the caller's filters, and returns them as the store takes them."""
     columns = {
         name: inputs.choices(wanted[name], options, name)
         for name, options in (("level", Level), ("kind", Kind), ("status", Status))
@@ -124,6 +125,7 @@ def _size(limit: object) -> int:
 
 
 def _position(cursor: object) -> int | None:
+    """Checks a cursor, and returns the seq that it stands for."""
     if cursor is not None and not (isinstance(cursor, str) and _CURSOR.fullmatch(cursor)):
         raise InvalidInput("That is no cursor. Give the `next` of the page before, or none to begin.")
     return None if cursor is None else int(cursor)

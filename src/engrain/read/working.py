@@ -11,7 +11,7 @@ from engrain.store.protocol import Row
 
 
 def held(scope: Scope) -> list[Row]:
-    """Its items as of now, oldest first."""
+    """Returns the buffer's items as of now, oldest first."""
     with scope.read(snapshot=False) as reader:
         rows = reader.rows(reader.find(keys.working(scope.store)))
     gone = {row.seq for row in leaving(scope.settings, rows, scope.now())} if rows else set()
@@ -19,7 +19,7 @@ def held(scope: Scope) -> list[Row]:
 
 
 def leaving(settings: Settings, rows: Sequence[Row], now: datetime) -> list[Row]:
-    """Those whose time is up, or that newer ones have pushed out."""
+    """Returns the items whose time is up, or that newer ones have pushed out."""
     overflow, oldest = len(rows) - settings.working_items, now - lifetime(settings)
     return [row for place, row in enumerate(rows) if place < overflow or row.record.at <= oldest]
 

@@ -1,4 +1,4 @@
-"""Picks the few hundred passages that are worth ranking, with the passages around each."""
+"""Candidate generation: the few hundred passages that are worth ranking, with the passages around each."""
 
 from dataclasses import dataclass
 
@@ -39,6 +39,7 @@ class Candidates:
 def gather(
     index: ScopeIndex, intent: Intent, keywords: Keywords, meaning: Meaning | None, allowed: Mask, limit: int
 ) -> Candidates | None:
+    """Returns the best passages by a rough score and their neighbours, or `None` if nothing matches."""
     rough = keywords.related * _RELATED
     rough += keywords.exact
     if intent.days is not None:
@@ -75,7 +76,7 @@ def gather(
 
 
 def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask:
-    """Whether each record was said on those days, or tells of them."""
+    """Returns whether each record was said on those days, or tells of them."""
     first, last = days
     said = records.day[rows]
     told = (records.occurred_from[rows] <= last) & (records.occurred_to[rows] >= first)
@@ -83,10 +84,10 @@ def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask
 
 
 def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, count: int) -> Ints:
-    """The best passages, of at least `count` records if there are so many."""
+    """Returns the best passages, of at least `count` records if there are so many."""
     size = _POOL_RATIO * count
     while True:
-        pool: Ints = _best(rough, matching, size)[::-1]
+        pool: Ints = _top_k(rough, matching, size)[::-1]
         records = index.passages.record.take(pool)
         unwanted = _other_speaker(index, intent, records)
         if "assistant" not in intent.cues:
@@ -103,8 +104,8 @@ def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, cou
         size *= _POOL_RATIO
 
 
-def _best(scores: Floats, matching: Mask, count: int) -> Ints:
-    """The matching rows with the highest scores, in their own order: `count`, and any that tie with the last."""
+def _top_k(scores: Floats, matching: Mask, count: int) -> Ints:
+    """Returns the `count` matching rows with the highest scores and any that tie with the last, in row order."""
     if len(scores) > 8 * count:
         # A sample gives a bar that about twice as many as are wanted will clear, without sorting them all.
         step = len(scores) // (4 * count) | 1
@@ -121,7 +122,7 @@ def _best(scores: Floats, matching: Mask, count: int) -> Ints:
 
 
 def _places_in_record(records: Ints) -> Ints:
-    """For each entry, how many earlier ones have the same record."""
+    """Returns for each entry how many earlier ones have the same record."""
     order = records.argsort(kind="stable")
     steps = np.arange(len(records))
     places = np.empty_like(steps)
@@ -130,6 +131,7 @@ def _places_in_record(records: Ints) -> Ints:
 
 
 def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
+    """Returns whether each record is by someone else than the speakers that the query names."""
     if not intent.speakers:
         return np.zeros(len(records), bool)
     others = np.ones(len(index.speakers), bool)
@@ -139,7 +141,7 @@ def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
 
 
 def _windows(index: ScopeIndex, passages: Ints, reach: int) -> Ints:
-    """Each passage, between the last passages of the messages before it and the first of those after."""
+    """Returns each passage between the last passages of the messages before it and the first of those after."""
     records = index.records
     around = np.empty((2 * reach + 1, len(passages)), np.intp)
     around[reach] = index.passages.record.take(passages)

@@ -1,4 +1,4 @@
-"""What a query asks for: its terms, and the speakers, days and kind of answer that it names."""
+"""Query understanding: its terms, and the speakers, days and kind of answer that it names."""
 
 import re
 from dataclasses import dataclass
@@ -37,6 +37,7 @@ class Intent:
 
 
 def understand(query: Query, speakers: Speakers) -> Intent:
+    """Returns what the query asks for, given who speaks in the scope."""
     found = tokens(query.text)
     asked = dict.fromkeys(term for token in found for term in token_terms(token))
     wording = " ".join(found[:_CUE_WORDS]).casefold()
@@ -73,11 +74,12 @@ def understand(query: Query, speakers: Speakers) -> Intent:
 
 
 def may_name_someone(text: str) -> bool:
+    """Whether the text has a capitalised word that could be a speaker's name."""
     return any(terms(word) for word in _WORD.findall(text) if word[0].isupper())
 
 
 def wording_to_embed(text: str, speakers: Speakers) -> str:
-    """The query without the speakers that it names. People seldom say their own name, so it only misleads."""
+    """Returns the query without the speakers that it names. People seldom say their own name, so it misleads."""
 
     def kept(word: re.Match[str]) -> str:
         found = terms(word[0])

@@ -1,4 +1,4 @@
-"""Where a query's terms, and terms like them, stand in the scope."""
+"""Lexical matching: BM25 over the query's terms, and over related terms from the lexicon."""
 
 from dataclasses import dataclass
 
@@ -41,6 +41,7 @@ class Keywords:
 
 
 def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
+    """Returns where the query's terms and their related terms occur, and each passage's BM25."""
     hashes, emphasis = _chosen_terms(index, intent)
     entries = [look_up(number) for number in hashes.tolist()]
     widened = (emphasis == 1).nonzero()[0][:_MOST_WIDENED].tolist()
@@ -85,7 +86,7 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
 
 
 def _chosen_terms(index: ScopeIndex, intent: Intent) -> tuple[Ints, Floats]:
-    """The query's terms; of a very long one, the rarest that the scope holds."""
+    """Returns the hashes and emphasis of the query's terms; of a very long one, the rarest that the scope holds."""
     hashes = np.array(list(intent.emphasis), np.int64)
     emphasis = np.array(list(intent.emphasis.values()))
     if len(hashes) <= _MOST_TERMS:

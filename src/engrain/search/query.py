@@ -1,4 +1,4 @@
-"""What a search is asked, and what it answers."""
+"""The ranker's input and output types."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ class Filters:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Match:
+    """One record that the ranker found. `read.recall` joins it with its row to make a hit."""
+
     seq: int
     score: float
     """The calibrated chance that it is relevant."""

@@ -1,4 +1,4 @@
-"""Weighs the evidence. `tools/fit_ranker.py` writes the weights, and docs/ranking.md explains them."""
+"""The linear ranking model. `tools/fit_ranker.py` writes its weights, and docs/ranking.md explains them."""
 
 import json
 import math
@@ -45,19 +45,19 @@ class Ranker:
         )
 
     def contributions(self, evidence: Evidence) -> Floats:
-        """What each group of signals adds to each candidate's score."""
+        """Returns what each group of signals adds to each candidate's score."""
         conditions = np.array([evidence.conditions.get(name, 0) for name in self.conditions], np.float32)
         columns = [self.signals[name] for name in evidence.signals]
         weights = (self.membership * (conditions @ self.weights)).take(columns, axis=1)
         return weights @ np.array(list(evidence.signals.values()), np.float32)
 
     def answerable(self, evidence: Evidence, scores: Floats) -> float:
-        """The odds, as their logarithm, that the scope holds something on the query. From 0 up is worth a look."""
+        """Returns the log-odds that the scope holds something on the query. From 0 up is worth a look."""
         weights = self.gates[gate_name(evidence)]
         return sum(weights.get(name, 0) * value for name, value in gate_features(evidence, scores).items())
 
     def chances(self, evidence: Evidence, scores: Floats, chosen: Ints, answerable: float) -> Floats:
-        """The chance that each chosen candidate is relevant."""
+        """Returns the calibrated probability that each chosen candidate is relevant."""
         features = relevance_features(evidence, scores, chosen, answerable)
         odds = sum((self.relevance[name] * value for name, value in features.items()), np.zeros(len(chosen)))
         chances: Floats = np.exp(-np.logaddexp(0, -odds))
@@ -66,15 +66,17 @@ class Ranker:
 
 @lru_cache(maxsize=1)
 def shipped_ranker() -> Ranker:
+    """Returns the ranker of `weights.json`, loaded once."""
     return Ranker.from_dict(json.loads(WEIGHTS_PATH.read_text(encoding="utf-8")))
 
 
 def gate_name(evidence: Evidence) -> str:
+    """Returns which model of answerability applies: that with vectors, or that for words alone."""
     return "words" if evidence.conditions["no_vectors"] > 0.5 else "vectors"
 
 
 def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:
-    """The kind of query, and how good its best matches are in absolute terms."""
+    """Returns the features of answerability: the kind of query, and how good its best matches are."""
     leaders = (-scores).argsort(kind="stable")[:_LEADERS]
     features = dict(evidence.conditions)
     small = features["small_scope"]
@@ -93,7 +95,7 @@ def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:
 def relevance_features(
     evidence: Evidence, scores: Floats, chosen: Ints, answerable: float
 ) -> dict[str, float | Floats]:
-    """How far each stands out from its rivals, and how well it matches whatever they are."""
+    """Returns the features of calibration: how far each stands out from its rivals, and how well it matches."""
     behind = scores - scores.max()
     nearness = evidence.signals.get("meaning.near")
     # Among a handful of records, being second best says little against one.

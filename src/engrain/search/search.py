@@ -30,7 +30,7 @@ _TWIN_COVER, _TWIN_NEARNESS, _TWIN_SCORE = 0.7, 0.12, 2.0
 
 
 def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> list[Match]:
-    """The best matches, best first. Of two that are close, the newer comes first."""
+    """Returns the best matches, best first. Of two that are close, the newer comes first."""
     evidence = examine(index, query, filters, limit) if limit > 0 else None
     if evidence is None:
         return []
@@ -41,7 +41,7 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
     best = np.array([candidates[0] for candidates in ranked])
     records = evidence.candidates.records.take(best)
 
-    answerable = _plain_verdict(index, evidence) or ranker.answerable(evidence, scores)
+    answerable = _answerable_by_rule(index, evidence) or ranker.answerable(evidence, scores)
     chances = ranker.chances(evidence, scores, best, answerable)
     if evidence.intent.only_time and answerable > 0:
         chances = np.maximum(chances, _ON_THE_DAY)
@@ -70,8 +70,8 @@ def anything_relevant(matches: Sequence[Match]) -> bool:
     return any(match.answerable for match in matches)
 
 
-def _plain_verdict(index: ScopeIndex, evidence: Evidence) -> float | None:
-    """Whether the query is answerable, where that takes no weighing."""
+def _answerable_by_rule(index: ScopeIndex, evidence: Evidence) -> float | None:
+    """Returns the log-odds that the query is answerable where a rule decides it, and otherwise `None`."""
     intent = evidence.intent
     if intent.days is not None:
         then = on_days(index.records, evidence.candidates.records, intent.days).any()
@@ -89,7 +89,7 @@ def _plain_verdict(index: ScopeIndex, evidence: Evidence) -> float | None:
 
 
 def _shares(contributions: Floats, chosen: Ints) -> list[dict[str, float]]:
-    """Each group's share of what lifts a candidate."""
+    """Returns for each chosen candidate each group's share of what lifts it, which becomes `Hit.why`."""
     # A match counts in full even if every rival shares it; who said it, and how, only counts against rivals.
     floor = contributions.sum(axis=1) * _RELATIVE_GROUPS / contributions.shape[1]
     lifts = np.maximum(contributions.T.take(chosen, axis=0) - floor, 0)
@@ -98,6 +98,7 @@ def _shares(contributions: Floats, chosen: Ints) -> list[dict[str, float]]:
 
 
 def order_records(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int) -> Ranked:
+    """Returns the best records by their best passage, with the newer of two close matches first."""
     records = evidence.candidates.records
     owners, score = records.tolist(), scores.tolist()
     ages = list(zip(index.records.at.take(records).tolist(), owners, strict=True))
@@ -117,7 +118,7 @@ def order_records(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: 
 
 
 def _by_record(owners: list[int], score: list[float], limit: int) -> Ranked:
-    """The best records by score, and any that are close to the last of them."""
+    """Groups candidates by record, and returns the best records and any that are close to the last of them."""
     kept: dict[int, list[int]] = {}
     floor = -math.inf
     for candidate in sorted(range(len(score)), key=score.__getitem__, reverse=True):
@@ -132,7 +133,7 @@ def _by_record(owners: list[int], score: list[float], limit: int) -> Ranked:
 
 
 def _twins_of_best(index: ScopeIndex, evidence: Evidence, score: list[float], leaders: list[int]) -> list[int]:
-    """The places of the first leader, and of those that match the query in just the same way."""
+    """Returns the places of the first leader, and of those that match the query in just the same way."""
     signals = evidence.signals
     cover = signals["keyword.cover"].take(leaders).tolist()
     if cover[0] < _TWIN_COVER:

@@ -1,4 +1,4 @@
-"""How near each passage is to the query's vector, in units that do not depend on the embedder."""
+"""Dense matching: each passage's cosine with the query, normalised so that it does not depend on the embedder."""
 
 from dataclasses import dataclass
 
@@ -32,6 +32,7 @@ class Meaning:
 
 
 def measure_meaning(index: ScopeIndex, query: Query, keywords: Keywords) -> Meaning | None:
+    """Returns each passage's nearness to the query, or `None` if either has no vector."""
     vectors = index.vectors
     if query.vector is None or vectors is None or not index.embedded or not query.vector.any():
         return None

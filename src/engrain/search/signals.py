@@ -1,4 +1,4 @@
-"""The evidence for each candidate. A signal's name begins with its group, which is a key of `Hit.why`."""
+"""The ranker's features, here called signals. A signal's name begins with its group, which is a key of `Hit.why`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +43,7 @@ class Evidence:
 
 
 def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Evidence | None:
-    """`None` when nothing matches in any way."""
+    """Returns the candidates with their signals, or `None` when nothing matches in any way."""
     intent = understand(query, index.speakers)
     keywords = match_keywords(index, intent)
     meaning = measure_meaning(index, query, keywords)
@@ -68,6 +68,7 @@ def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Ev
 def _conditions(
     index: ScopeIndex, intent: Intent, keywords: Keywords, signals: Signals, trust: float
 ) -> dict[str, float]:
+    """Returns the features of the query and the scope, which set how much each signal weighs."""
     return dict.fromkeys(intent.cues, 1.0) | {
         "always": 1.0,
         "no_vectors": 1 - trust,
@@ -82,7 +83,7 @@ def _conditions(
 
 
 def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates: Candidates) -> Signals:
-    """How much of the query is found in the passage and in its window."""
+    """Returns the signals of how much of the query is found in the passage and in its window."""
     weights, windows = keywords.weights, candidates.windows
     found = _best_matches(keywords, windows, index.passages.size)
     own = found[:, REACH]
@@ -112,7 +113,7 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
 
 
 def _best_matches(keywords: Keywords, wanted: Ints, size: int) -> Floats:
-    """Each term's strongest match in each wanted passage."""
+    """Returns each term's strongest match in each wanted passage."""
     slots = np.zeros(size, np.int32)
     slots[wanted.ravel()] = np.arange(1, wanted.size + 1)
     slot = slots.take(keywords.passage)
@@ -124,6 +125,7 @@ def _best_matches(keywords: Keywords, wanted: Ints, size: int) -> Floats:
 
 
 def _meaning(meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
+    """Returns the signals of how near the passage and its window are to the query's vector."""
     present = candidates.windows != NOBODY
     nearness = meaning.nearness.take(candidates.windows) * np.float32(trust)
     own = nearness[REACH]
@@ -139,6 +141,7 @@ def _meaning(meaning: Meaning, candidates: Candidates, trust: float) -> Signals:
 
 
 def _time(index: ScopeIndex, days: tuple[int, int], rows: Ints) -> Signals:
+    """Returns the signals of whether a record was said on the query's days, or tells of them."""
     first, last = days
     said, start, end = (
         column.take(rows) for column in (index.records.day, index.records.occurred_from, index.records.occurred_to)
@@ -154,7 +157,7 @@ def _time(index: ScopeIndex, days: tuple[int, int], rows: Ints) -> Signals:
 
 
 def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals:
-    """Who said it and how, and whether that is the kind of answer that the query wants."""
+    """Returns the signals of who said it and how, and whether that is the kind of answer that the query wants."""
     passages, rows, records = candidates.passages, candidates.records, index.records
     traits = index.passages.traits.take(passages) & _TRAIT_BITS != 0
     signals: Signals = dict(zip(_TRAIT_NAMES, traits, strict=True))
@@ -182,7 +185,7 @@ def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals
 
 
 def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -> Signals:
-    """Whether it answers a question that matches, and how its sitting matches as a whole."""
+    """Returns the signals of whether it answers a question that matches, and how its sitting matches as a whole."""
     before, after = candidates.windows[REACH - 1], candidates.windows[REACH + 1]
     asked = index.passages.traits.take(before) & Trait.QUESTION.value != 0
     alone = before + after == NOBODY

@@ -16,6 +16,7 @@ from engrain.sources.files.walk import links_in
 
 
 def checked(tool: Tool, arguments: object) -> dict[str, Any]:
+    """Returns the arguments as a mapping that meets the tool's schema, or raises `InvalidInput`."""
     # Models fill the arguments that they do not need with null, or with nothing.
     given = {name: value for name, value in _mapping(arguments).items() if value not in (None, "", [])}
     known = tool.parameters["properties"]
@@ -49,7 +50,10 @@ def _unquoted(value: object, schema: Mapping[str, Any]) -> object:
 
 
 def allowed_path(path: str, folders: Sequence[Path]) -> Path:
-    """The real path. A relative one counts from the first folder. The refusal is the same whether or not it exists."""
+    """Returns the real path, if it is under one of the folders. A relative one counts from the first.
+
+    The refusal is the same whether or not the path exists.
+    """
     real = Path(os.path.realpath(folders[0] / os.path.expanduser(inputs.statement(path, "path"))))  # noqa: PTH111
     if not _is_under(real, folders):
         raise InvalidInput(f"Files are read only under: {', '.join(map(str, folders))}. Give a name and text instead.")

@@ -32,7 +32,10 @@ class ToolResult:
 
 
 class Tools:
-    """What a model may do with one scope. No call erases, changes another scope or reads a file outside `folders`."""
+    """The tools that a model may use on one scope.
+
+    No call erases, changes another scope or reads a file outside `folders`. `Memory.tools` describes the arguments.
+    """
 
     def __init__(
         self, memory: "Memory", *, read_only: bool = False, folders: Folders = (), also: str | Iterable[str] = ()
@@ -46,18 +49,21 @@ class Tools:
         return (copy.deepcopy(tool) for tool in self._tools.values() if not (tool.writes and self._read_only))
 
     def openai(self, *, responses: bool = False) -> list[Any]:
-        """The `tools` of a chat completion, or with `responses` those of the Responses API."""
+        """Returns the `tools` of a chat completion, or with `responses` those of the Responses API."""
         functions = [{"name": t.name, "description": t.description, "parameters": t.parameters} for t in self]
         if responses:
             return [{"type": "function", **function, "strict": False} for function in functions]
         return [{"type": "function", "function": function} for function in functions]
 
     def anthropic(self) -> list[Any]:
-        """The `tools` of Anthropic's Messages API."""
+        """Returns the `tools` of Anthropic's Messages API."""
         return [{"name": tool.name, "description": tool.description, "input_schema": tool.parameters} for tool in self]
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
-        """Runs one call, whose arguments may still be JSON text. A failure is a result for the model to read."""
+        """Runs the tool of that name. A failure is not raised: it is a result for the model to read.
+
+        `arguments` are a mapping, or still the model's JSON text.
+        """
         try:
             return ToolResult(text=self._run(name, arguments))
         except EngrainError as error:

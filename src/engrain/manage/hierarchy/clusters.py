@@ -24,7 +24,7 @@ class Merge(NamedTuple):
 
 
 def coherence(points: Floats) -> float:
-    """The mean likeness of two different points."""
+    """Returns the mean similarity of two different points."""
     if len(points) < 2:
         return 1.0
     total = points.sum(axis=0)
@@ -32,7 +32,7 @@ def coherence(points: Floats) -> float:
 
 
 def clusters(points: Floats, *, most: int, least: float) -> list[Ints]:
-    """Groups of at most `most` points, with a coherence of at least `least`. A point that fits nowhere is alone."""
+    """Returns groups of at most `most` points, with a coherence of at least `least`. A point may be alone."""
     blocks = _blocks(points, np.arange(len(points)))
     return [block[group] for block in blocks for group in _linked(points[block], most, least)]
 
@@ -79,7 +79,7 @@ def average_linkage(points: Floats) -> list[Merge]:
 
 
 def _packed(points: Floats, groups: list[list[int]], most: int, least: float) -> Iterator[Ints]:
-    """Linkage strands all that would have joined a full group. Those are joined to each other here."""
+    """Joins small groups that are alike. Linkage strands all that would have joined a group that was full."""
     kept: list[list[int]] = []
     means = np.zeros((len(groups), points.shape[1]), np.float32)
     sizes = np.zeros(len(groups), np.int64)

@@ -1,4 +1,4 @@
-"""Where a run of messages changes its topic."""
+"""Topic segmentation: where a run of messages changes its topic."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ _TOO_SHORT = {1: 1.0, 2: 0.5, 3: 0.2}
 
 
 def cut_points(messages: Sequence[IndexRow], dimensions: int) -> list[int]:
-    """Where each episode starts, and the end.
+    """Returns where each episode starts, and the end.
 
     The cuts leave the least variance within episodes, at a price for each; dynamic programming finds them exactly.
     """
@@ -48,7 +48,7 @@ def cut_points(messages: Sequence[IndexRow], dimensions: int) -> list[int]:
 
 
 def _gains(points: Floats, weights: Floats) -> Floats:
-    """At `[length - 1, end]`, the variance that the mean of those messages explains."""
+    """Returns, at `[length - 1, end]`, the variance that the mean of those messages explains."""
     points = points - weights @ points / weights.sum()
     variance = max(float(weights @ (points**2).sum(axis=1)) / len(points), 1e-3)
     weighted = points * weights[:, None]
@@ -63,7 +63,7 @@ def _gains(points: Floats, weights: Floats) -> Floats:
 
 
 def _prices(messages: Sequence[IndexRow], usual: float) -> Floats:
-    """Of a cut before each message."""
+    """Returns the price of a cut before each message."""
     gaps = np.abs(np.diff([message.at for message in messages], prepend=messages[0].at))
     pause = np.clip(np.log(np.maximum(gaps, 1) / _PAUSE) / np.log(SILENCE / _PAUSE), 0, 1)
     replies = np.array([message.role in ("assistant", "tool") for message in messages])

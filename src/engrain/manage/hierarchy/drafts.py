@@ -1,8 +1,4 @@
-"""Makes the row of an episode or a theme from its members.
-
-Its `detail` holds its `rank`, the `phrases` and `quotes` that the level above is worded from, the number of
-messages and facts `under` it, and the `print` of its members as they were.
-"""
+"""Makes the row of an episode or a theme from its members."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,7 +11,7 @@ from engrain.core.keys import Rank, rank_of
 from engrain.index.features import Features
 from engrain.index.vectors import quantise
 from engrain.manage.hierarchy.narration import Narrator
-from engrain.manage.hierarchy.wording import word
+from engrain.manage.hierarchy.wording import summarise
 from engrain.records import Kind, Level, Record
 from engrain.store.detail import Detail
 from engrain.store.protocol import IndexRow, Row, Support
@@ -44,9 +40,10 @@ def draft(
     now: datetime,
     narrator: Narrator | None,
 ) -> Draft:
+    """Returns the summary of the members, with its terms and vectors, ready to be stored."""
     features = Features.of(indexed, dimensions)
     points = features.points()
-    wording = word(rank, members, points @ (features.weights() @ points) / features.weights().sum())
+    wording = summarise(rank, members, points @ (features.weights() @ points) / features.weights().sum())
     if narrator:
         wording = narrator.improve(rank, members, wording)
     text = " — ".join(filter(None, (wording.name, wording.summary))) or "…"
@@ -88,17 +85,18 @@ def draft(
 
 
 def size_of(row: Row) -> int:
+    """Returns how many messages and facts the row covers."""
     return int(row.detail["under"]) if rank_of(row) else 1
 
 
 def fingerprint(members: Sequence[Row]) -> str:
-    """Changes when a summary of the members would."""
+    """Returns a hash that changes when a summary of the members would."""
     states = sorted((member.record.id, member.record.text, member.outdated_at is None) for member in members)
     return hashlib.blake2b(repr(states).encode(), digest_size=8).hexdigest()
 
 
 def _importance(rank: Rank, members: Sequence[Row]) -> float:
-    """That of its members, and for a theme more with each day that it came up on and with each member."""
+    """Returns the members' mean importance, raised for a theme with each member and each day that it came up on."""
     mean = sum(member.record.importance for member in members) / len(members)
     days = len({member.record.at.date() for member in members})
     weight = 1 if rank is Rank.EPISODE else (days * len(members)) ** 0.15
@@ -110,7 +108,7 @@ def _days(member: Row) -> Sequence[date]:
 
 
 def _shared_metadata(records: Sequence[Record]) -> dict[str, Any]:
-    """What all members have, so that a `where` filter which takes them all takes their summary."""
+    """Returns the metadata that all members have, so that a `where` which takes them all takes their summary."""
     return {
         name: value
         for name, value in records[0].metadata.items()

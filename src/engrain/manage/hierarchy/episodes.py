@@ -1,4 +1,4 @@
-"""Cuts the messages that are in no episode yet."""
+"""Groups the messages that are in no episode yet into episodes."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ _STRAYS = 2
 
 
 def cut(run: Run) -> None:
+    """Revises the episodes whose messages changed, and makes episodes of the new messages."""
     for episode, members in run.stale(Rank.EPISODE):
         run.revise(Rank.EPISODE, [episode], [members])
     run.flush()
@@ -34,7 +35,7 @@ def cut(run: Run) -> None:
 
 
 def _stretches(reader: Reader, session: int, seqs: Sequence[int]) -> Iterator[tuple[Row | None, list[int]]]:
-    """The runs of those messages that no episode interrupts, each with the episode that it may continue."""
+    """Yields the runs of those messages that no episode interrupts, each with the episode that it may continue."""
     wanted = set(seqs)
     start = max(0, reader.session_length(session) - len(seqs) - LONGEST)
     order = [turn.seq for turn in reader.session_turns(session, start) if turn.seq]
@@ -58,7 +59,10 @@ def _stretches(reader: Reader, session: int, seqs: Sequence[int]) -> Iterator[tu
 
 
 def _cut_stretch(run: Run, before: Row | None, seqs: Sequence[int]) -> Iterator[int]:
-    """Yields how many messages each step took. The last episode of a step stays open for the next."""
+    """Cuts one run into episodes, a step at a time, and yields how many messages each step took.
+
+    The last episode of a step stays open for the next.
+    """
     old = [before] if before and before.record.status in CURRENT else []
     carried = _in_order(run, [support.seq for episode in old for support in episode.supports])
     for start in range(0, len(seqs), _MESSAGES_AT_ONCE):

@@ -37,7 +37,7 @@ _FAILURES_IN_A_ROW = 3
 
 
 class Narrator:
-    """Stops asking a model that keeps failing."""
+    """Has a language model name and sum up groups. It stops asking one that keeps failing."""
 
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
@@ -51,6 +51,7 @@ class Narrator:
         return [f"{self._error} Summaries that quote their sources instead: {self._missed}."]
 
     def improve(self, rank: Rank, members: Sequence[Row], plain: Wording) -> Wording:
+        """Returns the wording with the model's name and summary, or as it is if the model fails."""
         if self._failures < _FAILURES_IN_A_ROW:
             try:
                 name, summary = self._ask(rank, members)

@@ -48,7 +48,7 @@ class Revision(NamedTuple):
 
 
 class Run:
-    """A dry run keeps what it would have written, and reads it back as if it had."""
+    """The state of one pass. A dry run keeps what it would have written, and reads it back as if it had."""
 
     def __init__(self, scope: Scope, *, dry_run: bool, progress: Progress | None) -> None:
         self.scope = scope
@@ -81,6 +81,7 @@ class Run:
         return self.scope.read()
 
     def tell(self, stage: str, done: int, total: int) -> None:
+        """Reports progress to the caller."""
         if self._progress and total:
             self._progress(stage, done, total)
 
@@ -95,10 +96,11 @@ class Run:
         return rows | {seq: self._imagined[seq][1] for seq in seqs if seq in self._imagined}
 
     def imagined(self, rank: Rank) -> list[int]:
+        """Returns the seqs of the summaries of that rank that a dry run would have made."""
         return [seq for seq, (row, _) in self._imagined.items() if rank_of(row) is rank]
 
     def stale(self, rank: Rank) -> Iterator[tuple[Row, list[int]]]:
-        """The summaries whose members have changed, each with those that still hold."""
+        """Yields the summaries whose members have changed, each with those that still hold."""
         seqs = sorted(self._suspects)
         for start in range(0, len(seqs), _ROWS_AT_ONCE):
             rows = self.rows(seqs[start : start + _ROWS_AT_ONCE]).values()
@@ -111,12 +113,14 @@ class Run:
                     yield summary, [row.seq for row in held]
 
     def revise(self, rank: Rank, old: Sequence[Row], groups: Sequence[Sequence[int]]) -> None:
+        """Queues the replacement of the `old` summaries by one for each group."""
         self._pending.append(Revision(rank, old, groups))
         self._pending_members += sum(map(len, groups))
         if self._pending_members >= (_BATCH_MEMBERS_NARRATED if self._narrator else _BATCH_MEMBERS):
             self.flush()
 
     def flush(self) -> None:
+        """Drafts and commits the queued revisions."""
         revisions, self._pending, self._pending_members = self._pending, [], 0
         seqs = {seq for revision in revisions for group in revision.groups for seq in group}
         rows, indexed = self.rows(seqs), self.indexed(seqs)
@@ -151,7 +155,7 @@ class Run:
     def _plan(
         self, revision: Revision, rows: dict[int, Row], indexed: dict[int, IndexRow]
     ) -> tuple[list[Draft], list[Row]]:
-        """What to write and what to remove. A group takes the id of the summary that it shares most with."""
+        """Returns what to write and what to remove. A group takes the id of the summary that it shares most with."""
         drafts, spare = [], list(revision.old)
         for group in sorted(revision.groups, key=len, reverse=True):
             if not (members := [rows[seq] for seq in group if seq in rows and seq in indexed and belongs(rows[seq])]):
@@ -181,7 +185,7 @@ class Run:
         new: list[Draft] = []
         vectors: list[Draft] = []
         for drafts, spare in plans:
-            if not undisturbed and not (version.epoch == self._start.epoch and _as_read(writer, drafts, spare)):
+            if not undisturbed and not (version.epoch == self._start.epoch and _is_unchanged(writer, drafts, spare)):
                 self._overtaken = True
                 continue
             # Not through `change`: to those who listen for erasures, upkeep is none.
@@ -243,7 +247,7 @@ def members_of(summary: Row) -> set[int]:
 
 
 def belongs(row: Row) -> bool:
-    """What expires is left out, for a summary would outlive it."""
+    """Whether the row may be a member of a summary. What expires may not, for the summary would outlive it."""
     record = row.record
     return record.status in CURRENT and record.expires is None and record.function is not Function.WORKING
 
@@ -252,7 +256,7 @@ def _is_summary(row: Row) -> bool:
     return row.derived and row.record.level not in (Level.FACT, Level.LINK)
 
 
-def _as_read(reader: Reader, drafts: Sequence[Draft], spare: Sequence[Row]) -> bool:
+def _is_unchanged(reader: Reader, drafts: Sequence[Draft], spare: Sequence[Row]) -> bool:
     """Whether nothing that a plan was made from has been forgotten, erased or changed since."""
     read = [*spare, *(row for each in drafts for row in (*each.members, each.replaces) if row)]
     now = {row.seq: (row.record.id, row.record.text) for row in reader.rows([row.seq for row in read]) if belongs(row)}

@@ -24,11 +24,12 @@ _AT_ONCE = 2000
 
 
 def gather(run: Run) -> None:
+    """Updates the themes, then the domains, then the overview."""
     overviews = list(run.rows(_of_rank(run, Rank.OVERVIEW)).values())
     ignoring = overviews[0].seq if overviews else 0
     _Tier(run, Rank.THEME, ignoring).settle()
     _Tier(run, Rank.DOMAIN, ignoring).settle()
-    _crown(run, ignoring)
+    _update_overview(run, ignoring)
 
 
 class _Tier:
@@ -46,6 +47,7 @@ class _Tier:
         self._centres: Floats = np.zeros((0, 0), np.float32)
 
     def settle(self) -> None:
+        """Places the waiting rows in existing summaries or in new ones."""
         run = self._run
         touched = {summary.seq: members for summary, members in run.stale(self._rank)}
         waiting = self._unplaced(since=run.since)
@@ -54,13 +56,13 @@ class _Tier:
         self._summaries = _of_rank(run, self._rank)
         after = max(0, max((seq for seq in waiting if seq < IMAGINED), default=0) - _RECENT_ROWS)
         loners = sorted(set(self._unplaced(after=after)).difference(waiting))[-_MOST_LONERS:] if waiting else []
-        self._survey([*self._summaries, *loners, *waiting])
+        self._load_centres([*self._summaries, *loners, *waiting])
         # Orphans belonged together. Scattering them would rewrite a summary for each.
-        joining, rest = self._nominated(*self._points([seq for seq in waiting if seq not in run.orphans]))
+        joining, rest = self._assign_nearest(*self._points([seq for seq in waiting if seq not in run.orphans]))
         rest += run.orphans.intersection(waiting)
         rest += self._regroup({seq: touched.get(seq) for seq in sorted({*touched, *joining})}, joining)
         if rest:
-            self._found(rest, loners)
+            self._make_new(rest, loners)
         run.flush()
 
     def _unplaced(self, *, since: int = 0, after: int = 0) -> list[int]:
@@ -75,7 +77,8 @@ class _Tier:
         found -= run.placed | run.gone
         return sorted(found.intersection(_of_rank(run, Rank.THEME)) if self._rank is Rank.DOMAIN else found)
 
-    def _survey(self, seqs: Sequence[int]) -> None:
+    def _load_centres(self, seqs: Sequence[int]) -> None:
+        """Works out the rows' common direction from a sample, and each summary's centre."""
         sample = self._run.indexed(seqs[:: len(seqs) // _AT_ONCE + 1])
         features = Features.of(list(sample.values()), self._run.dimensions)
         self._common = features.common_direction()
@@ -84,7 +87,7 @@ class _Tier:
         self._summaries, self._centres = self._points(self._summaries)
 
     def _points(self, seqs: Sequence[int]) -> tuple[list[int], Floats]:
-        """Of those that are current."""
+        """Returns the seqs that are current, and their points."""
         kept: list[int] = []
         parts = []
         for start in range(0, max(len(seqs), 1), _AT_ONCE):
@@ -93,8 +96,8 @@ class _Tier:
             parts.append(Features.of(rows, self._run.dimensions).points(self._common))
         return kept, np.concatenate(parts)
 
-    def _nominated(self, seqs: Sequence[int], points: Floats) -> tuple[dict[int, list[int]], list[int]]:
-        """The rows by the summary that each is nearest to, and those that are near none."""
+    def _assign_nearest(self, seqs: Sequence[int], points: Floats) -> tuple[dict[int, list[int]], list[int]]:
+        """Returns the rows by the summary that each is nearest to, and those that are near none."""
         joining: defaultdict[int, list[int]] = defaultdict(list)
         if not self._summaries:
             return joining, list(seqs)
@@ -122,7 +125,7 @@ class _Tier:
                 continue
             members += np.array(offered, np.int64)[fits].tolist()
             points = np.concatenate([points, newcomers[fits]])
-            if twin := self._twin(points, taken):
+            if twin := self._merge_partner(points, taken):
                 taken.add(twin[0].seq)
                 old, members, points = [*old, twin[0]], members + twin[1], np.concatenate([points, twin[2]])
             groups = self._split(members, points)
@@ -131,8 +134,8 @@ class _Tier:
             self._run.tell("Themes", done, len(touched))
         return rest
 
-    def _twin(self, points: Floats, taken: Collection[int]) -> tuple[Row, list[int], Floats] | None:
-        """The summary that these have grown too like to stay apart from, with its members and their points."""
+    def _merge_partner(self, points: Floats, taken: Collection[int]) -> tuple[Row, list[int], Floats] | None:
+        """Returns the summary that these points have grown too like, with its members and their points."""
         if not len(points) or not self._summaries:
             return None
         likeness = np.where(np.isin(self._summaries, list(taken)), -1, self._centres @ unit(points.sum(axis=0)))
@@ -149,7 +152,7 @@ class _Tier:
             return [members] if members else []
         return [[members[place] for place in group] for group in clusters(points, most=self._roomy, least=self._least)]
 
-    def _found(self, rest: Sequence[int], loners: Sequence[int]) -> None:
+    def _make_new(self, rest: Sequence[int], loners: Sequence[int]) -> None:
         """Makes new summaries of the rows that joined none, with any earlier ones that are like them."""
         seqs, points = self._points(sorted(rest))
         earlier, theirs = self._points(loners)
@@ -162,8 +165,8 @@ class _Tier:
             self._run.tell("Themes", done, len(groups))
 
 
-def _crown(run: Run, ignoring: int) -> None:
-    """The overview stands on the largest of the summaries that have nothing else above them."""
+def _update_overview(run: Run, ignoring: int) -> None:
+    """Makes the overview from the largest of the summaries that have nothing else above them."""
     old = list(run.rows(_of_rank(run, Rank.OVERVIEW)).values())
     if any(row.record.status not in CURRENT for row in old):
         return

@@ -1,4 +1,4 @@
-"""Names and summaries without a language model: the members' own phrases and sentences."""
+"""Extractive summaries: a name from the members' own phrases, and a summary from their own sentences."""
 
 import math
 from collections import Counter
@@ -43,11 +43,11 @@ class Wording(NamedTuple):
     """The level above is worded from `phrases` and `quotes`."""
 
 
-def word(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
-    """`centrality` says how near each member is to the middle of them all."""
+def summarise(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
+    """Returns the name and summary of the members. `centrality` says how near each is to the middle of them all."""
     speakers = {term for member in members for term in terms(member.record.name or "")}
     lists_parts = all(rank_of(member) in (Rank.THEME, Rank.DOMAIN) for member in members)
-    offers = [_offer(member, speakers, quoting=not lists_parts) for member in members]
+    offers = [_candidates(member, speakers, quoting=not lists_parts) for member in members]
     ranked = _pooled([[phrase for _, found in offer for phrase in found] for offer in offers])
     rated = [
         (quote._replace(worth=quote.worth * max(float(near), 0.05)), {phrase.key for phrase in found})
@@ -67,8 +67,8 @@ def word(rank: Rank, members: Sequence[Row], centrality: Floats) -> Wording:
     return Wording(title(ranked), summary, kept, quotes)
 
 
-def _offer(member: Row, speakers: set[str], *, quoting: bool) -> list[tuple[Quote, list[Phrase]]]:
-    """Each sentence that might be quoted, with its phrases."""
+def _candidates(member: Row, speakers: set[str], *, quoting: bool) -> list[tuple[Quote, list[Phrase]]]:
+    """Returns each sentence of the member that might be quoted, with its phrases."""
     if rank_of(member):
         quotes = [Quote(*quote) for quote in member.detail["quotes"] if quoting]
         own = [Phrase(*phrase) for phrase in member.detail["phrases"]]
@@ -90,7 +90,7 @@ def _offer(member: Row, speakers: set[str], *, quoting: bool) -> list[tuple[Quot
 
 
 def _quotability(sentence: str) -> float:
-    """People are known by what they state of themselves, in sentences that stand alone."""
+    """Returns a factor around 1 that favours a sentence which stands alone and is about its speaker."""
     said = words(sentence)
     if not said:
         return 0.0
@@ -110,7 +110,7 @@ def _quotability(sentence: str) -> float:
 
 
 def _pooled(members: Iterable[list[Phrase]]) -> dict[str, Phrase]:
-    """A phrase counts once for each member, and keeps the spelling of its best use."""
+    """Sums the members' phrases. A phrase counts once for each member, and keeps the spelling of its best use."""
     totals, counts = dict[str, float](), Counter[str]()
     best: dict[str, Phrase] = {}
     for found in members:
@@ -127,7 +127,7 @@ def _pooled(members: Iterable[list[Phrase]]) -> dict[str, Phrase]:
 
 
 def _best(rated: Sequence[tuple[Quote, set[str]]], ranked: dict[str, Phrase]) -> list[Quote]:
-    """The sentences that cover the weightiest phrases, in the order they were said."""
+    """Returns the sentences that cover the weightiest phrases, in the order they were said."""
     weights = {key: math.sqrt(phrase.weight) for key, phrase in ranked.items()}
     chosen: dict[int, float] = {}
     room = _SUMMARY_CHARACTERS
@@ -156,6 +156,7 @@ def _repeats(quote: Quote, other: Quote) -> bool:
 
 
 def _spoken(quotes: Sequence[Quote]) -> str:
+    """Returns the quotes as one text, with each speaker's name before their own."""
     parts = []
     for before, quote in zip([None, *quotes], quotes, strict=False):
         opening = "" if before and before.speaker == quote.speaker else f"{quote.speaker}: "
@@ -170,7 +171,7 @@ def _speaker(record: Record) -> str:
 
 
 def _shortened(sentence: str) -> str:
-    """On one line, and unable to end its own quotation."""
+    """Returns the sentence on one line, cut to length, and unable to end its own quotation."""
     text = block.inert(sentence[: 2 * _QUOTE_CHARACTERS]).replace("“", '"').replace("”", '"')
     if len(text) <= _QUOTE_CHARACTERS:
         return text

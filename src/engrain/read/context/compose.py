@@ -21,6 +21,7 @@ _WORKING_SHARE = 0.25
 
 
 def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
+    """Returns the context for a request: recalled lines, the wiki's passages and the working buffer."""
     count = token_counter(request.scope.settings)
     buffer = _working_part(request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
@@ -37,13 +38,13 @@ def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mo
         candidates = [found for found in candidates if not is_wiki_passage(found.row)]
     most = min(request.scope.settings.wiki_tokens, room)
     cited = for_context(request, wiki, packing.candidates_for(most)) if most else []
-    return _concatenated([*_shared(request.query.text, candidates, cited, room, most, count), buffer], count)
+    return _concatenated([*_share_budget(request.query.text, candidates, cited, room, most, count), buffer], count)
 
 
-def _shared(
+def _share_budget(
     query: str, recalled: list[Found], cited: list[Found], room: int, most: int, count: CountTokens
 ) -> list[Context]:
-    """Memory and the wiki are each sure of half the room, and either may have what the other leaves."""
+    """Packs memory's hits and the wiki's. Each has half the room, and either may use what the other leaves."""
     if not cited:
         return [packing.pack(query, recalled, room, count)]
     reserved = packing.pack(query, cited, min(most, room // 2), count).tokens
@@ -53,7 +54,7 @@ def _shared(
 
 
 def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
-    """One block of the parts' lines. Each part has paid for a frame of its own, so together they cost less."""
+    """Returns one block of the parts' lines. Each part has paid for a frame, so together they cost less."""
     parts = [part for part in parts if part]
     if len(parts) < 2:
         return parts[0] if parts else Context()
@@ -65,7 +66,7 @@ def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
 
 
 def _working_part(request: Request, budget: int, count: CountTokens) -> Context:
-    """The latest items, whatever the prompt: they are what is going on."""
+    """Returns the latest items of the working buffer that fit, whatever the prompt."""
     rows = held(request.scope)
     if not rows or request.where or request.columns:
         return Context()

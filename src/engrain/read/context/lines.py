@@ -14,6 +14,7 @@ _SHORTEST_EXCERPT = 12
 
 
 def line(hit: Hit, spans: Sequence[Span]) -> str:
+    """Returns the hit as one line that shows those spans of its text."""
     record = hit.record
     # In brackets, a file's name cannot pass for a speaker.
     speaker = f"[{place.replace(']', ')')}]" if (place := cited(record)) else _speaker(record)
@@ -21,7 +22,7 @@ def line(hit: Hit, spans: Sequence[Span]) -> str:
 
 
 def cited(record: Record) -> str | None:
-    """The file and lines that a passage or its fact is from, as `engrain slice` takes them."""
+    """Returns the file and lines that a passage or its fact is from, as `engrain slice` takes them."""
     path, first, last = (record.metadata.get(name) for name in ("path", "line", "end_line"))
     if record.role or not (isinstance(path, str) and type(first) is int and type(last) is int):
         return None
@@ -29,7 +30,7 @@ def cited(record: Record) -> str | None:
 
 
 def fewer_passages(text: str, numbers: Sequence[int]) -> Iterator[list[Span]]:
-    """The numbered passages, which come best first; then ever fewer of them."""
+    """Yields the spans of the numbered passages, which come best first, and then of ever fewer of them."""
     cuts = passages(text)
     best = [cuts[number] for number in numbers if number < len(cuts)] or cuts[:1]
     for size in range(len(best), 0, -1):
@@ -37,7 +38,7 @@ def fewer_passages(text: str, numbers: Sequence[int]) -> Iterator[list[Span]]:
 
 
 def ever_shorter(text: str, numbers: Sequence[int], query: str) -> Iterator[list[Span]]:
-    """Fewer passages, then fewer sentences of the best, then fewer words: those nearest the query stay."""
+    """Yields fewer passages, then fewer sentences of the best, then fewer words. Those nearest the query stay."""
     *more, [(offset, stop)] = fewer_passages(text, numbers)
     yield from more
     yield [(offset, stop)]
@@ -57,7 +58,7 @@ def ever_shorter(text: str, numbers: Sequence[int], query: str) -> Iterator[list
 
 
 def _without_an_end(text: str, start: int, end: int) -> tuple[Span, Span]:
-    """The span less about its last quarter, and less its first; cut at a space where there is one."""
+    """Returns the span less about its last quarter, and less its first; cut at a space where there is one."""
     quarter = (end - start) // 4
     early = text.rfind(" ", start + 2 * quarter, end - quarter)
     late = text.find(" ", start + quarter, end - 2 * quarter)
@@ -75,7 +76,7 @@ def _label(hit: Hit) -> str:
 
 
 def _speaker(record: Record) -> str:
-    """A name can neither end the line's head early nor pass for a role."""
+    """Returns the speaker's label, in which a name can neither end the line's head early nor pass for a role."""
     label = record.level.value if record.level in _SUMMARIES else record.role or record.kind.value
     name = block.inert((record.name or "")[:_SPEAKER_LENGTH].replace(":", " "))
     if not name or name.casefold() == label:

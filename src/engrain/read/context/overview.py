@@ -26,18 +26,18 @@ _SEARCHED_SHARE = 0.5
 
 
 def broad_context(request: Request, max_tokens: int) -> Context | None:
-    """`None` for a narrow prompt, and for a broad one while there is neither a theme nor a fact to give."""
+    """Returns the context of a broad prompt; `None` for a narrow one, or while there is no theme or fact to give."""
     if request.vector is not None or not (breadth := breadth_of(request.query.text)):
         return None
     focuses = focuses_of(request, breadth)
     filters = {scope: filters_in(scope, request) for scope in focuses}
-    starts = _in_turn(part for scope, focus in focuses.items() for part in survey(scope, focus, filters[scope]))
+    starts = _interleaved(part for scope, focus in focuses.items() for part in survey(scope, focus, filters[scope]))
     if not starts:
         return None
     count = token_counter(request.scope.settings)
     overview = _Overview(count, max_tokens, request.min_score or 0)
     searched = _searched(request, count, max_tokens) if breadth.kinds else []
-    opened = [each for each in _in_turn([starts, searched]) if overview.add(each, new_terms=1, new_share=0)]
+    opened = [each for each in _interleaved([starts, searched]) if overview.add(each, new_terms=1, new_share=0)]
     while opened := [each for each in opened if rank_of(each.row)]:
         below = [_members(each, focuses, filters) for each in opened]
         opened = [added for _ in range(_OPENED_EACH) for members in below if (added := overview.add_best(members))]
@@ -56,6 +56,7 @@ class _Overview:
         self._known: set[str] = set()
 
     def add(self, each: Found, *, new_terms: int = _NEW_TERMS, new_share: float = _NEW_SHARE) -> bool:
+        """Adds the hit if it fits and brings enough new terms, and returns whether it did."""
         record = each.hit.record
         own = content_terms(each)
         if each.hit.score < self._min_score or any(self._shows(each, line.item) for line in self._packer.lines):
@@ -71,7 +72,7 @@ class _Overview:
         return True
 
     def add_best(self, members: Sequence[Found]) -> Found | None:
-        """Adds the one that brings most, if any brings enough."""
+        """Adds and returns the member that brings most, if any brings enough."""
         ranked = sorted(
             members, key=lambda each: -each.row.record.importance * len(content_terms(each) - self._known) ** 0.5
         )
@@ -91,6 +92,7 @@ class _Overview:
 
 
 def _members(summary: Found, focuses: dict[Scope, Focus], filters: dict[Scope, Filters]) -> list[Found]:
+    """Returns the members of a summary that are worth showing, as hits."""
     scope = next(scope for scope in focuses if scope.name == summary.hit.record.scope)
     focus = focuses[scope]
     with scope.read() as reader:
@@ -106,11 +108,12 @@ def _worth_opening(row: Row) -> bool:
 
 
 def _searched(request: Request, count: CountTokens, max_tokens: int) -> list[Found]:
+    """Returns the hits of an ordinary search that fit in their share of the budget."""
     share = int(max_tokens * _SEARCHED_SHARE)
     candidates = find(request, packing.candidates_for(share))
     packed = {hit.record.id for hit in packing.pack(request.query.text, candidates, share, count).hits}
     return [each for each in candidates if each.hit.record.id in packed]
 
 
-def _in_turn(lists: Iterable[Sequence[Found]]) -> list[Found]:
+def _interleaved(lists: Iterable[Sequence[Found]]) -> list[Found]:
     return [each for turn in zip_longest(*lists) for each in turn if each]

@@ -31,6 +31,7 @@ _PAUSES = re.compile(r"(?<![.,;!…])[.,;!…]++(?!\S)|[。，！]")
 
 
 def candidates_for(max_tokens: int) -> int:
+    """Returns how many hits to retrieve for a budget."""
     return max(30, min(max_tokens // 25, 1000))
 
 
@@ -63,6 +64,7 @@ def _worth(found: Found, most_passages: int) -> float:
 
 
 def _without_noise(candidates: Sequence[Found]) -> list[Found]:
+    """Drops the hits whose score is too low beside the best one's, or for the size of the scope."""
     best = min(_SUREST, max(found.hit.score for found in candidates))
     least = _LEAST_OF_ODDS * best / (1 - best)
     among = max(len(candidates), *(found.match.among for found in candidates))
@@ -71,16 +73,17 @@ def _without_noise(candidates: Sequence[Found]) -> list[Found]:
 
 
 def _without_repeats(candidates: Sequence[Found]) -> list[Found]:
-    """The latest of each repeat takes the place of the best, as what lies between them may say otherwise."""
+    """Keeps the latest of each repeat, in the place of the best. What lies between them may say otherwise."""
     latest: dict[Hashable, Found] = {}
     for found in candidates:
-        said = _what_is_said(found.hit.record)
+        said = _repeat_key(found.hit.record)
         if said not in latest or found.hit.record.at > latest[said].hit.record.at:
             latest[said] = found
     return list(latest.values())
 
 
-def _what_is_said(record: Record) -> Hashable:
+def _repeat_key(record: Record) -> Hashable:
+    """Returns a key that is equal for two records that say the same."""
     text = record.text
     if len(text) <= PASSAGE_BYTES:
         text = " ".join([word for word in _PAUSES.sub(" ", text.casefold()).split() if word not in _FILLERS])

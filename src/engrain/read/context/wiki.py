@@ -51,7 +51,7 @@ def is_wiki_passage(row: Row) -> bool:
 
 
 def for_context(request: Request, mode: Mode, limit: int) -> list[Found]:
-    """The passages that the prompt calls for, best first. A request narrowed to certain records calls for none."""
+    """Returns the passages that the prompt calls for, best first. A narrowed request calls for none."""
     filters = request.filters
     narrowed = filters.levels is not None or filters.kinds is not None or request.where or request.columns
     if mode is Mode.NEVER or not request.query.text:
@@ -67,7 +67,7 @@ def for_context(request: Request, mode: Mode, limit: int) -> list[Found]:
 
 
 def on_the_subject(scope: Scope, query: Query, ranked: list[Found]) -> list[Found]:
-    """All of them, or none if the best few have neither the query's words nor its meaning.
+    """Returns all the hits, or none if the best few have neither the query's words nor its meaning.
 
     The ranker's own verdict was fitted on conversations. A long document has a stray word of almost any query.
     """
@@ -75,12 +75,12 @@ def on_the_subject(scope: Scope, query: Query, ranked: list[Found]) -> list[Foun
     for each in ranked[:_BEST_FEW]:
         if sum(wanted[term] for term in wanted.keys() & terms(each.row.record.text)) > sum(wanted.values()) / 2:
             return ranked
-        if query.vector is not None and _likeness(scope, query.vector, each.row) >= _ALIKE:
+        if query.vector is not None and _best_cosine(scope, query.vector, each.row) >= _ALIKE:
             return ranked
     return []
 
 
-def _likeness(scope: Scope, vector: NDArray[np.int8], row: Row) -> float:
+def _best_cosine(scope: Scope, vector: NDArray[np.int8], row: Row) -> float:
     with scope.sibling(row.record.scope).read(snapshot=False) as reader:
         stored = reader.vectors([row.seq]).get(row.seq, b"")
     if not stored or len(stored) % len(vector):
@@ -90,11 +90,13 @@ def _likeness(scope: Scope, vector: NDArray[np.int8], row: Row) -> float:
 
 
 def has_any(scope: Scope, collection: str) -> bool:
+    """Whether the scope has a document in that collection."""
     with scope.read(snapshot=False) as reader:
         return bool(reader.find(keys.document(scope.store, collection), newest=1))
 
 
 def _is_question(prompt: str, triggers: str) -> bool:
+    """Whether the prompt has one of the triggers, which are separated by commas."""
     prompt = keys.folded(prompt)
     # Only a word of a script with spaces needs a boundary.
     found = (trigger for given in triggers.split(",") if (trigger := keys.folded(given)) and trigger in prompt)

@@ -32,7 +32,10 @@ class _Trail(NamedTuple):
 
 
 def add_related(retriever: Retriever, ranked: list[Found], depth: int) -> list[Found]:
-    """A step goes from a record to others that name one of its entities, or that are linked to it."""
+    """Returns the hits, fused with the records within `depth` steps of the query's entities and the best hits.
+
+    A step goes from a record to others that name one of its entities, or that are linked to it.
+    """
     store, filters = retriever.scope.store, retriever.filters
     with retriever.scope.read() as reader:
         walk = _Walk(View(store, reader, Moment(filters.present, filters.as_of)))
@@ -53,18 +56,20 @@ def add_related(retriever: Retriever, ranked: list[Found], depth: int) -> list[F
 
 
 class _Walk:
+    """Spreading activation over the graph, which visits each node once."""
+
     def __init__(self, view: View) -> None:
         self.view = view
         self._seen: set[Node] = set()
 
     def spread(self, starts: dict[int, _Trail], named: list[str], depth: int) -> list[tuple[Row, _Trail]]:
-        """The records reached, the likeliest first."""
+        """Returns the records reached, the likeliest first."""
         frontier = [(row, starts[row.seq]) for row in self.view.rows(starts)]
         leads = [(self.view.node(name), _Trail(_NAMED_IN_QUERY, (name,))) for name in named]
         reached: list[tuple[Row, _Trail]] = []
         self._seen |= starts.keys()
         for _ in range(depth):
-            onward = [lead for row, trail in frontier[:_NODES_A_STEP] for lead in self._leads(row, trail)]
+            onward = [lead for row, trail in frontier[:_NODES_A_STEP] for lead in self._neighbours(row, trail)]
             frontier, strongest = [], sorted([*leads, *onward], key=lambda lead: -lead[1].chance)
             for node, trail in strongest[: _NODES_A_STEP * _NAME_WORDS]:
                 frontier += self._follow(node, trail)
@@ -73,14 +78,15 @@ class _Walk:
         return sorted(reached, key=lambda step: -step[1].chance)
 
     def named_in(self, query: str) -> list[str]:
+        """Returns the names of the entities that the query mentions."""
         words = query.split()[:_QUERY_WORDS]
         runs = (words[start : start + size] for size in range(1, _NAME_WORDS + 1) for start in range(len(words)))
         phrases = [phrase for phrase in {_AROUND_A_NAME.sub("", " ".join(run)): None for run in runs} if terms(phrase)]
         self.view.names.learn(phrases)
         return [entity.name for entity in map(self.view.entity, phrases) if entity]
 
-    def _leads(self, row: Row, trail: _Trail) -> Iterator[tuple[Node, _Trail]]:
-        """The entities of the record and of its facts, and what is linked to either."""
+    def _neighbours(self, row: Row, trail: _Trail) -> Iterator[tuple[Node, _Trail]]:
+        """Yields the entities of the record and of its facts, and what is linked to either."""
         standing = self.view.standing_on(row.seq, _ROWS_AT_A_NODE)
         for own in filter(self.view.holds, [row, *standing]):
             if own.record.level is Level.LINK:
@@ -96,6 +102,7 @@ class _Walk:
                     yield self.view.node(name), _Trail(trail.chance, (*trail.names, name))
 
     def _follow(self, node: Node, trail: _Trail) -> Iterator[tuple[Row, _Trail]]:
+        """Yields the records at a node that have not been seen, with the trail's chance shared among them."""
         if node in self._seen:
             return
         if isinstance(node, str):
@@ -111,7 +118,7 @@ class _Walk:
 
 
 def _as_hit(retriever: Retriever, reader: Reader, view: View, row: Row) -> list[Found]:
-    """The record, or for an extracted fact the message that stands for it, if the filters let it through."""
+    """Returns the record as a hit, or for an extracted fact the message that stands for it, if the filters allow."""
     options = [(row, 0)] if row.derived in retriever.indexes else []
     if not options and row.record.level is Level.FACT:
         options = [(source, s.start or 0) for s in row.supports[:5] for source in view.rows([s.seq])]

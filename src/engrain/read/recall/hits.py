@@ -14,12 +14,15 @@ _MOST_REFS = 50
 
 
 class Found(NamedTuple):
+    """A hit on its way through recall: what the caller will get, with the ranker's match and the stored row."""
+
     hit: Hit
     match: Match
     row: Row
 
 
 def make_hit(reader: Reader, match: Match, row: Row, filters: Filters) -> Found:
+    """Joins a match with its row. The hit is marked outdated if one of its facts no longer holds."""
     changed = row.outdated_at
     outdated = changed is not None and (filters.as_of is None or changed <= filters.as_of)
     hit = Hit(record=row.record, score=match.score, why=match.why, outdated=outdated, refs=_refs(reader, row))
@@ -27,6 +30,7 @@ def make_hit(reader: Reader, match: Match, row: Row, filters: Filters) -> Found:
 
 
 def _refs(reader: Reader, row: Row) -> tuple[str, ...]:
+    """Returns the caller's ids of the record and of its current sources."""
     rows = [row]
     if row.supports:
         wanted = [support.seq for support in row.supports[:_MOST_REFS]]
@@ -36,25 +40,32 @@ def _refs(reader: Reader, row: Row) -> tuple[str, ...]:
 
 
 def rescored(each: Found, score: float, why: Mapping[str, float]) -> Found:
+    """Returns the hit with another score and other reasons."""
     shares = {name: round(share, 3) for name, share in why.items() if round(share, 3)}
     match = replace(each.match, score=score, why=shares)
     return Found(replace(each.hit, score=score, why=shares), match, each.row)
 
 
 def with_reason(each: Found, score: float, reason: str, share: float) -> Found:
-    """The hit at a new score, that share of which is owed to the reason."""
+    """Returns the hit at a new score, with that share of its `why` given to the reason."""
     why = {name: (1 - share) * part for name, part in each.hit.why.items()}
     return rescored(each, score, why | {reason: why.get(reason, 0) + share})
 
 
 def sort_scores(ranked: list[Found]) -> list[Found]:
-    """Scores are calibrated apart from the rank. Dealt out again in its order, they can be sorted by."""
+    """Sorts the scores and gives them back to the hits in rank order, so that sorting by score keeps the order.
+
+    Scores are calibrated apart from the rank, so they need not fall with it.
+    """
     scores = sorted((each.hit.score for each in ranked), reverse=True)
     return [rescored(each, score, each.hit.why) for each, score in zip(ranked, scores, strict=True)]
 
 
 def fuse(ranked: list[Found], reached: Iterable[tuple[Found, float, str]]) -> list[Found]:
-    """Adds hits that were reached another way, each with its chance and its reason. Two chances make a better one."""
+    """Adds hits that were reached another way, each with a probability and a reason, and sorts by score.
+
+    A record that is in both gets the noisy-OR of its two probabilities.
+    """
     hits = {each.row.seq: each for each in ranked}
     answerable = any(each.match.answerable for each in ranked)
     for each, chance, reason in reached:
@@ -67,6 +78,7 @@ def fuse(ranked: list[Found], reached: Iterable[tuple[Found, float, str]]) -> li
 
 
 def via(names: Iterable[str]) -> str:
+    """Returns the key of `Hit.why` for a hit that was reached through those names."""
     return f"via: {' > '.join(names)}"
 
 

@@ -36,7 +36,7 @@ def add_hypothetical(retriever: Retriever, hits: list[Found], limit: int) -> lis
 
 
 def hypothetical_answer(scope: Scope, query_text: str) -> str | None:
-    """`None` without a model, or if it fails. The text is invented: never store or show it."""
+    """Returns a made-up answer, or `None` without a model or if it fails. Never store or show it."""
     chat = scope.chat()
     if chat is None or not query_text.strip():
         return None

@@ -1,4 +1,4 @@
-"""Follows the names in the best hits to records that answer what those hits leave open."""
+"""Multi-hop retrieval: follows the names in the best hits to records that answer what those hits leave open."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -38,8 +38,9 @@ class _Trail(NamedTuple):
 
 
 def follow_names(retriever: Retriever, ranked: list[Found]) -> list[Found]:
+    """Returns the hits, fused with the records that one or two further hops reach."""
     current = [each for each in ranked if not each.hit.outdated][: _STARTS[0]]
-    trails = [_extended(None, each, each.hit.score * _promise(retriever, each)) for each in current]
+    trails = [_extended(None, each, each.hit.score * _anchor_weight(retriever, each)) for each in current]
     best: dict[int, _Trail] = {}
     for starts in _STARTS:
         onward = [step for trail in trails[:starts] for step in _steps(retriever, trail)]
@@ -51,8 +52,11 @@ def follow_names(retriever: Retriever, ranked: list[Found]) -> list[Found]:
     return fuse(ranked, [(trail.end, trail.chance, via(trail.names)) for trail in best.values()])
 
 
-def _promise(retriever: Retriever, start: Found) -> float:
-    """A question of several hops names the thing to start from. A speaker is not such a thing."""
+def _anchor_weight(retriever: Retriever, start: Found) -> float:
+    """Returns 1 if the hit has a name that the query has too, and less if not.
+
+    A question of several hops names the thing to start from. A speaker is not such a thing.
+    """
     asked = set(terms(retriever.query.text))
     named = [found for name in _names_in(start) if (found := terms(name)) and asked.issuperset(found)]
     with retriever.scope.index(derived=False) as index:
@@ -62,11 +66,11 @@ def _promise(retriever: Retriever, start: Found) -> float:
 
 def _extended(trail: _Trail | None, end: Found, chance: float, *name: str) -> _Trail:
     names, seqs, covered = (trail.names, trail.seqs, trail.covered) if trail else ((), frozenset(), frozenset())
-    return _Trail(end, chance, (*names, *name), seqs | {end.row.seq}, covered.union(terms(_wording(end))))
+    return _Trail(end, chance, (*names, *name), seqs | {end.row.seq}, covered.union(terms(_excerpt(end))))
 
 
 def _steps(retriever: Retriever, trail: _Trail) -> Iterator[_Trail]:
-    """Shares the trail's chance among the records that it leads to: most to a rare name and a good answer."""
+    """Yields the trail extended to each record that it leads to. A rare name and a good answer get most chance."""
     holders = _bridges(retriever, trail)
     if not holders:
         return
@@ -89,7 +93,7 @@ def _steps(retriever: Retriever, trail: _Trail) -> Iterator[_Trail]:
 
 
 def _bridges(retriever: Retriever, trail: _Trail) -> dict[str, set[int]]:
-    """The names that the trail's end brings up, each with the other records that may have it."""
+    """Returns the new names at the trail's end, each with the other records that may have it."""
     known = {*terms(retriever.query.text), *terms(" ".join(trail.names))}
     new = [name for name in _names_in(trail.end) if not known.issuperset(terms(name))][:_MOST_NAMES]
     holders: dict[str, set[int]] = {name: set() for name in new}
@@ -101,7 +105,7 @@ def _bridges(retriever: Retriever, trail: _Trail) -> dict[str, set[int]]:
 
 
 def _holding(index: ScopeIndex, wanted: Sequence[str]) -> list[int]:
-    """The seqs of the records that have all the terms in one passage."""
+    """Returns the seqs of the records that have all the terms in one passage."""
     hashes = np.array([term_hash(term) for term in wanted], np.int64)
     found = index.postings.find(hashes, np.full(len(hashes), index.passages.size))
     shared = reduce(np.intersect1d, [found.passage[found.term == place] for place in range(len(hashes))])
@@ -110,11 +114,11 @@ def _holding(index: ScopeIndex, wanted: Sequence[str]) -> list[int]:
 
 
 def _names_in(each: Found) -> list[str]:
-    return list(dict.fromkeys([*each.row.record.entities, *proper_names(_wording(each))]))
+    return list(dict.fromkeys([*each.row.record.entities, *proper_names(_excerpt(each))]))
 
 
-def _wording(each: Found) -> str:
-    """The text; of a long one, the passages around the best."""
+def _excerpt(each: Found) -> str:
+    """Returns the hit's text; of a long one, the passages around the best."""
     text = each.row.record.text
     spans = passages(text)
     first = max(0, min(each.match.passages[0] - _PASSAGES_READ // 2, len(spans) - _PASSAGES_READ))

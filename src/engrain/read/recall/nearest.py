@@ -17,6 +17,7 @@ _RELATED = 0.3
 
 
 def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit: int) -> list[Match]:
+    """Returns the records whose passages have the highest cosine with the vector, best first."""
     if index.vectors is None or index.vectors.dimensions != len(vector):
         return []
     cosines = index.vectors.cosines(vector) * passage_mask(index, filters)
@@ -34,7 +35,7 @@ def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit
 def nearest_latent(
     store: Store, reader: Reader, vector: NDArray[np.float32], filters: Filters, limit: int
 ) -> list[Match]:
-    """Among the records whose own vector has that length."""
+    """Returns the nearest of the records that have a caller's own vector of that length, best first."""
     rows = [row for row in reader.rows(reader.find(keys.latent(store, len(vector)))) if admits(reader, row, filters)]
     if not rows:
         return []

@@ -1,4 +1,4 @@
-"""A caller's question and options, checked."""
+"""Checks a caller's query and options, and makes a `Request` of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _EVEN = Weights()
 
 
 class Options(TypedDict, total=False):
-    """What `recall` and `context` both take."""
+    """The options of `recall`, `context` and `ask`. `Memory.recall` says what each does."""
 
     now: When | None
     as_of: When | None
@@ -48,6 +48,8 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Request:
+    """A query with its checked options, for one scope or several."""
+
     scopes: tuple[Scope, ...]
     query: Query
     filters: Filters
@@ -69,7 +71,7 @@ class Request:
 
 
 def request(scope: Scope, text: object, options: Options) -> Request:
-    """Checks the options, then embeds the query."""
+    """Checks the options, embeds the query and returns the request."""
     if unknown := options.keys() - Options.__optional_keys__:
         known = ", ".join(sorted(Options.__optional_keys__))
         raise InvalidInput(f"Unknown option {min(unknown)!r}. The options are: {known}.")
@@ -117,6 +119,7 @@ def request(scope: Scope, text: object, options: Options) -> Request:
 
 
 def _embedded(scope: Scope, text: str, now: datetime) -> Query:
+    """Returns the query with its vector, if there is an embedder and it works."""
     if scope.vectoriser is None:
         return Query(text=text, now=now)
     wording = text
@@ -138,13 +141,17 @@ def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:
 
 
 def _implied_levels(given: Mapping[str, Any]) -> frozenset[Level] | None:
-    """Messages are never factual, so they cannot stand for their facts in a search for what is."""
+    """Returns the levels without messages if only factual records are wanted, and otherwise `None`.
+
+    Messages are never factual, so they could not stand for their facts.
+    """
     functions = _columns(given).get("function", ())
     hidden = Function.FACTUAL in functions and len(functions) == 1
     return frozenset(Level) - {Level.MESSAGE, Level.PAGE} if hidden else None
 
 
 def _mood(given: Mapping[str, Any], query: str, weights: Weights) -> Emotion:
+    """Returns the emotion to match: the caller's, or else the query's if mood has a weight."""
     if "mood" not in given and not weights.mood:
         return NOT_ESTIMATED
     from engrain.text.emotion import estimate_emotion, given_emotion

@@ -33,9 +33,9 @@ def successors_first(reader: Reader, ranked: list[Found], filters: Filters) -> l
 
 
 def _successors(reader: Reader, outdated: Found, filters: Filters) -> Iterator[tuple[Row, Support | None]]:
-    """For each changed fact of the message, the record that states what holds instead, and where it does."""
+    """Yields for each changed fact of the message the record that states what holds instead, and its span."""
     for fact in reader.rows(reader.dependents([outdated.row.seq])):
-        heir = _heir(reader, fact, filters) if fact.record.level is Level.FACT else None
+        heir = _latest_version(reader, fact, filters) if fact.record.level is Level.FACT else None
         if heir is None or heir is fact or heir.record.status is Status.ARCHIVED:
             continue
         if not heir.derived:
@@ -46,7 +46,8 @@ def _successors(reader: Reader, outdated: Found, filters: Filters) -> Iterator[t
         yield from [option for option in options if admits(reader, option[0], filters)][:1]
 
 
-def _heir(reader: Reader, fact: Row, filters: Filters) -> Row | None:
+def _latest_version(reader: Reader, fact: Row, filters: Filters) -> Row | None:
+    """Follows `superseded_by` to the version that holds now, or held at `as_of`."""
     row: Row | None = fact
     for _ in range(_LONGEST_CHAIN):
         if row is None or row.record.superseded_by is None:
@@ -58,7 +59,7 @@ def _heir(reader: Reader, fact: Row, filters: Filters) -> Row | None:
 
 
 def _lifted(outdated: Found, known: Found | None, row: Row, support: Support | None) -> Match:
-    """The successor is at least as relevant as what it replaced."""
+    """Returns the successor's match, at least as relevant as what it replaced."""
     if known:
         return replace(known.match, score=max(known.match.score, outdated.match.score))
     start = (support and support.start) or 0

@@ -1,4 +1,4 @@
-"""For a prompt that asks for the big picture: the themes and facts that matter most and differ most."""
+"""Picks the themes and facts for a broad query: those that matter most and differ most."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ class Focus:
 
 
 def focus_of(scope: Scope, query: Query, breadth: Breadth) -> Focus | None:
-    """`None` if the prompt has a subject besides people and a time, or speaks of no one."""
+    """Returns whom and when a broad query is about, or `None` if it has another subject or speaks of no one."""
     times = expressions(query.text, query.now, query=True) if breadth.subject else []
     time = next((time for time in times if time.definite), None)
     names = set(breadth.subject).difference(terms(query.text[time.start : time.end]) if time else ())
@@ -61,7 +61,7 @@ def focus_of(scope: Scope, query: Query, breadth: Breadth) -> Focus | None:
 
 
 def survey(scope: Scope, focus: Focus, filters: Filters) -> tuple[list[Found], list[Found]]:
-    """The summaries and the facts, each best first."""
+    """Returns the summaries and the facts for the focus, each best first."""
     settings = scope.settings
     summaries, facts = dict[int, float](), dict[int, float]()
     for derived in (False, True):
@@ -80,7 +80,10 @@ def survey(scope: Scope, focus: Focus, filters: Filters) -> tuple[list[Found], l
 
 
 def fits(reader: Reader, row: Row, focus: Focus, filters: Filters) -> bool:
-    """A summary must lie wholly within the times asked for, as any of its words may come from either end."""
+    """Whether the row passes the filters and is within the focus.
+
+    A summary must lie wholly within the times asked for, as any of its words may come from either end.
+    """
     record = row.record
     if not record.text or record.function is Function.WORKING or not admits(reader, row, filters):
         return False
@@ -97,10 +100,12 @@ def fits(reader: Reader, row: Row, focus: Focus, filters: Filters) -> bool:
 
 
 def as_found(reader: Reader, row: Row, strength: float, filters: Filters) -> Found:
+    """Returns the row as a hit. Its score, from 0.3 to 0.7, goes by its strength and not by the query."""
     return make_hit(reader, Match(seq=row.seq, score=0.3 + 0.4 * min(strength, 1), why={"overview": 1.0}), row, filters)
 
 
 def _strongest(index: ScopeIndex, level: Level, focus: Focus, filters: Filters, wanted: int) -> dict[int, float]:
+    """Returns the level's best candidates by seq, each with its importance discounted by its age."""
     records = index.records
     chosen = (_allowed(index, focus, filters) & (records.level == LEVELS[level])).nonzero()[0]
     if level is Level.FACT and focus.kinds:
@@ -134,6 +139,7 @@ class _Picker:
     dimensions: int
 
     def varied(self, strengths: dict[int, float], count: int) -> list[Found]:
+        """Returns up to `count` of the candidates, strong and unlike each other, best first."""
         rows = [row for row in self.reader.rows(strengths) if self._is_candidate(row)]
         if not rows:
             return []
@@ -143,7 +149,7 @@ class _Picker:
         )
         factors = salience([row for row in rows if row.record.level is Level.FACT])
         weights *= [min(factors.get(row.seq, 1), _MOST_SALIENCE) for row in rows]
-        order = _unlike_each_other(
+        order = _by_marginal_relevance(
             features.points(features.common_direction()), weights * features.weights(), 3 * count
         )
         chosen: list[Found] = []
@@ -151,7 +157,7 @@ class _Picker:
         for place in order:
             row, members = rows[place], {support.seq for support in rows[place].supports if rank_of(rows[place])}
             if len(chosen) < count and row.seq not in covered:
-                chosen.append(self._with_currency(as_found(self.reader, row, weights[place], self.filters), members))
+                chosen.append(self._mark_outdated(as_found(self.reader, row, weights[place], self.filters), members))
                 covered |= members
         return sorted(chosen, key=lambda each: -each.hit.score)
 
@@ -160,15 +166,15 @@ class _Picker:
         wanted = (row.record.level is Level.FACT and not passing) or rank_of(row) in (Rank.THEME, Rank.EPISODE)
         return wanted and fits(self.reader, row, self.focus, self.filters)
 
-    def _with_currency(self, each: Found, members: set[int]) -> Found:
-        """A member may have been superseded since the summary was written."""
+    def _mark_outdated(self, each: Found, members: set[int]) -> Found:
+        """Marks a summary as outdated if a member has been superseded since it was written."""
         if any(row.record.status not in CURRENT for row in self.reader.rows(members)):
             return each._replace(hit=replace(each.hit, outdated=True))
         return each
 
 
-def _unlike_each_other(points: Floats, weights: Floats, count: int) -> Sequence[int]:
-    """Maximal marginal relevance (Carbonell and Goldstein, 1998)."""
+def _by_marginal_relevance(points: Floats, weights: Floats, count: int) -> Sequence[int]:
+    """Returns `count` places in order of maximal marginal relevance (Carbonell and Goldstein, 1998)."""
     likeness = np.clip(points @ points.T, 0, 1)
     nearest = np.zeros(len(points))
     order: list[int] = []

@@ -16,6 +16,8 @@ _WIDEST_MOOD_GAP = dist((-1, 0), (1, 1))
 
 @dataclass(frozen=True, slots=True)
 class Weights:
+    """How much each signal counts in the order of the hits."""
+
     meaning: float = 1.0
     recency: float = 0.0
     importance: float = 0.0
@@ -27,6 +29,7 @@ class Weights:
 
     @classmethod
     def given(cls, weights: object) -> "Weights":
+        """Checks a caller's mapping, and returns it as weights."""
         names = [field.name for field in fields(cls)]
         if not isinstance(weights, Mapping) or not weights.keys() <= set(names):
             raise InvalidInput(f"weights must map some of {', '.join(names)} to numbers; not {weights!r}.")
@@ -40,13 +43,17 @@ class Weights:
 
     @property
     def reorder(self) -> bool:
+        """Whether they can change the ranker's order."""
         blends = self.keyword != self.vector and self.keyword and self.vector
         return bool(blends or self.recency or self.importance or self.mood or self.belief)
 
 
 def weighed(ranked: list[Found], weights: Weights, now: datetime, mood: Emotion) -> list[Found]:
-    """Each signal runs from 0 to 1. Scores stay as they are: they tell relevance, whatever the order."""
-    matches = [_match(each, weights) for each in ranked]
+    """Returns the hits sorted by the weighted sum of their signals, each of which runs from 0 to 1.
+
+    Scores stay as they are: they tell relevance, whatever the order.
+    """
+    matches = [_blended_score(each, weights) for each in ranked]
     best = max(matches, default=0) or 1
     totals = []
     for each, match in zip(ranked, matches, strict=True):
@@ -68,22 +75,23 @@ def weighed(ranked: list[Found], weights: Weights, now: datetime, mood: Emotion)
 
 
 def faded_last(ranked: list[Found]) -> list[Found]:
-    """A fact that is fading gives way to fresher hits that match nearly as well."""
+    """Moves each fading fact behind the fresher hits that match nearly as well, in place, and returns the hits."""
     for place in reversed(range(len(ranked) - 1)):
         hit = ranked[place].hit
         if hit.record.retention < 0.5:
             strength = hit.score * (0.5 + hit.record.retention)
-            while place + 1 < len(ranked) and _strength(ranked[place + 1]) > strength:
+            while place + 1 < len(ranked) and _faded_score(ranked[place + 1]) > strength:
                 ranked[place], ranked[place + 1] = ranked[place + 1], ranked[place]
                 place += 1
     return ranked
 
 
-def _strength(each: Found) -> float:
+def _faded_score(each: Found) -> float:
     return each.hit.score * min(1, 0.5 + each.hit.record.retention)
 
 
-def _match(each: Found, weights: Weights) -> float:
+def _blended_score(each: Found, weights: Weights) -> float:
+    """Returns the hit's score, scaled by the weights of the ways in which it matched."""
     by_words, by_vector = (each.hit.why.get(group, 0) for group in ("keyword", "meaning"))
     blend = (weights.keyword * by_words + weights.vector * by_vector) / ((by_words + by_vector) or 1)
     return each.hit.score * (blend if by_words + by_vector else min(weights.keyword, weights.vector))
