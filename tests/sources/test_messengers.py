@@ -264,3 +264,11 @@ def test_one_day_of_slack_says_what_it_lacks_and_the_whole_export_mends_it(store
 def test_a_direction_mark_inside_a_message_costs_no_words(store, save):
     store.ingest(save("[14/03/2024, 19:01:00] Lea: call \u200e+1 555 0100 after nine\n"))
     assert texts(store) == ["call \u200e+1 555 0100 after nine"]
+
+
+def test_exports_that_another_program_has_rewritten(store, save):
+    chat = chats.telegram(["hi"])
+    store.ingest(save(json.dumps(chat)))
+    assert store.ingest(save(json.dumps(json.loads(json.dumps(chat), parse_int=float)))).skipped == 1
+    store.ingest(save([chats.slack(["", ""])[1] | {"text": "a <b>tag</b> is no link"}]))
+    assert texts(store) == ["hi", "a <b>tag</b> is no link"]

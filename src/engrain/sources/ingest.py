@@ -185,6 +185,7 @@ class _Import:
         elif reading := recognise(file):
             self._count(file, reading.format)
             if reading.remark:
+                self._stampable = False  # It may read better among other files.
                 self._warn(reading.remark)
             messages = Naming(self._scope.store, self._scope.name, self._options.session).named(
                 self._messages(file, reading)

@@ -91,6 +91,12 @@ def known(given: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
+def identifier(value: object) -> object:
+    """An id as it was, where a spreadsheet or a data frame has turned 12 into 12.0."""
+    whole = isinstance(value, str | float) and _WHOLE_NUMBER.fullmatch(str(value))
+    return whole[1] if whole else value
+
+
 def run_together(parts: object) -> str:
     """Text that is given whole, or as a list of its plain and styled stretches."""
     return string(parts) + "".join(string(part) or string(mapping(part).get("text")) for part in sequence(parts))
@@ -114,10 +120,7 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
     else:
         name = found.pop("name", None)
         found |= speaker(name) if isinstance(name, str) else {"role": "user", "name": name}
-    for key in ("id", "session"):
-        # A spreadsheet or a data frame may have turned 12 into 12.0.
-        if isinstance(found.get(key), str | float) and (whole := _WHOLE_NUMBER.fullmatch(str(found[key]))):
-            found[key] = whole[1]
+    found |= {key: identifier(found[key]) for key in ("id", "session") if key in found}
     if type(found.get("content")) in (int, float):
         found["content"] = str(found["content"])
     elif any(keyword(part.get("type")) in _INLINE for part in map(mapping, sequence(found.get("content")))):

@@ -18,7 +18,7 @@ _LISTS = ("users.json", "org_users.json", "channels.json", "groups.json", "mpims
 _NO_USERS = "Slack's users.json is not among the files, so some people may go by their ids. Import the whole export."
 _STAMP = re.compile(r"\d{9,10}\.\d{1,6}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_MARKUP = re.compile(r"<([^<>|]++)(?:\|([^<>]*+))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|\w++:)[^<>|]++)(?:\|([^<>]*+))?>")
 _SPEECH = (None, "thread_broadcast", "reply_broadcast", "file_share", "file_comment", "me_message", "bot_message")
 _LEFT_OUT = {"message_deleted": Skipped.DELETED, "tombstone": Skipped.DELETED, "message_changed": Skipped.BRANCH}
 

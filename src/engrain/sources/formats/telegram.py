@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from engrain.sources.files.open import File
-from engrain.sources.formats.fields import run_together
+from engrain.sources.formats.fields import identifier, run_together
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, mapping, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries, nested_entries
 
@@ -61,8 +61,8 @@ def _item(place: str, value: object, chat: dict[str, Any]) -> Item:
         "role": "user",
         "name": author,
         "content": text,
-        "id": message.get("id"),
-        "session": chat.get("id") or chat.get("name"),
+        "id": identifier(message.get("id")),
+        "session": identifier(chat.get("id")) or chat.get("name"),
         # "date" is in the zone of the computer that made the export, and does not say which that was.
         "at": message.get("date_unixtime") or message.get("date"),
         "metadata": origin(NAME, title=chat.get("name"), forwarded_by=forwarder),
