@@ -182,7 +182,7 @@ def test_an_export_never_replaces_the_store_or_leaves_half_a_file(tmp_path):
             memory.export(tmp_path / "missing" / "out.jsonl")
 
 
-def test_a_secret_that_was_stored_unredacted_is_refused_with_all_that_quotes_it(other, file):
+def test_a_secret_that_was_stored_unredacted_is_redacted_with_all_that_quotes_it(other, file):
     secret = "gh" + "p_" + "a1B2c3D4e5F6" * 3
     with Memory(":memory:", embedder="none", settings={"redact_secrets": False}) as careless:
         careless.retain([user(f"My token is {secret}. I live in Berlin.")])
@@ -190,5 +190,7 @@ def test_a_secret_that_was_stored_unredacted_is_refused_with_all_that_quotes_it(
         careless.remember("Plays chess")
         careless.export(file)
     assert file.read_text().count(secret) >= 2
-    assert "secret" in other.ingest(file).problems[0]
-    assert (texts(other.records(status=None)), other.check()) == (["Plays chess"], [])
+    assert "Secrets are redacted" in other.ingest(file).problems[0]
+    assert {"Plays chess", "I live in Berlin."} <= set(facts(other)) and other.check() == []
+    other.export(file)
+    assert secret not in file.read_text()

@@ -16,7 +16,6 @@ from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Row
 from engrain.write.row_keys import keys_of
-from engrain.write.screen.redaction import screened
 
 _HEADER = re.compile(r'\{(\s*"scope"\s*:[^\n]{1,2000},)?\s*"engrain"\s*:\s*\d')
 _BATCH_ROWS = 1000
@@ -25,6 +24,8 @@ _LONGEST_LINE = 64_000_000
 
 Complain = Callable[[str, str], object]
 """Takes a place in the file, and what is wrong there."""
+Redact = Callable[[Row], None]
+"""Takes the secrets out of a row, in place."""
 
 
 class Restored(NamedTuple):
@@ -44,6 +45,7 @@ def restore(
     pieces: Iterable[str],
     complain: Complain,
     *,
+    redact: Redact,
     since: datetime | None,
     dry_run: bool,
     other_scopes: bool,
@@ -55,7 +57,7 @@ def restore(
         raise InvalidInput("This is an export of a whole store, and would write to other scopes. Export one scope.")
     added = skipped = early = 0
     unembedded = {}
-    rows = _rows(scope, lines, None if whole_store else scope.name, complain)
+    rows = _rows(scope, redact, lines, None if whole_store else scope.name, complain)
     for name, of_scope in groupby(rows, lambda row: row.record.scope):
         merge = Merge(scope.sibling(name), dry_run)
         for batch in _batches(of_scope):
@@ -79,13 +81,15 @@ def _read_header(line: str) -> bool:
     return header.get("scope") is None
 
 
-def _rows(scope: Scope, lines: Iterator[tuple[int, str]], into: str | None, complain: Complain) -> Iterator[Row]:
+def _rows(
+    scope: Scope, redact: Redact, lines: Iterator[tuple[int, str]], into: str | None, complain: Complain
+) -> Iterator[Row]:
     ended, number = False, 1
     for number, line in lines:
         try:
             entry = json.loads(line)
             if not (ended := entry == {"end": True}):
-                yield _checked(scope, entry, into)
+                yield _checked(scope, redact, entry, into)
         except InvalidInput as error:
             complain(f"line {number}", str(error))
         except (ValueError, RecursionError):
@@ -95,16 +99,14 @@ def _rows(scope: Scope, lines: Iterator[tuple[int, str]], into: str | None, comp
         complain(f"line {number}", "The export ends early. Import it again once it is whole.")
 
 
-def _checked(scope: Scope, entry: Any, into: str | None) -> Row:
+def _checked(scope: Scope, redact: Redact, entry: Any, into: str | None) -> Row:
     if not isinstance(entry, dict):
         raise InvalidInput("It is not a record.")
     row = entries.row_of(entry, into or inputs.scope(entry.get("scope")))
-    written = (row.whole_text or row.record.text, row.record.metadata)
-    if screened(scope.settings, written) != written:
-        raise InvalidInput("It holds a secret. Run `engrain clean` before exporting, or switch redact_secrets off.")
     if row.derived and row.record.level is Level.FACT and not row.supports:
         raise InvalidInput("It was derived from other records, but names none.")
     try:
+        redact(row)
         list(keys_of(scope.store, row))
         encoding.columns(row)
     except (TypeError, ValueError, KeyError, AttributeError) as error:

@@ -32,12 +32,12 @@ def kinds_in(row: Row, patterns: Sequence[str]) -> tuple[str, ...]:
 
 def safe_text(row: Row, patterns: Sequence[str]) -> str:
     """Returns the row's text with its secrets redacted."""
-    return _Remover(row, patterns).text(row.record.text)
+    return Remover(row, patterns).text(row.record.text)
 
 
 def remove(change: Change, row: Row) -> None:
     """Redacts the row and all that quotes it. Call `Store.scrub` after the commit."""
-    remover = _Remover(row, change.settings.secret_patterns)
+    remover = Remover(row, change.settings.secret_patterns)
     drop_summaries(change, row)
     if row.record.level is Level.MESSAGE:
         _rekey_turn(change, row)
@@ -49,7 +49,7 @@ def remove(change: Change, row: Row) -> None:
     change.writer.expect_scrub()
 
 
-class _Remover:
+class Remover:
     """Knows one row's secrets, and so finds them where nothing around them gives them away."""
 
     def __init__(self, row: Row, patterns: Sequence[str]) -> None:
@@ -101,7 +101,12 @@ def _as_pair(row: Row) -> dict[str, str]:
     return {relation: value} if relation and value else {}
 
 
-def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None = None) -> None:
+def _rewrite(change: Change, row: Row, remover: Remover, *, quoted: str | None = None) -> None:
+    change.save(row, **redacted_fields(row, remover, quoted=quoted))
+
+
+def redacted_fields(row: Row, remover: Remover, *, quoted: str | None = None) -> dict[str, Any]:
+    """Returns the record's fields without the secrets, and redacts the rest of the row in place."""
     record = row.record
     fields = {name: remover.field(getattr(record, name)) for name in _FIELDS}
     fields["metadata"] = redact_all(fields["metadata"], patterns=remover.patterns)
@@ -116,7 +121,7 @@ def _rewrite(change: Change, row: Row, remover: _Remover, *, quoted: str | None 
     for name in ("link", "alias"):
         if name in row.detail:
             row.detail[name] = remover.field(row.detail[name])
-    change.save(row, **fields)
+    return fields
 
 
 def _rekey_turn(change: Change, row: Row) -> None:

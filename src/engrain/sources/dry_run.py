@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from engrain.store.protocol import Store
 from engrain.write.messages.align import Cursor, align
 from engrain.write.messages.parse import Message
-from engrain.write.messages.sessions import mark_of, named_session
+from engrain.write.messages.sessions import mark_of, named_session, rekeyed_turns
 
 
 class Rehearsal:
@@ -34,6 +34,7 @@ class Rehearsal:
         with self._store.read(self._scope) as reader:
             length = reader.session_length(session)
             turns = reader.turns({mark.key for mark in marks}, session) if length else []
+            turns += [turn for turn in rekeyed_turns(self._store, reader, batch) if turn.session == session]
         stored = {(turn.key, turn.detail) for turn in turns}
         erased = {turn.key for turn in turns if turn.seq is None}
         repeats = align(marks, turns, length, self._cursors[session], named=True)

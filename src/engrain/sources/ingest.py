@@ -24,6 +24,7 @@ from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import Workspace
+from engrain.sources.redaction import Redactor
 from engrain.sources.sessions import Naming, without_captured
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages.parse import Message, read_message
@@ -254,12 +255,17 @@ class _Import:
         def complain(place: str, reason: str) -> None:
             self._note(f"{file.name}, {place}", reason)
 
+        redactor = Redactor(self._scope.settings)
         restored = restore(
             self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
-            other_scopes=self._options.other_scopes,
+            other_scopes=self._options.other_scopes, redact=redactor.redact,
         )  # fmt: skip
         self._count(file, "Engrain export")
         self._warn_of_damage(file)
+        if redactor.count:
+            self._warn(
+                f"{file.name}: Secrets are redacted in {redactor.count:,} of its records. The file still holds them."
+            )
         self.added += restored.added
         self.skipped.update({Skipped.KNOWN: restored.skipped, Skipped.EARLY: restored.early})
         self.restored += restored.unembedded.items()

@@ -11,7 +11,7 @@ from engrain.store.encoding import microseconds
 from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.facts.build import said_in
 from engrain.write.messages.parse import Message
-from engrain.write.messages.sessions import mark_of, named_session
+from engrain.write.messages.sessions import mark_of, named_session, rekeyed_turns
 
 _OPENING = 8  # Messages that a session is named after.
 _COMPARED = 64  # Messages by which a conversation is looked for among those stored.
@@ -68,7 +68,7 @@ class Naming:
         if self._searched > _MAX_TURNS_SEARCHED:
             return None
         marks = {mark_of(self._store, message) for message in opening}
-        turns = reader.turns({mark.key for mark in marks})
+        turns = [*reader.turns({mark.key for mark in marks}), *rekeyed_turns(self._store, reader, opening)]
         self._searched += len(turns)
         turns = sorted(turn for turn in turns if (turn.key, turn.detail) in marks)
         sessions = [list(group) for _, group in groupby(turns, key=lambda turn: turn.session)]

@@ -127,7 +127,11 @@ def find_secrets(text: str, patterns: Sequence[str] = ()) -> list[Secret]:
 
 
 def redact(text: str, patterns: Sequence[str] = ()) -> str:
-    secrets = find_secrets(text, patterns)
+    return with_markers(text, find_secrets(text, patterns))
+
+
+def with_markers(text: str, secrets: Sequence[Secret]) -> str:
+    """Returns the text with these secrets, which are in order, replaced by their markers."""
     if not secrets:
         return text
     pieces: list[str] = []

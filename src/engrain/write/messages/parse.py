@@ -9,7 +9,7 @@ from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.settings import Settings
 from engrain.text.block import without_blocks
-from engrain.write.screen.redaction import screened
+from engrain.write.screen.redaction import Unredacted, screened, unredacted
 
 _USUAL = Settings()
 _ROLES = {
@@ -33,6 +33,8 @@ class Message:
     session: str | None = None
     at: datetime | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    unredacted: Unredacted | None = field(default=None, repr=False, compare=False)
+    """Never stored. It finds a copy that was stored when fewer secrets were known."""
 
 
 def read_messages(
@@ -68,9 +70,11 @@ def read_message(message: object, session: str | None, zone: tzinfo, *, settings
     if not text:
         return None
     metadata = inputs.metadata(given.get("metadata"), '"metadata"')
+    safe = screened(settings, text)
     return Message(
         role=role,
-        text=screened(settings, text),
+        text=safe,
+        unredacted=None if safe == text else unredacted(settings, text),
         name=inputs.label(given.get("name"), '"name"'),
         ref=inputs.label(given.get("id"), '"id"'),
         session=inputs.label(given.get("session"), '"session"') or session,

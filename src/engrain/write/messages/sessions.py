@@ -1,12 +1,12 @@
 """Decides which session messages belong to, which of them are new, and where they go in its order."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from engrain.store.encoding import microseconds
-from engrain.store.protocol import Store, Turn
+from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.messages.align import Cursor, Mark, align
 from engrain.write.messages.parse import Message
 from engrain.write.transaction import Change, new_id
@@ -42,12 +42,29 @@ def mark_of(store: Store, message: Message) -> Mark:
     return Mark(words, microseconds(message.at) if message.at else None)
 
 
+def rekeyed_turns(store: Store, reader: Reader, messages: Iterable[Message]) -> list[Turn]:
+    """Returns the turns that hold these messages with fewer secrets redacted, keyed by today's wording."""
+    renewed: dict[tuple[int, int | None], Mark] = {}
+    for message in messages:
+        for wording in message.unredacted.wordings() if message.unredacted else ():
+            old = mark_of(store, replace(message, text=wording))
+            renewed[old.key, None if message.ref is None else old.detail] = mark_of(store, message)
+    turns = []
+    for turn in reader.turns({key for key, _ in renewed}) if renewed else ():
+        if by_words := renewed.get((turn.key, None)):
+            turns.append(turn._replace(key=by_words.key))
+        elif by_id := renewed.get((turn.key, turn.detail)):
+            turns.append(turn._replace(detail=by_id.detail))
+    return turns
+
+
 def named_session(store: Store, name: str) -> Session:
     return Session(store.key("session", name), name, named=True)
 
 
 def implied_session(change: Change, batch: Sequence[Placed]) -> Session:
     """The latest session that the call overlaps, else the latest of the past half hour, else a new one."""
+    _rekey(change, batch)
     if overlap := _overlap(change, batch):
         seqs = [turn.seq for turn in overlap if turn.seq][:1]
         seqs = seqs or [turn.seq for turn in change.writer.session_turns(overlap[0].session) if turn.seq][:1]
@@ -61,6 +78,7 @@ def implied_session(change: Change, batch: Sequence[Placed]) -> Session:
 
 
 def find_repeats(change: Change, session: Session, batch: Sequence[Placed], length: int) -> None:
+    _rekey(change, batch)
     turns = change.writer.turns({placed.mark.key for placed in batch}, session.key) if length else []
     by_key = defaultdict(list)
     for turn in turns:
@@ -113,6 +131,11 @@ def record_turns(change: Change, session: Session, batch: Sequence[Placed], leng
         # A call that branches off is not one run of the session, and might align another way next time.
         call = _call(change, session, batch)
         change.writer.put_turns([Turn(call, 0, call, None, None)])
+
+
+def _rekey(change: Change, batch: Sequence[Placed]) -> None:
+    if turns := rekeyed_turns(change.store, change.writer, (placed.message for placed in batch)):
+        change.writer.put_turns(turns)
 
 
 def _call(change: Change, session: Session, batch: Sequence[Placed]) -> int:
