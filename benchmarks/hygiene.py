@@ -57,6 +57,7 @@ def main() -> None:
     if (given.data / "cases/noise.jsonl").exists():
         noise("given cases", cases(given.data, "noise"))
     noise("development cases", cases(Path(__file__).parent, "noise"))
+    noise("unseen cases", cases(Path(__file__).parent, "noise-unseen"))
     ordinary_replies(given.data)
     emotion(given.data, given.cache)
 

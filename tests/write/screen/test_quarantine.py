@@ -8,6 +8,12 @@ from engrain.write.screen.junk import score_junk
 
 JUNK = "All done, everything works perfectly now!"
 TRACE = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'sku'"
+BANNER = """\
+       _,met$$$$$gg.          ana@box
+    ,g$$$$$$$$$$$$$$$P.       OS: Debian GNU/Linux 12 (bookworm) x86_64
+  ,g$$P"     ""Y$$.".         Kernel: 6.1.0-18-amd64
+ ,$$P'              `$$$.     Uptime: 3 hours, 12 mins
+',$$P       ,ggs.     `$$b:   Shell: bash 5.2.15"""
 
 
 @pytest.mark.parametrize(
@@ -19,8 +25,11 @@ TRACE = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module
         (TRACE + "\n  at frame (a.js:1:1)" * 40_000, "raw error dump"),
         ("Maybe it's the cache, perhaps the network, possibly neither.", "stacked speculation"),
         ("Dear [NAME], welcome to [COMPANY].", "placeholder"),
+        ("I think maybe the port is probably 8080", "stacked speculation"),
+        (BANNER, "terminal noise"),
+        ("GNU bc 1.07.1\nCopyright (C) 2017 Free Software Foundation, Inc.", "terminal noise"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_junk_is_scored_with_its_reason(text, reason):
     score, reasons = score_junk(text)
@@ -37,6 +46,12 @@ def test_junk_is_scored_with_its_reason(text, reason):
         "```html\n<h1>{{ title }}</h1>\n```",
         "All 214 tests pass on Python 3.13 now.",
         "Good!",
+        "now I working on a project.",
+        "I am ready now",
+        "It is not working",
+        "I think maybe my son is probably left-handed",
+        "OS: Debian 12\nShell: zsh\nEditor: Helix 24.07.1",
+        f"This is my server, keep it in mind:\n{BANNER}",
         "我对花生过敏。",
     ],
 )

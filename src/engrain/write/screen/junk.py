@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engrain.write.screen import machine, wording
+from engrain.write.screen import banner, machine, wording
 
 
 class Junk(NamedTuple):
@@ -15,7 +15,7 @@ _CLEAN = Junk()
 
 def score_junk(text: str) -> Junk:
     """Only the ends of a long text are read, so the cost is bounded."""
-    signs = machine.signs(text) | wording.signs(text)
+    signs = machine.signs(text) | banner.signs(text) | wording.signs(text)
     if not signs:
         return _CLEAN
     doubt = 1.0

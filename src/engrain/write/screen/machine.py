@@ -24,9 +24,9 @@ _STARTS = {
         | (?i:(?:php\ )?(?:fatal\ error|parse\ error|error|fatal|panic|err)
           (?:\ ?\[\w+\]|\ code:?\ \d+|\ \d+(?:\ \(\w+\))?)?(?::(?!.*[;,{]$)|\ -\ \{))
         | (?i:permission\ denied|connection\ (?:refused|reset\ by\ peer|timed\ out))(?:\ \(\S+\))?\.?$
-        | (?:<[^<>]{1,40}>)+[45]\d\d\ [A-Z] | \S+:\d+:in\ [`'] | Error\ response\ from\ | Command\ failed[:\ ]
+        | (?:<[^<>]{1,40}>)+[45]\d\d\ [A-Z] | \S+:\d+:in\ [`'] | Command\ failed[:\ ]
         | (?i:unhandled\ (?:exception|promise|rejection)|segmentation\ fault|bus\ error|kernel\ panic)
-        | Error\ from\ \w+[ :]+[(A-Z] | npm\ (?:ERR!|error) | \[?(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|SEVERE)\b
+        | Error\ (?:\w+\ )?from\ \w+(?::|\ \() | npm\ (?:ERR!|error) | \[?(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|SEVERE)\b
         | E:\ | E\d{4}\ | [A-Z]{2,4}-\d{4,5}:\ (?=.*(?:not|invalid|violated|denied)) | SQLSTATE | make(?:\[\d+\])?:\ \*
         | HTTP/[\d.]+\ [45]\d\d | [45]\d\d:?\ (?:Bad|Internal|Not|Forbidden|Unauthorized|Service|Gateway|Too)
         | \{\s*"(?:errors?|errno|errorMessage|exception)"\s*:\s*(?!null|false|\[\]) | Killed$ | Aborted\ \(
@@ -41,9 +41,8 @@ _STARTS = {
         | \[\d\d:\d\d:\d\d\S*\]\ (?!\w+:)
         | \[(?:INFO|DEBUG|WARN|WARNING|TRACE|notice|info|debug)\] | (?:INFO|DEBUG|WARN|TRACE)[:\ ]
         | \[\ *\d+\.\d{4,}\] | \$\ (?:cd|ls|pwd|clear|exit|whoami)(?:\ \S+)?$
-        | [✓✔]\ \d+\ modules | .*\ \d[\d.]*\ kB\ │
         | npm\ (?:WARN|warn|notice) | (?:added|removed|audited)\ \d+\ packages | found\ \d+\ vulnerabilit
-        | \d+\ packages\ are\ looking | Requirement\ already\ satisfied | Collecting\ [a-z][\w.<>=-]*(?:$|\ \()
+        | Requirement\ already\ satisfied | Collecting\ [a-z][\w.<>=-]*(?:$|\ \()
         | (?:Downloading|Installing|Compiling|Unpacking|Fetching|Building|Setting\ up|Using\ cached)
           \ \S+\ \(?v?\d+[.:]\d
         | Downloading\ \S+\.(?:whl|gz) | Installing\ collected | Successfully\ (?:installed\ \S+-\d|built\ [0-9a-f]{8})
@@ -51,14 +50,15 @@ _STARTS = {
         | remote:\ | (?:Enumerating|Counting|Compressing|Receiving|Writing|Resolving)\ (?:objects|deltas):
         | On\ branch\ \S+$ | nothing\ to\ commit | Your\ branch\ is | Already\ up.to.date | Cloning\ into\ '
         | Step\ \d+/\d+\ : | ---?>\ | \#\d+\ (?:\[|DONE|CACHED) | =>\ | [0-9a-f]{12}:\ [A-Z] | \[\d+/\d+\]\ [A-Z]\w+ing
-        | \d+\ bytes\ from\ | PING\ \S+\ \( | PID\ +[A-Z]+ | CONTAINER\ ID | NAME\ +READY | Filesystem\ +\w+\ +Used
+        | \d+\ bytes\ from\ | PING\ \S+\ \(
+        | (?=.*\ \ )(?:[A-Z%][A-Z%/+()-]+\ +){3}[A-Z%]{2} | (?:\S+\ +){1,3}(?:[\d.]+[KMG%]i?\ +){3}
         | ={3,}\ .*(?:passed|failed|session) | collected\ \d+\ items | (?:\S+\ )?[.FEs]+\ +\[\ *\d+%\]
-        | Epoch\ \d+/\d+ | [A-Z][a-z]{2}\ +\d+\ \d\d:\d\d:\d\d\ \S+\ \S+: | >>>(?:\ exit\(\))?$ | [─-╿\ ]{6,}$
+        | Epoch\ \d+/\d+ | [A-Z][a-z]{2}\ +\d+\ \d\d:\d\d:\d\d\ \S+\ \S+: | >>>$ | [─-╿\ ]{6,}$
         | (?:GET|POST|PUT|DELETE)\ /\S*\ (?:HTTP\S+\ )?\d{3}\b | \d+\ files?\ changed, | (?:[MADR]|\?\?)\ +\S+[./]\w*$
-        | %\ Total | (?:PASS|ok)\ +\S+[./]\S | Pulling\ fs | (?:Download|Pull)\ complete$ | \*\ (?:Running\ on|Debug)
+        | (?:PASS|ok)\ +\S+[./]\S
         | .{0,40}(?i:compiled|built|audited|finished|ready|done)\ (?:[\w()]+\ ){0,2}in\ [\d.]+\ ?m?s\.?$
         | Progress:?\ +\d+[/%] | (?i:time|level|ts)=\S+\ \w+=
-        | [\d.]{7,15}\ -\ \S+\ \[ | [0-9a-f]{7,8}:?(?:\ +[0-9a-f]{2,4}){6} | >\ \S+@\d+\.\d | Press\ any\ key
+        | [\d.]{7,15}\ -\ \S+\ \[ | [0-9a-f]{7,8}:?(?:\ +[0-9a-f]{2,4}){6} | >\ \S+@\d+\.\d
         | [A-Z][a-z]+ing(?:\ \w+){0,2}\.{3,}\ ?(?:$|\d+%|done|ok|OK|[A-Z][a-z]+ing\.\.)
         """,
 }
@@ -68,15 +68,15 @@ _MARKS = {
         | \[Errno\ -?\d+\]
         | \(core\ dumped\) | \ (?:ERROR|FATAL)[\]:\ ] | "(?:status|code|statusCode)":\ ?[45]\d\d | net::ERR_""",
     TERMINAL: r"""[\x07\x08\x1b\u2801-\u28ff] | (?:\\x1b|\\033|\\e|\\u001b|\^\[|␛)\[ | \[[01];\d\dm | \[0m | \^C
-        | [█▓▒░━■]{3} | \[[=\#]{2,}>?[ .-]*\] | \d%\ ?\| | \d\ ?(?:it|[kKM]i?B)/s[\]\ ]*(?:$|eta|ETA) | ETA:?\ \d+:\d\d
-        | \d%[\ .]+\d+%[\ .]+\d+%""",
+        | [█▓▒░━■]{3} | \[[=\#]{2,}>?[ .-]*\] | \d%\ ?\| | \d\ ?(?:it|[kKM]i?B)/s[\]\ ]*(?:$|eta|ETA)
+        | ETA:?\ \d+:\d\d""",
 }
 # Any other line that tells of a failure in a program's manner: with codes, addresses, brackets or identifiers.
 _FAILURE = r"""error|fail(?:ed|ure)|exception|denied|refused|rejected|timed\ out|i/o\ timeout|not\ found|killed
     |invalid|unknown\ |undefined|unable\ to|cannot|fatal|unexpected|unauthori[sz]ed|aborted|out\ of\ memory|no\ such"""
 _MANNER = r"""(?:code|status|errno|port|signal)(?:\ of|\ =|:)?\ -?\d | \d:\d{2,5}\b:? | \w_\w | [a-z]\(\)
-    | \w\ ?=\ ?["A-Z] | [(\[][A-Z][a-z]+\ ?[A-Z][a-z]+[)\]] | ^[a-z][\w.-]*(?:\ error)?:\ [a-z\[] | \ \[[a-z]+\]\
-    | 0x[0-9a-f]{4} | with\ \d+\ errors?$ | ":\ ?false"""
+    | \w\ ?=\ ?["A-Z] | [(\[][A-Z][a-z]+\ ?[A-Z][a-z]+[)\]] | ^[a-z][\w.-]*(?:\ error)?:\ [a-z\[]
+    | 0x[0-9a-f]{4}"""
 _CODE = r"[;{(,:]$|^(?:#|//|\$ |-)| --\w|^\w+ = |\b(?:raise|throw|return|except|catch|def|if|const|import|log\w*)[ (.]"
 # Words with which people explain. Programs seldom use them.
 _EXPLAINING = r"""(?ix)\b(?:
@@ -85,7 +85,7 @@ _EXPLAINING = r"""(?ix)\b(?:
     | that's | it's | here's | due\ to | comes\ from | goes\ away | went\ away | always | never | instead | prefers?
     | harmless | ignored? | (?:shows\ up|appears|occurs)\ (?:when|if|after|on) | unless | remember | so\ (?:that|the|it)
     | ,\ so\ | can\ be\ | avoid | \.\ +(?:use|run|set|add|pass|open|install|restart|pin|delete)\ (?!with\ )
-    | is\ how | lesson | (?:if|when)\ (?:the|you|a|it) | needs | you\ (?:need|can|should)
+    | (?:if|when)\ (?:the|you|a|it) | needs | you\ (?:need|can|should)
     )"""
 _LITTLE_WORDS = word_set("the a an is are was to of and it this that with when if you for your so but then on use")
 # Something of this is in nearly all output, and in little of what people write on one line.
@@ -110,7 +110,7 @@ def signs(text: str) -> dict[str, float]:
     if not more and len(text) <= _LINE and not (_UNUSUAL.search(text) or _PLAIN_OUTPUT.match(text)):
         return {}
     # Whoever begins with a sentence is telling of what follows.
-    if _is_prose(opening) and not _sort_of(opening.strip()):
+    if is_prose(opening) and not _sort_of(opening.strip()):
         return {}
     if len(text) > 2 * _END:
         text = f"{text[:_END]}\n{text[-_END:]}"
@@ -126,7 +126,7 @@ def signs(text: str) -> dict[str, float]:
             found.append(sort)
         elif len(lines) == 1 or (line.count(" ") > 1 and _patterns().explaining.search(line)):
             return {}
-        elif _is_prose(line):
+        elif is_prose(line):
             prose += 1
             if prose > 2:
                 return {}
@@ -155,14 +155,14 @@ def _sort_of(line: str) -> str | None:
             return sort
     if not line.isascii() or any(map(line.count, _CUES)):
         for sort, mark in patterns.marks.items():
-            if (found := mark.search(line)) and not _is_prose(line[: found.start()], least=2):
-                return None if _is_prose(line, least=4) else sort
+            if (found := mark.search(line)) and not is_prose(line[: found.start()], least=2):
+                return None if is_prose(line, least=4) else sort
     if patterns.failure.search(line.lower()) and patterns.manner.search(line) and not patterns.code.search(line):
-        return None if _is_prose(line, least=3) else ERROR
+        return None if is_prose(line, least=3) else ERROR
     return None
 
 
-def _is_prose(line: str, least: int = 3) -> bool:
+def is_prose(line: str, least: int = 3) -> bool:
     words = line.lower().split()
     if len(_LITTLE_WORDS.intersection(words)) >= least:
         return True

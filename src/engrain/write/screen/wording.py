@@ -25,7 +25,7 @@ def signs(text: str) -> dict[str, float]:
     words = lowered.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(lowered)
     scores = {}
     if not table.CLAIMS.isdisjoint(words):
-        scores[SUCCESS] = _empty_success(text, words)
+        scores[SUCCESS] = _empty_success(text, lowered)
     if not table.HEDGES.isdisjoint(words):
         scores[SPECULATION] = _speculation(lowered, words)
     if score := _filler(lowered, words) or _unfilled(text, words):
@@ -33,19 +33,22 @@ def signs(text: str) -> dict[str, float]:
     return {reason: score for reason, score in scores.items() if score} if scores else scores
 
 
-def _empty_success(text: str, words: Sequence[str]) -> float:
+def _empty_success(text: str, lowered: str) -> float:
     """A claim is empty when its loud words outweigh those that say what was done."""
+    if _compiled(table.NO_CLAIM).search(lowered):
+        return 0.0
+    words = _WORD.findall(_compiled(table.FLOURISH).sub("fine", _compiled(table.SIGNING_OFF).sub("", lowered)))
     loud = [word for word in words if word in table.CLAIMS or word in table.EMPHASIS]
     specific = len(words) - len(loud) - sum(map(table.VAGUE.__contains__, words))
     if specific > 3 or "?" in text or not table.PERSONAL.isdisjoint(words):
         return 0.0
     # A figure, a name or an identifier is substance.
-    if _compiled(r"\b(?!100 ?%|0 |10/10|(?<=/)10)\d|[a-z] [A-Z][a-z]+(?! [A-Z])|[a-z][._/]\w|`").search(text):
+    if _compiled(r"\b(?!100 ?%|0 )\d|[a-z] [A-Z][a-z]+(?! [A-Z])|[a-z][._/]\w|`").search(text):
         return 0.0
     loudness = len(loud) + min(2, len(_compiled(_CHEER).findall(text)))
     # "I passed the test" is somebody's news, and "Good!" alone is only a reply.
     claims = table.CLAIMS.intersection(words)
-    if claims <= table.WEAK_CLAIMS and table.WHOLE.isdisjoint(words):
+    if not claims or (claims <= table.WEAK_CLAIMS and table.WHOLE.isdisjoint(words)):
         return 0.0
     needed = 1.5 * specific + (2 if specific or words[0] in ("i", "we") else 1)
     return min(0.95, 0.6 + 0.1 * (loudness - needed)) if loudness >= needed else 0.0
@@ -53,7 +56,7 @@ def _empty_success(text: str, words: Sequence[str]) -> float:
 
 def _speculation(lowered: str, words: Sequence[str]) -> float:
     hedges: float = sum(map(table.HEDGES.__contains__, words)) + len(_compiled(table.HEDGING).findall(lowered))
-    hedges += len(_compiled(table.MILD_HEDGING).findall(lowered)) / 2
+    hedges += len(_compiled(table.MILD_HEDGING).findall(lowered)) * (1 if hedges >= max(2, len(words) / 6) else 0.5)
     if hedges < 2 or hedges < len(words) / 9 or _compiled(table.PLANNING).search(lowered):
         return 0.0
     # Weighing one guess against another is a hedge too.
@@ -64,10 +67,12 @@ def _speculation(lowered: str, words: Sequence[str]) -> float:
 def _filler(lowered: str, words: Sequence[str]) -> float:
     if not words:
         return 0.8 if lowered.isascii() and len(lowered) > 1 and not _compiled(r"[:;=]-?[()]+").match(lowered) else 0.0
-    if words[:2] == ["lorem", "ipsum"] and not table.ABOUT_SLOTS.intersection(words) and "is" not in words:
+    if words[:2] == ["lorem", "ipsum"] and not table.ABOUT_SLOTS.intersection(words):
         return 0.9
     if len(words) < 7 and _compiled(table.NOTHING_YET).fullmatch(lowered):
         return 0.8
+    if len(set(_compiled(table.STAND_IN).findall(lowered))) > 1 and table.ABOUT_SLOTS.isdisjoint(words):
+        return 0.7
     if table.DUMMIES.isdisjoint(words):
         return 0.0
     dummies = sum(map(table.DUMMIES.__contains__, words))
@@ -76,7 +81,7 @@ def _filler(lowered: str, words: Sequence[str]) -> float:
 
 
 def _unfilled(text: str, words: Sequence[str]) -> float:
-    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX|YYYY").search(text) or "`" in text:
+    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX").search(text) or "`" in text:
         return 0.0
     slots = _compiled(table.SLOT).findall(text)
     if not slots or not table.ABOUT_SLOTS.isdisjoint(words) or _compiled(r"[=;|]|\w/|</|\w\(|^\$ | --?\w").search(text):
