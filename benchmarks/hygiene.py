@@ -52,6 +52,18 @@ def emotion(data: Path, cache: Path | None) -> None:
         report(f"Pearson r, {name}", r, least=least, note=f"of {len(rated)}; too good if the fit saw them")
 
 
+def events(cache: Path | None) -> None:
+    labelled = cases(Path(__file__).parent, "events")
+    with cached_embedder(cache) as default:
+        for name, embedder in (("default embedder", default), ("no embedder", "none")):
+            with Memory(":memory:", embedder=embedder) as memory:
+                felt = [memory.scoped(str(n)).remember(case["text"]).emotion for n, case in enumerate(labelled)]
+            leanings = [one.valence * case["sign"] for one, case in zip(felt, labelled, strict=True) if case["sign"]]
+            right, clear = (sum(leaning > margin for leaning in leanings) for margin in (0, 0.15))
+            note = f"{right} of {len(leanings)}; {clear} by more than 0.15"
+            report(f"events with the right sign, {name}", right / len(leanings), least=0.8, note=note)
+
+
 def main() -> None:
     given = parser(__doc__).parse_args()
     if (given.data / "cases/noise.jsonl").exists():
@@ -59,6 +71,7 @@ def main() -> None:
     noise("development cases", cases(Path(__file__).parent, "noise"))
     noise("unseen cases", cases(Path(__file__).parent, "noise-unseen"))
     ordinary_replies(given.data)
+    events(given.cache)
     emotion(given.data, given.cache)
 
 

@@ -24,6 +24,15 @@ def test_labels_with_and_without_a_vector(real_memory, text, label):
     assert (estimate_emotion(text).label, real_memory.remember(text).emotion.label) == (label, label)
 
 
+@pytest.mark.parametrize(
+    ("text", "sign"),
+    [("I got fired today", -1), ("Grandma died on Sunday", -1), ("I got promoted to team lead", 1)],
+)
+def test_an_event_has_a_valence_without_a_word_for_the_feeling(real_memory, text, sign):
+    assert sign * estimate_emotion(text).valence > 0.15
+    assert sign * real_memory.remember(text).emotion.valence > 0.15
+
+
 def test_negation_and_exclamation_count():
     assert estimate_emotion("I am not happy").valence < 0 < estimate_emotion("I am happy").valence
     assert estimate_emotion("I am not happy").label != "joy"
