@@ -168,10 +168,14 @@ export interface Filters {
   until?: When;
   levels?: Level[];
   kinds?: Kind[];
+  /** A filter on metadata, such as `{ app: "chat", stars: { $gte: 4 } }`. */
   where?: Metadata;
+  session?: string | string[];
+  /** Who said it: "user", "assistant" or "tool". */
+  role?: string | string[];
   min_score?: number;
   min_importance?: number;
-  /** Further scopes to read. */
+  /** Further scopes to read. A name that ends in a slash and a star takes in all beneath it. */
   also?: string[];
   deep?: boolean;
   /** Also what the graph reaches in that many steps. */

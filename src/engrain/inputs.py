@@ -20,6 +20,8 @@ MAX_NAME = 1_000
 MAX_METADATA = 65_536
 MAX_METADATA_DEPTH = 32
 MAX_DIMENSIONS = 16_000
+MAX_ALSO = 1_000
+MAX_SESSIONS = 1_000
 
 _YEARS = range(100, 9900)  # Clear of the ends of the calendar, where date arithmetic overflows.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -67,6 +69,20 @@ def scope(value: object) -> str:
     if _UNSTORABLE.search(str(value)):
         raise InvalidInput(f"The scope {value!r} holds NUL or a lone surrogate. Choose another name.")
     return str(value)
+
+
+def also(value: object) -> list[str]:
+    """Further scopes, each a name or a pattern such as "ana/*"."""
+    if len(names := several(value)) > MAX_ALSO:
+        raise InvalidInput(f"also names {len(names):,} scopes; the limit is {MAX_ALSO:,}. Name fewer.")
+    return [scope(name) for name in names]
+
+
+def sessions(value: object) -> list[str]:
+    """One session's name, or several."""
+    if len(given := several(value)) > MAX_SESSIONS:
+        raise InvalidInput(f"session names {len(given):,} sessions; the limit is {MAX_SESSIONS:,}. Name fewer.")
+    return [name(label(each, "session") or "", "session") for each in given]
 
 
 def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:

@@ -53,6 +53,14 @@ class Form(StrEnum):
     """A note about knowledge that is held in a model's weights."""
 
 
+class Role(StrEnum):
+    """Who said a stored message."""
+
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+
+
 class Tier(StrEnum):
     SHORT = "short"
     MEDIUM = "medium"

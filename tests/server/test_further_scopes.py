@@ -16,3 +16,14 @@ def test_a_further_scope_is_read_only_with_a_key_for_it(local, connect, scopes, 
         client.post("/mcp", json=message, headers={"Accept": "application/json"}),
     ):
         assert (answer.status_code, "Keeps a ferret" in answer.text) == (status, status == 200)
+
+
+@pytest.mark.parametrize(("scopes", "status"), [(["bot", "ana", "ana/work"], 403), (["bot", "ana/*"], 200)])
+def test_a_tree_is_searched_and_forgotten_in_only_with_a_key_for_all_of_it(local, connect, scopes, status):
+    work = local.scoped("ana/work")
+    wanted, _ = (work.remember(f"Ticket {name} is open", metadata={"n": n}) for n, name in enumerate(("kiwi", "plum")))
+    client = connect(local, Keys(local).create(scopes, write=True).secret)
+    recalled = client.post("/v1/recall", json={"query": "ticket", "also": ["ana/*"], "where": {"n": {"$lt": 1}}})
+    assert (recalled.status_code, "kiwi" in recalled.text, "plum" in recalled.text) == (status, status == 200, False)
+    assert client.post(f"/v1/records/{wanted.id}/forget", params={"also": "ana/*"}).status_code == status
+    assert (work.get(wanted.id).status == "archived") == (status == 200)

@@ -31,9 +31,9 @@ def padded(size):
         ("POST /v1/recall", 1000, lambda n: {"json": {"query": "tea", "limit": n}}, 400),
         ("POST /search", 1000, lambda n: {"json": {"query": "tea", "top_k": n}}, 400),
         ("GET /v1/records", 1000, lambda n: {"params": {"limit": n}}, 400),
-        ("POST /v1/context", 100, lambda n: {"json": {"prompt": "tea", "also": scopes(n)}}, 400),
-        ("GET /v1/profile", 20, lambda n: {"params": {"also": scopes(n)}}, 400),
-        ("POST /v1/tools/call", 20, lambda n: {"params": {"also": scopes(n)}, "json": {"name": "status"}}, 400),
+        ("POST /v1/context", 1000, lambda n: {"json": {"prompt": "tea", "also": scopes(n)}}, 400),
+        ("GET /v1/profile", 1000, lambda n: {"params": {"also": scopes(n)}}, 400),
+        ("POST /v1/tools/call", 1000, lambda n: {"params": {"also": scopes(n)}, "json": {"name": "status"}}, 400),
     ],
 )
 def test_a_request_at_a_limit_is_served_and_one_past_it_is_told_the_limit(

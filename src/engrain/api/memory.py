@@ -208,10 +208,12 @@ class Memory:
             kinds: Only these kinds.
             functions: Only these functions.
             forms: Only these forms.
-            where: Metadata that must be equal. A stored list also matches each of its items.
+            where: A filter on metadata, such as `{"app": "chat", "stars": {"$gte": 4}}`.
+            session: Only what was said in this session, or these.
+            role: Only what "user", "assistant" or "tool" said, or several of them.
             min_score: Leave out hits with a lower score, from 0 to 1.
             min_importance: Leave out records of lower importance, from 0 to 1.
-            also: Further scopes to search.
+            also: Further scopes to search. "ana/*" is ana and all beneath it.
             deep: Follow names from hit to hit, and use the reranker and the language model. Slower.
             related: Add what the graph reaches in that many steps, at most 10.
             vector: Your own vector to search with.
@@ -326,7 +328,7 @@ class Memory:
             status: Only this status, or these. `None` is any.
             topic: Only facts on this topic. "" gives the current facts that have none.
             session: Only records of this session.
-            where: Metadata that must be equal.
+            where: A filter on metadata, as for `recall`.
             sources_of: Only what the record of that id stands on.
             newest_first: Reverses the order.
             limit: The size of the page.
@@ -400,12 +402,19 @@ class Memory:
         self._scope.runtime.usage.flush()
         return self._scope.as_it_stands(update(self._scope, id, fields))
 
-    def forget(self, id: str | None = None, *, topic: str | None = None) -> list[Record]:
-        """Archives the record of that `id`, or all of a `topic`, and returns what went. `restore` undoes it."""
+    def forget(
+        self, id: str | None = None, *, topic: str | None = None, also: str | Iterable[str] = ()
+    ) -> list[Record]:
+        """Archives the record of that `id`, or all of a `topic`, and returns what went. `restore` undoes it.
+
+        An id that this scope lacks is looked for in the scopes of `also`. A topic is forgotten in this scope alone.
+        """
         from engrain.write.forget import forget
 
-        with self._wiki_folders_following(erased=False):
-            return forget(self._scope, id, inputs.label(topic, "topic"))
+        views = [self.scoped(scope.name) for scope in self._scope.with_also(also)]
+        holder = next((view for view in views if id is not None and view.get(id)), self)
+        with holder._wiki_folders_following(erased=False):
+            return forget(holder._scope, id, inputs.label(topic, "topic"))
 
     def restore(self, id: str) -> Record:
         """Undoes the archiving, quarantine or supersession of the record of that id, and returns the record."""
@@ -595,7 +604,7 @@ class Memory:
         Args:
             read_only: Leaves out the tools that write.
             folders: The folders under which the model may have files read into the wiki.
-            also: Further scopes that its recall searches.
+            also: Further scopes that its recall searches, and in which its forget finds an id.
         """
         from engrain.api.tools.toolset import Tools
 

@@ -37,6 +37,11 @@ def pairs_option(name: str, help: str) -> Callable[[_F], _F]:
     return click.option(name, metavar="KEY=VALUE", multiple=True, callback=_pairs, help=help)
 
 
+def where_option(help: str) -> Callable[[_F], _F]:
+    """The repeatable `--where`, which arrives as one filter, or as `None`."""
+    return click.option("--where", metavar="KEY=VALUE|JSON", multiple=True, callback=_where, help=help)
+
+
 def text(words: Sequence[str]) -> str:
     """The words as one text; or standard input, for "-" or no words at all."""
     if words and tuple(words) != ("-",):
@@ -78,6 +83,16 @@ def _decoded(data: bytes, what: str) -> str:
         with suppress(UnicodeDecodeError):
             return data.decode(encoding)
     raise InvalidInput(f"{what} is not UTF-8 text. Convert it first, with iconv for example.")
+
+
+def _where(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:
+    filters = []
+    for each in given:
+        try:
+            filters.append(json.loads(each) if each.lstrip().startswith("{") else _pairs(context, option, [each]))
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(f"{each!r} is not KEY=VALUE, nor JSON: {error}.") from None
+    return {"$and": filters} if filters[1:] else next(iter(filters), None)
 
 
 def _pairs(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:

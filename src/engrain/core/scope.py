@@ -11,7 +11,7 @@ from engrain import inputs
 from engrain.core.events import EventName
 from engrain.core.retention import as_it_stands
 from engrain.core.runtime import Runtime
-from engrain.errors import NotFound, StoreError
+from engrain.errors import InvalidInput, NotFound, StoreError
 from engrain.index.scope import ScopeIndex
 from engrain.index.space import Vectoriser
 from engrain.models.protocols import ChatModel, Reranker
@@ -21,6 +21,9 @@ from engrain.store.protocol import Reader, Row, Store, Writer
 
 if TYPE_CHECKING:
     from engrain.models.chat import Chat, Usage
+
+BENEATH = "/*"
+"""Ends a pattern that stands for a scope and all beneath it."""
 
 _log = logging.getLogger("engrain")
 
@@ -57,9 +60,18 @@ class Scope:
         return Scope(self.runtime, name)
 
     def with_also(self, also: object) -> tuple["Scope", ...]:
-        """This scope, and then those that a caller named in `also`, each once."""
-        names = dict.fromkeys([self.name, *map(inputs.scope, inputs.several(also))])
+        """This scope, and then those that a caller named in `also`, each once. "ana/*" is ana and all beneath it."""
+        names = dict.fromkeys([self.name])
+        for name in inputs.also(also):
+            top = self.sibling(name.removesuffix(BENEATH))
+            names |= dict.fromkeys([name] if top.name == name else [top.name, *top.beneath()])
+        if (further := len(names) - 1) > inputs.MAX_ALSO:
+            raise InvalidInput(f"also covers {further:,} scopes; the limit is {inputs.MAX_ALSO:,}. Narrow it.")
         return tuple(map(self.sibling, names))
+
+    def beneath(self) -> list[str]:
+        """The names of the scopes that exist beneath this one, at any depth."""
+        return [name for name in self.store.scopes() if name.startswith(f"{self.name}/")]
 
     def read(self, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
         """Opens the scope for reading. Without a `snapshot`, later look-ups may see later commits."""

@@ -10,6 +10,7 @@ from engrain import inputs
 from engrain.core import keys
 from engrain.core.paging import first_page
 from engrain.core.scope import Scope
+from engrain.core.where import matching, parse_where
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
@@ -97,10 +98,12 @@ def _selection(scope: Scope, reader: Reader, **wanted: Any) -> Selection:
     if wanted["sources_of"] is not None:
         sources = {support.seq for support in scope.existing(reader, wanted["sources_of"]).supports}
         seqs = sources if seqs is None else seqs & sources
-    filed = [keys.metadata(scope.store, *pair) for pair in inputs.metadata(wanted["where"], "where").items()]
+    if where := parse_where(wanted["where"]):
+        matched = matching(scope.store, reader, where)
+        seqs = matched if seqs is None else seqs & matched
     return Selection(
         columns=columns,
-        keys=[*filed, keys.topic(scope.store, topic)] if topic else filed,
+        keys=[keys.topic(scope.store, topic)] if topic else [],
         session=None if session is None else scope.store.key("session", session),
         seqs=seqs,
         newest_first=inputs.switch(wanted["newest_first"], "newest_first"),

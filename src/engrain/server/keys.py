@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 
 from engrain import inputs
 from engrain.api.memory import Memory, scope_of
+from engrain.core.scope import BENEATH
 from engrain.errors import InvalidInput, NotFound
 from engrain.store.protocol import StoredKey
 
 EVERY_SCOPE = "*"
 
-_BELOW = "/*"
 _ID_LENGTH = 12
 
 
@@ -37,13 +37,13 @@ class NewKey:
 
 
 def covers(pattern: str, scope: str) -> bool:
-    if pattern.endswith(_BELOW):
+    if pattern.endswith(BENEATH):
         return f"{scope}/".startswith(pattern[:-1])
     return pattern in (EVERY_SCOPE, scope)
 
 
 def home_of(pattern: str) -> str:
-    return pattern.removesuffix(_BELOW)
+    return pattern.removesuffix(BENEATH)
 
 
 class Keys:

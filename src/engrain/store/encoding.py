@@ -113,6 +113,11 @@ def topic_in(body: bytes) -> str:
     return str(json.loads(body.decode()).get("topic", ""))
 
 
+def metadata_in(body: bytes) -> dict[str, Any]:
+    metadata: dict[str, Any] = _from_json(body.decode())[0].get("metadata", {})
+    return metadata
+
+
 def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
     """Reads `seq, id, body, uses, last_used` followed by `COLUMNS`."""
     (seq, id, data, uses, last_used, level, kind, status, role, session, at, offset, recorded_at, first, last,

@@ -222,8 +222,11 @@ class Reader(Protocol):
 
     def counts(self) -> list[Count]: ...
 
-    def seqs(self, **columns: str | Collection[str]) -> list[int]:
-        """In order, those whose `level`, `status`, `function` or `form` is, or is among, what is given."""
+    def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
+        """In order, those whose `level`, `status`, `function`, `form`, `role` or `session` key is among those given."""
+
+    def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The (seq, metadata) of those that exist."""
 
     def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
         """Of current records: all facts, all that has expired, and messages not said or used since that time."""

@@ -204,11 +204,17 @@ class SqlReader(ABC):
         sql = f"SELECT {groups}, COUNT(*) FROM records WHERE scope = ? GROUP BY {groups}"
         return [Count._make(count) for count in self._execute(sql, (self._scope,))]
 
-    def seqs(self, **columns: str | Collection[str]) -> list[int]:
+    def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
         wanted = {name: [values] if isinstance(values, str) else list(values) for name, values in columns.items()}
         tests = "".join(f" AND {name} IN ({', '.join('?' * len(values)) or 'NULL'})" for name, values in wanted.items())
-        parameters = [str(value) for values in wanted.values() for value in values]
+        parameters = [each if isinstance(each, int) else str(each) for values in wanted.values() for each in values]
         return self._column(f"SELECT seq FROM records WHERE scope = ?{tests} ORDER BY seq", *parameters)
+
+    def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
+        sql = f"""SELECT r.seq, c.data FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body
+            WHERE r.scope = ? AND r.seq {self.AMONG}"""
+        found = self._stream(sql, (self._scope, self._list(seqs))) if seqs else ()
+        return ((seq, encoding.metadata_in(body)) for seq, body in found)
 
     def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
         before = -(2**62) if messages_before is None else encoding.microseconds(messages_before)

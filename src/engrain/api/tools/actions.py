@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from engrain import inputs
 from engrain.api.tools.catalogue import MOST_RESULTS
@@ -10,6 +10,7 @@ from engrain.core.keys import folded
 from engrain.errors import InvalidInput
 from engrain.graph.results import Edge
 from engrain.read.context import lines
+from engrain.read.recall.request import Options
 from engrain.records import Hit, Record, Status
 from engrain.reports import Pattern
 from engrain.text import block
@@ -35,13 +36,13 @@ def remember(memory: "Memory", text: str, **structure: object) -> str:
     return f"Remembered as id={record.id}.{disputed}\n{block.wrap([_line(record)])}"
 
 
-def recall(memory: "Memory", query: str, limit: int = 5, as_of: str | None = None, also: Sequence[str] = ()) -> str:
-    hits = memory.recall(query, limit=limit, as_of=as_of, also=also)
+def recall(memory: "Memory", query: str, limit: int = 5, **options: Unpack[Options]) -> str:
+    hits = memory.recall(query, limit=limit, **options)
     return block.wrap(_hit_line(hit, query) for hit in hits) if hits else "Nothing in memory matches."
 
 
-def forget(memory: "Memory", id: str | None = None, topic: str | None = None) -> str:
-    gone = memory.forget(id and id.removeprefix("id="), topic=topic)
+def forget(memory: "Memory", id: str | None = None, topic: str | None = None, also: Sequence[str] = ()) -> str:
+    gone = memory.forget(id and id.removeprefix("id="), topic=topic, also=also)
     if not gone:
         raise InvalidInput("Nothing was forgotten: it is already gone, or no fact has that topic. Recall gives ids.")
     # Without their text, which would put back into the conversation what was just taken out.

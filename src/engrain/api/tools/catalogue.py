@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engrain.inputs import MAX_NAME, MAX_TEXT
-from engrain.records import Kind
+from engrain.records import Kind, Role
 
 MOST_RESULTS = 25
 _LONGEST_FACT = 10_000
@@ -77,6 +77,9 @@ _RECALL = Tool(
         query=_text('A question or a few words. It may name a time, such as "last week".', _LONGEST_FACT),
         limit=_number("How many results at most. The default is 5.", MOST_RESULTS),
         as_of=_text("A date such as 2025-03-01, to learn what was true then and not now."),
+        role={"type": "string", "description": "Only what this side said.", "enum": [role.value for role in Role]},
+        session=_text("Only this conversation, if you were given its name."),
+        where={"type": "object", "description": 'Only with such metadata, if you know its fields: {"n": {"$gt": 3}}.'},
     ),
 )
 

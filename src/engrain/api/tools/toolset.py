@@ -34,13 +34,13 @@ class ToolResult:
 class Tools:
     """The tools that a model may use on one scope.
 
-    No call erases, changes another scope or reads a file outside `folders`. `Memory.tools` describes the arguments.
+    No call erases, reaches a scope outside `also` or reads a file outside `folders`. See `Memory.tools`.
     """
 
     def __init__(
         self, memory: "Memory", *, read_only: bool = False, folders: Folders = (), also: str | Iterable[str] = ()
     ) -> None:
-        self._also = [inputs.scope(scope) for scope in inputs.several(also)]
+        self._also = inputs.also(also)
         self._memory, self._read_only = memory, inputs.switch(read_only, "read_only")
         self._folders = [_folder(folder) for folder in inputs.several(folders)]
         self._tools = {tool.name: tool for tool in catalogue(self._folders)}
@@ -80,7 +80,7 @@ class Tools:
         given = checked(self._tools[name], arguments)
         if "path" in given:
             given["path"] = allowed_path(given["path"], self._folders)
-        if name == "recall":
+        if name in ("recall", "forget"):
             given["also"] = self._also
         return ACTIONS[name](self._memory, **given)
 

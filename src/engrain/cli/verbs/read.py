@@ -10,12 +10,13 @@ from engrain.cli import arguments, terminal, views
 from engrain.cli.terminal import inert, one_line
 from engrain.cli.verb import Run, note_limit, verb
 from engrain.errors import NotFound
-from engrain.records import Form, Function, Kind, Level, Status
+from engrain.records import Form, Function, Kind, Level, Role, Status
 from engrain.reports import Pattern, Reflection
 
 _LEVEL = click.Choice([level.value for level in Level])
 _KIND = click.Choice([kind.value for kind in Kind])
 _FUNCTION = click.Choice([function.value for function in Function])
+_ROLE = click.Choice([role.value for role in Role])
 _FORM = click.Choice([form.value for form in Form])
 
 _filters = arguments.together(
@@ -25,10 +26,14 @@ _filters = arguments.together(
     click.option("--until", metavar="TIME", help="Only what was said by then."),
     click.option("--level", "levels", type=_LEVEL, multiple=True, help="Only this level. Repeatable."),
     click.option("--kind", "kinds", type=_KIND, multiple=True, help="Only this kind. Repeatable."),
-    arguments.pairs_option("--where", "Only records with this metadata. Repeatable."),
+    arguments.where_option("Only records whose metadata matches. Repeatable."),
+    click.option("--session", metavar="NAME", multiple=True, help="Only this session. Repeatable."),
+    click.option("--role", type=_ROLE, multiple=True, help="Only what this side said. Repeatable."),
     click.option("--min-score", type=float, metavar="0..1", help="Leave out weaker hits."),
     click.option("--min-importance", type=float, metavar="0..1", help="Leave out less important records."),
-    click.option("--also", metavar="SCOPE", multiple=True, help="Search this scope too. Repeatable."),
+    click.option(
+        "--also", metavar="SCOPE", multiple=True, help="Search this scope too, or ana/* for a tree. Repeatable."
+    ),
     click.option("--deep", is_flag=True, help="Follow names from hit to hit, and use the reranker. Slower."),
     click.option("--related", type=int, metavar="DEPTH", help="Add what the graph reaches in that many steps."),
     click.option("--function", "functions", type=_FUNCTION, multiple=True, help="Only this function. Repeatable."),

@@ -109,9 +109,11 @@ def update(run: Run, id: str, text: tuple[str, ...], **fields: Any) -> None:
 @verb
 @click.argument("id", required=False)
 @click.option("--topic", metavar="NAME", help="Forget every record of this topic.")
-def forget(run: Run, id: str | None, topic: str | None) -> None:
+@click.option("--also", metavar="SCOPE", multiple=True, help="Look for the id in this scope too. Repeatable.")
+def forget(run: Run, id: str | None, topic: str | None, also: tuple[str, ...]) -> None:
     """Archive a record or a topic. `restore` undoes it."""
-    run.show(run.open().forget(id, topic=topic), partial(views.changed, "Archived"), empty="Nothing to forget.")
+    gone = run.open().forget(id, topic=topic, also=also)
+    run.show(gone, partial(views.changed, "Archived"), empty="Nothing to forget.")
 
 
 @verb

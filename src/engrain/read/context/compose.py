@@ -68,7 +68,7 @@ def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
 def _working_part(request: Request, budget: int, count: CountTokens) -> Context:
     """Returns the latest items of the working buffer that fit, whatever the prompt."""
     rows = held(request.scope)
-    if not rows or request.where or request.columns:
+    if not rows or request.selective:
         return Context()
     with request.scope.read(snapshot=False) as reader:
         rows = [row for row in rows if admits(reader, row, request.filters)]

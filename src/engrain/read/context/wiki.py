@@ -53,7 +53,7 @@ def is_wiki_passage(row: Row) -> bool:
 def for_context(request: Request, mode: Mode, limit: int) -> list[Found]:
     """Returns the passages that the prompt calls for, best first. A narrowed request calls for none."""
     filters = request.filters
-    narrowed = filters.levels is not None or filters.kinds is not None or request.where or request.columns
+    narrowed = filters.levels is not None or filters.kinds is not None or request.selective
     if mode is Mode.NEVER or not request.query.text:
         return []
     if mode is Mode.AUTO and (narrowed or not _is_question(request.query.text, request.scope.settings.wiki_triggers)):

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from engrain import inputs
 from engrain.core.scope import Scope
+from engrain.core.where import Where, parse_where
 from engrain.errors import InvalidInput
 from engrain.inputs import When
 from engrain.read.recall.weights import Weights
-from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level
+from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level, Role
 from engrain.search.intent import may_name_someone, wording_to_embed
 from engrain.search.query import Filters, Query
 from engrain.text.secrets import redact
@@ -34,6 +35,8 @@ class Options(TypedDict, total=False):
     levels: Iterable[str] | None
     kinds: Iterable[str] | None
     where: Mapping[str, Any] | None
+    session: str | Iterable[str] | None
+    role: str | Iterable[str] | None
     min_score: float | None
     min_importance: float | None
     also: Iterable[str] | None
@@ -53,12 +56,13 @@ class Request:
     scopes: tuple[Scope, ...]
     query: Query
     filters: Filters
-    where: Mapping[str, Any]
+    where: Where | None
     min_score: float | None
     deep: bool = False
     related: int = 0
     columns: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """The functions and forms that are wanted, where not all are."""
+    """The functions, forms and roles that are wanted, where not all are."""
+    sessions: Sequence[str] | None = None
     vector: NDArray[np.float32] | None = None
     """The caller's own."""
     weights: Weights = _EVEN
@@ -68,6 +72,11 @@ class Request:
     def scope(self) -> Scope:
         """The caller's own scope. The others come from `also`."""
         return self.scopes[0]
+
+    @property
+    def selective(self) -> bool:
+        """Whether it has a filter that the store resolves, because the index cannot."""
+        return bool(self.where or self.columns) or self.sessions is not None
 
 
 def request(scope: Scope, text: object, options: Options) -> Request:
@@ -92,7 +101,7 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         min_importance=_fraction(given, "min_importance"),
     )
     scopes = scope.with_also(given.get("also", ()))
-    where, min_score = inputs.metadata(given.get("where"), "where"), _fraction(given, "min_score")
+    where, min_score = parse_where(given.get("where")), _fraction(given, "min_score")
     deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
     if related > _MOST_RELATED:
         raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
@@ -112,6 +121,7 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         deep=deep,
         related=related,
         columns=columns,
+        sessions=inputs.sessions(given["session"]) if "session" in given else None,
         vector=own_vector,
         weights=weights,
         mood=mood,
@@ -137,6 +147,8 @@ def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:
         columns["function"] = inputs.choices(given["functions"], Function, "A function")
     if "forms" in given:
         columns["form"] = inputs.choices(given["forms"], Form, "A form")
+    if "role" in given:
+        columns["role"] = inputs.choices(given["role"], Role, "A role")
     return columns
 
 

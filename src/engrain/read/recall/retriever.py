@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.core.where import matching
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import quantise
 from engrain.read.recall.hits import Found, admits, make_hit, merge_by_score
@@ -99,11 +99,14 @@ class Retriever:
 
 
 def filters_in(scope: Scope, request: Request) -> Filters:
-    """Returns the request's filters, with `where`, `functions` and `forms` resolved to the scope's seqs."""
-    if not (request.where or request.columns):
+    """Returns the request's filters, with those that the index cannot apply resolved to the scope's seqs."""
+    if not request.selective:
         return request.filters
     with scope.read() as reader:
-        sets = [set(reader.find(keys.metadata(scope.store, name, value))) for name, value in request.where.items()]
+        sets = [matching(scope.store, reader, request.where)] if request.where else []
         if request.columns:
             sets.append(set(reader.seqs(**request.columns)))
+        if request.sessions is not None:
+            said = reader.seqs(session=[scope.store.key("session", name) for name in request.sessions])
+            sets.append({*said, *reader.dependents(said)})
     return replace(request.filters, seqs=set.intersection(*sets))

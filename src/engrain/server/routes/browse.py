@@ -28,7 +28,7 @@ def browse(
     topic: Annotated[str | None, Query(description="Empty for the current facts that have none.")] = None,
     session: str | None = None,
     sources_of: Annotated[str | None, Query(description="What the record of this id stands on.")] = None,
-    where: Annotated[str | None, Query(description="Metadata to match, as JSON.")] = None,
+    where: Annotated[str | None, Query(description="A filter on metadata, as JSON.")] = None,
     newest_first: bool = False,
     limit: Limit = 50,
     cursor: Cursor = None,

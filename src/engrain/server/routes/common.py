@@ -16,7 +16,7 @@ from engrain.server.access import MAX_PAGE, Caller, caller_of
 from engrain.server.replies import Failure, reply
 
 ScopeName = Annotated[str | None, Query(description="Whose memory. By default the server's scope, or the key's.")]
-FurtherScopes = Annotated[list[str] | None, Query(max_length=20, description="Further scopes to read.")]
+FurtherScopes = Annotated[list[str] | None, Query(description='Further scopes. "ana/*" is ana and all beneath it.')]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 
 

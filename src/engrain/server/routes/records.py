@@ -10,7 +10,7 @@ from engrain.errors import NotFound
 from engrain.records import Conflict, Kind, Record
 from engrain.reports import Retained
 from engrain.server.access import MAX_BATCH
-from engrain.server.routes.common import Body, Reading, Writing, router
+from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Writing, router
 
 routes = router("records")
 
@@ -97,9 +97,9 @@ def history(memory: Reading, id: str) -> list[Record]:
 
 
 @routes.post("/records/{id}/forget")
-def forget(memory: Writing, id: str) -> list[Record]:
-    """Archives the record, and returns what went."""
-    return memory.forget(id)
+def forget(memory: Writing, caller: Calling, id: str, also: FurtherScopes = None) -> list[Record]:
+    """Archives the record, which may be in a scope of `also`, and returns what went."""
+    return memory.forget(id, also=[caller.allow(scope) for scope in also or ()])
 
 
 @routes.post("/records/{id}/restore")

@@ -11,7 +11,6 @@ from engrain.server.routes.common import Body, Reading, router
 
 routes = router("search")
 
-_MOST_SCOPES = 100
 _MOST_TOKENS = 1_000_000
 _BY_NAME = Field(strict=False)
 
@@ -28,11 +27,14 @@ class Filters(Body):
     functions: list[Annotated[Function, _BY_NAME]] | None = None
     forms: list[Annotated[Form, _BY_NAME]] | None = None
     where: dict[str, Any] | None = None
-    """Metadata that a record must have."""
+    """A filter on metadata, such as {"app": "chat", "stars": {"$gte": 4}}."""
+    session: str | list[str] | None = None
+    role: str | list[str] | None = None
+    """Who said it: user, assistant or tool."""
     min_score: float | None = None
     min_importance: float | None = None
-    also: list[str] | None = Field(None, max_length=_MOST_SCOPES)
-    """Further scopes to read. The key must be for each."""
+    also: list[str] | None = None
+    """Further scopes to read. "ana/*" is ana and all beneath it. The key must be for each."""
     deep: bool | None = None
     related: int | None = None
     vector: list[float] | None = None
