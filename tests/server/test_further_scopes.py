@@ -27,3 +27,15 @@ def test_a_tree_is_searched_and_forgotten_in_only_with_a_key_for_all_of_it(local
     assert (recalled.status_code, "kiwi" in recalled.text, "plum" in recalled.text) == (status, status == 200, False)
     assert client.post(f"/v1/records/{wanted.id}/forget", params={"also": "ana/*"}).status_code == status
     assert (work.get(wanted.id).status == "archived") == (status == 200)
+
+
+def test_a_tree_is_erased_only_with_a_key_for_all_of_it(local, connect):
+    for name in ("ana", "ana/work", "ana/private"):
+        local.scoped(name).retain([{"role": "assistant", "content": "Hello"}], session="mon")
+    narrow, wide = (Keys(local).create(scopes, write=True).secret for scopes in (["ana", "ana/work"], ["ana/*"]))
+    client = connect(local, narrow)
+    assert len(client.post("/v1/erase?scope=ana", json={"session": "mon", "dry_run": True}).json()) == 1
+    assert client.delete("/v1/scope?scope=ana&recursive=true").status_code == 403
+    assert client.delete("/v1/scope?scope=ana").json() == {"erased": 1, "left": ["ana/work"]}
+    erased = client.delete("/v1/scope?scope=ana&recursive=true", headers={"Authorization": f"Bearer {wide}"})
+    assert (erased.json(), local.scopes()) == ({"erased": 2}, [])

@@ -24,6 +24,7 @@ BODIES = {
     "retain": {"messages": [{"role": "user", "content": "I like jazz.", "id": "1"}], "session": "talk"},
     "remember": _TEXT, "update": _TEXT, "add_memory": _TEXT, "working_add": _TEXT, "add_memories_batch": [_TEXT],
     "call_tool": {"name": "recall", "arguments": _SEARCH},
+    "erase_matching": {"session": "talk"},
     "forget_topic": {"topic": "user/residence"}, "resolve": {}, "tend": {}, "clean": {"apply": True},
     "graph_link": {"subject": "Halden", "type": "near", "object": "Oslo"},
     "graph_alias": {"name": "Halden", "alias": "H"}, "graph_merge": {"name": "Halden", "into": "user"},

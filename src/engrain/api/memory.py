@@ -4,6 +4,7 @@ Only what `recall` needs is imported with it, since a hook or a command pays for
 """
 
 import copy
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -16,7 +17,8 @@ from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.core.usage import Usage
-from engrain.errors import InvalidInput
+from engrain.core.where import parse_where
+from engrain.errors import ErasureIncomplete, InvalidInput
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
@@ -35,6 +37,9 @@ if TYPE_CHECKING:
     from engrain.api.tools.toolset import Folders, Tools
     from engrain.api.wiki import Wiki
     from engrain.api.working import Working
+
+_log = logging.getLogger("engrain")
+_SCOPES_NAMED = 20
 
 
 class Memory:
@@ -429,12 +434,49 @@ class Memory:
         with self._wiki_folders_following(erased=True):
             return erase(self._scope, id)
 
-    def erase_scope(self) -> int:
-        """Removes the whole scope for good, and returns how many records it had."""
+    def erase_matching(
+        self,
+        *,
+        session: str | Iterable[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        dry_run: bool = False,
+    ) -> list[Record]:
+        """Removes for good the records that match, with all that was derived from them, and returns what went.
+
+        Args:
+            session: Only the messages of this session, or these.
+            where: A filter on metadata, as for `recall`. With a session, both must hold.
+            dry_run: Returns what would go, and changes nothing.
+        """
+        from engrain.write.erase import erase_matching
+
+        sessions, wanted = None if session is None else inputs.sessions(session), parse_where(where)
+        with nullcontext() if inputs.switch(dry_run, "dry_run") else self._wiki_folders_following(erased=True):
+            return erase_matching(self._scope, sessions, wanted, dry_run=dry_run)
+
+    def erase_scope(self, *, recursive: bool = False) -> int:
+        """Removes the whole scope for good, and returns how many records went.
+
+        With `recursive`, so are all scopes beneath it. Without, a warning names any that are left.
+        """
         from engrain.write.erase import erase_scope
 
-        with self._wiki_folders_following(erased=True):
-            return erase_scope(self._scope)
+        recursive, beneath = inputs.switch(recursive, "recursive"), self._scope.beneath()
+        count, incomplete = 0, None
+        for view in map(self.scoped, [self.scope, *beneath] if recursive else [self.scope]):
+            try:
+                with view._wiki_folders_following(erased=True):
+                    count += erase_scope(view._scope)
+            except ErasureIncomplete as error:
+                # Its records are gone, so the other scopes must not be kept waiting for its bytes.
+                incomplete = error
+        if beneath and not recursive:
+            more = f" and {len(beneath) - _SCOPES_NAMED:,} more" if beneath[_SCOPES_NAMED:] else ""
+            left = ", ".join(map(repr, beneath[:_SCOPES_NAMED])) + more
+            _log.warning("Scopes beneath %r are left: %s. A recursive erasure takes them too.", self.scope, left)
+        if incomplete:
+            raise incomplete
+        return count
 
     def conflicts(self) -> list[Conflict]:
         """Returns the pairs of facts that are in dispute."""

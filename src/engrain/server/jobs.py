@@ -100,9 +100,12 @@ class Jobs:
         entry.cancel()
         return entry.job
 
-    def drop(self, scope: str) -> None:
+    def drop(self, scope: str, *, recursive: bool = False) -> None:
         """Ends the scope's jobs and forgets them, so that none writes to it after it is erased."""
         entries = self._of(scope)
+        if recursive:
+            with self._lock:
+                entries += [entry for entry in self._entries.values() if entry.scope.startswith(f"{scope}/")]
         for entry in entries:
             entry.cancel()
         wait([entry.future for entry in entries if not entry.future.cancelled()])

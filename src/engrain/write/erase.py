@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
+from engrain.core.where import Where, matching
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
@@ -35,6 +36,32 @@ def erase(scope: Scope, id: str) -> list[Record]:
     scope.store.scrub()
     fill_vectors(scope, change.rewritten)
     return change.told(EventName.ERASED)
+
+
+def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | None, *, dry_run: bool) -> list[Record]:
+    """Erases the records that are of those sessions and match the filter, and returns all that went."""
+    if sessions is None and where is None:
+        raise InvalidInput("Give a session or a filter to erase by. To erase everything, erase the scope.")
+    with changing(scope, dry_run=dry_run) as change:
+        # Sources go first, since a fact that was also said elsewhere then quotes that, and may no longer match.
+        for derived in (False, True):
+            rows = [row for row in _matching(change, sessions, where) if derived or not (row.derived and row.supports)]
+            if rows:
+                erase_rows(change, list({copy.seq: copy for row in rows for copy in copies(change, row)}.values()))
+    if not dry_run:
+        scope.store.scrub()
+        fill_vectors(scope, change.rewritten)
+    return change.told(EventName.ERASED)
+
+
+def _matching(change: Change, sessions: Sequence[str] | None, where: Where | None) -> list[Row]:
+    """The messages, facts and passages that match, whatever their status. All else falls with those."""
+    seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE)))
+    if sessions is not None:
+        seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
+    if where is not None:
+        seqs &= matching(change.store, change.writer, where)
+    return change.rows(seqs)
 
 
 def erase_scope(scope: Scope) -> int:

@@ -86,6 +86,7 @@ class AsyncMemory(Twin[Memory]):
     forget = threaded(Memory.forget)
     restore = threaded(Memory.restore)
     erase = threaded(Memory.erase)
+    erase_matching = threaded(Memory.erase_matching)
     erase_scope = threaded(Memory.erase_scope)
     conflicts = threaded(Memory.conflicts)
     resolve = threaded(Memory.resolve)

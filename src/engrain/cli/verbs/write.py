@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from engrain import inputs
+from engrain.api.memory import scope_of
 from engrain.cli import arguments, terminal, views
 from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
@@ -124,23 +125,44 @@ def restore(run: Run, id: str) -> None:
 
 
 @verb
-@click.argument("id")
-def erase(run: Run, id: str) -> None:
-    """Remove a record for good, with all that was derived from it."""
+@click.argument("id", required=False)
+@click.option("--session", metavar="NAME", multiple=True, help="Erase this session. Repeatable.")
+@arguments.where_option("Erase the records whose metadata matches. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="List what --session or --where would erase, and change nothing.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before erasing by --session or --where.")
+def erase(
+    run: Run, id: str | None, session: tuple[str, ...], where: dict[str, Any] | None, dry_run: bool, yes: bool
+) -> None:
+    """Remove a record, a session or all that matches for good, with all that was derived from it."""
+    if (id is not None) == bool(session or where) or (dry_run and id is not None):
+        raise click.UsageError("Give an ID alone, or else --session or --where.")
+    memory = run.open()
+    by_filter = partial(memory.erase_matching, session=session or None, where=where)
+    if dry_run:
+        run.show(by_filter(dry_run=True), partial(views.changed, "Would erase"), empty="Nothing matches.")
+        return
+    if id is None and not yes and (due := by_filter(dry_run=True)):
+        terminal.confirm(f"Erase {views.counted(len(due), 'record')} of the scope {memory.scope!r} for good?")
+    gone = by_filter() if id is None else memory.erase(id)
     # The text is not shown again: it would outlive the erasure in a scrollback or a log.
-    run.show(run.open().erase(id), lambda gone: (f"Erased {record.id}" for record in gone))
+    run.show(gone, lambda gone: (f"Erased {record.id}" for record in gone), empty="Nothing matches.")
 
 
 @verb
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-def erase_scope(run: Run, yes: bool) -> None:
+@click.option("--recursive", is_flag=True, help="Also erase every scope beneath it.")
+def erase_scope(run: Run, yes: bool, recursive: bool) -> None:
     """Remove the whole scope for good."""
     memory = run.open()
+    beneath = scope_of(memory).beneath() if recursive else []
+    what = f"the scope {memory.scope!r}" + (
+        f" with {views.counted(len(beneath), 'scope')} beneath it" if beneath else ""
+    )
     if not yes:
-        held = views.counted(memory.stats().records, "record")
-        terminal.confirm(f"Erase the scope {memory.scope!r} and its {held} for good?")
-    erased = memory.erase_scope()
-    summary = f"Erased {views.counted(erased, 'record')} of the scope {memory.scope!r}."
+        held = sum(memory.scoped(name).stats().records for name in (memory.scope, *beneath))
+        terminal.confirm(f"Erase {what} and its {views.counted(held, 'record')} for good?")
+    erased = memory.erase_scope(recursive=recursive)
+    summary = f"Erased {views.counted(erased, 'record')} of {what}."
     run.show({"scope": memory.scope, "erased": erased}, lambda _: [terminal.one_line(summary)])
 
 

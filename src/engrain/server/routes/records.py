@@ -53,6 +53,13 @@ class ForgetTopic(Body):
     topic: str
 
 
+class EraseMatching(Body):
+    session: str | list[str] | None = None
+    where: dict[str, Any] | None = None
+    """A filter on metadata. With a session, both must hold."""
+    dry_run: bool = False
+
+
 class Resolve(Body):
     strategy: Literal["newest", "most_confident", "keep_both", "merge", "split"] | None = None
     keep: str | None = None
@@ -88,6 +95,12 @@ def update(memory: Writing, id: str, body: Update) -> Record:
 def erase(memory: Writing, id: str) -> list[Record]:
     """Removes the record for good, with all that was derived from it, and returns what went."""
     return memory.erase(id)
+
+
+@routes.post("/erase")
+def erase_matching(memory: Writing, body: EraseMatching) -> list[Record]:
+    """Removes for good the records of a session or a filter, and returns what went, or with `dry_run` would go."""
+    return memory.erase_matching(**body.given())
 
 
 @routes.get("/records/{id}/history")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from fastapi import Query, Request
 
+from engrain.api.memory import scope_of
+from engrain.core.scope import BENEATH
 from engrain.errors import InvalidInput
 from engrain.records import Profile
 from engrain.reports import Cleaned, Reflection, Stats, Tended
@@ -38,6 +40,12 @@ class Erased:
     erased: int
 
 
+@dataclass(frozen=True, slots=True)
+class ErasedAbove(Erased):
+    left: list[str]
+    """The scopes beneath it that still exist, as far as this caller may see them."""
+
+
 class Tend(Body):
     dry_run: bool = False
 
@@ -69,12 +77,16 @@ def scopes(caller: Calling, request: Request, prefix: str = "") -> list[str]:
 
 
 @routes.delete("/scope")
-def erase_scope(memory: Writing, request: Request) -> Erased:
-    """Removes the whole scope for good. Here `scope` must be given."""
+def erase_scope(memory: Writing, caller: Calling, request: Request, recursive: bool = False) -> Erased | ErasedAbove:
+    """Removes the whole scope for good, and with `recursive` all beneath it. Here `scope` must be given."""
     if "scope" not in request.query_params:
         raise InvalidInput("Name the scope to erase, as in ?scope=ana. Nothing was erased.")
-    request.app.state.jobs.drop(memory.scope)
-    return Erased(memory.erase_scope())
+    if recursive:
+        caller.allow(memory.scope + BENEATH)
+    request.app.state.jobs.drop(memory.scope, recursive=recursive)
+    erased = memory.erase_scope(recursive=recursive)
+    left = list(filter(caller.sees, scope_of(memory).beneath()))
+    return ErasedAbove(erased, left) if left else Erased(erased)
 
 
 @routes.get("/stats")
