@@ -11,6 +11,7 @@ from pydantic import BaseModel
 import engrain
 import engrain.integrations.langchain
 import engrain.integrations.langgraph
+import engrain.integrations.mem0
 import engrain.wiki
 from engrain import Memory
 from engrain.cli import command
@@ -18,7 +19,13 @@ from engrain.read.recall.request import Options
 from engrain.server.app import create_app
 
 PINNED = Path(__file__).with_name("surface.txt")
-MODULES = (engrain, engrain.wiki, engrain.integrations.langchain, engrain.integrations.langgraph)
+MODULES = (
+    engrain,
+    engrain.wiki,
+    engrain.integrations.langchain,
+    engrain.integrations.langgraph,
+    engrain.integrations.mem0,
+)
 MADE_BY_CALLERS = ("Memory", "EngrainStore")
 
 
