@@ -168,3 +168,12 @@ def test_arguments_written_as_strings_are_understood(plain, entities):
     assert "Lea" in [entity.name for entity in plain.graph.entities()]
     assert said(tools, "recall", query="bees", limit="1").count("id=") == 1
     assert all(tools.call("recall", {"query": "bees", "limit": limit}).is_error for limit in ("few", "1.5", "NaN", "0"))
+
+
+def test_a_list_that_is_cut_says_so(plain):
+    for place in ("Oslo", "Bern", "Graz"):
+        plain.retain([user(f"The tides near {place} were strong.")], session=place)
+        plain.wiki.add(f"{place}.md", f"# {place}\n\nThe tides near {place} follow the moon.\n")
+    for name in ("recall", "wiki_search"):
+        assert said(plain.tools(), name, query="tides", limit=2).endswith("Raise limit, or narrow the query.")
+        assert "There are more" not in said(plain.tools(), name, query="tides", limit=25)

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from support import chats
 from support.chats import json_lines, said
 
-from engrain import InvalidInput
+from engrain import InvalidInput, Memory
 
 TOOL_USE = [{"type": "tool_use", "name": "ls"}]
 BAD_TIME = "the day after never"
@@ -81,6 +83,15 @@ def pi(fates, words):
     return json_lines(events)
 
 
+def openclaw_database(fates, words):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd, created_at)")
+        rows = enumerate(pi(fates, words).splitlines())
+        database.executemany("INSERT INTO transcript_events VALUES ('c1', ?, ?, NULL, 0)", rows)
+        database.commit()
+        return database.serialize()
+
+
 def telegram(fates, words):
     chat = chats.telegram(words)
     by_fate(fates, chat["messages"], put(type="service"), put(text=None))
@@ -127,6 +138,7 @@ FORMATS = {
         write.__name__: write
         for write in (chatgpt, claude_ai, claude_code, codex, pi, telegram_html, slack, mem0, mcp_memory)
     },
+    "openclaw database": openclaw_database,
 }
 
 
@@ -143,6 +155,68 @@ def test_the_three_add_up(store, save, write, rest):
         assert sum(str(path) in problem for problem in report.problems) == report.unreadable
     again = store.ingest(path)
     assert (again.added, again.skipped + again.unreadable) == (0, len(fates))
+
+
+FATES = st.lists(st.sampled_from(["added", "skipped", "unreadable"]), max_size=8).map(lambda rest: ["added", *rest])
+
+
+def counted(report):
+    return Counter(added=report.added, skipped=report.skipped, unreadable=report.unreadable)
+
+
+@settings(max_examples=10, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(fates=FATES)
+def test_the_three_add_up_for_notes(store, tmp_path_factory, fates):
+    store.erase_scope()
+    folder = tmp_path_factory.mktemp("notes")
+    for n, fate in enumerate(fates):
+        content = b"\0\1\2" * 50 if fate == "unreadable" else f"The pond has {n} fish.".encode()
+        (folder / f"{2001 if fate == 'skipped' else 2021}-01-{n + 1:02}.md").write_bytes(content)
+    for dry_run in (True, False):
+        report = store.ingest(folder, since="2010-01-01", dry_run=dry_run)
+        # A file that is not text has no entries, and is counted among the other files.
+        assert counted(report) + Counter(unreadable=report.other_files) == Counter(fates)
+
+
+@settings(max_examples=10, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(fates=FATES)
+def test_the_three_add_up_for_an_export(store, tmp_path_factory, fates):
+    store.erase_scope()
+    path = tmp_path_factory.mktemp("export") / "memory.jsonl"
+    with Memory(":memory:", embedder="none") as other:
+        years = enumerate(2001 if fate == "skipped" else 2021 for fate in fates)
+        other.retain([{"role": "assistant", "content": f"word{n}", "at": f"{year}-01-01"} for n, year in years])
+        other.export(path)
+    text = path.read_text()
+    for n, fate in enumerate(fates):
+        text = text.replace(f'"word{n}"', "{") if fate == "unreadable" else text
+    path.write_text(text)
+    for dry_run in (True, False):
+        assert counted(store.ingest(path, since="2010-01-01", dry_run=dry_run)) == Counter(fates)
+
+
+def test_attachments_beside_text_are_counted(store, save):
+    chat = chats.claude_ai(["see these"])
+    chat["chat_messages"][0] |= {"attachments": [{"extracted_content": "an essay"}], "files": [{"file_name": "a.png"}]}
+    report = store.ingest(save(json.dumps([chat])))
+    assert (report.added, report.skip_reasons) == (1, {"media and attachments": 2})
+
+
+def test_a_terminal_s_colours_hide_no_message(store, save):
+    chat = "25/12/2023, 08:15 - Raj: one\n\x1b[32m25/12/2023, 08:16\x1b[0m - \x1b[1mSue\x1b[0m: two\n"
+    assert store.ingest(save(chat)).formats == {"whatsapp": 1}
+    assert [(record.name, record.text) for record in store.records()] == [("Raj", "one"), ("Sue", "two")]
+
+
+def test_an_export_that_was_read_as_plain_messages_is_reported(store, save):
+    events = chats.slack(["one", "two"])
+    plain_copy = save([{"name": "U01", "text": event["text"], "at": event["ts"]} for event in events], "plain")
+    export = save(json.dumps(events))
+    assert "imported before" not in str(store.ingest(export, dry_run=True).problems)
+    store.ingest(plain_copy)
+    for dry_run in (True, False):
+        assert "imported before" in str(store.ingest(export, dry_run=dry_run).problems)
+    assert "imported before" not in str(store.ingest(export).problems)
 
 
 def test_branches_and_private_chats_are_counted(store, save):

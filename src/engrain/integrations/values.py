@@ -12,6 +12,8 @@ from uuid import UUID
 from engrain.errors import InvalidInput
 
 LONGEST = 10_000_000
+DEEPEST = 200
+"""Levels of nesting. Reading and filtering take several of Python's 1,000 frames for each."""
 
 _COLLECTIONS = (list, tuple, set, frozenset)
 # JSON has no form for these, so each is written as [its name, its text]. A class comes before its base.
@@ -32,10 +34,7 @@ def dumps(value: Mapping[str, Any]) -> str:
     """In ASCII. What could not come back as it is gets refused, not converted."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"An item's value must be a mapping, not {type(value).__name__}.")
-    try:
-        text = json.dumps(_tagged(value), separators=(",", ":"))
-    except RecursionError:
-        raise InvalidInput("An item's value nests too deeply, or holds itself. Flatten it.") from None
+    text = json.dumps(_tagged(value, 0), separators=(",", ":"))
     if len(text) > LONGEST:
         raise InvalidInput(f"An item's value takes {len(text):,} characters; the limit is {LONGEST:,}. Split it.")
     return text
@@ -86,16 +85,18 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def _tagged(value: object) -> object:
+def _tagged(value: object, depth: int) -> object:
     if value is None or isinstance(value, str | int | float):
         return value
+    if depth >= DEEPEST:
+        raise InvalidInput(f"An item's value nests too deeply (over {DEEPEST} levels), or holds itself. Flatten it.")
     if isinstance(value, Mapping):
         if all(isinstance(name, str) for name in value):
-            return {name: _tagged(item) for name, item in value.items()}
-        return ["dict", [_tagged(pair) for pair in value.items()]]
+            return {name: _tagged(item, depth + 1) for name, item in value.items()}
+        return ["dict", [_tagged(pair, depth + 1) for pair in value.items()]]
     for kind in _COLLECTIONS:
         if isinstance(value, kind):
-            return [kind.__name__, [_tagged(item) for item in value]]
+            return [kind.__name__, [_tagged(item, depth + 1) for item in value]]
     for other, (write, _) in _AS_TEXT.items():
         if isinstance(value, other):
             return [other.__name__, write(value)]

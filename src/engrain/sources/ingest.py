@@ -25,7 +25,7 @@ from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import Workspace
 from engrain.sources.redaction import Redactor
-from engrain.sources.sessions import Naming, without_captured
+from engrain.sources.sessions import Naming, stored_as_plain, without_captured
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages.parse import Message, read_message
 from engrain.write.messages.retain import Transcript
@@ -38,6 +38,10 @@ MAX_PROBLEMS = 50
 
 _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_MAY_REPEAT = (
+    "This export seems to have been imported before as plain messages. Those that now read differently are stored "
+    'a second time. Erase the older sessions, whose names begin with "chat-", or import with --since.'
+)
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
     "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, pi and OpenClaw transcripts; "
@@ -345,6 +349,7 @@ class _Import:
             self._rehearsal.next_file()
         own: set[str] = set()
         for batch in _batches(messages):
+            was_plain = stored_as_plain(self._scope.store, self._scope.name, batch)
             if self._rehearsal:
                 added = self._rehearsal.count_new(batch)
             else:
@@ -353,6 +358,8 @@ class _Import:
                 own.update(record.id for record in retained.messages if record.ref is not None)
                 self.facts += len(retained.facts)
                 self.failures |= dict.fromkeys(retained.problems[: MAX_PROBLEMS - len(self.failures)])
+            if was_plain and added:
+                self._warn(_MAY_REPEAT)
             self.added += added
             self.skipped[Skipped.KNOWN] += len(batch) - added
             self.report(self._finished + file.weight * file.position / max(file.size, 1))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain, groupby, islice
 
+from engrain.sources.formats import slack, whatsapp
 from engrain.sources.formats.items import Conversation
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Reader, Store, Turn
@@ -17,6 +18,9 @@ _OPENING = 8  # Messages that a session is named after.
 _COMPARED = 64  # Messages by which a conversation is looked for among those stored.
 # Very many chats that open alike would make that search quadratic. Past this, names alone must do.
 _MAX_TURNS_SEARCHED = 1_000_000
+
+_UNNAMED = "chat-"
+_APPS = (slack.NAME, whatsapp.NAME)
 
 CAPTURED = "reply-"
 """How those ids begin."""
@@ -52,7 +56,7 @@ class Naming:
             return self._claim(name)
         opening = [message for message in opening if not message.session] or [first]
         words = [(one.role, one.name, one.text, one.at and one.at.timestamp()) for one in opening[:_OPENING]]
-        name = self._claim(f"chat-{blake2b(ascii(words).encode(), digest_size=8).hexdigest()}")
+        name = self._claim(f"{_UNNAMED}{blake2b(ascii(words).encode(), digest_size=8).hexdigest()}")
         with self._store.read(self._scope) as reader:
             if reader.session_length(named_session(self._store, name).key):
                 return name
@@ -95,6 +99,15 @@ def _last_grew(reader: Reader, shared: Sequence[Turn], length: int, opening: Seq
     # "Hello" opens many replies, so whole lines must be the same.
     rows = reader.rows([last.seq] if last.seq else [])
     return any(row.record.name == now.name and now.text.startswith(f"{row.record.text}\n") for row in rows)
+
+
+def stored_as_plain(store: Store, scope: str, batch: Sequence[Message]) -> bool:
+    """Returns whether a chat of plain messages holds some that were said at the very moments of a messenger's."""
+    sample = [message for message in batch[:: 1 + len(batch) // _COMPARED] if message.metadata.get("source") in _APPS]
+    with store.read(scope) as reader:
+        rows = (reader.latest_message(message.at, message.at) for message in sample if message.at)
+        records = [row.record for row in rows if row and "source" not in row.record.metadata]
+    return any((record.session or "").startswith(_UNNAMED) for record in records)
 
 
 def without_captured(

@@ -284,7 +284,9 @@ def _kind_of(name: str, before: str, value: str, *, literal: bool, stated: bool)
     elif kind == "password":
         is_secret = _is_no_word(value) and _changes(value) >= 3
     elif stated and (name == "secret" or (name == "key" and before.lower().endswith("secret_"))):
-        is_secret = " " not in value and len(value) >= 8 and (_is_random(value) or _changes(value) >= 2 - literal)
+        # After a name such as JWT_SECRET, plain letters are a secret too.
+        changes = 0 if literal and before.endswith("_") else 2 - literal
+        is_secret = " " not in value and len(value) >= 8 and (_is_random(value) or _changes(value) >= changes)
     elif _compiled(_PUBLIC_KEY).search(before):
         is_secret = False
     elif _compiled(_HASH).fullmatch(value) and (name == "key" or not stated):

@@ -25,6 +25,7 @@ _EXCERPT = 400
 _WIKI_EXCERPT = 800
 _NAME = 100
 _OF_EACH = 5
+_MORE_EDGES = "\nThere are more. Look up a name among these, or use recall."
 
 
 def remember(memory: "Memory", text: str, **structure: object) -> str:
@@ -37,8 +38,8 @@ def remember(memory: "Memory", text: str, **structure: object) -> str:
 
 
 def recall(memory: "Memory", query: str, limit: int = 5, **options: Unpack[Options]) -> str:
-    hits = memory.recall(query, limit=limit, **options)
-    return block.wrap(_hit_line(hit, query) for hit in hits) if hits else "Nothing in memory matches."
+    hits = memory.recall(query, limit=limit + 1, **options)
+    return _listed([_hit_line(hit, query) for hit in hits], limit) if hits else "Nothing in memory matches."
 
 
 def forget(memory: "Memory", id: str | None = None, topic: str | None = None, also: Sequence[str] = ()) -> str:
@@ -61,7 +62,9 @@ def reflect(memory: "Memory") -> str:
             for record in conflict.records
         ),
     ]
-    return block.wrap(shown) if shown else "No patterns, open goals or conflicts yet."
+    longest = max(map(len, (found.patterns, found.skills, found.goals, found.conflicts)))
+    more = f"\nThere are more than {_OF_EACH} of some kinds. Use recall to find others." if longest > _OF_EACH else ""
+    return block.wrap(shown) + more if shown else "No patterns, open goals or conflicts yet."
 
 
 def status(memory: "Memory") -> str:
@@ -78,7 +81,7 @@ def graph_lookup(memory: "Memory", name: str, depth: int = 1) -> str:
     around = memory.graph.neighbours(name, depth=depth, limit=MOST_RESULTS)
     if not around.edges:
         return "Memory names it, but relates it to nothing. Try recall."
-    more = "\nThere are more." if around.truncated or len(around.edges) > MOST_RESULTS else ""
+    more = _MORE_EDGES if around.truncated or len(around.edges) > MOST_RESULTS else ""
     return block.wrap(map(_edge_line, around.edges[:MOST_RESULTS])) + more
 
 
@@ -86,9 +89,9 @@ def wiki_search(memory: "Memory", query: str, limit: int = 5) -> str:
     shown = [
         f"{hit.record.at.date()} [{_short(hit.source or hit.page or '')}{_short(hit.heading, ' > ')}] "
         + block.inert(" … ".join(hit.record.text[slice(*span)] for span in _spans(hit.record, query, _WIKI_EXCERPT)))
-        for hit in memory.wiki.search(query, limit=limit)
+        for hit in memory.wiki.search(query, limit=limit + 1)
     ]
-    return block.wrap(shown) if shown else "No document matches."
+    return _listed(shown, limit) if shown else "No document matches."
 
 
 def wiki_ingest(memory: "Memory", path: Path | None = None, name: str | None = None, text: str | None = None) -> str:
@@ -111,6 +114,12 @@ ACTIONS: Mapping[str, Callable[..., str]] = {
     action.__name__: action
     for action in (remember, recall, forget, reflect, status, graph_lookup, wiki_search, wiki_ingest)
 }
+
+
+def _listed(shown: Sequence[str], limit: int) -> str:
+    """Returns the first lines as a block, and says how to get any others."""
+    cure = "Raise limit, or narrow the query." if limit < MOST_RESULTS else "Narrow the query."
+    return block.wrap(shown[:limit]) + (f"\nThere are more. {cure}" if len(shown) > limit else "")
 
 
 def _line(record: Record, label: str = "") -> str:

@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from engrain.errors import InvalidInput
 
 MAX_LINE = 4_000_000
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+"""What a terminal colours text by."""
 
 _SAMPLE_BYTES = 2**16
 _LEAD = 1024  # A multiple of four, so that a sample of UTF-16 or UTF-32 begins with a whole character.
+_COLOUR_BYTES = re.compile(COLOUR.pattern.encode())
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _CELL_END = re.compile(rb'[\n\r\t",;:]')  # No encoding of several bytes a character uses these inside one.
 # HZ and UTF-7 are made of ASCII that code and URLs are full of. Windows-1252 reads Latin-1, and curly quotes too.
@@ -29,7 +32,8 @@ def encoding_of(data: bytes | Iterable[bytes]) -> str | None:
     """The encoding of a whole file, given at once or in chunks. `None` if it is not text."""
     import chardet
 
-    sample = _sample([data] if isinstance(data, bytes) else data)
+    # Many control codes would make it a binary file.
+    sample = _COLOUR_BYTES.sub(b"", _sample([data] if isinstance(data, bytes) else data))
     found = chardet.detect(sample, compat_names=False, exclude_encodings=_NEVER_MEANT)["encoding"]
     return "utf-8" if found == "ascii" else found  # The file may be a transcript that is still growing.
 

@@ -55,14 +55,15 @@ def _conversation(chat: dict[str, Any], place: str) -> Iterator[Item]:
         at = message.get("created_at") or at
         # "text" runs reasoning and tool notices together with the reply, so it serves only where there are no blocks.
         content = message.get("content") or message.get("text")
-        attached = bool(message.get("attachments") or message.get("files"))
+        attached = len(sequence(message.get("attachments"))) + len(sequence(message.get("files")))
         if not (role := keyword(message.get("sender"))):
             yield Unreadable(place, 'One of its messages has no "sender".')
         elif text := _REASONING.removed(joined(texts(content))):
             fields = {"role": role, "content": text, "id": message.get("uuid"), "session": session, "at": at}
             yield Said(place, fields | {"metadata": metadata})
-        else:
-            yield Skipped.MEDIA if attached else why_no_text(content)
+        elif not attached:
+            yield why_no_text(content)
+        yield from [Skipped.MEDIA] * attached
 
 
 def _live(chat: dict[str, Any]) -> list[dict[str, Any]]:

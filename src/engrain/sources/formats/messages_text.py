@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from engrain.sources.files.decoding import MAX_LINE, lines
+from engrain.sources.files.decoding import COLOUR, MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
 from engrain.sources.formats.clocks import DATE
@@ -26,7 +26,6 @@ _SPEAKER = re.compile(
 # After a time, whatever stands before the colon is a name.
 _ANY_SPEAKER = re.compile(r"\s{1,4}(?P<label>[^\s:][^:\n]{0,79}):(?=\s|$)(?P<after>)")
 _HAS_DATE = re.compile(rf"{DATE}|\d{{4}}")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # A chat copied from a terminal has these round its speakers.
 _HAS_CLOCK = re.compile(r"\d:\d\d")
 _SETTING_KEY = re.compile(r"[a-z][a-z\d_.-]*|[A-Z\d]+_[A-Z\d_]*")
 _SETTING_VALUE = re.compile(r"""\A(?:true|false|null)\Z|\A["'\[{|>]|[\d/=_@]""")
@@ -121,8 +120,7 @@ def _is_timed(line: str) -> bool:
 
 
 def _turn(line: str) -> _Turn | None:
-    if line.startswith("\x1b"):
-        line = _COLOUR.sub("", line)
+    line = COLOUR.sub("", line)
     at, start = _stamp(line)
     found = _SPEAKER.match(line, start) or (_HAS_CLOCK.search(line, 0, start) and _ANY_SPEAKER.match(line, start))
     if not found:

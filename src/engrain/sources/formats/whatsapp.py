@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from engrain.sources.files.decoding import MAX_LINE, lines
+from engrain.sources.files.decoding import COLOUR, MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import clocks, fields
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin
@@ -93,6 +93,7 @@ def recognise(file: File) -> Reading | None:
 
 
 def _start(line: str) -> _Start | None:
+    line = COLOUR.sub("", line)
     if not (found := _LINE.match(line)):
         return None
     stamp, bracketed = found["bracketed"] or found["bare"], bool(found["bracketed"])

@@ -96,8 +96,10 @@ function outcome(result) {
           "/",
         ]
       : [`Made ${count(result.created.length, "page")} and updated ${number(result.updated.length)}.`, "/wiki"];
+  const reasons = Object.entries(result.skip_reasons ?? {}).map(([reason, times]) => `${reason} (${number(times)})`);
   return [
     h("p.muted", text, " ", h("a", { href: link(path) }, "Have a look")),
+    reasons.length > 0 && h("p.muted", `Skipped: ${reasons.join(", ")}.`),
     result.unreadable > 0 && h("p.problem", `${count(result.unreadable, "entry", "entries")} could not be read.`),
     result.problems.map((problem) => h("p.problem", problem)),
   ];
