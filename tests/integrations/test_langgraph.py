@@ -154,3 +154,13 @@ async def test_a_graph_remembers_after_a_restart(location):
         with Memory(location, embedder="none") as memory:
             graph = StateGraph(State).add_node(count).set_entry_point("count").compile(store=EngrainStore(memory))
             assert await graph.ainvoke({"visits": 0}) == {"visits": expected}
+
+
+def test_the_deepest_value_is_stored_and_filtered_and_a_deeper_one_refused(store):
+    value = 1
+    for _ in range(200):
+        value = {"in": value}
+    store.put(("a",), "k", value)
+    assert [item.value for item in store.search(("a",), filter=value)] == [value]
+    with pytest.raises(InvalidInput, match="nests too deeply"):
+        store.put(("a",), "k", {"in": value})

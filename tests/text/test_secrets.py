@@ -60,6 +60,7 @@ def test_known_shapes_are_replaced_whole(secret, kind, around):
         ("I changed the admin password to {}", "kite" + "9000", "password"),
         ("SECRET_KEY = '{}'", "(" + noise(20) + "&x=)^" + noise(24, 2), "api key"),
         ("SECRET_KEY={}", "ab(" + noise(20) + "&x=)^" + noise(24, 2), "api key"),
+        ("JWT_SECRET={}", "keyboardcat", "secret"),
         ("OPENAI_API_KEY_2={}", noise(32), "api key"),
         ("curl -s -u ana:{} https://api.example", "b", "password"),
         ("curl https://api.example \\\n --user 'ana:{}'", "two words", "password"),
