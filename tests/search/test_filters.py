@@ -5,6 +5,7 @@ from engrain import Kind, Level, Memory
 from engrain.api.memory import scope_of
 from engrain.search.filters import passes, record_mask
 from engrain.search.query import Filters
+from engrain.store.protocol import Selection
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 KINDS = [Kind.FACT, Kind.GOAL, Kind.PREFERENCE]
@@ -29,7 +30,7 @@ def test_the_index_and_the_records_are_filtered_alike():
                 memory.forget(fact.id)
         scope = scope_of(memory)
         with scope.read() as reader:
-            rows = reader.page(0, 100, level=None, status=None)
+            rows = reader.select(Selection({}), None, 100)
         sizes = set()
         for _ in range(200):
             filters = Filters(

@@ -7,7 +7,7 @@ from typing import TypeVar
 from engrain.core.scope import Scope
 from engrain.records import Level, Status
 from engrain.reports import Listing
-from engrain.store.protocol import Reader, Row
+from engrain.store.protocol import Reader, Row, Selection
 
 _ROWS_A_PAGE = 1000
 
@@ -20,10 +20,11 @@ def row_pages(source: Reader | Scope, *, level: Level | None, status: Status | N
     From a `Reader`, all pages are of its one transaction. From a `Scope`, none stays open between pages, so the
     caller may write as it reads. `level=None` is every level but links, and `status=None` is every status.
     """
+    selection = Selection({name: [value] for name, value in (("level", level), ("status", status)) if value})
 
     def page(after: int) -> Sequence[Row]:
         with source.read() if isinstance(source, Scope) else nullcontext(source) as reader:
-            return reader.page(after, _ROWS_A_PAGE, level=level, status=status)
+            return reader.select(selection, after, _ROWS_A_PAGE)
 
     after = 0
     while rows := page(after):

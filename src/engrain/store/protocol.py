@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from engrain.records import Emotion, Level, Record, Status
+from engrain.records import Emotion, Level, Record
 from engrain.store.detail import Detail
 
 
@@ -182,11 +182,8 @@ class Reader(Protocol):
 
     def row(self, id: str) -> Row | None: ...
 
-    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
-        """The next rows in order of `seq`. Links come only when their level is asked for."""
-
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
-        """The next rows in order of `seq`, from beyond that one."""
+        """The next selected rows in order of `seq`: those beyond `after`, or the first if it is `None`."""
 
     def topics(self) -> list[tuple[int, str]]:
         """The (seq, topic) of every current fact, in order. The topic may be empty."""

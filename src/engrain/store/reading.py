@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
-from engrain.records import Level, Status
+from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, Support, Turn, Version
 
@@ -111,11 +111,6 @@ class SqlReader(ABC):
 
     def row(self, id: str) -> Row | None:
         return next(iter(self._rows("AND r.id = ?", id)), None)
-
-    def page(self, after: int, limit: int, *, level: Level | None, status: Status | None) -> list[Row]:
-        wanted = {name: value.value for name, value in (("level", level), ("status", status)) if value}
-        tests = "".join(f"AND r.{name} = ? " for name in wanted) + ("" if level else "AND r.level <> 'link' ")
-        return self._rows(f"{tests}AND r.seq > ? ORDER BY r.seq LIMIT ?", *wanted.values(), after, limit)
 
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
         tests: list[tuple[str, Sequence[object]]] = [
