@@ -4,23 +4,22 @@ import re
 from collections.abc import Iterator
 
 from engrain.text.analysis import term_hash
+from engrain.text.english.vocabulary import NAME_PARTICLES
 from engrain.text.lexicon import look_up
 from engrain.text.terms import terms
 
-# Small words that stand inside a name: "Bank of England", "Ludwig van Beethoven".
-_JOINERS = frozenset({"of", "the", "de", "del", "da", "di", "du", "la", "van", "von", "der", "al", "bin"})
 _WORD = re.compile(r"\w+(?:[-&]\w+)*")
 _WITHIN_A_SENTENCE = re.compile(r"[\w,;)][ \t]+[(\"“']?$")
 _RARE = 0.8
 
 
 def proper_names(text: str) -> list[str]:
-    """In order, each once. A common word is not taken for a name where a sentence begins with it."""
+    """Returns the text's names in order, each once. A common word that begins a sentence is not taken for one."""
     found = []
     for run in _runs(text):
         while run and not terms(run[0][0]):
             run.pop(0)
-        while run and run[-1][0] in _JOINERS:
+        while run and run[-1][0] in NAME_PARTICLES:
             run.pop()
         if not run:
             continue
@@ -40,13 +39,13 @@ def _runs(text: str) -> Iterator[list[re.Match[str]]]:
         if run and text[run[-1].end() : word.start()] != " ":
             yield run
             run = []
-        if word[0][0].isupper() or (run and (word[0] in _JOINERS or _numbers(word[0], run[-1][0]))):
+        if word[0][0].isupper() or (run and (word[0] in NAME_PARTICLES or _numbers(word[0], run[-1][0]))):
             run.append(word)
     yield run
 
 
 def _numbers(word: str, after: str) -> bool:
-    """As in "Gate 14". A longer number is more likely a year."""
+    """Returns whether the word numbers the name before it, as in "Gate 14". A longer number is more likely a year."""
     return word.isdigit() and len(word) < 4 and after[0].isupper()
 
 

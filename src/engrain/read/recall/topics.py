@@ -10,6 +10,7 @@ from engrain.read.recall.hits import Found, admits, fuse, make_hit, sort_scores
 from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
+from engrain.text.english import cues
 from engrain.text.passages import passage_at
 from engrain.text.terms import token_terms, tokens
 
@@ -27,7 +28,7 @@ _SOURCES_TRIED = 5
 
 
 def on_topic(store: Store, reader: Reader, query_text: str) -> list[tuple[int, float]]:
-    """The seqs of current facts that the query asks for or should be warned of, with a strength from 0 to 1."""
+    """Returns (seq, strength from 0 to 1) for the current facts that the query asks for or should be warned of."""
     words = tokens(query_text)
     termed = [(at, term) for at, word in enumerate(words) for term in token_terms(word)[:1]][:_MOST_TERMS]
     names = dict(sorted(_questions(words, termed), key=lambda pair: pair[1]))
@@ -44,7 +45,7 @@ def on_topic(store: Store, reader: Reader, query_text: str) -> list[tuple[int, f
     best = max(strengths.values(), default=0.0)
     strengths = {seq: strength for seq, strength in strengths.items() if strength == best}
     if failures:
-        proposes = any(word.casefold() in asking.PROPOSING for word in words) or len(termed) == 1
+        proposes = any(word.casefold() in cues.PROPOSING for word in words) or len(termed) == 1
         strengths |= {
             seq: _FULL if count > 1 else _MENTIONED if proposes else _FAINT for seq, count in failures.items()
         }
@@ -52,13 +53,13 @@ def on_topic(store: Store, reader: Reader, query_text: str) -> list[tuple[int, f
 
 
 def _questions(words: list[str], termed: list[tuple[int, str]]) -> Iterator[tuple[str, float]]:
-    """The names that the query may be asking for, each by how much of the query it explains."""
+    """Yields the names that the query may be asking for, each with a strength by how much of it they explain."""
     lows = [word.casefold() for word in words]
-    termed = [(at, term) for at, term in termed if lows[at] not in asking.FIRST_PERSON]
+    termed = [(at, term) for at, term in termed if lows[at] not in cues.ASKER]
     terms = [term for _, term in termed]
     ends_phrase = {at for at, _ in termed} - {at - 1 for at, _ in termed}
     for at, term in termed:
-        if at and lows[at - 1] in asking.OWNING and at in ends_phrase and "'" not in lows[at]:
+        if at and lows[at - 1] in cues.OWNING and at in ends_phrase and "'" not in lows[at]:
             yield asking.question_name([asking.SPEAKER, term]), _MENTIONED
             yield term, _MENTIONED
     if not 0 < len(terms) <= _LONGEST_QUESTION:
@@ -66,7 +67,7 @@ def _questions(words: list[str], termed: list[tuple[int, str]]) -> Iterator[tupl
     owners = [term for at, term in termed if _may_own(words, at)][:_MOST_OWNERS]
     groups = [*((term,) for term in terms), *pairwise(terms), *([tuple(terms)] if terms[2:] else [])]
     groups += [(owner, term) for owner in owners for term in terms if term != owner]
-    own = not asking.FIRST_PERSON.isdisjoint(lows) or (not asking.OWNING.isdisjoint(lows) and len(terms) == 1)
+    own = not cues.ASKER.isdisjoint(lows) or (not cues.OWNING.isdisjoint(lows) and len(terms) == 1)
     for group in groups:
         strength = _FULL * (len(group) / len(terms)) ** 2
         if len(group) == 1 and (own or len(terms) == 1) and strength > _MENTIONED / 3:
@@ -76,13 +77,13 @@ def _questions(words: list[str], termed: list[tuple[int, str]]) -> Iterator[tupl
 
 
 def _may_own(words: list[str], at: int) -> bool:
-    """Whether the word may name whom the question is about."""
-    after_marker = at > 0 and words[at - 1].casefold() in ("my", "our", "does", "is")
+    """Returns whether the word may name the person whom the question is about."""
+    after_marker = at > 0 and words[at - 1].casefold() in cues.BEFORE_AN_OWNER
     return after_marker or "'" in words[at] or words[at][0].isupper()
 
 
 def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: str, filters: Filters) -> list[Found]:
-    """The hits, joined by the facts that the query asks for. A derived fact is shown through its message."""
+    """Returns the hits, fused with the facts that the query asks for. A derived fact is shown through its message."""
     strengths = dict(on_topic(store, reader, query_text))
     if not strengths:
         return ranked
@@ -98,11 +99,12 @@ def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: s
 
 
 def _holds(reader: Reader, fact: Row, filters: Filters) -> bool:
+    """Returns whether the fact holds at the time asked about, whatever the other filters say."""
     return admits(reader, fact, Filters(present=filters.present, as_of=filters.as_of))
 
 
 def _shown(reader: Reader, fact: Row, filters: Filters) -> tuple[int, Found] | None:
-    """The fact's seq, and the record that stands for it among the hits."""
+    """Returns the fact's seq and a hit for its first source that passes the filters, or else for the fact itself."""
     starts = {support.seq: support.start or 0 for support in fact.supports[:_SOURCES_TRIED]} if fact.derived else {}
     for row in [*reader.rows(list(starts)), fact]:
         if admits(reader, row, filters):

@@ -50,6 +50,8 @@ NUMBERS = word_set("""
 MONTHS = word_set("january february march april may june july august september october november december")
 WEEKDAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
 ARTICLES = word_set("a an the")
+NAME_PARTICLES = word_set("of the de del da di du la van von der al bin")
+"""Small words that stand inside a name: "Bank of England", "Ludwig van Beethoven"."""
 _OTHER_TIMES = word_set("""
     yesterday today tonight tomorrow ago recently lately last next week weeks weekend month months year years
     morning afternoon evening night spring summer autumn winter

@@ -1,0 +1,50 @@
+"""The English by which a prompt asks for the big picture."""
+
+import re
+
+from engrain.records import Kind
+from engrain.text.english.vocabulary import word_set
+from engrain.text.terms import terms
+
+# Each is searched for in the prompt's words, in lower case and joined by single spaces.
+SURVEYS = re.compile(
+    r"\b(?:tell (?:me|us)|know|knows|remember|recall|learn|learned|learnt|everything|all|facts|information|info)"
+    r" (?:\w+ ){0,2}about\b"
+    r"|\b(?:summari[sz]e|summary|overview|recap|sum up|rundown|big picture|catch (?:me|us) up|fill me in|up to speed)\b"
+    r"|^who(?:'s| is| am| are)\b|^describe\b|^introduce\b|^about\b|^what (?:am|is|are) \w+ like$"
+    r"|\bwhat (?:kind|sort|type) of person\b|\bwhat (?:matters|is important) (?:most )?to\b|\bcares? (?:most )?about$"
+)
+DOINGS = re.compile(
+    r"\b(?:been|am i|are we|is \w+|was i|were we) (?:\w+ )?(?:up to|doing|working|busy|focus\w*|talking|discussing)\b"
+    r"|\b(?:going on|happening|new) (?:in|with)\b|\bleave off\b|\bleft off\b|\bwhere were we\b"
+    r"|\bwhat (?:\w+ ){1,4}(?:(?:talk|talked|spoken|chat|chatted) about|discuss|discussed|work on|worked on)\b"
+)
+ALL_THERE_IS = re.compile(r"^what (?:do|have|can) you (?:know|remember|learned|recall)$")
+TELL_ME = re.compile(r"\b(?:tell|give|show) (?:me|us)\b")
+
+OWN = word_set("i me my myself we us our ourselves user users user's i've i'm we've")
+STATING = word_set("i we i'm i've i'd love like enjoy")
+LATELY = frozenset(terms("lately recently recent latest current currently nowadays days now new ongoing"))
+
+# The kinds of fact that each term asks for.
+ASPECTS = {
+    term: kinds
+    for words, kinds in {
+        "preference prefer like dislike taste interest hobby enjoy love favorite passion": {Kind.PREFERENCE},
+        "goal plan ambition aim priority task todo": {Kind.GOAL, Kind.TASK},
+        "instruction rule guideline constraint restriction requirement": {Kind.INSTRUCTION, Kind.CONSTRAINT},
+        "belief believe opinion value view": {Kind.BELIEF},
+        "profile background biography bio life history personality project topic theme habit routine activity": set(),
+    }.items()
+    for term in terms(words)
+}
+# Terms that frame a broad prompt, and say nothing of its subject.
+WRAPPING = frozenset(
+    terms("""
+    tell know remember recall learn everything anything fact information info summarise summarize summary overview
+    recap sum rundown big picture catch fill speed describe introduce kind sort type person work busy focus talk speak
+    chat discuss discussion conversation go going happen leave left give show list get please hey hi ok okay quick brief
+    briefly short little bit main key important general overall usually mostly personal standing open thing stuff
+    far together already really user past previous memory known matter care
+    """)
+)
