@@ -1,1 +1,1 @@
-"""From messages and facts to committed records."""
+"""Turns messages, facts and documents into committed records, and removes them."""

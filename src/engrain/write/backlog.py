@@ -1,4 +1,4 @@
-"""Notes on a row that the language model has yet to see it, so that no failure of the model loses work."""
+"""Marks the rows that the language model has yet to review, so that no failure of the model loses work."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ _LEVELS = (Level.MESSAGE, Level.FACT)
 
 
 def mark(row: Row) -> None:
-    """Only people's messages make facts, and a fact whose topic the caller chose needs no second opinion."""
+    """Marks a fact or a user's message for the language model's review, unless the caller chose its topic."""
     record = row.record
     if (record.level is Level.FACT or record.role == "user") and not row.detail.get("exact"):
         row.detail.setdefault("unreviewed", 0)
@@ -30,7 +30,7 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
 
 
 def waiting(store: Store, reader: Reader, *levels: Level) -> list[int]:
-    """The seqs of the rows that wait, of those levels or of all."""
+    """Returns the seqs of the rows that await review, of those levels or of all."""
     return [seq for level in levels or _LEVELS for seq in reader.find(_key(store, level))]
 
 

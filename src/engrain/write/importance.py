@@ -1,4 +1,4 @@
-"""How much a record matters, where the caller has not said."""
+"""Estimates how much a record matters, where the caller has not said."""
 
 from engrain.records import Kind, Record
 
@@ -22,7 +22,10 @@ _WELL_CONNECTED = 4
 
 
 def importance_of(fact: Record, *, like_it: int = 0) -> float:
-    """From its kind, confidence, emotion and connections, and from how many facts `like_it` came before."""
+    """Returns a fact's importance, from 0 to 1.
+
+    It goes by its kind, confidence, emotion and connections, and by how many facts `like_it` came before.
+    """
     feeling = max(abs(fact.emotion.valence), 2 * (fact.emotion.arousal - 0.5))
     connections = min(len(fact.entities) + bool(fact.topic), _WELL_CONNECTED) / _WELL_CONNECTED
     worth = _BY_KIND[fact.kind] + _LASTING * fact.lasting + _NOVELTY / (1 + like_it)

@@ -16,7 +16,7 @@ from engrain.write.transaction import Change, new_id
 def link(
     change: Change, subject: str | Row, kind: str, target: str | Row, *, weight: float | None, at: datetime | None
 ) -> Row:
-    """Stores the edge, or gives the one that is there its new weight. It falls with either record."""
+    """Stores the edge, or gives the one that is there its new weight. It is erased with either record."""
     ends = (subject, target)
     records = [end for end in ends if isinstance(end, Row)]
     words = [end if isinstance(end, str) else None for end in ends]
@@ -38,12 +38,12 @@ def add_alias(change: Change, alias: Alias) -> None:
 
 
 def aliases_at(change: Change, name: str) -> list[tuple[Row, Alias]]:
-    """The aliases that point from the name or to it."""
+    """Returns the aliases that point from the name or to it."""
     return [(row, alias) for row in change.find(keys.alias(change.store, name)) if (alias := alias_in(row))]
 
 
 def drop_orphan_aliases(change: Change, names: Iterable[str]) -> None:
-    """An alias must not keep a name in the store once the last record that used it is erased."""
+    """Deletes the aliases that would keep a name in the store after the last record that used it is erased."""
     for name in names:
         aliases = aliases_at(change, name)
         if aliases and not change.writer.find(keys.entity(change.store, name), newest=1):

@@ -14,7 +14,7 @@ from engrain.write.facts import questions
 
 
 def claim_in(row: Row) -> Claim:
-    """What was understood of a fact."""
+    """Returns the fact's claim, which is parsed once and kept on the row."""
     if row.parsed is None:
         row.parsed = Claim.from_json(row.detail["claim"])
     claim: Claim = row.parsed
@@ -22,7 +22,7 @@ def claim_in(row: Row) -> Claim:
 
 
 def still_holds(fact: Row) -> bool:
-    """A fact that has only faded is still true, so it can be restated or replaced."""
+    """Returns whether the fact is current or has only faded, and so can be restated or replaced."""
     faded = fact.detail.get("faded") and not fact.detail.get("forgotten")
     return fact.record.status in CURRENT or bool(faded)
 
@@ -66,7 +66,7 @@ def _manifest_keys(store: Store, manifest: Row) -> Iterator[int]:
 
 
 def claim_keys(store: Store, fact: Row) -> Iterator[int]:
-    """The keys by which other facts find this one."""
+    """Yields the keys by which other facts find this one."""
     record = fact.record
     yield keys.wording(store, record)
     current = still_holds(fact)

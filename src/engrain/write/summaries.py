@@ -6,7 +6,7 @@ from engrain.write.transaction import Change
 
 
 def drop_summaries(change: Change, row: Row) -> None:
-    """Removes what may repeat the row's words and can be made again: all that stands on it but facts and links."""
+    """Deletes the summaries built on the row, and those built on them, since they may repeat its words."""
     for summary in change.dependents(row):
         if is_summary(summary) and change.rows([summary.seq]):
             drop_summaries(change, summary)

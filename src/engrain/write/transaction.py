@@ -48,13 +48,13 @@ class Change:
         self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
 
     def rows(self, seqs: Collection[int]) -> list[Row]:
-        """Those that exist, in order of `seq`."""
+        """Returns the rows that exist with those seqs, in order of `seq`."""
         for row in self.writer.rows([seq for seq in seqs if seq not in self._held]):
             self._held[row.seq] = row
         return [self._held[seq] for seq in sorted(set(seqs)) if seq in self._held]
 
     def by_id(self, ids: Iterable[str]) -> list[Row]:
-        """Those that exist, in the order given."""
+        """Returns the rows that exist with those ids, in the order given."""
         return [self.held(row) for id in ids if (row := self.writer.row(id))]
 
     def existing(self, id: object) -> Row:
@@ -70,7 +70,7 @@ class Change:
         return self.rows([support.seq for support in row.supports])
 
     def held(self, row: Row) -> Row:
-        """This transaction's own object for a row that was read through `writer`."""
+        """Returns this transaction's own object for a row that was read through `writer`."""
         return self._held.setdefault(row.seq, row)
 
     def add(self, rows: Sequence[Row]) -> None:
@@ -105,7 +105,7 @@ class Change:
         self.writer.file([(key, row.seq) for key in keys_of(self.store, row)])
 
     def reindex(self, row: Row) -> None:
-        """Makes its terms anew and drops its vectors."""
+        """Makes the row's terms anew and drops its vectors."""
         row.terms = terms_of(row)
         self.rewritten.append(row.seq)
         self.save(row)
@@ -118,10 +118,11 @@ class Change:
             self.tell(EventName.ERASED, *rows)
 
     def tell(self, event: EventName, *rows: Row) -> None:
+        """Adds the rows, manifests aside, to the event that is sent after the commit."""
         self._events[event].update((row.record.id, row) for row in rows if "document" not in row.detail)
 
     def told(self, event: EventName) -> list[Record]:
-        """The records of that event so far, as they now are."""
+        """Returns the records of that event so far, as they now are."""
         return [as_it_stands(self.settings, row.record, self.now) for row in self._events[event].values()]
 
     def _redact(self, row: Row) -> None:
@@ -134,7 +135,10 @@ class Change:
 
 @contextmanager
 def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
-    """No model may run inside: the scope, and on SQLite the whole file, is locked against other writers."""
+    """Yields a `Change`, then commits it and sends its events. With `dry_run` it is rolled back.
+
+    No model may run inside: the scope, and on SQLite the whole file, is locked against other writers.
+    """
     try:
         with scope.write() as writer:
             change = Change(scope, writer)
@@ -149,7 +153,7 @@ def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
 
 
 def terms_of(row: Row) -> bytes:
-    """A note's name is often its only title, so its first passage is found by that too."""
+    """Returns the row's packed search terms. A note's first passage also gets its file name, often its only title."""
     terms = analyse(row.record.text, row.record.name)
     return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
 
@@ -160,11 +164,14 @@ def revise(row: Row, **fields: Any) -> None:
 
 
 def _estimate_emotion(fresh: Record) -> None:
-    """By its words, until it has vectors. No caller holds the record yet, and a copy costs more than the estimate."""
+    """Sets the record's emotion from its words, to serve until it has vectors.
+
+    It changes the frozen record in place: no caller holds it yet, and a copy costs more than the estimate.
+    """
     if fresh.emotion.estimated and fresh.level is not Level.LINK:
         object.__setattr__(fresh, "emotion", estimate_emotion(fresh.text))
 
 
 def new_id() -> str:
-    """Unique across stores. It begins with the time so that new ids land together in the database's index."""
+    """Returns an id that is unique across stores. It begins with the time, so new ids land together in the index."""
     return f"{int(time.time()):08x}{os.urandom(7).hex()}"

@@ -96,7 +96,7 @@ class _Attempt:
         self.error: Exception | None = None
 
     def embed(self, rows: Sequence[Row]) -> dict[int, np.ndarray]:
-        """A matrix for each row whose passages all succeeded. Those that are passed over get zeros."""
+        """Returns a matrix for each row whose passages all succeeded. Passages that are skipped get zeros."""
         spans = {row.seq: passages(row.record.text) for row in rows}
         texts = [row.record.text[slice(*spans[row.seq][n])] for row in rows for n in _embedded(len(spans[row.seq]))]
         vectors = iter(self._each(texts))
@@ -116,7 +116,7 @@ class _Attempt:
         return vectors + [None] * (len(texts) - len(vectors))
 
     def _batch(self, texts: Sequence[str]) -> list[np.ndarray | None]:
-        """A vector or `None` for each text; nothing if they should be sent again, fewer at a time."""
+        """Returns a vector or `None` for each text, or an empty list to have them sent again in smaller batches."""
         try:
             return list(self._vectoriser.passages(texts))
         except (ModelError, MissingExtra) as error:
@@ -135,7 +135,7 @@ class _Attempt:
         return [None]
 
     def _is_working(self) -> bool:
-        """After a failure, a harmless text shows whether the model or the input was at fault."""
+        """Returns whether to go on. After a failure it embeds a harmless text, to see if the model is at fault."""
         if self._in_doubt and not self.given_up:
             self._in_doubt = False
             try:
@@ -146,13 +146,13 @@ class _Attempt:
 
 
 def _embedded(count: int) -> list[int]:
-    """The numbers of the passages that get vectors."""
+    """Returns the numbers of the passages that get vectors."""
     end = _MOST_PASSAGES // 2
     return list(range(count)) if count <= _MOST_PASSAGES else [*range(end), *range(count - end, count)]
 
 
 def _vectors_of(rows: Sequence[Row], attempt: _Attempt) -> dict[int, np.ndarray]:
-    """A fact quoted from a message that is at hand takes the vector of its passage, and costs no inference."""
+    """Returns each row's vectors by seq. A fact quoted from a message among the rows reuses its passage's vector."""
     whole = {row.seq: row for row in rows if row.record.level is Level.MESSAGE and row.whole_text is None}
     quoting = {row.seq: row for row in rows if row.derived and row.supports and row.supports[0].seq in whole}
     quoting = {seq: row for seq, row in quoting.items() if row.record.level is Level.FACT}

@@ -1,4 +1,4 @@
-"""Versions of a record: nothing is overwritten, it is superseded."""
+"""Finds a record's versions, and supersedes one with another."""
 
 from datetime import datetime
 
@@ -10,14 +10,17 @@ from engrain.write.transaction import Change
 
 
 def versions(store: Store, reader: Reader, row: Row) -> list[Row]:
-    """All versions of the row, in order of arrival."""
+    """Returns all versions of the row, in order of arrival."""
     first = reader.row(row.lineage)
     later = reader.rows(reader.find(keys.lineage(store, row.lineage)))
     return sorted([first, *later] if first else later, key=lambda version: version.seq)
 
 
 def copies(change: Change, row: Row) -> list[Row]:
-    """The versions that go when the row does: all of a message or passage, and a fact's with its very words."""
+    """Returns the versions that are forgotten or erased with the row.
+
+    Those are all versions of a message or passage, and the versions of a fact that have its very words.
+    """
     every = [change.held(version) for version in versions(change.store, change.writer, row)]
     if row.record.level in (Level.MESSAGE, Level.PASSAGE):
         return every
@@ -34,7 +37,7 @@ def copies(change: Change, row: Row) -> list[Row]:
 
 
 def pass_turn(change: Change, old: Row, new: Row) -> None:
-    """A new version of a message takes the old one's place in its conversation."""
+    """Gives a new version of a message the old one's place in its conversation."""
     turns = change.writer.session_turns(old.session_key) if old.record.level is Level.MESSAGE else ()
     change.writer.put_turns([turn._replace(seq=new.seq) for turn in turns if turn.seq == old.seq])
 

@@ -33,7 +33,7 @@ class Stated(NamedTuple):
 
 
 def keep_facts(change: Change, stated: Sequence[Stated], added: Sequence[Row], retired: Sequence[Row]) -> int:
-    """Old facts move on to the new passages that repeat them, or end. Returns how many facts are new."""
+    """Moves old facts to the new passages that repeat them, ends the rest, and returns how many new facts it added."""
     old = {row.seq: row for passage in retired for row in _facts_on(change, passage)}
     by_words = defaultdict(list)
     for passage in retired:
@@ -66,7 +66,7 @@ def keep_facts(change: Change, stated: Sequence[Stated], added: Sequence[Row], r
 
 
 def follow(change: Change, passages: Sequence[Row]) -> None:
-    """Gives the facts of passages that moved their new place."""
+    """Copies the new place of each passage that moved to the metadata of its facts."""
     for passage in passages:
         for fact in _facts_on(change, passage):
             if fact.derived and fact.supports[0].seq == passage.seq and _placed(fact, passage) != fact.record.metadata:
@@ -82,7 +82,7 @@ def _placed(fact: Row, passage: Row) -> dict[str, Any]:
 
 
 def _carry(change: Change, fact: Row, passage: Row, support: Support) -> None:
-    """It stays on the old passage too, so that forgetting it hides it there as well."""
+    """Adds the new passage to the fact's supports. The old one stays, so that forgetting hides the fact there too."""
     if fact.derived and "path" in fact.record.metadata:
         fact.supports = [support, *(other for other in fact.supports if other != support)]
         change.save(fact, metadata=_placed(fact, passage))
@@ -92,7 +92,7 @@ def _carry(change: Change, fact: Row, passage: Row, support: Support) -> None:
 
 
 def _carry_forgotten(change: Change, added: Sequence[Row], retired: Sequence[Row]) -> defaultdict[int, list[Span]]:
-    """A forgotten fact hides its lines in the new passages, even where they are no longer a bullet."""
+    """Returns the spans of each new passage that a forgotten fact hides, even where they are no longer a bullet."""
     hidden: defaultdict[int, list[Span]] = defaultdict(list)
     for old in retired:
         for fact in (row for row in _facts_on(change, old) if row.detail.get("forgotten")):
@@ -146,6 +146,6 @@ def _end(change: Change, lost: Sequence[Row], placed: Sequence[Row]) -> None:
 
 
 def _slot(fact: Row) -> tuple[object, object]:
-    """A task is the same under any heading; "Port" under another is another port."""
+    """Returns the label and heading that a fact shares with its replacement. A task's heading does not count."""
     metadata = fact.record.metadata
     return fact.detail.get("label"), None if "done" in metadata else metadata.get("heading")

@@ -30,7 +30,7 @@ from engrain.write.transaction import Change, new_id, terms_of
 
 
 class Document(NamedTuple):
-    """A manifest."""
+    """A stored file, as its manifest row describes it."""
 
     path: str
     digest: str
@@ -51,13 +51,13 @@ class Stored:
 
 
 def documents(store: Store, reader: Reader, collection: str, *, digest: str | None = None) -> list[Document]:
-    """The current ones, or of those the ones with that digest."""
+    """Returns the collection's current documents, or only those with that digest."""
     key = keys.document(store, collection, *(["digest", digest] if digest else []))
     return [document_in(row) for row in reader.rows(reader.find(key))]
 
 
 def document_at(change: Change, collection: str, path: str) -> Document | None:
-    """Also one that was retired: its `row` is then superseded."""
+    """Returns the document at that path, even a retired one, whose `row` is then superseded."""
     rows = change.find(keys.document(change.store, collection, "path", inputs.storable(path)), newest=1)
     return document_in(rows[0]) if rows else None
 
@@ -68,7 +68,7 @@ def document_in(manifest: Row) -> Document:
 
 
 def passages_of(store: Store, reader: Reader, document: Document) -> list[Row]:
-    """Those that its file now has, forgotten ones too, in the file's order. Pass them to `Change.held` to edit."""
+    """Returns the passages that the file now has, forgotten ones too, in order. Pass them to `Change.held` to edit."""
     rows = reader.rows(reader.find(keys.passages(store, document.row.session_key, retired=False)))
     return sorted(rows, key=lambda row: (row.record.metadata["line"], row.seq))
 
@@ -159,7 +159,7 @@ def _manifest(change: Change, before: Document | None, note: dict[str, Any]) -> 
 
 
 def _continue_lineages(retired: Sequence[Row], added: Sequence[Row]) -> None:
-    """What replaces a passage under the same heading is its next version, and is forgotten or erased with it."""
+    """Makes each new passage the next version of a retired one under its heading, to be forgotten or erased with it."""
     by_heading = defaultdict(list)
     for row in sorted(retired, key=lambda row: -row.record.metadata["line"]):
         by_heading[row.record.metadata["heading"]].append(row.lineage)

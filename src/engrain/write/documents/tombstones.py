@@ -22,7 +22,7 @@ _LINE = re.compile(r"^[ \t\xa0>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t\xa0]++(?:\[.\][ \
 
 
 def lines_in(text: str, spans: Sequence[Span] | None = None) -> dict[str, list[Span]]:
-    """Where each line that has words is, by its plain form. With spans, only those that they touch."""
+    """Returns the spans of the lines that have words, by their plain form. With `spans`, only lines that they touch."""
     found: dict[str, list[Span]] = {}
     for line in _LINE.finditer(text):
         touched = spans is None or any(start < line.end(1) and line.start(1) < end for start, end in spans)
@@ -63,7 +63,7 @@ def bury(change: Change, row: Row) -> list[tuple[Row, list[Span]]]:
 def buried(
     change: Change, document: int, marks: Collection[int], texts: Sequence[str], *, despite: Collection[int] = ()
 ) -> Iterator[list[Span]]:
-    """For each text, the spans to leave out. `despite` are the seqs of forgotten rows that hide their own words."""
+    """Yields the spans to leave out of each text. `despite` are seqs of forgotten rows that hide their own words."""
     lines = [{_key(change, line): spans for line, spans in lines_in(text).items()} for text in texts]
     turns = change.writer.turns({key for found in lines for key in found})
     forgotten = {row.seq for row in change.rows({t.seq for t in turns if t.seq}) if row.detail.get("forgotten")}

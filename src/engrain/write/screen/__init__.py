@@ -1,1 +1,1 @@
-"""What stands between a caller's text and the store: redaction, junk scoring and quarantine."""
+"""Screens a caller's text before it is stored: redaction, junk scoring and quarantine."""

@@ -23,7 +23,10 @@ _compiled = cache(re.compile)
 
 
 def signs(text: str) -> dict[str, float]:
-    """One sign may be chance, and a list of fields may be somebody's notes, so it takes two."""
+    """Returns a score for each reason to take the text for a banner.
+
+    It takes two signs, since one may be chance, and a list of fields may be somebody's notes.
+    """
     text = text[:_START]
     if ("\n" not in text and text.count(":") < 3) or _compiled(_PERSON).search(text):
         return {}
@@ -46,7 +49,7 @@ def _has(pattern: str, text: str) -> bool:
 
 
 def _is_drawn(line: str) -> bool:
-    """Whether the line begins with part of a picture. A rule, a table's border and a tree's branch are not one."""
+    """Returns whether the line begins with ASCII art. A rule, a table's border and a tree's branch do not count."""
     left = line.strip()[:16].replace(" ", "")
     strokes = _compiled(_DRAWING).findall(left)
     return len(strokes) >= max(3, 0.7 * len(left)) and bool(_compiled(r"[^-=|+:─-╿]").search("".join(strokes)))

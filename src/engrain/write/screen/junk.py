@@ -14,7 +14,7 @@ _CLEAN = Junk()
 
 
 def score_junk(text: str) -> Junk:
-    """Only the ends of a long text are read, so the cost is bounded."""
+    """Returns the text's junk score and reasons. Only the ends of a long text are read, so the cost is bounded."""
     signs = machine.signs(text) | banner.signs(text) | wording.signs(text)
     if not signs:
         return _CLEAN

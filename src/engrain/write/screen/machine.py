@@ -140,7 +140,10 @@ def signs(text: str) -> dict[str, float]:
 
 
 def _weighed(found: list[str], prose: int, other: int, *, fenced: bool) -> dict[str, float]:
-    """Programs print a sentence now and then; but one stray line does not make junk of code or a listing."""
+    """Returns the reason and score for the lines of machine output, weighed against the prose and other lines.
+
+    Programs print a sentence now and then; but one stray line does not make junk of code or a listing.
+    """
     share = len(found) / (len(found) + other)
     reason = ERROR if ERROR in found else TERMINAL
     if (prose and (fenced or len(found) <= 2 * prose)) or share < (0.5 if fenced else 0.2):

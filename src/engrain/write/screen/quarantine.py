@@ -13,7 +13,7 @@ _LONGEST_VALUE = 3
 
 
 def verdict(settings: Settings, text: str, level: Level, role: str | None) -> dict[str, Any]:
-    """The record fields that quarantine the text, or none."""
+    """Returns the record fields that quarantine the text, or no fields if it is not junk."""
     if settings.quarantine_threshold > 1 or not (level is Level.FACT or (level is Level.MESSAGE and role != "user")):
         return {}
     score, reasons = score_junk(text)

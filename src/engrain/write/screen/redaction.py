@@ -32,6 +32,6 @@ def unredacted(settings: Settings, text: str) -> Unredacted:
 
 
 def screened(settings: Settings, value: _T) -> _T:
-    """The text, or the JSON value, as it may be stored or sent to a model."""
+    """Returns the text or JSON value with its secrets redacted, if the settings ask for that."""
     result: _T = redact_all(value, patterns=settings.secret_patterns) if settings.redact_secrets else value
     return result

@@ -34,7 +34,7 @@ def signs(text: str) -> dict[str, float]:
 
 
 def _empty_success(text: str, lowered: str) -> float:
-    """A claim is empty when its loud words outweigh those that say what was done."""
+    """Scores an empty claim of success: one whose loud words outweigh those that say what was done."""
     if _compiled(table.NO_CLAIM).search(lowered):
         return 0.0
     words = _WORD.findall(_compiled(table.FLOURISH).sub("fine", _compiled(table.SIGNING_OFF).sub("", lowered)))
