@@ -1,7 +1,6 @@
 """The error for an optional dependency that is not installed."""
 
 import json
-import shlex
 from pathlib import Path
 
 from engrain.errors import MissingExtra
@@ -19,7 +18,8 @@ def missing_extra(feature: str, extra: str) -> MissingExtra:
 
 def _requirement(extra: str) -> str | None:
     """Returns pip's arguments, from the origin that installers record (PEP 610), or None if it is unknown or gone."""
-    # Both are slow to import, and only a failure needs them.
+    # Every command imports this module, and only a failure needs these.
+    import shlex
     from importlib.metadata import distributions
     from urllib.request import url2pathname
 
