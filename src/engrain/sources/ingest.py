@@ -40,7 +40,7 @@ _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAY_REPEAT = (
     "This export seems to have been imported before as plain messages. Those that now read differently are stored "
-    'a second time. Erase the older sessions, whose names begin with "chat-", or import with --since.'
+    "a second time. To keep one copy, import it into a new scope, or only its later messages with --since."
 )
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '

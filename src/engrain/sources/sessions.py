@@ -102,12 +102,16 @@ def _last_grew(reader: Reader, shared: Sequence[Turn], length: int, opening: Seq
 
 
 def stored_as_plain(store: Store, scope: str, batch: Sequence[Message]) -> bool:
-    """Returns whether a chat of plain messages holds some that were said at the very moments of a messenger's."""
+    """Returns whether a chat of plain messages holds another reading of a messenger's, told by their moments."""
     sample = [message for message in batch[:: 1 + len(batch) // _COMPARED] if message.metadata.get("source") in _APPS]
     with store.read(scope) as reader:
         rows = (reader.latest_message(message.at, message.at) for message in sample if message.at)
         records = [row.record for row in rows if row and "source" not in row.record.metadata]
-    return any((record.session or "").startswith(_UNNAMED) for record in records)
+    same = {(message.session, message.name, message.text) for message in batch} if records else set()
+    return any(
+        (record.session or "").startswith(_UNNAMED) and (record.session, record.name, record.text) not in same
+        for record in records
+    )
 
 
 def without_captured(
