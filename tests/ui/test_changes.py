@@ -118,6 +118,8 @@ def test_a_dropped_export_is_imported_with_progress_and_tended(app, monkeypatch)
     seen.set()
     expect(page.get_by_role("log")).to_contain_text("Added 60 records")
     assert app.memory.stats().levels["message"] == 60
+    drop(page, "again.jsonl", SAMPLE.read_text("utf-8"))
+    expect(page.get_by_role("log")).to_contain_text("Skipped: already stored or erased (60).")
 
     app.follow("Have a look")
     app.press("Tend now")
