@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from support.shorthand import user
 
 from engrain import AsyncMemory, Memory
+from engrain.api.tools.arguments import checked
 from engrain.text import block
 
 NAMES = ["remember", "recall", "forget", "reflect", "status", "graph_lookup", "wiki_search", "wiki_ingest"]
@@ -177,3 +178,20 @@ def test_a_list_that_is_cut_says_so(plain):
     for name in ("recall", "wiki_search"):
         assert said(plain.tools(), name, query="tides", limit=2).endswith("Raise limit, or narrow the query.")
         assert "There are more" not in said(plain.tools(), name, query="tides", limit=25)
+
+
+def test_a_number_is_taken_as_text_and_null_as_nothing(plain):
+    tools = plain.tools()
+    said(tools, "remember", text="Ana moved in 2024.", entities=[2024, "Ana"], triple=["Ana", "moved_in", 2024])
+    said(tools, "remember", text=3.5, entities=3.5, kind=None, topic=None, triple=None)
+    assert {record.text for record in plain.records()} == {"Ana moved in 2024.", "3.5"}
+    assert "Ana moved in 2024." in tools.call("recall", '{"query": 2024, "as_of": null}').text
+    assert all(tools.call("recall", {"query": value}).is_error for value in (True, float("nan"), None))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_tool_takes_numbers_for_text_and_null_for_the_rest(plain, tmp_path, name):
+    (tool,) = (tool for tool in plain.tools(folders=tmp_path) if tool.name == name)
+    known = tool.parameters["properties"]
+    texts = [key for key, schema in known.items() if schema["type"] == "string" and "enum" not in schema]
+    assert checked(tool, dict.fromkeys(known) | dict.fromkeys(texts, 2024)) == dict.fromkeys(texts, "2024")

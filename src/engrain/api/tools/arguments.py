@@ -25,7 +25,7 @@ def checked(tool: Tool, arguments: object) -> dict[str, Any]:
         raise InvalidInput(f"There is no argument {str(unknown[0])[:50]!r}. {takes}")
     if missing := [name for name in tool.parameters.get("required", ()) if name not in given]:
         raise InvalidInput(f"{missing[0]} is missing. {known[missing[0]]['description']} {takes}")
-    given = {name: _unquoted(value, known[name]) for name, value in given.items()}
+    given = {name: _numbers_as_text(_unquoted(value, known[name]), known[name]) for name, value in given.items()}
     given = {name: value for name, value in given.items() if value not in (None, [])}
     for name, value in given.items():
         try:
@@ -47,6 +47,18 @@ def _unquoted(value: object, schema: Mapping[str, Any]) -> object:
         return json.loads(spelled.lower() if schema["type"] == "boolean" else spelled)
     except (ValueError, RecursionError):
         return value
+
+
+def _numbers_as_text(value: object, schema: Mapping[str, Any]) -> object:
+    """Others leave the quotes off text that is a number: 2024 for "2024", alone or in a list."""
+    if isinstance(value, list) and "items" in schema:
+        return [_numbers_as_text(item, schema["items"]) for item in value]
+    # The bound leaves out NaN, infinity and whole numbers too long for `str`.
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
+        return value
+    if schema.get("type") == "array":
+        return [str(value)]
+    return str(value) if schema.get("type") == "string" else value
 
 
 def allowed_path(path: str, folders: Sequence[Path]) -> Path:
