@@ -60,3 +60,12 @@ def test_what_is_no_encoding_is_refused(store, save, name):
 def test_an_encoding_that_cannot_begin_is_refused(store, save):
     with pytest.raises(InvalidInput, match="utf-16"):
         store.ingest(save(table("a")), encoding="utf-16")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "shift_jis"])
+@pytest.mark.parametrize("before", [250_000, 2**18 - 1, 900_000])
+def test_the_first_letter_beyond_ascii_may_be_anywhere_in_one_long_line(store, save, encoding, before):
+    text = SAMPLES.get(encoding, "Zoë’s café")
+    start = '[{"role": "user", "content": "'
+    store.ingest(save((start.replace("{", "{" + " " * (before - len(start))) + text + '"}]').encode(encoding)))
+    assert texts(store) == [text]

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, dropwhile, filterfalse, islice
 
 from engrain.errors import InvalidInput
 
@@ -11,31 +12,25 @@ MAX_LINE = 4_000_000
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 """What a terminal colours text by."""
 
-_SAMPLE_BYTES = 2**16
-_LEAD = 1024  # A multiple of four, so that a sample of UTF-16 or UTF-32 begins with a whole character.
+_SAMPLE_CHUNKS = 4
+_SAMPLE_CELLS = 2000
 _COLOUR_BYTES = re.compile(COLOUR.pattern.encode())
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
-_CELL_END = re.compile(rb'[\n\r\t",;:]')  # No encoding of several bytes a character uses these inside one.
-# HZ and UTF-7 are made of ASCII that code and URLs are full of. Windows-1252 reads Latin-1, and curly quotes too.
-# The rest are the code pages that DOS had for single countries, which short Western text is often taken for.
-_NEVER_MEANT = (
-    "hz",
-    "utf-7",
-    "iso8859-1",
-    *(f"cp{page}" for page in (720, 737, 775, 855, 856, 857, *range(860, 866), 869)),
-)
+_CELL_ENDS = bytes.maketrans(b'\r\t",;:', b"\n" * 6)  # No character of several bytes has one of these inside it.
 _UNDECODABLE = "\udfff"  # No decoder gives a lone surrogate.
 codecs.register_error("engrain", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
 
 
 def encoding_of(data: bytes | Iterable[bytes]) -> str | None:
     """The encoding of a whole file, given at once or in chunks. `None` if it is not text."""
-    import chardet
+    from chardet import EncodingEra, detect
 
-    # Many control codes would make it a binary file.
-    sample = _COLOUR_BYTES.sub(b"", _sample([data] if isinstance(data, bytes) else data))
-    found = chardet.detect(sample, compat_names=False, exclude_encodings=_NEVER_MEANT)["encoding"]
-    return "utf-8" if found == "ascii" else found  # The file may be a transcript that is still growing.
+    # Colour codes, and the Ctrl-Z that DOS ends a file with, would make it a binary file.
+    sample = _COLOUR_BYTES.sub(b"", _sample(iter([data] if isinstance(data, bytes) else data))).removesuffix(b"\x1a")
+    # Among the regional ones are HZ and UTF-7, which are made of ASCII that code and URLs are full of.
+    eras = EncodingEra.ALL & ~EncodingEra.LEGACY_REGIONAL
+    found = detect(sample, encoding_era=eras, prefer_superset=True, compat_names=False)["encoding"]
+    # chardet widens ASCII to Windows-1252, but a transcript that is still growing will go on in UTF-8.
+    return "utf-8" if found == "cp1252" and sample.isascii() else found
 
 
 def named_encoding(name: str) -> str:
@@ -72,25 +67,15 @@ def lines(pieces: Iterable[str]) -> Iterator[str]:
         yield rest
 
 
-def _sample(chunks: Iterable[bytes]) -> bytes:
-    """The bytes from where the file first leaves ASCII, since nothing before that tells encodings apart."""
-    opening = sample = b""
-    passed = 0
-    for chunk in chunks:
-        if sample:
-            sample += chunk[:_SAMPLE_BYTES]
-        elif not chunk.isascii() and (first := _NOT_ASCII.search(chunk)):
-            start = max(0, first.start() - (passed + first.start()) % _LEAD)
-            sample = chunk[start : start + _SAMPLE_BYTES]
-        opening += chunk[: _SAMPLE_BYTES - len(opening)]
-        passed += len(chunk)
-        if len(sample) >= _SAMPLE_BYTES:
-            break
-    if not sample or b"\0" in sample or sample.startswith(b"%PDF"):
-        return (sample or opening).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z.
-    # In a table or JSON, the keys, figures and dates would outweigh the few words that tell.
-    cells = _CELL_END.split(sample)
-    return b"\n".join(cell for cell in cells if not cell.isascii()) + b"\n" * cells[-1].isascii()
+def _sample(chunks: Iterator[bytes]) -> bytes:
+    """The first words beyond ASCII. chardet weighs only the start of what it is given, keys and figures included."""
+    opening = next(chunks, b"")
+    if b"\0" in opening:  # Leaving bytes out would break up wide characters, or hide that it is binary.
+        return opening
+    onwards = dropwhile(bytes.isascii, chain([opening], chunks))
+    stretch = b"".join(islice(onwards, _SAMPLE_CHUNKS))
+    cells = filterfalse(bytes.isascii, io.BytesIO(stretch.translate(_CELL_ENDS)))
+    return b"".join(islice(cells, _SAMPLE_CELLS)) or opening
 
 
 def _with_end(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
