@@ -264,11 +264,41 @@ def test_notes_in_an_archive_are_named(store, save):
         "Host: a.example\nAccept: */*\nContent-Length: 12\n",
         '{"level": "info", "msg": "started", "time": "2024-03-20T09:00:00Z", "name": "app"}\n',
         "time,level,message\n2024-03-20,INFO,started\n",
+        "sshd: Accepted password for ana from 10.0.0.7\ncron: job started\nsshd: session closed\nkernel: eth0 is up\n",
+        "2024-03-20 09:00:00 nginx: worker started\n2024-03-20 09:00:05 nginx: reloading the configuration\n",
+        "[2024-03-20 09:00] nginx: GET /index.html 200\n[2024-03-20 09:01] postgres: checkpoint complete\n",
+        "sshd[812]: Server listening on port 2222\nsystemd[1]: Started the daily cleanup\n",
+        "Ingredients: flour, two eggs, milk\nMethod: Whisk it all and fry in butter.\n",
+        "Zutaten: 200 g Mehl\nZubereitung: Alles verquirlen und backen.\n",
+        "Dish: Soup\nServes: 4\nIngredients: leeks, stock, cream\nDish: Toast\nServes: 1\nIngredients: bread\n",
+        "Return-Path: <a@a.example>\nReceived: from a.example (10.0.0.1)\nReceived: by b.example (10.0.0.2)\n"
+        "Message-ID: <1@a.example>\nSubject: Are you coming?\n",
+        "Make: Volvo estate\nColour: Dark green\nCondition: Good for its age\nLocation: Near the station\n",
     ],
-    ids=range(10),
+    ids=range(19),
 )
 def test_logs_and_settings_are_not_chats(store, save, text):
     with pytest.raises(InvalidInput, match="not recognised"):
         store.ingest(save(text))
     assert store.ingest(save(text, "folder/it.txt").parent).formats == {"notes": 1}
     assert said(store) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ana: hi\nBen: hello\n",
+        "Ana: Ich wohne in Bonn.\nBen: Das ist weit.\n",
+        "Ana: Morning all\nBen: Hello there\nCy: Good morning\n",
+        "Ana: Who is in?\nBen: Count me in\nCy: Same here\nDee: Not today\n",
+        "Ana: what do we need\nBen: flour, eggs, milk\n",
+        "Ana: when?\nBen: 5 pm\n",
+        "Ana: Moved to Lisbon.\nAna: The flat is small.\n",
+        "ana: lunch at noon\nben: sounds good\nana: great\n",
+        "ana: is 10.0.0.7 down?\nben: eth0 was, I restarted it\n",
+        "2024-03-20 09:00 ana: moved house in 2023\n2024-03-20 09:01 ben: nice one\n",
+    ],
+    ids=range(10),
+)
+def test_short_and_terse_chats_are_chats(store, save, text):
+    assert store.ingest(save(text)).added == text.count("\n")

@@ -29,6 +29,14 @@ _HAS_DATE = re.compile(rf"{DATE}|\d{{4}}")
 _HAS_CLOCK = re.compile(r"\d:\d\d")
 _SETTING_KEY = re.compile(r"[a-z][a-z\d_.-]*|[A-Z\d]+_[A-Z\d_]*")
 _SETTING_VALUE = re.compile(r"""\A(?:true|false|null)\Z|\A["'\[{|>]|[\d/=_@]""")
+# A question, an exclamation, or the first or second person.
+_SPEECH = re.compile(r"[?!](?!\S)|[？！؟]|\bI(?![^\s'’])|(?<!\S)(?i:i(?=['’ ])|me|my|we|you|your)\b")
+_ADDRESS = re.compile(r"\w@\w|\d\.\d{1,3}\.\d")
+# An address, a path, an option with its value, a name like eth0, or a long number that is no year.
+_CODE = re.compile(rf"{_ADDRESS.pattern}|(?<!\S)/\w|\w=\S|\b[A-Za-z]{{2,12}}\d|\b(?!19\d\d\b|20\d\d\b)\d{{3}}")
+# A quantity, or a list of three or more short things that is no sentence.
+_DATA = re.compile(r"\s{0,8}(?:[\d½¼¾]|(?:[^\s,;]{1,30}(?: [^\s,;]{1,30})?[,;] ){2}[^.!?]{1,300}\Z)")
+_GLANCE = 400
 _TITLE_LINES = 8
 _SAMPLE_TURNS = 40
 # Labels that head a transcript and are nobody's name.
@@ -78,7 +86,7 @@ def _recognised(file: File, *, liberally: bool) -> Reading | None:
         return Reading("text", partial(_read, file, lambda turn: bool(turn.at)))
     if turns[0].has_role and any(turn.has_role and turn.label != turns[0].label for turn in turns):
         return Reading("text", partial(_read, file, lambda turn: turn.has_role))
-    if _is_settings(turns):
+    if _is_settings(turns) or _is_form(turns):
         return None
     speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3)
     if speaks_again or (liberally and all(sample[start:])):
@@ -87,7 +95,32 @@ def _recognised(file: File, *, liberally: bool) -> Reading | None:
 
 
 def _is_log(turns: Sequence[_Turn]) -> bool:
-    return 2 * sum(fields.is_log_level(turn.label) for turn in turns) >= len(turns)
+    """Whether the labels are levels, or programs: named in lower case, and reporting rather than talking."""
+    if 2 * sum(fields.is_log_level(turn.label) for turn in turns) >= len(turns):
+        return True
+    programs = [turn for turn in turns if _SETTING_KEY.fullmatch(turn.label) and not turn.has_role]
+    if 3 * len(programs) < 2 * len(turns) or _is_talk(turns):
+        return False
+    unanswered = len(turns) > 1 and len({turn.label for turn in turns}) == 1
+    return unanswered or 3 * sum(bool(_CODE.search(turn.text, 0, _GLANCE)) for turn in programs) >= len(turns)
+
+
+def _is_form(turns: Sequence[_Turn]) -> bool:
+    """Whether nobody talks, and the labels either head data, as in a recipe, or are many and never come back."""
+    if _is_talk(turns):
+        return False
+    texts = [turn.text.strip()[:_GLANCE] for turn in turns if not _is_heading(turn)]
+    labels = len({turn.label for turn in turns})
+    data = sum(not text or bool(_DATA.match(text) or _ADDRESS.search(text)) for text in texts)
+    if labels < len(turns):
+        return 2 * data >= len(texts)
+    return labels > 3 or 3 * data >= len(texts)
+
+
+def _is_talk(turns: Sequence[_Turn]) -> bool:
+    """Whether at least one turn in five is addressed to somebody. The subject of a mail does not count."""
+    spoken = [turn for turn in turns if not _is_heading(turn) and _SPEECH.search(turn.text, 0, _GLANCE)]
+    return 5 * len(spoken) >= len(turns)
 
 
 def _is_settings(turns: Sequence[_Turn]) -> bool:
