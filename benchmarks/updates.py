@@ -1,7 +1,7 @@
 """Measures how well facts follow what changes, with no language model.
 
-Each case is retained, a message a call, on top of 100 REALTALK messages. Real histories have no labels, so there
-retirements and disputes are only counted; read them with --show.
+Each English case is retained, a message a call, on top of 100 REALTALK messages. Real histories have no labels, so
+there retirements and disputes are only counted; read them with --show.
 """
 
 import json
@@ -70,9 +70,10 @@ def outcomes(path: Path, background: Sequence[Any], embedder: Embedder) -> Itera
         with Memory(prepared, embedder=embedder) as memory:
             retain(memory, background)
         for line in path.read_text(encoding="utf-8").splitlines():
-            shutil.copy(prepared, copy)
-            with Memory(copy, embedder=embedder) as memory:
-                yield _tried(json.loads(line), memory)
+            if (case := json.loads(line)).get("lang", "en") == "en":
+                shutil.copy(prepared, copy)
+                with Memory(copy, embedder=embedder) as memory:
+                    yield _tried(case, memory)
 
 
 def _share(flags: Iterable[object]) -> tuple[float, str]:
@@ -84,7 +85,7 @@ def report_cases(name: str, found: list[Outcome]) -> None:
     changes = [each for each in found if each.case["retired"]]
     steady = [each for each in found if not each.case["retired"]]
     figures = (
-        ("caught", (each.caught for each in changes), {"least": 0.65}),
+        ("caught", (each.caught for each in changes), {"least": 0.75}),
         ("wrongly retired", (each.superseded for each in steady), {"most": 0.03}),
         ("wrongly disputed", (each.disputed for each in steady), {"most": 0.1}),
         ("fresh first", (each.fresh_first for each in changes if each.case["current"]), {"least": 0.8}),
@@ -113,14 +114,14 @@ def count_in_histories(data: Path, name: str, most: int, *, show: bool) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--cases", type=Path, nargs="*", help="files of cases, in place of the usual three")
+    options.add_argument("--cases", type=Path, nargs="*", help="files of cases, in place of the usual ones")
     options.add_argument("--histories", type=int, default=20, help="how many of each set to count in (%(default)s)")
     options.add_argument("--show", action="store_true", help="print the failed cases and what histories retire")
     given = options.parse_args()
-    usual = [given.data / "cases" / "updates.jsonl", _OWN / "updates.jsonl", _OWN / "updates-unseen.jsonl"]
+    usual = sorted(path for folder in (given.data / "cases", _OWN) for path in folder.glob("updates*.jsonl"))
     background = next(gold(given.data, "realtalk")).given[:_BACKGROUND]
     with cached_embedder(given.cache) as embedder:
-        for path in filter(Path.exists, usual) if given.cases is None else given.cases:
+        for path in usual if given.cases is None else given.cases:
             found = list(outcomes(path, background, embedder))
             report_cases(f"{path.parent.parent.name}/{path.stem}", found)
             for each in found if given.show else ():

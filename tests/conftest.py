@@ -5,6 +5,7 @@ import pytest
 from support.fakes import HashEmbedder
 
 from engrain import Memory
+from engrain.claims.network import Network
 
 pytest_plugins = ["support.llama", "support.postgres"]
 
@@ -30,6 +31,23 @@ def away_from_home(monkeypatch, tmp_path_factory):
     (home / "config.toml").touch()
     monkeypatch.setenv("ENGRAIN_CONFIG", str(home / "config.toml"))
     monkeypatch.setenv("ENGRAIN_DB", str(home / "memory.db"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def reader_remembers():
+    """The real reader runs once on each input. Property tests say the same few things thousands of times."""
+    run, known = Network.run, {}
+
+    def remembering(network, windows, task, floor):
+        names = [(network.version, tuple(window.ids), task, floor) for window in windows]
+        new = {name: window for name, window in zip(names, windows, strict=True) if name not in known}
+        found = dict(run(network, list(new.values()), task, floor))
+        known.update((name, found.get(position)) for position, name in enumerate(new))
+        return [(position, known[name]) for position, name in enumerate(names) if known[name]]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Network, "run", remembering)
+        yield
 
 
 @pytest.fixture

@@ -27,8 +27,8 @@ from engrain.text.dates import expressions
 SEED = 13
 GROWTH = 8
 MOST_GROWTH = 28
-PATTERNS = package_patterns(left_out=("claims",))
-FUNCTIONS = dict(text_functions(left_out=("claims",)))
+PATTERNS = package_patterns()
+FUNCTIONS = dict(text_functions())
 UNITS = [
     *" \na1.,-_*`[({<\"'\\语",
     "1.",

@@ -12,6 +12,7 @@ export type Kind =
   | "task"
   | "procedure"
   | "observation"
+  | "emotional"
   | "belief";
 export type MemoryFunction = "factual" | "experiential" | "working";
 export type Form = "token" | "latent" | "parametric";

@@ -29,6 +29,7 @@ class Kind(StrEnum):
     PROCEDURE = "procedure"
     OBSERVATION = "observation"
     BELIEF = "belief"
+    EMOTIONAL = "emotional"
 
 
 class Status(StrEnum):

@@ -75,6 +75,22 @@ class Tended:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Reread:
+    """What `Memory.reread` did."""
+
+    messages: int = 0
+    """Those that the reader had not read."""
+    added: int = 0
+    renewed: int = 0
+    """Facts that kept their id, with the new reading."""
+    removed: int = 0
+    """Facts that the reader finds to be none. Their messages stay."""
+    reopened: int = 0
+    """Facts that had been retired wrongly."""
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Finding:
     """A record that holds a secret, or is junk."""
 

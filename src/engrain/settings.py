@@ -35,6 +35,8 @@ class Settings:
     """Seconds to wait for another writer."""
     model_timeout: float = 60.0
     """Seconds to wait for one answer of a remote model."""
+    reader: str = ""
+    """A folder with another trained reader, in place of the one that ships with Engrain."""
     index_megabytes: int = 1024
     """The memory that the indexes of all scopes may take together."""
     redact_secrets: bool = True

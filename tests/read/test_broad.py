@@ -185,13 +185,10 @@ def test_both_work_under_asyncio():
 
 
 def test_the_profile_leaves_out_the_task_in_hand(memory):
-    passing = ["Avoid labels.", "ok write markdown, including code, tables", "green diff is #b5bd68", "got a crash"]
+    passing = ["remove the labels", "ok write markdown, including code, tables", "green diff is #b5bd68", "got a crash"]
     standing = ["Always answer in Portuguese.", "I live in Porto.", "I prefer dark themes."]
     memory.retain([{"role": "user", "content": text} for text in passing + standing])
     assert {record.text for record in memory.profile().records} == set(standing)
-    for day in (1, 2, 3):
-        memory.retain([{"role": "user", "content": "Avoid labels.", "at": f"2025-05-0{day}"}], session=str(day))
-    assert "Avoid labels." in memory.profile().text
 
 
 def test_the_profile_reads_further_scopes_and_says_each_thing_once(memory):

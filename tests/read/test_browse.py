@@ -67,7 +67,7 @@ def test_around_keeps_to_the_session_and_leaves_out_what_is_forgotten(memory):
 
 def test_growth_counts_by_the_speakers_own_day(memory):
     for at in ("1969-12-31T23:30:00", "2025-01-31T23:30:00-05:00", "2025-02-01T00:30:00+09:00", "2025-02-20"):
-        memory.retain(said(f"Hello at {at}", at=at))
+        memory.retain(said("Hello there", at=at))
     assert [(each.start, each.levels, each.total) for each in memory.growth(by="month")] == [
         (date(1969, 12, 1), {"message": 1}, 1),
         (date(2025, 1, 1), {"message": 1}, 2),

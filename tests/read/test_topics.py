@@ -75,13 +75,13 @@ def test_a_failure_is_in_the_context_of_a_proposal(plain, failure, prompt):
     assert failure in plain.context(prompt, max_tokens=200).text
 
 
-def test_a_recall_does_not_load_the_extractors_tables(tmp_path):
+def test_a_recall_does_not_load_the_reader(tmp_path):
     with Memory(tmp_path / "m.db", embedder="none") as memory:
         say(memory, "We relocated to Porto")
     script = f"""
 from engrain import Memory
-from engrain.claims.extract.lexicon import lexicon
+import sys
 assert Memory({str(tmp_path / "m.db")!r}, embedder="none").recall("Where do I live?")
-assert lexicon.cache_info().currsize == 0
+assert "engrain.claims.network" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -21,6 +21,7 @@ WITHOUT_A_ROUTE = {
     "scoped": "every route takes ?scope=",
     "close": "the server's own business",
     "on": "a handler lives in the caller's process",
+    "reread": "it is run once after an upgrade, and may take hours; use the command",
     "reembed": "the server would go on with the old model; use the command",
     "copy_to": "a caller must not choose where the server connects to; use the command",
 }

@@ -58,7 +58,7 @@ def test_text_is_searchable_before_vectors_are_made(memory, save):
     heard = []
     path = save(messages(DIALOGUE))
     memory.ingest(path, embed=False, progress=lambda *step: heard.append(step))
-    assert heard[-1] == ("Reading", path.stat().st_size, path.stat().st_size)
+    assert heard[-2:] == [("Reading", path.stat().st_size, path.stat().st_size), ("Finding facts", 3, 3)]
     assert memory.recall("blue folder")[0].record.text == DIALOGUE[2]
     memory.ingest(path, progress=lambda *step: heard.append(step))
     assert heard[-1][0] == "Embedding"

@@ -32,19 +32,19 @@ _TEXT_NAMES = (
 _REPEATS = (syntax.MAX_REPEAT, syntax.MIN_REPEAT, syntax.POSSESSIVE_REPEAT)
 
 
-def _modules(left_out):
+def _modules():
     names = {path: path.relative_to(PACKAGE).with_suffix("").parts for path in sorted(PACKAGE.rglob("*.py"))}
     return {
         path: importlib.import_module(".".join(("engrain", *parts)).removesuffix(".__init__"))
         for path, parts in names.items()
-        if parts[0] not in (*left_out, "__main__")
+        if parts[0] != "__main__"
     }
 
 
-def package_patterns(left_out):
+def package_patterns():
     """Each pattern with where it is, and the method that is the most costly of those that the code calls on it."""
     found = {}
-    for path, module in _modules(left_out).items():
+    for path, module in _modules().items():
         tree = ast.parse(path.read_text(encoding="utf-8"))
         name, uses = module.__name__, _uses(tree)
         for where, pattern, methods in (*_kept(module, uses), *_inline(module, tree)):
@@ -151,9 +151,9 @@ def _member(kind, value, chance):
     return chance.choice(fitting[: chance.choice((1, 3, 100))])
 
 
-def text_functions(left_out):
+def text_functions():
     """Every function of the package that needs nothing but a text, and returns something."""
-    for module in _modules(left_out).values():
+    for module in _modules().values():
         for name, function in vars(module).items():
             if inspect.isfunction(function) and function.__module__ == module.__name__:
                 signature = inspect.signature(function)

@@ -122,7 +122,7 @@ def test_resistance_and_support_set_how_much_evidence_it_takes(memory, resistanc
 def test_an_unrelated_record_is_neutral(memory):
     memory.remember("I work at Norvik", kind="belief")
     assert memory.remember("I live in Porto").compatibility == 0
-    assert memory.retain([user("We work at Norvik")]).messages[0].compatibility > 0
+    assert memory.retain([user("I still work at Norvik")]).messages[0].compatibility > 0
 
 
 def test_erasing_one_part_of_a_merge_leaves_the_other(memory):

@@ -137,8 +137,8 @@ def test_a_pinned_fact_is_disputed_rather_than_retired(memory):
         (["I love olives", "I hate olives"], [1]),
         (["I am CFO at Norvik", "I administer Norvik's git organisation"], [0, 1]),
         (["I own a kayak", "I sold the kayak"], [1]),
-        (["I drink mate", "I stopped drinking mate"], [1]),
-        (["Gate 14 is shut", "Gate 15 is open"], [0, 1]),
+        (["I drink coffee", "I stopped drinking coffee"], [1]),
+        (["Server 14 runs Debian", "Server 15 runs Fedora"], [0, 1]),
     ],
     ids=str,
 )

@@ -27,7 +27,19 @@ from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_rerank
 from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Options, Request, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
-from engrain.reports import Cleaned, Growth, Ingested, Listing, Progress, Reflection, Retained, Stats, Tended, Topic
+from engrain.reports import (
+    Cleaned,
+    Growth,
+    Ingested,
+    Listing,
+    Progress,
+    Reflection,
+    Reread,
+    Retained,
+    Stats,
+    Tended,
+    Topic,
+)
 from engrain.settings import Settings, default_database
 from engrain.store import open_store
 from engrain.store.protocol import Store
@@ -602,6 +614,15 @@ class Memory:
         from engrain.manage.clean import clean
 
         return clean(self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
+
+    def reread(self, *, progress: Progress | None = None) -> Reread:
+        """Brings the facts of the scope's older messages up to the present reader. If interrupted, call it again.
+
+        What you edited, pinned, settled, forgot or erased stays as it is.
+        """
+        from engrain.write.messages.reread import reread
+
+        return reread(self._scope, progress=progress)
 
     def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
         """Moves every scope of the store to another embedder. If interrupted, call it again.

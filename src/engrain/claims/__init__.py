@@ -1,1 +1,1 @@
-"""Text in, claims and verdicts out. It never reads the store."""
+"""The reader: text in, claims and verdicts out. It knows nothing of the store."""

@@ -42,6 +42,7 @@ VERBS = {
     "wiki": "wiki:wiki",
     "tend": "maintain:tend",
     "clean": "maintain:clean",
+    "reread": "maintain:reread",
     "reembed": "maintain:reembed",
     "ui": "serve:ui",
     "serve": "serve:serve",

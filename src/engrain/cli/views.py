@@ -11,7 +11,7 @@ from click import style
 from engrain.cli.terminal import inert, one_line, width
 from engrain.read.context.lines import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
-from engrain.reports import Ingested, Retained, Stats, Tended
+from engrain.reports import Ingested, Reread, Retained, Stats, Tended
 
 _INDENT = "    "
 _PREVIEW_LINES = 4
@@ -101,6 +101,13 @@ def tended(report: Tended) -> Iterable[str]:
         for verb, records in (("promote", report.promoted), ("merge", report.merged), ("archive", report.archived)):
             yield from table({f"would {verb} {record.id}": record.text[:80] for record in records})
         yield "Dry run: nothing was changed."
+
+
+def reread(report: Reread) -> Iterable[str]:
+    if not (report.messages or report.problems):
+        return ["Every message is read."]
+    facts = {f"facts {name}": getattr(report, name) for name in ("added", "renewed", "removed", "reopened")}
+    return table({"messages read": report.messages} | facts)
 
 
 def stats(counts: Stats) -> Iterator[str]:

@@ -14,6 +14,7 @@ logger = logging.getLogger("engrain")
 class EventName(StrEnum):
     ADDED = "added"
     SUPERSEDED = "superseded"
+    CONFLICT = "conflict"
     ARCHIVED = "archived"
     ERASED = "erased"
     RECALLED = "recalled"

@@ -1,6 +1,7 @@
 """The secondary keys under which rows are filed and found. They are keyed hashes, and part of the stored format."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -10,6 +11,9 @@ from engrain.records import Level, Record
 from engrain.store.protocol import Row, Store
 from engrain.text.dates import expressions
 from engrain.text.terms import terms
+
+# A sign of code inside a word, or a hyphen at its start or after a single letter: "-v", "x-id", but not "well-known".
+_CODE = re.compile(r"[_/\\=$]|\w\.\w|^\w?-+[^\W\d]")
 
 
 def lineage(store: Store, first_id: str) -> int:
@@ -41,6 +45,16 @@ def timeless_terms(record: Record) -> list[str]:
 def working(store: Store) -> int:
     """Finds the items of the working buffer."""
     return store.key("working")
+
+
+def unread(store: Store) -> int:
+    """Finds the messages that wait for the reader."""
+    return store.key("unread")
+
+
+def borrows(store: Store, lineage: str) -> int:
+    """Finds the facts that are shown with words of that message, the turn before their own."""
+    return store.key("borrows", lineage)
 
 
 def latent(store: Store, dimensions: int) -> int:
@@ -109,6 +123,12 @@ def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:
 def plain(text: str) -> str:
     """Returns the text folded, and without a final full stop."""
     return folded(text).rstrip(". ")
+
+
+def cased(text: str) -> list[str]:
+    """Returns the words whose case may count: flags, paths, identifiers, and what is in backticks."""
+    words = [word.strip(".,;:!?()\"'") for word in text.split()]
+    return [*(word for word in words if _CODE.search(word)), *text.split("`")[1::2]]
 
 
 def folded(text: str) -> str:

@@ -10,6 +10,7 @@ from engrain.store.protocol import Hold
 
 # Days in which an unused fact falls to half strength. Instructions never do.
 HALF_LIVES: dict[str, float] = {
+    Kind.EMOTIONAL: 45,
     Kind.OBSERVATION: 45,
     Kind.EVENT: 60,
     Kind.TASK: 90,

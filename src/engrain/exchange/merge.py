@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from engrain.core import keys
 from engrain.core.scope import Scope
@@ -13,11 +13,12 @@ from engrain.write import provenance
 from engrain.write.documents.store import document_at, passages_of
 from engrain.write.erase import remove, was_erased
 from engrain.write.facts import disputes
-from engrain.write.facts.build import said_in
+from engrain.write.facts.build import said_in, set_claim
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.messages import sessions
 from engrain.write.messages.align import Mark
 from engrain.write.messages.parse import Message
+from engrain.write.row_keys import claim_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
 from engrain.write.versions import supersede
@@ -159,10 +160,24 @@ class Merge:
             revise(row, superseded_by=self._id_here(row.record.superseded_by))
             row.lineage = self._id_here(row.lineage) or row.lineage
         change.add(rows)
+        for row in rows:
+            self._find_lender(change, row)
         _record_turns(change, [row for row in rows if row.session_key and row.record.level is Level.MESSAGE])
         self.added += sum(row.record.level is not Level.LINK for row in rows)
         self.new += [row.seq for row in rows if row.record.text and row.record.level is not Level.LINK]
         self._new_facts += [row.seq for row in rows if row.record.level is Level.FACT]
+
+    def _find_lender(self, change: Change, row: Row) -> None:
+        """Points a fact to the turn that lent it words, or takes the words if that turn no longer shows them here."""
+        if row.record.level is not Level.FACT or not (claim := claim_in(row)).borrowed_from:
+            return
+        lenders = change.by_id(filter(None, [self._id_here(claim.borrowed_from)]))
+        lent = claim.referent or claim.question
+        if not any(lent in lender.record.text and not lender.detail.get("forgotten") for lender in lenders):
+            provenance.strip_brackets(change, row)
+        elif lenders[0].lineage != claim.borrowed_from:
+            set_claim(row, replace(claim, borrowed_from=lenders[0].lineage))
+            change.save(row)
 
     def _settle(self, change: Change, theirs: Row, *, new: bool) -> None:
         for ours in change.by_id(filter(None, [self._id_here(theirs.record.id)])):

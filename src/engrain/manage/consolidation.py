@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engrain.claims.extract import Claim
+from engrain.claims.claim import Claim
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vectors_of

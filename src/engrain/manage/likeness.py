@@ -31,7 +31,8 @@ class Gist(NamedTuple):
 
 
 def gist_of(row: Row) -> Gist:
-    return Gist(tuple(keys.timeless_terms(row.record)), tuple(_DECISIVE.findall(row.record.text.casefold())))
+    text = row.record.text
+    return Gist(tuple(keys.timeless_terms(row.record)), (*_DECISIVE.findall(text.casefold()), *keys.cased(text)))
 
 
 def vectors_of(reader: Reader, rows: Sequence[Row]) -> NDArray[np.float32]:

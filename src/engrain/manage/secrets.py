@@ -5,12 +5,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from engrain.claims.referents import quotation
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
 from engrain.text.secrets import Secret, find_secrets, redact, redact_all
+from engrain.write import provenance
 from engrain.write.facts.build import said_in
 from engrain.write.messages import sessions
 from engrain.write.messages.parse import Message
+from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 
@@ -46,6 +49,8 @@ def remove(change: Change, row: Row) -> None:
         dependent.supports = [remover.moved(s) if s.seq == row.seq else s for s in dependent.supports]
         quotes = dependent.derived and dependent.record.level is Level.FACT and dependent.supports[0].seq == row.seq
         _rewrite(change, dependent, remover, quoted=said_in(row) if quotes else None)
+    if row.record.level is Level.MESSAGE:
+        provenance.take_back_lent_words(change, row, still_shown=row.record.text)
     change.writer.expect_scrub()
 
 
@@ -112,12 +117,14 @@ def redacted_fields(row: Row, remover: Remover, *, quoted: str | None = None) ->
     fields["metadata"] = redact_all(fields["metadata"], patterns=remover.patterns)
     _, _, start, end = row.supports[0] if quoted is not None else Support(0, "")
     is_quotation = quoted is not None and start is not None
-    fields["text"] = quoted[start:end] if quoted is not None and is_quotation else remover.text(record.text)
+    fields["text"] = remover.text(record.text)
     if row.whole_text is not None:
         row.whole_text = redact(row.whole_text, remover.patterns)
     if "claim" in row.detail:
         span = {"start": start, "end": end} if is_quotation else {}
         row.parsed, row.detail["claim"] = None, remover.field(row.detail["claim"]) | span
+        if quoted is not None and is_quotation:
+            fields["text"] = quotation(claim_in(row), quoted)
     for name in ("link", "alias"):
         if name in row.detail:
             row.detail[name] = remover.field(row.detail[name])

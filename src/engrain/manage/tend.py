@@ -9,6 +9,7 @@ from engrain.reports import Progress, Tended
 from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import working
+from engrain.write.messages.reading import read_waiting
 from engrain.write.vectors import fill_vectors
 
 
@@ -26,10 +27,12 @@ def tend(scope: Scope, *, dry_run: bool, progress: Progress | None, wait: bool =
 
 def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
     promoted = working.settle(scope, dry_run=dry_run)
+    problems: tuple[str, ...] = ()
     if dry_run:
         vectors, reviewed = _model_work_due(scope)
     else:
         scope.store.scrub()
+        problems = read_waiting(scope, progress=progress).problems
         vectors = fill_vectors(scope, progress=progress)
         reviewed = review(scope, progress=progress)
     consolidated = consolidate(scope, dry_run=dry_run, progress=progress)
@@ -48,7 +51,7 @@ def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
         linked=consolidated.linked,
         episodes=organised.episodes_made + organised.episodes_changed + organised.episodes_removed,
         themes=organised.themes_made + organised.themes_changed + organised.themes_removed,
-        problems=tuple(dict.fromkeys(vectors.problems + reviewed.problems + organised.problems)),
+        problems=tuple(dict.fromkeys(problems + vectors.problems + reviewed.problems + organised.problems)),
     )
 
 

@@ -1,7 +1,6 @@
 """Runs a transformer encoder on ONNX Runtime."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -14,10 +13,8 @@ from numpy.typing import NDArray
 from engrain.errors import ModelUnavailable
 from engrain.forking import Lock
 from engrain.models.hub import CHECKPOINT, TOKENIZER
+from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer
 from engrain.models.lazy import Lazy
-
-# Larger batches fall out of the processor's cache and run slower.
-_BATCH_TOKENS = 768
 
 _sharing = Lock()
 
@@ -35,9 +32,9 @@ class Encoder:
         try:
             # The two take about as long, and both let go of the interpreter's lock.
             with ThreadPoolExecutor(1) as pool:
-                tokenizer = pool.submit(_open_tokenizer, folder / TOKENIZER)
+                tokenizer = pool.submit(open_tokenizer, folder / TOKENIZER)
                 # The session reads these weights in place, so they must live as long as it does.
-                self._session, self._weights = _open_session(weights, config)
+                self._session, self._weights = _open_weights(weights, config)
             self._tokenizer = tokenizer.result()
         except Exception as error:  # Neither library has a root error class.
             raise ModelUnavailable(
@@ -59,7 +56,7 @@ class Encoder:
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[int, NDArray[np.float32]]]:
         """Yields each sequence's position and output, padding included, batching those of like length."""
         lengths = [len(tokens.ids) for tokens in sequences]
-        for batch in _batches(lengths):
+        for batch in batches(lengths):
             ids, types, mask = np.zeros((3, len(batch), lengths[batch[-1]]), np.int64)
             for row, position in enumerate(batch):
                 ids[row, : lengths[position]], types[row, : lengths[position]] = sequences[position]
@@ -94,52 +91,12 @@ def read_settings(path: Path) -> Any:
         raise ModelUnavailable(f"Could not read {path} ({error}). Fetch it again.") from error
 
 
-def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    batch: list[int] = []
-    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[position] > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(position)
-    if batch:
-        yield batch
+def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
+    """Returns a session, and the arrays that it reads in place."""
+    if weights.name != CHECKPOINT:
+        return open_session(str(weights)), []
+    from engrain.models.bert import bert_graph
 
-
-def _open_session(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
-    # Official builds report usage to their maker unless told otherwise before they are imported.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.intra_op_num_threads = _threads()
-    # Spinning threads would take the cores from the search that follows, and from the host program.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model: str | bytes = str(weights)
-    values = []
-    if weights.name == CHECKPOINT:
-        from engrain.models.bert import bert_graph
-
-        model, arrays = bert_graph(weights, config)
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
-        options.add_external_initializers(list(arrays), values)
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"]), values
-
-
-def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, 8)
-
-
-def _open_tokenizer(path: Path) -> Any:
-    from tokenizers import Tokenizer
-
-    tokenizer: Any = Tokenizer.from_file(str(path))
-    # Version 1 encodes through a compiled tokenizer; sentence-transformers still requires version 0.
-    if hasattr(tokenizer, "compile"):
-        tokenizer.padding = tokenizer.truncation = None
-        return tokenizer.compile()
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+    graph, arrays = bert_graph(weights, config)
+    values = {name: onnx_runtime().OrtValue.ortvalue_from_numpy(array) for name, array in arrays.items()}
+    return open_session(graph, values), list(values.values())

@@ -28,6 +28,7 @@ from engrain.sources.redaction import Redactor
 from engrain.sources.sessions import Naming, stored_as_plain, without_captured
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages.parse import Message, read_message
+from engrain.write.messages.reading import Read, read_waiting
 from engrain.write.messages.retain import Transcript
 from engrain.write.vectors import fill_vectors
 
@@ -84,12 +85,15 @@ def ingest(
         )
     # Every missing vector, not only this run's, so that an interrupted import is finished by the next.
     failures = fill_vectors(scope, progress=progress).problems if embed and not dry_run else ()
+    # The text is searchable by now, and its facts follow.
+    read = Read() if dry_run else read_waiting(scope, progress=progress)
+    failures += read.problems + (fill_vectors(scope, read.rewritten).problems if embed else ())
     reviewed = review(scope, progress=progress) if embed and not dry_run else Reviewed()
     return Ingested(
         added=run.added,
         skipped=run.skipped.total(),
         skip_reasons={reason.value: count for reason, count in run.skipped.most_common() if count},
-        facts=run.facts + reviewed.added,
+        facts=run.facts + read.added + reviewed.added,
         unreadable=run.unreadable,
         problems=(*run.problems, *run.failures, *dict.fromkeys(failures + reviewed.problems)),
         formats=dict(run.formats),
@@ -353,11 +357,9 @@ class _Import:
             if self._rehearsal:
                 added = self._rehearsal.count_new(batch)
             else:
-                retained = transcript.store(batch, embed=False)
+                retained = transcript.store(batch, embed=False, read=False)
                 added = retained.added
                 own.update(record.id for record in retained.messages if record.ref is not None)
-                self.facts += len(retained.facts)
-                self.failures |= dict.fromkeys(retained.problems[: MAX_PROBLEMS - len(self.failures)])
             if was_plain and added:
                 self._warn(_MAY_REPEAT)
             self.added += added

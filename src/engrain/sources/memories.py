@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from engrain import inputs
-from engrain.claims.extract import Claim, claim_of
+from engrain.claims.claim import Claim
 from engrain.claims.judge import Verdict
 from engrain.core.scope import Scope
 from engrain.records import CURRENT
@@ -16,7 +17,7 @@ from engrain.write.facts import disputes
 from engrain.write.facts.build import given
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.remember import checked_fields, read_claim
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import Change, claim_reader, rehearsed
 from engrain.write.versions import supersede
 
 
@@ -40,7 +41,7 @@ def checked(scope: Scope, item: Remembered, times: Times) -> Checked | None:
     typed = {name: kind or None for name, kind in (item.entities or {}).items()}
     claim = read_claim(scope, said if item.triple else "", item.triple, typed or None)
     if not item.triple:
-        read = claim_of(said, speaker=about or "user")
+        read = claim_reader(scope).read_note(said, about or "user")
         claim = replace(read, end=len(text), entities=tuple((dict(read.entities) | dict(claim.entities)).items()))
     words = scope.store.key("memory", fields["text"])
     key = words if item.id is None else scope.store.key("memory id", inputs.storable(item.id))
@@ -49,25 +50,28 @@ def checked(scope: Scope, item: Remembered, times: Times) -> Checked | None:
 
 def store(scope: Scope, batch: Sequence[Checked], *, dry_run: bool) -> int:
     """Returns how many were new."""
-    with changing(scope, dry_run=dry_run) as change:
-        session = change.store.key("memories")
-        known: dict[int, list[Turn]] = {one.key: [] for one in batch}
-        for turn in sorted(change.writer.turns(known, session)):
-            known[turn.key].append(turn)
-        reconciler = Reconciler(change, _ruling)
-        placed: dict[tuple[int, int], Row] = {}
-        added = 0
-        for key, words, claim, fields in batch:
-            if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
-                fact = given(scope.name, claim, change.now, fields)
-                placed[key, words] = row = reconciler.place(fact)
-                added += row is fact
-        reconciler.finish()
-        for (key, _), row in placed.items():
-            for earlier in change.rows([turn.seq or 0 for turn in known[key]]):
-                _keep_the_later(change, earlier, row)
-        marks = enumerate(placed.items(), change.writer.session_length(session))
-        change.writer.put_turns([Turn(session, at, key, words, row.seq) for at, ((key, words), row) in marks])
+    return rehearsed(scope, partial(_place, batch=batch), dry_run=dry_run)
+
+
+def _place(change: Change, batch: Sequence[Checked]) -> int:
+    session = change.store.key("memories")
+    known: dict[int, list[Turn]] = {one.key: [] for one in batch}
+    for turn in sorted(change.writer.turns(known, session)):
+        known[turn.key].append(turn)
+    reconciler = Reconciler(change, _ruling)
+    placed: dict[tuple[int, int], Row] = {}
+    added = 0
+    for key, words, claim, fields in batch:
+        if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
+            fact = given(change.scope, claim, change.now, fields)
+            placed[key, words] = row = reconciler.place(fact)
+            added += row is fact
+    reconciler.finish()
+    for (key, _), row in placed.items():
+        for earlier in change.rows([turn.seq or 0 for turn in known[key]]):
+            _keep_the_later(change, earlier, row)
+    marks = enumerate(placed.items(), change.writer.session_length(session))
+    change.writer.put_turns([Turn(session, at, key, words, row.seq) for at, ((key, words), row) in marks])
     return added
 
 
@@ -79,10 +83,10 @@ def _keep_the_later(change: Change, one: Row, other: Row) -> None:
         disputes.refresh(change, old)
 
 
-def _ruling(earlier: Row, later: Row) -> Verdict | None:
+def _ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
     """Two users do not contradict each other; and where a source has no times, all that it lists holds."""
     one, other = earlier.record, later.record
     if one.metadata.get("source") != other.metadata.get("source"):
-        return None
+        return verdict
     undated = one.at == one.recorded_at and other.at == other.recorded_at
-    return Verdict.UNRELATED if undated or one.metadata.get("user_id") != other.metadata.get("user_id") else None
+    return Verdict.UNRELATED if undated or one.metadata.get("user_id") != other.metadata.get("user_id") else verdict

@@ -56,6 +56,12 @@ class Detail(_FileName, total=False):
     dimensions: int
     """The length of `vector`."""
 
+    # People's messages.
+    unread: bool
+    """It waits for the reader."""
+    reader: str
+    """The version of the reader that read it. Those of the first format were read by rules, and have none."""
+
     # Review by a language model.
     unreviewed: int
     """Present until the model has seen the row: how often the model has failed on it."""

@@ -21,7 +21,7 @@ def clear(row: Row) -> None:
 
 
 def is_waiting(row: Row) -> bool:
-    return "unreviewed" in row.detail and row.record.status in CURRENT
+    return "unreviewed" in row.detail and "unread" not in row.detail and row.record.status in CURRENT
 
 
 def keys_of(store: Store, row: Row) -> Iterator[int]:

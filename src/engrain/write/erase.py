@@ -1,4 +1,4 @@
-"""Erasing: for good, with all that stood only on what is erased."""
+"""Erases records for good, with all that stood only on them."""
 
 import re
 from collections import defaultdict
@@ -55,7 +55,7 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
 
 
 def _matching(change: Change, sessions: Sequence[str] | None, where: Where | None) -> list[Row]:
-    """The messages, facts and passages that match, whatever their status. All else falls with those."""
+    """Returns the messages, facts and passages that match, whatever their status. All else falls with those."""
     seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE)))
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
@@ -103,12 +103,12 @@ def mark_erased(change: Change, *untold: Row) -> None:
 
 
 def was_erased(change: Change, id: str) -> bool:
-    """So that an older export does not bring it back."""
+    """Whether that id was erased here, so that an older export does not bring it back."""
     return change.writer.session_length(change.store.key("erased", id)) > 0
 
 
 def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row, list[Span]]]:
-    """The spans of the message that state the fact, and the same words again, there and in its other versions."""
+    """Yields the spans of the message that state the fact, and the same words there and in its other versions."""
     spans = provenance.spans_in(message, fact)
     yield message, spans
     quotes = "|".join(
@@ -126,6 +126,8 @@ def remove(change: Change, row: Row) -> None:
     dependents = change.dependents(row)
     relatives = [change.held(version) for version in versions(change.store, change.writer, row)]
     change.delete([row])
+    if row.record.level is Level.MESSAGE:
+        provenance.take_back_lent_words(change, row)
     for dependent in dependents:
         _withdraw(change, dependent, [support for support in dependent.supports if support.seq == row.seq])
     disputes.unlink(change, row)

@@ -1,4 +1,4 @@
-"""Forgetting, which can be undone, and `restore`, which undoes it."""
+"""Forgets records, and restores them."""
 
 from collections.abc import Sequence
 
@@ -63,7 +63,7 @@ def _unarchive(change: Change, row: Row) -> None:
 
 
 def _release(change: Change, row: Row) -> None:
-    """Out of quarantine, a fact does to the others what it would have done on arrival."""
+    """Takes a record out of quarantine. A fact then does to the others what it would have done on arrival."""
     if row.record.level is not Level.FACT:
         lifecycle.activate(change, row)
         return
@@ -92,7 +92,7 @@ def _revive(change: Change, row: Row) -> None:
 
 
 def _around(change: Change, rows: Sequence[Row]) -> list[Row]:
-    """The rows, their sources, and the facts of the messages among both."""
+    """Returns the rows, their sources, and the facts of the messages among both."""
     nearby = {other.seq: other for row in rows for other in (row, *change.sources(row))}
     for message in [row for row in nearby.values() if row.record.level in provenance.QUOTED]:
         nearby.update((row.seq, row) for row in change.dependents(message) if row.record.level is Level.FACT)

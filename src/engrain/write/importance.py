@@ -15,6 +15,7 @@ _BY_KIND = {
     Kind.FACT: 0.4,
     Kind.TASK: 0.4,
     Kind.EVENT: 0.3,
+    Kind.EMOTIONAL: 0.3,
     Kind.OBSERVATION: 0.2,
 }
 _LASTING, _NOVELTY, _EMOTION, _CONNECTIONS = 0.2, 0.1, 0.15, 0.1

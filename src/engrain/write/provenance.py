@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from engrain.claims.referents import bare
+from engrain.core import keys
 from engrain.records import Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.text.terms import terms, words
 from engrain.write import lifecycle, links
-from engrain.write.facts.build import claim_at, said_in, set_claim, wording
+from engrain.write.facts.build import claim_at, said_in, set_claim, understood, wording
+from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries, is_summary
 from engrain.write.transaction import Change
 
@@ -40,6 +43,8 @@ def refresh_message(change: Change, message: Row) -> None:
         message.whole_text, message.outdated_at = whole if hidden else None, outdated_at
         days = record.occurred if text == record.text else occurred(text, record.at)
         change.save(message, text=text, valid_from=valid_from, occurred=days)
+    if message.detail.get("forgotten"):
+        take_back_lent_words(change, message)
     if text != record.text:
         drop_summaries(change, message)
         renew_quotes(change, message, record.text, hidden)
@@ -49,11 +54,12 @@ def refresh_message(change: Change, message: Row) -> None:
 
 
 def renew_quotes(change: Change, message: Row, before: str, hidden: Sequence[Span] = ()) -> None:
-    """After a message loses words, its other facts must lose them too.
+    """Takes the words that a message has lost from its other facts too.
 
     They borrowed its vector, and may have taken a name from the sentence that has gone.
     """
     after = message.record.text
+    take_back_lent_words(change, message, still_shown=after)
     lost = {*words(before), *terms(before)} - {*words(after), *terms(after)}
     for fact in change.dependents(message):
         if not (fact.derived and fact.record.level is Level.FACT and fact.supports[0].seq == message.seq):
@@ -61,9 +67,30 @@ def renew_quotes(change: Change, message: Row, before: str, hidden: Sequence[Spa
         borrowed = lost.intersection(words(" ".join(_strings(fact.detail["claim"])).replace("_", " ")))
         if borrowed and message.record.level is Level.MESSAGE and not overlaps(spans_in(message, fact)[0], hidden):
             named = fact.record.entities
-            requote(change, fact, fact.supports[0], hidden)
+            requote(change, fact, fact.supports[0])
             links.drop_orphan_aliases(change, named if change.erasing else ())
         change.reindex(fact)
+
+
+def take_back_lent_words(change: Change, message: Row, *, still_shown: str = "") -> None:
+    """Takes from the facts of the next turn the words that the message lent them and no longer shows."""
+    for fact in change.find(keys.borrows(change.store, message.lineage)):
+        claim, named = claim_in(fact), fact.record.entities
+        if (claim.referent or claim.question) not in still_shown:
+            strip_brackets(change, fact)
+            drop_summaries(change, fact)
+            links.drop_orphan_aliases(change, named if change.erasing else ())
+            # So that `reread` gives the words back, should the message be restored.
+            for source in change.sources(fact):
+                source.detail.pop("reader", None)
+                change.save(source)
+
+
+def strip_brackets(change: Change, fact: Row) -> None:
+    """Leaves the fact with its speaker's own words alone."""
+    claim, text = bare(claim_in(fact), fact.record.text)
+    set_claim(fact, claim)
+    change.save(fact, text=text, **understood(claim))
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -75,7 +102,7 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def refresh_fact(change: Change, fact: Row) -> None:
-    """A fact that was extracted is archived while none of its spans can be seen, and quotes one that can."""
+    """Archives an extracted fact while none of its spans can be seen, and else has it quote one that can."""
     if fact.derived and not is_summary(fact) and not fact.detail.get("forgotten"):
         seen = [support for support in fact.supports if _can_be_seen(change, support)]
         if "retired_at" not in fact.detail:
@@ -92,17 +119,17 @@ def refresh_fact(change: Change, fact: Row) -> None:
         lifecycle.set_archived(change, fact, in_part or bool(fact.detail.get("forgotten")))
 
 
-def requote(change: Change, fact: Row, support: Support, hidden: Sequence[Span] = ()) -> None:
+def requote(change: Change, fact: Row, support: Support) -> None:
     """Gives the fact the wording of another of its sources."""
     (message,) = change.rows([support.seq])
     fact.supports = [support, *(other for other in fact.supports if other != support)]
-    set_claim(fact, claim := claim_at(message, support, hidden))
+    set_claim(fact, claim := claim_at(claim_in(fact), message, support))
     change.save(fact, **wording(message, claim))
     drop_summaries(change, fact)
 
 
 def spans_in(message: Row, row: Row) -> list[Span]:
-    """Where the message states the row."""
+    """Returns where the message states the row."""
     return [span_of(support, message) for support in row.supports if support.seq == message.seq]
 
 
@@ -135,7 +162,7 @@ def has_words(text: str) -> bool:
 
 
 def _hides(fact: Row) -> bool:
-    """A merge leaves that to its parts."""
+    """Whether the fact's spans are hidden. A merge leaves that to its parts."""
     return bool(fact.detail.get("forgotten")) and "merges" not in fact.detail
 
 

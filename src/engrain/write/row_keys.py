@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from engrain.claims.extract import Claim
-from engrain.claims.judge import filed_under
+from engrain.claims.claim import Claim
+from engrain.claims.keys import BELIEFS, filed_under
 from engrain.core import keys
 from engrain.core.keys import rank_key, rank_of
-from engrain.records import CURRENT, Function, Level, Status
+from engrain.records import CURRENT, Function, Kind, Level, Status
 from engrain.store.protocol import Row, Store
 from engrain.write import backlog
 from engrain.write.facts import questions
@@ -27,6 +27,15 @@ def still_holds(fact: Row) -> bool:
     return fact.record.status in CURRENT or bool(faded)
 
 
+def is_readable(row: Row) -> bool:
+    """Whether it is a person's message that can state facts. What an assistant or a tool says states none."""
+    record = row.record
+    stands = record.status in CURRENT or record.status is Status.QUARANTINED
+    return (
+        record.level is Level.MESSAGE and record.role == "user" and record.function is not Function.WORKING and stands
+    )
+
+
 def keys_of(store: Store, row: Row) -> Iterator[int]:
     record = row.record
     if row.lineage != record.id:
@@ -36,6 +45,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
     yield from keys.of_metadata(store, record.metadata)
     yield from (keys.entity(store, name) for name in record.entities)
     yield from (keys.alias(store, name) for name in row.detail.get("alias", ())[:2])
+    if "unread" in row.detail and is_readable(row):
+        yield keys.unread(store)
     yield from backlog.keys_of(store, row)
     if rank := rank_of(row):
         yield rank_key(store, rank)
@@ -51,6 +62,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.passages(store, row.session_key, retired="retired_at" in row.detail)
     if record.level is Level.FACT:
         yield keys.gist(store, record)
+        if lender := claim_in(row).borrowed_from:
+            yield keys.borrows(store, lender)
         yield from claim_keys(store, row)
         if still_holds(row):
             names = questions.names_of(record, claim_in(row), own_topic="exact" in row.detail)
@@ -71,5 +84,6 @@ def claim_keys(store: Store, fact: Row) -> Iterator[int]:
     yield keys.wording(store, record)
     current = still_holds(fact)
     if current or record.status is Status.SUPERSEDED:
-        names = {*filed_under(claim_in(fact)), *([keys.folded(record.topic)] if record.topic else [])}
+        names = {*filed_under(claim_in(fact), record.text), *([keys.folded(record.topic)] if record.topic else [])}
+        names |= {BELIEFS} if record.kind is Kind.BELIEF else set()
         yield from (keys.claim(store, name, current=current) for name in names)

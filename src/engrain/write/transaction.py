@@ -3,10 +3,11 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from engrain.claims.judge import Pair
 from engrain.core.events import EventName
 from engrain.core.retention import as_it_stands
 from engrain.core.scope import Scope
@@ -17,6 +18,12 @@ from engrain.text.emotion import estimate_emotion
 from engrain.write.row_keys import keys_of
 from engrain.write.screen.redaction import screened
 
+if TYPE_CHECKING:
+    from engrain.claims.reader import ClaimReader
+
+_T = TypeVar("_T")
+
+_REHEARSALS = 4
 # Their words are screened as they are read, because spans and hashes count on the text that is stored.
 _SCREENED_ON_READING = (Level.MESSAGE, Level.FACT, Level.LINK)
 
@@ -44,6 +51,12 @@ class Change:
         """The seqs of rows whose text is new, and so need vectors."""
         self.erasing = False
         """Whether what is deleted is so at the user's wish, and not as housekeeping."""
+        self.chances: dict[Pair, dict[str, float]] = {}
+        """What the reader said of pairs of facts before the transaction began."""
+        self.unjudged: dict[Pair, None] = {}
+        """The pairs whose chances were wanted and missing."""
+        self.afterwards: list[Callable[[Scope], None]] = []
+        """What to do once the change is committed and its lock is free."""
         self._held: dict[int, Row] = {}
         self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
 
@@ -150,6 +163,35 @@ def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
     for name in EventName:
         if scope.runtime.events.is_heard(scope.name, name) and (records := change.told(name)):
             scope.emit(name, records)
+    for step in change.afterwards:
+        step(scope)
+
+
+def rehearsed(scope: Scope, work: Callable[[Change], _T], *, dry_run: bool = False) -> _T:
+    """Does work that sets facts against each other, in one transaction and with no model under the lock.
+
+    While the work wants verdicts that it lacks, it is rolled back, the reader gives them, and it is done again. So it
+    must change nothing but the store. If other writers keep bringing new facts, the last verdicts follow the commit.
+    """
+    chances: dict[Pair, dict[str, float]] = {}
+    for rehearsals_left in reversed(range(_REHEARSALS + 1)):
+        with changing(scope, dry_run=dry_run) as change:
+            change.chances = chances
+            result = work(change)
+            if again := bool(change.unjudged and rehearsals_left):
+                raise _RolledBack
+        if not again:
+            break
+        pairs = list(change.unjudged)
+        chances.update(zip(pairs, claim_reader(scope).judge(pairs), strict=True))
+    return result
+
+
+def claim_reader(scope: Scope) -> "ClaimReader":
+    """Returns the trained reader that the settings name."""
+    from engrain.claims.reader import ClaimReader
+
+    return ClaimReader(scope.settings.reader)
 
 
 def terms_of(row: Row) -> bytes:

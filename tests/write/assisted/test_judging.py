@@ -47,19 +47,13 @@ def test_an_added_fact_never_retires_a_true_one(memory, model, evidence, status)
     assert "CFO" in model.calls[-1].prompt
 
 
-@pytest.mark.parametrize(("evidence", "first"), [("The git organisation", "disputed"), ("has moved", "superseded")])
-def test_the_cited_words_must_tell_of_a_change(memory, model, evidence, first):
-    text = "The git organisation has moved, Braga it is"
-    model.facts.append(fact(text, "Braga", relation="residence"))
-    model.verdict = replaces(evidence)
-    memory.retain([said(PORTO, JANUARY)])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("engrain.write.facts.record.extract", lambda text, **_: [])
-        memory.retain([said(text, JUNE)])
-    assert statuses(memory)[0] == first
+def test_the_reader_must_bear_out_a_change(memory, model):
+    model.verdict = replaces("I moved my desk")
+    memory.retain([BERLIN, said("I moved my desk to the Berlin flat's back room", JUNE)])
+    assert statuses(memory)[0] == "disputed"
 
 
-def test_what_the_rules_retired_and_the_model_would_keep_is_disputed(memory, model):
+def test_what_the_reader_retired_and_the_model_would_keep_is_disputed(memory, model):
     model.verdict = BOTH_HOLD
     memory.retain([BERLIN])
     assert memory.retain([LISBON]).facts[0].status == "disputed"
@@ -69,7 +63,7 @@ def test_what_the_rules_retired_and_the_model_would_keep_is_disputed(memory, mod
 
 
 @pytest.mark.parametrize("verdict", [replaces("moved to"), None])
-def test_what_the_rules_retired_otherwise_stays_so(memory, model, verdict):
+def test_what_the_reader_retired_otherwise_stays_so(memory, model, verdict):
     model.verdict = verdict
     memory.retain([BERLIN, LISBON])
     assert statuses(memory) == ["superseded", "active"]

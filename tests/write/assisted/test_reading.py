@@ -1,4 +1,4 @@
-"""Extraction with a model. Most facts here are in Portuguese, where the rules find none."""
+"""Extraction with a model. Most facts here are in Portuguese, where the reader finds none."""
 
 import json
 from pathlib import Path
@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support.reviewer import Reviewer, fact, facts_in, lines_of, said
 
 from engrain import Memory, ModelUnavailable
-from engrain.claims.extract import Claim
-from engrain.write.facts import record as statements
+from engrain.claims.claim import Claim
+from engrain.claims.reader import ClaimReader
 
 PORTO = fact("Moro no Porto", "Porto", relation="residence")
 KOI = fact("Crio carpas", "carpas")
@@ -54,6 +54,17 @@ def test_what_no_message_supports_is_refused(text, proposal):
         assert facts_in(memory) == facts_in(plain)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["book me a table in Denver", "Got this, how should I reply?\n\nHi, my name is Theo and I have a flat in Denver."],
+)
+def test_a_real_quote_that_the_model_mislabels_is_refused(memory, model, text):
+    memory.retain([said("I live in Berlin")])
+    model.facts = [fact("in Denver", "Denver", relation="residence")]
+    assert memory.retain([said(text)]).facts == ()
+    assert facts_in(memory) == ["I live in Berlin"]
+
+
 def test_a_model_that_switches_language_leaves_the_source_wording(memory, model):
     text = "Beekeeping fills the weekends"
     translated = [fact("La apicultura llena los fines de semana", "apicultura"), fact(text, "apicultura")]
@@ -80,7 +91,7 @@ def test_only_people_are_cited_and_their_text_stays_data(memory, model):
     assert facts_in(memory) == []
 
 
-def test_a_fact_of_the_rules_is_not_doubled_and_a_wide_quote_is_trimmed(memory, model):
+def test_a_fact_of_the_reader_is_not_doubled_and_a_wide_quote_is_trimmed(memory, model):
     text = "I live in Berlin. Crio carpas"
     model.facts = [fact("I live in Berlin", "Berlin", relation="origin"), fact(text, "carpas"), KOI]
     berlin, koi = memory.retain([said(text)]).facts
@@ -89,8 +100,8 @@ def test_a_fact_of_the_rules_is_not_doubled_and_a_wide_quote_is_trimmed(memory, 
     assert facts_in(memory) == [berlin.text]
 
 
-def test_the_model_fills_in_what_the_rules_left_open(memory, model, monkeypatch):
-    monkeypatch.setattr(statements, "extract", lambda text, **_: [Claim(start=0, end=len(text))])
+def test_the_model_fills_in_what_the_reader_left_open(memory, model, monkeypatch):
+    monkeypatch.setattr(ClaimReader, "read", lambda _, all: [[Claim(start=0, end=len(one.text))] for one in all])
     (before,) = memory.retain([said("Moro no Porto, claro")], embed=False).facts
     model.facts = [PORTO]
     memory.tend()
@@ -144,7 +155,7 @@ def test_an_edited_message_is_read_anew(memory, model):
 
 def test_an_outage_stops_the_run_and_tend_finishes_it(memory, model):
     model.facts, model.replies = [KOI], [ModelUnavailable("It is down.")]
-    retained = memory.retain([said("Crio carpas"), *(said(f"Nota {number}") for number in range(19))])
+    retained = memory.retain([said("Crio carpas"), *(said(f"Olá, bom dia {number}") for number in range(19))])
     assert (retained.added, len(model.calls), memory.stats().pending_reviews) == (20, 1, 20)
     assert "It is down." in retained.problems[0]
     assert (memory.tend().problems, facts_in(memory), memory.stats().pending_reviews) == ((), ["Crio carpas"], 0)

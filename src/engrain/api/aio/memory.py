@@ -96,6 +96,7 @@ class AsyncMemory(Twin[Memory]):
     copy_to = threaded(Memory.copy_to)
     tend = threaded(Memory.tend)
     clean = threaded(Memory.clean)
+    reread = threaded(Memory.reread)
     reembed = threaded(Memory.reembed)
     stats = threaded(Memory.stats)
     check = threaded(Memory.check)

@@ -43,6 +43,20 @@ def tend(run: Run, dry_run: bool, every: float | None) -> None:
 
 
 @verb
+def reread(run: Run) -> None:
+    """Bring the facts of older messages up to the present reader.
+
+    What you edited, pinned, settled, forgot or erased stays as it is. If interrupted, run it again.
+    """
+    memory = run.open(models=True)
+    with terminal.progress_bar() as progress:
+        report = memory.reread(progress=progress)
+    run.show(report, views.reread)
+    if report.problems:
+        raise click.exceptions.Exit(INCOMPLETE)
+
+
+@verb
 @click.argument("model", required=False)
 def reembed(run: Run, model: str | None) -> None:
     """Move every scope to another embedder.

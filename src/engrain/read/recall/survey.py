@@ -147,7 +147,7 @@ class _Picker:
         weights = np.array(
             [strengths[row.seq] * (_LONE_EPISODE if rank_of(row) is Rank.EPISODE else 1) for row in rows]
         )
-        factors = salience([row for row in rows if row.record.level is Level.FACT])
+        factors = {row.seq: salience(row) for row in rows if row.record.level is Level.FACT}
         weights *= [min(factors.get(row.seq, 1), _MOST_SALIENCE) for row in rows]
         order = _by_marginal_relevance(
             features.points(features.common_direction()), weights * features.weights(), 3 * count

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from engrain.claims.extract import Claim, claim_of
+from engrain.claims.claim import Claim
 from engrain.records import Kind
 from engrain.sources.formats.items import mapping, sequence, string
 from engrain.text.markdown import Block
@@ -66,6 +66,8 @@ class Statement(NamedTuple):
     """What stays when it is edited: the "Editor" of "Editor: Vim", or a task's words."""
     done: bool | None = None
     """For a task."""
+    unread: str = ""
+    """The plain text whose claim the reader has yet to give."""
 
 
 def role_of(path: PurePath) -> Role | None:
@@ -104,7 +106,7 @@ def _paragraph(block: Block, role: Role, owner: str, tool: str | None, *, tools:
     if role in (Role.MEMORY, Role.USER):
         if not block.markup:
             return None
-        return Statement(block.line, block.end_line, claim_of(text, speaker="user"), label.casefold())
+        return Statement(block.line, block.end_line, Claim(start=0, end=0), label.casefold(), unread=text)
     if role is Role.DAILY:
         deeds = [edge for edge in _edges(text, owner) if edge[1] in _DEEDS]
         return _statement(block, Kind.EVENT, deeds) if deeds else None

@@ -9,6 +9,8 @@ from hashlib import sha256
 from pathlib import PurePath
 
 from engrain import inputs
+from engrain.claims.claim import Said
+from engrain.claims.reader import ClaimReader
 from engrain.errors import InvalidInput
 from engrain.settings import Settings
 from engrain.sources.files.open import File
@@ -68,7 +70,11 @@ class Note:
             text, front = redacted, secrets.redact_all(front, patterns=self.settings.secret_patterns)
         parsed = markdown.blocks(text)
         stated = list(statements(self.role, self._name, front, parsed)) if self.role else []
-        return markdown.sections(text, max_tokens=_PASSAGE_TOKENS, parsed=parsed), stated
+        return markdown.sections(text, max_tokens=_PASSAGE_TOKENS, parsed=parsed), self._read(stated)
+
+    def _read(self, stated: list[Statement]) -> list[Statement]:
+        claims = iter(ClaimReader(self.settings.reader).read_notes([Said(one.unread) for one in stated if one.unread]))
+        return [one._replace(claim=next(claims), unread="") if one.unread else one for one in stated]
 
     def stated_in(self, section: markdown.Section, passage: Row) -> Iterator[Stated]:
         """The statements that begin in a new passage, with their spans."""

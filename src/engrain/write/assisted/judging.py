@@ -1,27 +1,26 @@
-"""Asks the model what a fact does to its nearest ones. Only the model and the rules together retire a fact."""
+"""Asks the model what a fact does to its nearest ones. Only the model and the reader together retire a fact."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engrain.claims.judge import Verdict, judge
+from engrain.claims.judge import RETIRING, Pair, Verdict, by_rule
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.store.protocol import Row
-from engrain.text.terms import stem, words
 from engrain.write import backlog, lifecycle, provenance
 from engrain.write.assisted.proposals import list_of
 from engrain.write.assisted.quotes import quoted
 from engrain.write.facts import disputes
 from engrain.write.facts.build import period, speaker_of
-from engrain.write.facts.candidates import Ledger, adjacent
-from engrain.write.facts.reconcile import RETIRING, Reconciler
+from engrain.write.facts.candidates import Candidates
+from engrain.write.facts.reconcile import Reconciler
 from engrain.write.row_keys import claim_in
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import Change, changing, claim_reader
 
 BATCH = 4
 
@@ -55,23 +54,8 @@ _SCHEMA = list_of(
     },
 )
 
-_ENGLISH = frozenset({"i", "i'm", "i've", "my", "we", "our", "the", "is", "are", "he", "she", "they", "at", "with"})
-_CHANGE = frozenset(
-    stem(word)
-    for word in words("""
-    now nowadays anymore longer instead new former formerly used since again just recently finally actually
-    not no never don't doesn't isn't aren't wasn't can't won't sorry meant mistake wrong correction typo
-    move relocate settle switch swap change replace upgrade migrate rename reschedule postpone become became
-    start begin began join promote transfer turn marry divorce stop quit leave left end finish cancel drop
-    sell sold give gave lose lost retire resign fire laid broke split die
-    """)
-)
-
-
-class _Ruled(NamedTuple):
-    verdict: Verdict
-    shows_change: bool
-    """Whether the words that the model cited tell of a change, as far as can be checked."""
+# The least chance of a change, by the reader, with which it does not gainsay the language model.
+_BEARS_OUT = 0.15
 
 
 class _Pair(NamedTuple):
@@ -81,9 +65,8 @@ class _Pair(NamedTuple):
     later: Record
 
 
-def at_most_disputes(earlier: Row, later: Row) -> Verdict:
+def at_most_disputes(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
     """The ruling on a fact that the model has only labelled: a label alone must not retire another fact."""
-    verdict = _by_rules(earlier, later)
     return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
@@ -91,12 +74,13 @@ def judge_facts(scope: Scope, chat: Chat, rows: Sequence[Row]) -> int:
     """Returns how many of them are judged for good."""
     pairs = _pairs(scope, rows)
     verdicts = _ask(chat, pairs) if pairs else []
+    borne_out = _reader_sees_change(scope, pairs) if pairs else []
     with changing(scope) as change:
         now = {row.record.id: row for row in change.by_id({record.id for pair in pairs for record in pair})}
         moved = [pair for pair in pairs if not all(_as_it_was(now.get(record.id), record) for record in pair)]
-        for pair, ruled in zip(pairs, verdicts, strict=True):
+        for pair, ruled, sees_change in zip(pairs, verdicts, borne_out, strict=True):
             if ruled is not None and pair not in moved:
-                _apply(change, now[pair.earlier.id], now[pair.later.id], *ruled)
+                _apply(change, now[pair.earlier.id], now[pair.later.id], ruled, sees_change)
         again = {record.id for pair in moved for record in pair}
         judged = change.by_id(row.record.id for row in rows if row.record.id not in again)
         for row in judged:
@@ -110,10 +94,12 @@ def _pairs(scope: Scope, rows: Sequence[Row]) -> list[_Pair]:
     searched = {row.record.id: _by_search(scope, row) for row in rows}
     pairs = {}
     with changing(scope) as change:
-        ledger = Ledger(change)
+        candidates = Candidates(change)
         for fact in filter(backlog.is_waiting, change.by_id(searched)):
-            retired = [row for row in change.by_id(fact.detail.get("retired", ())) if _retired_by_rules(row, fact)]
-            keyed = [row for row in ledger.related(fact) if _is_rival(row, fact)]
+            retired = [row for row in change.by_id(fact.detail.get("retired", ())) if _retired_on_arrival(row, fact)]
+            keyed = [row for row in candidates.related(fact) if _is_rival(row, fact)]
+            likeliest = candidates.shortlist(fact, keyed[::-1])
+            keyed = [row for row in keyed if row.record.id in likeliest or row.record.topic == fact.record.topic]
             keyed.sort(
                 key=lambda row: (row.record.id in fact.record.contradicting, row.record.topic == fact.record.topic)
             )
@@ -140,7 +126,7 @@ def _is_rival(other: Row, fact: Row) -> bool:
     return not one_message and (one.name == two.name or one.subject == two.subject)
 
 
-def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[_Ruled | None]:
+def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[Verdict | None]:
     """`None` where the model gave no verdict, or cited words that are not there."""
     lines = [
         json.dumps({"pair": number, "earlier": _shown(earlier), "later": _shown(later)}, ensure_ascii=False)
@@ -154,29 +140,38 @@ def _shown(record: Record) -> dict[str, str]:
     return {"date": str(record.at.date()), "speaker": speaker_of(record), "text": record.text[:_FACT_CHARACTERS]}
 
 
-def _checked(answer: Mapping[str, Any], pair: _Pair) -> _Ruled | None:
-    verdict, evidence = _VERDICTS[answer["verdict"]], quoted(answer["evidence"], pair.later.text)
-    if evidence is None:
-        return _Ruled(verdict, shows_change=False) if verdict is Verdict.UNRELATED else None
-    foreign = _ENGLISH.isdisjoint(words(pair.later.text))
-    return _Ruled(verdict, foreign or not _CHANGE.isdisjoint(map(stem, words(evidence))))
+def _checked(answer: Mapping[str, Any], pair: _Pair) -> Verdict | None:
+    verdict = _VERDICTS[answer["verdict"]]
+    return verdict if verdict is Verdict.UNRELATED or quoted(answer["evidence"], pair.later.text) else None
 
 
-def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, shows_change: bool) -> None:
+def _reader_sees_change(scope: Scope, pairs: Sequence[_Pair]) -> list[bool | None]:
+    """Returns whether the reader bears out a change in each pair; None for a language that it does not read."""
+    reader = claim_reader(scope)
+    chances = reader.judge([Pair(earlier.text, later.text, (0, len(later.text))) for earlier, later in pairs])
+    return [
+        sum(chance.get(verdict, 0) for verdict in RETIRING) >= _BEARS_OUT if reader.reads(pair.later.text) else None
+        for pair, chance in zip(pairs, chances, strict=True)
+    ]
+
+
+def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, sees_change: bool | None) -> None:
     if later.record.status not in CURRENT or disputes.stand_together(later, earlier):
         return
-    if _retired_by_rules(earlier, later):
+    if _retired_on_arrival(earlier, later):
         if verdict not in RETIRING:
             _reopen(change, earlier, later)
     elif earlier.record.status in CURRENT and verdict is not Verdict.UNRELATED:
-        rules = _by_rules(earlier, later)
-        # Rules that see a conflict and cannot tell which side holds do not disagree with the model.
-        # They may also be going by the model's own labels, which is why the cited words must bear it out.
-        agreed = shows_change and verdict in RETIRING and (rules in RETIRING or rules is Verdict.DISPUTES)
-        ruled = (rules if rules in RETIRING else verdict) if agreed else Verdict.DISPUTES
+        # Where the reader cannot tell, the two must at least give values of a relation that holds one.
+        rule = by_rule(claim_in(earlier), claim_in(later), earlier.record.text, later.record.text)
+        agreed = rule in RETIRING if sees_change is None else sees_change and rule is not Verdict.UNRELATED
+        ruled = verdict if agreed else Verdict.DISPUTES
         pair = (earlier.record.id, later.record.id)
-        reconciler = Reconciler(change, lambda one, two: ruled if (one.record.id, two.record.id) == pair else None)
-        reconciler.reconsider(earlier, later)
+
+        def ruling(one: Row, other: Row, given: Verdict | None) -> Verdict | None:
+            return ruled if (one.record.id, other.record.id) == pair else given
+
+        Reconciler(change, ruling).reconsider(earlier, later)
 
 
 def _reopen(change: Change, old: Row, new: Row) -> None:
@@ -186,14 +181,10 @@ def _reopen(change: Change, old: Row, new: Row) -> None:
     provenance.refresh_sources(change, old)
 
 
-def _retired_by_rules(old: Row, new: Row) -> bool:
+def _retired_on_arrival(old: Row, new: Row) -> bool:
     """What a user retired, by `resolve` or `update`, is never reopened."""
     succeeded = old.record.status is Status.SUPERSEDED and old.record.superseded_by == new.record.id
     return succeeded and old.record.id in new.detail.get("retired", ())
-
-
-def _by_rules(earlier: Row, later: Row) -> Verdict:
-    return judge(claim_in(earlier), claim_in(later), adjacent=adjacent(earlier, later))
 
 
 def _as_it_was(row: Row | None, before: Record) -> bool:

@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from engrain.claims.extract import Claim, Mood, claim_of_triple
+from engrain.claims.claim import Claim, Mood
+from engrain.claims.reader import Review
+from engrain.claims.relations import BY_PREDICATE
+from engrain.claims.triples import claim_of_triple
 from engrain.records import Kind
 from engrain.text.english.cues import SMALL_TALK
 from engrain.text.passages import Span, sentences
@@ -74,6 +77,19 @@ def supported(proposal: Mapping[str, Any], text: str, hidden: Sequence[Span]) ->
         if quoted(proposal["value"], text, span) and not provenance.overlaps(span, hidden) and _asserted(text, span):
             return span
     return None
+
+
+def checked(proposal: Mapping[str, Any], value: Span, review: Review) -> Mapping[str, Any] | None:
+    """Returns the proposal as far as the reader bears it out, or None where the reader sees no statement at all."""
+    if provenance.overlaps(value, review.quoted):
+        return None
+    if not review.is_english:
+        return proposal
+    seen = [claim for claim in review.claims if provenance.overlaps(value, [(claim.start, claim.end)])]
+    plausible = {relation for claim in seen for relation in (claim.relation, *dict(claim.bears_on))}
+    if BY_PREDICATE.get(proposal["relation"]) in plausible:
+        return proposal
+    return {**proposal, "relation": "other"} if seen else None
 
 
 def claim_for(proposal: Mapping[str, Any], text: str, span: Span, speaker: str) -> Claim | None:

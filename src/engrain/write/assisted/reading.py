@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engrain.claims.extract import Claim
+from engrain.claims.claim import Claim
+from engrain.claims.reader import Review
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
 from engrain.records import CURRENT, Kind, Level
@@ -16,9 +17,11 @@ from engrain.write import backlog, provenance
 from engrain.write.assisted import judging, proposals
 from engrain.write.assisted.quotes import occurrences
 from engrain.write.facts import build as facts
+from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import record_facts
+from engrain.write.messages.reading import said_by
 from engrain.write.row_keys import claim_in
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import Change, claim_reader, rehearsed
 
 _log = logging.getLogger("engrain")
 
@@ -44,26 +47,33 @@ class Outcome(NamedTuple):
 def read(scope: Scope, chat: Chat, messages: Sequence[Row]) -> Outcome:
     with scope.read() as reader:
         prompt = "\n".join(json.dumps(line, ensure_ascii=False) for line in _lines(reader, messages))
+        said = [said_by(reader, message) for message in messages]
     proposed: list[Proposal] = chat.json(proposals.SYSTEM, prompt, proposals.SCHEMA, _MAX_TOKENS)["facts"]
-    count, touched, refused = 0, list[Row](), len(proposed)
-    with changing(scope) as change:
-        stated = []
+    cited = {proposal["message"] for proposal in proposed}
+    reviews = {number: claim_reader(scope).review(one) for number, one in enumerate(said, 1) if number in cited}
+
+    def store(change: Change) -> tuple[Outcome, int]:
+        reconciler = Reconciler(change, judging.at_most_disputes)
+        count, touched, placed, refused = 0, list[Row](), list[Row](), len(proposed)
         for number, sent in enumerate(messages, 1):
             # While the model ran, the message may have been erased, edited, partly forgotten or read by another.
             for message in change.by_id([sent.record.id]):
                 if backlog.is_waiting(message) and message.record.text == sent.record.text:
                     page = _Page(change, message)
-                    refused -= sum(page.take(proposal) for proposal in proposed if proposal["message"] == number)
+                    refused -= sum(page.take(one, reviews[number]) for one in proposed if one["message"] == number)
                     backlog.clear(message)
                     change.save(message)
-                    stated.append((message, page.new_facts()))
+                    placed += record_facts(reconciler, message, page.new_claims())
                     touched += page.improved
                     count += 1
-        placed = record_facts(change, stated, judging.at_most_disputes)
+        reconciler.finish()
         provenance.refresh_sources(change, *placed)
+        return Outcome(count, [row.seq for row in (*touched, *placed)], change.rewritten), refused
+
+    outcome, refused = rehearsed(scope, store)
     if refused:
         _log.info("%d of the language model's facts were refused: no message supports them.", refused)
-    return Outcome(count, [row.seq for row in (*touched, *placed)], change.rewritten)
+    return outcome
 
 
 def _lines(reader: Reader, messages: Sequence[Row]) -> Iterator[dict[str, object]]:
@@ -91,7 +101,7 @@ class _Page:
         self._claims: list[Claim] = []
         self.improved: list[Row] = []
 
-    def take(self, proposal: Proposal) -> bool:
+    def take(self, proposal: Proposal, review: Review) -> bool:
         """Whether the message supports the proposal."""
         hidden = [span for span, row in self._known if row.detail.get("forgotten")]
         quote = proposals.supported(proposal, self._text, hidden)
@@ -99,6 +109,9 @@ class _Page:
             return False
         taken = [span for span, _ in self._known] + [(claim.start, claim.end) for claim in self._claims]
         values = list(occurrences(proposal["value"], self._text, quote))
+        if (borne_out := proposals.checked(proposal, values[0], review)) is None:
+            return False
+        proposal = borne_out
         for span, row in self._known:
             if provenance.overlaps(span, values):
                 self._improve(row, span, proposal)
@@ -108,8 +121,8 @@ class _Page:
             self._claims += filter(None, [proposals.claim_for(proposal, self._text, free, self._speaker)])
         return True
 
-    def new_facts(self) -> list[Row]:
-        return [facts.extracted(self._message, claim) for claim in sorted(self._claims, key=lambda claim: claim.start)]
+    def new_claims(self) -> list[Claim]:
+        return sorted(self._claims, key=lambda claim: claim.start)
 
     def _free_part(self, quote: Span, value: Span, taken: Sequence[Span]) -> Span:
         start = max([quote[0], *(end for _, end in taken if end <= value[0])])
@@ -118,7 +131,7 @@ class _Page:
         return value[0] - len(before.lstrip(" \t\r\n,;:.")), value[1] + len(after.rstrip())
 
     def _improve(self, fact: Row, span: Span, proposal: Proposal) -> None:
-        """Fills in what the rules did not understand. What they did understand, or a caller has set, stays."""
+        """Fills in what the reader did not understand. What it did understand, or a caller has set, stays."""
         if not fact.derived or fact.record.status not in CURRENT or "origin" in fact.detail:
             return
         offered = proposals.claim_for(proposal, self._text, span, self._speaker)

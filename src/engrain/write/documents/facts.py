@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from engrain.claims.extract import Claim
+from engrain.claims.claim import Claim
 from engrain.claims.judge import Verdict
 from engrain.core import keys
 from engrain.records import CURRENT, Kind, Level, Status
@@ -114,11 +114,11 @@ def _still_stated(change: Change, fact: Row) -> bool:
 
 
 def _place(change: Change, fresh: Sequence[Row], lost: set[int]) -> list[Row]:
-    def ruling(earlier: Row, later: Row) -> Verdict | None:
+    def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
         """What one file says at one time all holds."""
         if earlier.record.metadata.get("path") != later.record.metadata.get("path"):
-            return None
-        return Verdict.UNRELATED if earlier.seq not in lost else None
+            return verdict
+        return Verdict.UNRELATED if earlier.seq not in lost else verdict
 
     unjudged = {id(fact) for fact in fresh if fact.record.kind in _UNJUDGED and not fact.record.topic}
     change.add([fact for fact in fresh if id(fact) in unjudged])

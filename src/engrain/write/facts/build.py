@@ -1,10 +1,11 @@
 """Builds the rows of facts from claims."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from engrain.claims.extract import Claim, Mood, claim_of, extract
+from engrain.claims.claim import Claim, Mood
+from engrain.claims.referents import narrowed, quotation
 from engrain.records import Function, Kind, Level, Record, record_of, revised
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import Days, occurred
@@ -13,7 +14,7 @@ from engrain.write.importance import importance_of
 from engrain.write.transaction import new_id
 
 _YEARS = range(100, 9900)
-_EXPERIENCES = (Kind.EVENT, Kind.OBSERVATION, Kind.PROCEDURE)
+_EXPERIENCES = (Kind.EVENT, Kind.OBSERVATION, Kind.PROCEDURE, Kind.EMOTIONAL)
 
 
 def speaker_of(record: Record) -> str:
@@ -61,20 +62,14 @@ def understood(claim: Claim) -> dict[str, Any]:
 def wording(message: Row, claim: Claim) -> dict[str, Any]:
     """The fields that a fact takes from the message it quotes."""
     source = message.record
-    quoted = {"text": said_in(message)[claim.start : claim.end], "name": source.name, "session": source.session}
+    quoted = {"text": quotation(claim, said_in(message)), "name": source.name, "session": source.session}
     return understood(claim) | quoted | {"metadata": source.metadata}
 
 
-def claim_at(message: Row, support: Support, hidden: Sequence[tuple[int, int]] = ()) -> Claim:
-    """Reads again what a span of the message states, without a look at the spans that are hidden."""
-    text, speaker = said_in(message), speaker_of(message.record)
-    for first, last in hidden:
-        text = f"{text[:first]}{' ' * (last - first)}{text[last:]}"
-    start, end = support.start or 0, len(text) if support.end is None else support.end
-    for claim in extract(text, speaker=speaker):
-        if (claim.start, claim.end) == (start, end):
-            return claim
-    return Claim.from_json(claim_of(text[start:end], speaker=speaker).to_json() | {"start": start, "end": end})
+def claim_at(claim: Claim, message: Row, support: Support) -> Claim:
+    """Returns the claim as that span of the message states it, with nothing from its earlier wording."""
+    text = said_in(message)
+    return narrowed(claim, text, support.start or 0, len(text) if support.end is None else support.end)
 
 
 def set_claim(row: Row, claim: Claim) -> None:

@@ -1,11 +1,13 @@
 """Finds the facts that a new one may bear on, at a cost that does not grow with the scope."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 
-from engrain.claims.judge import looks_up
+from engrain.claims.judge import by_rule
+from engrain.claims.keys import looks_up, telling_terms
 from engrain.core import keys
-from engrain.records import Level, Status
+from engrain.records import Kind, Level, Status
 from engrain.store.protocol import Row
 from engrain.write.row_keys import claim_in, claim_keys, still_holds
 from engrain.write.transaction import Change
@@ -15,21 +17,26 @@ _NEWEST = 12
 _NEWEST_OUT_OF_ORDER = 200
 _ADJACENT = timedelta(minutes=15)
 _LOOK_BACK = 4
+_MOST_JUDGED, _MOST_BELIEFS = 4, 3
+# What makes a fact worth judging. A relation or a word that few others share counts for about 1.
+_FOR_RELATION, _FOR_WORDS, _FOR_ADJACENT = 1.8, 2.0, 0.4
 
 
-class Ledger:
-    """Also gathers new facts, so that a long conversation's are written together."""
+class Candidates:
+    """Looks up the facts of one transaction, and gathers new ones so that they are written together."""
 
     def __init__(self, change: Change) -> None:
         self._change = change
         self._stored: dict[tuple[int, int], list[Row]] = {}
         self._unwritten: list[Row] = []
         self._unwritten_by_key: defaultdict[int, list[Row]] = defaultdict(list)
+        self._terms: dict[str, frozenset[str]] = {}
         self._latest: dict[tuple[str | None, str | None], list[Row]] = {}
 
     def add(self, fact: Row) -> None:
         self._unwritten.append(fact)
-        for key in claim_keys(self._change.store, fact):
+        store = self._change.store
+        for key in (*claim_keys(store, fact), *(keys.entity(store, name) for name in fact.record.entities)):
             self._unwritten_by_key[key].append(fact)
 
     def write(self) -> None:
@@ -43,18 +50,50 @@ class Ledger:
     def related(self, fact: Row) -> list[Row]:
         """Current facts, and superseded ones where `fact` is not the last word; in the order they were said."""
         store, record = self._change.store, fact.record
-        names = {*looks_up(claim_in(fact)), *([keys.folded(record.topic)] if record.topic else [])}
+        names = {*looks_up(claim_in(fact), record.text), *([keys.folded(record.topic)] if record.topic else [])}
         found = self._filed([keys.wording(store, record), *(keys.claim(store, name, current=True) for name in names)])
         if any(row.record.at > record.at for row in found.values()):
-            wider = [keys.claim(store, name, current=current) for name in names for current in (True, False)]
-            found |= self._filed(wider, _NEWEST_OUT_OF_ORDER)
+            found |= self._filed([keys.claim(store, name, current=False) for name in names])
+            topics = [keys.claim(store, keys.folded(record.topic or ""), current=now) for now in (True, False)]
+            found |= self._filed(topics, _NEWEST_OUT_OF_ORDER)
         found |= {id(row): row for row in self._just_before(fact)}
         usable = [row for row in found.values() if still_holds(row) or _once_held(row)]
         return sorted(usable, key=lambda row: (row.record.at, row.seq or float("inf")))
 
+    def shortlist(self, fact: Row, others: Sequence[Row]) -> set[str]:
+        """Returns the ids of the few facts that are worth the model's time. `others` has the nearest in time first."""
+        if not others:
+            return set()
+        shared = [self._terms_of(fact) & self._terms_of(other) for other in others]
+        spread = Counter(term for terms in shared for term in terms)
+        nearer = Counter[tuple[str | None, str]]()
+        promise = {}
+        for other, terms in zip(others, shared, strict=True):
+            if _fits(fact, other):
+                nearer[group := (other.record.subject, claim_in(other).relation)] += 1
+                promise[other.record.id] = (
+                    _bearing(fact, other) * _FOR_RELATION / nearer[group] ** 0.5
+                    + min(sum(1 / spread[term] for term in terms), _FOR_WORDS)
+                    + _FOR_ADJACENT * adjacent(other, fact)
+                )
+        ranked = sorted(promise, key=promise.__getitem__, reverse=True)
+        weighed = {other.record.id for other in others if Kind.BELIEF in (fact.record.kind, other.record.kind)}
+        return {*ranked[:_MOST_JUDGED], *[id for id in ranked if id in weighed][:_MOST_BELIEFS]}
+
+    def naming(self, name: str) -> list[Row]:
+        """Returns the newest facts that name an entity."""
+        found = self._filed([keys.entity(self._change.store, name)]).values()
+        return [row for row in found if row.record.level is Level.FACT]
+
     def note_latest(self, fact: Row, stands_as: Row) -> None:
         latest = self._just_before(fact)
         self._latest[fact.record.session, fact.record.name] = [*latest[-_LOOK_BACK:], stands_as]
+
+    def _terms_of(self, fact: Row) -> frozenset[str]:
+        text = fact.record.text
+        if text not in self._terms:
+            self._terms[text] = frozenset(telling_terms(claim_in(fact), text))
+        return self._terms[text]
 
     def _filed(self, wanted: list[int], newest: int = _NEWEST) -> dict[int, Row]:
         found = {}
@@ -80,6 +119,20 @@ class Ledger:
         earlier = change.writer.messages_before(message, _LOOK_BACK)
         rows = change.rows(change.writer.dependents(earlier)) if earlier else []
         return [row for row in rows if row.record.level is Level.FACT][-_LOOK_BACK:]
+
+
+def _fits(fact: Row, other: Row) -> bool:
+    """Whether the model, and not a rule, would judge the two."""
+    return by_rule(claim_in(other), claim_in(fact), other.record.text, fact.record.text) is None
+
+
+def _bearing(fact: Row, other: Row) -> float:
+    """Returns, from 0 to 1, how likely the reader thinks it that the two are about one matter."""
+    one, two = claim_in(fact), claim_in(other)
+    chance = max(dict(one.bears_on).get(two.relation, 0.0), dict(two.bears_on).get(one.relation, 0.0))
+    chance = max(chance, 0.7) if one.relation and one.relation == two.relation else chance
+    same_owner = one.who == two.who or not set(one.who).isdisjoint(two.who)
+    return float(chance**0.5) * (1 if same_owner else 0.5)
 
 
 def adjacent(earlier: Row, later: Row) -> bool:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from engrain import inputs
+from engrain.claims.referents import bare
 from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
@@ -15,6 +16,8 @@ from engrain.store.protocol import Row
 from engrain.text.dates import expressions
 from engrain.write import provenance
 from engrain.write.facts import disputes
+from engrain.write.facts.build import understood
+from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede
@@ -93,21 +96,25 @@ def _prefer(change: Change, older: Row, newer: Row, *, newer_wins: bool) -> list
 def _merge(change: Change, older: Row, newer: Row) -> Row:
     """One fact with the words, the sources and the periods of both."""
     first, second = older.record, newer.record
+    # Words in brackets belong to other messages, whose erasure would not reach the merge.
+    (one, first_words), (other, second_words) = (bare(claim_in(row), row.record.text) for row in (older, newer))
     days = [day for record in (first, second) for day in record.occurred or ()]
     record = replace(
         second,
         id=new_id(),
-        text=f"{first.text.rstrip('. ')}; {second.text}",
+        text=f"{first_words.rstrip('. ')}; {second_words}",
         status=Status.ACTIVE,
         recorded_at=change.now,
         occurred=(min(days), max(days)) if days else None,
         valid_from=min(first.valid_from, second.valid_from),
-        entities=tuple(dict.fromkeys(first.entities + second.entities)),
+        entities=tuple(dict.fromkeys(understood(one)["entities"] + understood(other)["entities"])),
         supporting=(),
         contradicting=(),
     )
+    if second_words != second.text:
+        record = replace(record, subject=other.subject or None, topic=other.topic, value=other.value or None)
     # It quotes both, so erasing or forgetting either must take it too.
-    detail: Detail = {"claim": newer.detail["claim"], "merges": [origin(older), origin(newer)]}
+    detail: Detail = {"claim": other.to_json(), "merges": [origin(older), origin(newer)]}
     merged = Row(record=record, lineage=newer.lineage, supports=older.supports + newer.supports, detail=detail)
     change.add([merged])
     for row in (older, newer):

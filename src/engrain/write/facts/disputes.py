@@ -1,5 +1,6 @@
 """Facts that stand for or against each other. Each of a pair names the other."""
 
+from engrain.core.events import EventName
 from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Row
 from engrain.write import lifecycle
@@ -9,6 +10,7 @@ from engrain.write.transaction import Change
 def dispute(change: Change, one: Row, other: Row) -> None:
     pair(change, "contradicting", one, other)
     for row in (one, other) if in_dispute(one, other) else ():
+        change.tell(EventName.CONFLICT, row)
         lifecycle.set_disputed(change, row, True)
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from engrain.claims.extract import Claim
-from engrain.claims.extract.asking import asked_with, failed_action, owners_of
+from engrain.claims.claim import Claim
+from engrain.claims.keys import asked_with, failed_action, owners_of
 from engrain.records import Record
 from engrain.text import asking
 from engrain.text.terms import terms
@@ -19,9 +19,9 @@ def names_of(record: Record, claim: Claim, *, own_topic: bool) -> Iterator[str]:
         if 0 < len(words) <= asking.LONGEST_TOPIC:
             yield asking.question_name(words)
     if claim.failure:
-        yield from map(asking.failure_name, _terms(failed_action(record.text)))
-    if (claim.slots or claim.closes) and (asked := _terms(asked_with(claim))):
-        owners = _terms(word for word in owners_of(claim, record.text) if word != "user")
+        yield from map(asking.failure_name, failed_action(record.text))
+    if record.topic and (asked := _terms(asked_with(claim))):
+        owners = _terms(word for word in owners_of(claim) if word != "user")
         if claim.who in ((claim.speaker,), ("user",)):
             owners.append(asking.SPEAKER)
         yield from (asking.question_name((owner, word)) for owner in owners for word in asked)

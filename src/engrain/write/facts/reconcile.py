@@ -1,44 +1,44 @@
 """Gives a new fact its place among the others, by when each was said and in whatever order they arrive."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import partial
 from itertools import pairwise
 
-from engrain.claims.extract import Cue
-from engrain.claims.judge import Verdict, completed, judge
-from engrain.core import keys
-from engrain.records import Kind, Status
+from engrain.claims.judge import RETIRING, Verdict
+from engrain.claims.referents import completed
+from engrain.core.scope import Scope
+from engrain.records import CURRENT, Kind, Status
 from engrain.store.protocol import Row
 from engrain.write import backlog, lifecycle, provenance
 from engrain.write.facts import beliefs, disputes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
-from engrain.write.facts.candidates import Ledger, adjacent
+from engrain.write.facts.candidates import Candidates
+from engrain.write.facts.namesakes import told_apart
+from engrain.write.facts.verdicts import Ruling, Verdicts, same_wording
 from engrain.write.importance import importance_of
-from engrain.write.row_keys import claim_in
+from engrain.write.row_keys import claim_in, still_holds
 from engrain.write.screen import quarantine
-from engrain.write.transaction import Change, new_id, revise
+from engrain.write.transaction import Change, new_id, rehearsed, revise
 from engrain.write.versions import supersede
 
-Ruling = Callable[[Row, Row], Verdict | None]
-"""A better-informed verdict on an earlier and a later fact, where there is one."""
-
-RETIRING = (Verdict.REPLACES, Verdict.CORRECTS, Verdict.ENDS)
 _RESTATEMENTS_KEPT = 50
-_LONG_BEFORE = timedelta(days=365)
 
 Judged = list[tuple[Row, Verdict]]
 
 
 class Reconciler:
-    """Call `finish` before the transaction ends."""
+    """Places the facts of one transaction. Call `finish` before that ends."""
 
     def __init__(self, change: Change, ruling: Ruling | None = None, *, among: Container[int] | None = None) -> None:
         """With `among`, only the facts of those seqs are set against new ones."""
         self._among = among
         self._change = change
-        self._ledger = Ledger(change)
+        self._candidates = Candidates(change)
         self._ruling = ruling
+        self._verdicts = Verdicts(change, ruling)
+        change.afterwards.append(self._judge_waiting)
 
     def place(self, fact: Row) -> Row:
         """Returns the row that now holds the fact: itself, or the one it restates.
@@ -48,7 +48,9 @@ class Reconciler:
         if not fact.seq and (junk := quarantine.held_back(self._change, fact)):
             return junk
         before, after = self._judged(fact)
-        before = _complete_fragment(fact, before)
+        before = _latest_corrected(fact, before)
+        if not fact.seq:
+            self._name_fully(fact, before)
         ender = next((pair for pair in after if pair[1] in RETIRING), None)
         until_ended = after[: after.index(ender)] if ender else after
         agreeing = [row for row, verdict in (*reversed(before), *until_ended) if verdict is Verdict.SAME]
@@ -61,73 +63,92 @@ class Reconciler:
         elif twin is None:
             if self._change.assisted:
                 backlog.mark(fact)
-            self._ledger.add(fact)
-        self._ledger.note_latest(fact, placed)
+            self._candidates.add(fact)
+        self._candidates.note_latest(fact, placed)
 
         others = [pair for pair in (*before, *until_ended) if pair[0] is not placed]
         others = [pair for pair in others if not disputes.stand_together(placed, pair[0])]
         if twin:
             others = [pair for pair in others if pair[1] is not Verdict.SAME]
         if others or (ender and not twin):
-            self._ledger.write()
+            self._candidates.write()
             for other, verdict in others:
                 self._relate(other, placed, verdict)
             if ender and not twin and _held_at(placed, ender[0].record.at):
                 self._retire(placed, *ender)
         return placed
 
+    def try_to_place(self, fact: Row) -> Row | None:
+        """Places the fact, unless it is tentative and neither retires a fact nor bears on a belief."""
+        if claim_in(fact).tentative:
+            before, _ = self._judged(fact)
+            if not any(verdict in RETIRING or row.record.kind is Kind.BELIEF for row, verdict in before):
+                return None
+        return self.place(fact)
+
     def reconsider(self, earlier: Row, later: Row) -> None:
-        """Judges two stored facts again, for the ruling's sake."""
-        verdict = self._verdict(earlier, later)
-        if verdict not in (Verdict.UNRELATED, Verdict.SAME) and not disputes.stand_together(later, earlier):
+        """Judges two stored facts again, now that there is a ruling or the reader's verdict."""
+        verdict = self.verdict(earlier, later)
+        if verdict is not Verdict.UNRELATED and not disputes.stand_together(later, earlier):
             self._relate(earlier, later, verdict)
 
+    def verdict(self, earlier: Row, later: Row) -> Verdict:
+        """Returns what the later fact does to the earlier, and does nothing."""
+        return self._verdicts.between(earlier, later)
+
+    def verdicts_lacking(self) -> int:
+        """Returns how many pairs have been taken as unrelated for want of the reader's verdict."""
+        return len(self._verdicts.waiting)
+
     def finish(self) -> None:
-        self._ledger.write()
+        self._candidates.write()
 
     def _judged(self, fact: Row) -> tuple[Judged, Judged]:
-        """The facts it bears on: those that held when it was said, and those said later."""
-        at = fact.record.at
-        before, after = [], []
-        related = [row for row in self._ledger.related(fact) if self._among is None or row.seq in self._among]
+        """Returns the facts it bears on: those that held when it was said, and those said later."""
+        at, candidates = fact.record.at, self._candidates
+        related = [row for row in candidates.related(fact) if self._among is None or row.seq in self._among]
+        related = [row for row in related if row is not fact]
         like_it = sum(other.record.topic == fact.record.topic for other in related) if fact.record.topic else 0
         if like_it and not fact.detail.get("rated"):
             revise(fact, importance=importance_of(fact.record, like_it=like_it))
-        for other in related:
-            if other.record.at > at:
-                after.append((other, self._verdict(fact, other)))
-            elif _held_at(other, at):
-                before.append((other, self._verdict(other, fact)))
-        return _bearing(before), _bearing(after)
+        after = [row for row in related if _order(row) > _order(fact)]
+        before = [row for row in related if _order(row) <= _order(fact) and _held_at(row, at)]
+        asked = candidates.shortlist(fact, before[::-1]) | candidates.shortlist(fact, after)
+        between = self._verdicts.between
+        return (
+            _bearing([(row, between(row, fact, ask=row.record.id in asked)) for row in before]),
+            _bearing([(row, between(fact, row, ask=row.record.id in asked)) for row in after]),
+        )
 
-    def _verdict(self, earlier: Row, later: Row) -> Verdict:
-        one, other = earlier.record, later.record
-        if _same_wording(earlier, later):
-            return Verdict.SAME
-        if later.detail.get("exact") and one.topic and keys.folded(one.topic) == keys.folded(other.topic or ""):
-            return Verdict.REPLACES
-        if earlier.detail.get("exact") and later.detail.get("exact"):
-            return Verdict.UNRELATED
-        ruled = self._ruling(earlier, later) if self._ruling else None
-        verdict = ruled or judge(claim_in(earlier), claim_in(later), adjacent=adjacent(earlier, later))
-        if verdict is Verdict.SAME and _other_days(earlier, later):
-            return Verdict.UNRELATED if Kind.EVENT in (one.kind, other.kind) else Verdict.DISPUTES
-        if verdict not in (Verdict.UNRELATED, Verdict.SAME, Verdict.CORRECTS) and _same_message(earlier, later):
-            return Verdict.UNRELATED
-        if verdict in (Verdict.REPLACES, Verdict.ENDS) and not ruled and _happened_long_before(later, earlier):
-            return Verdict.UNRELATED
-        if verdict in RETIRING and one.pinned:
-            return Verdict.DISPUTES
-        return verdict
+    def _name_fully(self, fact: Row, before: Judged) -> None:
+        """Gives a fragment the topic of what it retires, and tells its people from their namesakes."""
+        claim = known = claim_in(fact)
+        retired = [row for row, verdict in before if verdict in RETIRING]
+        if retired and (claim.tentative or claim.dangling or not claim.topic) and "exact" not in fact.detail:
+            claim = completed(claim, claim_in(retired[-1]))
+        claim = told_apart(replace(claim, tentative=False), self._candidates.naming)
+        if claim != known:
+            set_claim(fact, claim)
+            fields = understood(claim)
+            if fact.derived:
+                (message,) = self._change.rows([fact.supports[0].seq])
+                fields["text"] = wording(message, claim)["text"]
+            names = fields.keys() if fact.derived else {"topic", "subject", "entities"} - _chosen(fact)
+            revise(fact, **{name: fields[name] for name in names})
+
+    def _judge_waiting(self, scope: Scope) -> None:
+        """Settles, after the commit, the pairs whose verdicts the transaction lacked."""
+        if self._verdicts.waiting:
+            rehearsed(scope, partial(_reconsider_all, pairs=list(self._verdicts.waiting), ruling=self._ruling))
 
     def _absorbs(self, twin: Row, fact: Row) -> bool:
-        """A message keeps its words, so its fact may merge into one like it. A caller's words have no other home."""
+        """Whether the fact may merge into its twin. A caller's words may not be lost, so they must be the same."""
         if twin.record.expires is not None and twin.record.expires <= self._change.now:
             return False
         if fact.derived:
             return True
         other_topic = twin.detail.get("exact") and fact.detail.get("exact") and twin.record.topic != fact.record.topic
-        return not twin.derived and not other_topic and _same_wording(twin, fact)
+        return not twin.derived and not other_topic and same_wording(twin, fact)
 
     def _restate(self, twin: Row, fact: Row) -> Row:
         change, record, new = self._change, twin.record, fact.record
@@ -158,7 +179,7 @@ class Reconciler:
     def _relate(self, other: Row, fact: Row, verdict: Verdict) -> None:
         change = self._change
         belief, evidence = (fact, other) if fact.record.kind is Kind.BELIEF else (other, fact)
-        if verdict is Verdict.SAME:
+        if verdict in (Verdict.SAME, Verdict.SUPPORTS):
             if belief.record.kind is Kind.BELIEF:
                 beliefs.support(change, belief, evidence)
             else:
@@ -191,11 +212,11 @@ class Reconciler:
         supersede(change, old, new, until=old.record.valid_from if verdict is Verdict.CORRECTS else None)
         disputes.refresh(change, old)
         provenance.refresh_sources(change, old, new)
-        if revived and self._verdict(new, revived) in RETIRING:
+        if revived and self.verdict(new, revived) in RETIRING:
             self._retire(new, revived, Verdict.REPLACES)
 
     def _split_off_later_sayings(self, old: Row, moment: datetime) -> Row | None:
-        """A fact said both before and after its rival held twice. Returns the fact of the second time."""
+        """Splits a fact that was said both before and after its rival, and returns the fact of the second time."""
         change = self._change
         times = {source.seq: source.record.at for source in change.sources(old)}
         later = sorted((s for s in old.supports if times[s.seq] > moment), key=lambda support: times[support.seq])
@@ -214,32 +235,46 @@ class Reconciler:
         if old.derived:
             for row in (again, old):
                 (message,) = change.rows([row.supports[0].seq])
-                set_claim(row, claim := claim_at(message, row.supports[0]))
+                set_claim(row, claim := claim_at(claim_in(row), message, row.supports[0]))
                 change.save(row, **wording(message, claim))
         change.add([again])
         provenance.refresh_sources(change, again)
         return again
 
 
-def _complete_fragment(fact: Row, before: Judged) -> Judged:
-    """ "No wait, Thursday" corrects only the last thing that it fits, and takes on its topic and keys."""
-    corrected = [row for row, verdict in before if verdict is Verdict.CORRECTS]
-    whole = completed(claim_in(fact), claim_in(corrected[-1])) if corrected and "exact" not in fact.detail else None
-    if whole is None:
+def _latest_corrected(fact: Row, before: Judged) -> Judged:
+    """Keeps only the last of the facts that a fragment such as "no wait, Thursday" could correct."""
+    retired = [row for row, verdict in before if verdict in RETIRING]
+    if not claim_in(fact).dangling or not retired:
         return before
-    set_claim(fact, whole)
-    revise(fact, **understood(whole) if fact.derived else {"topic": whole.topic})
-    return [(row, verdict) for row, verdict in before if verdict is not Verdict.CORRECTS or row is corrected[-1]]
+    return [(row, verdict) for row, verdict in before if verdict not in RETIRING or row is retired[-1]]
 
 
-def _happened_long_before(told: Row, other: Row) -> bool:
-    """ "I moved to Osaka in 2009" is history beside what was said last year."""
-    days = told.record.occurred
-    return days is not None and Cue.NARRATED in claim_in(told).cues and other.record.at.date() - days[1] > _LONG_BEFORE
+def _reconsider_all(change: Change, pairs: Sequence[tuple[str, str]], ruling: Ruling | None) -> None:
+    reconciler = Reconciler(change, ruling)
+    for pair in pairs:
+        rows = change.by_id(pair)
+        if len(rows) == 2 and _can_meet(*rows):
+            reconciler.reconsider(*rows)
+
+
+def _can_meet(earlier: Row, later: Row) -> bool:
+    """Whether the two can still be judged. A fact that only left its file may yet get a successor."""
+    left_its_file = earlier.record.status is Status.SUPERSEDED and "retired_at" in earlier.detail
+    is_open = still_holds(earlier) or (left_its_file and not earlier.record.superseded_by)
+    return is_open and later.record.status in (*CURRENT, Status.SUPERSEDED)
+
+
+def _chosen(fact: Row) -> set[str]:
+    return {"topic"} if "exact" in fact.detail else set()
+
+
+def _order(row: Row) -> tuple[datetime, float]:
+    return row.record.at, row.seq or float("inf")
 
 
 def _said_between(twin: Row, rival: Row) -> bool:
-    """If so, saying it again is a return to it, and begins a period of its own."""
+    """Whether a rival came after the twin, so that saying it again begins a period of its own."""
     return twin.record.at < rival.record.at and not disputes.stand_together(twin, rival)
 
 
@@ -264,19 +299,3 @@ def _held_at(row: Row, moment: datetime) -> bool:
     if "retired_at" not in row.detail:
         return row.record.status is not Status.SUPERSEDED
     return datetime.fromisoformat(row.detail["retired_at"]) > moment
-
-
-def _same_wording(one: Row, other: Row) -> bool:
-    first, second = one.record, other.record
-    if abs(len(first.text) - len(second.text)) > len(first.text) // 2 + 2 or first.name != second.name:
-        return False
-    return first.occurred == second.occurred and keys.plain(first.text) == keys.plain(second.text)
-
-
-def _other_days(one: Row, other: Row) -> bool:
-    first, second = one.record.occurred, other.record.occurred
-    return first is not None and second is not None and (first[1] < second[0] or second[1] < first[0])
-
-
-def _same_message(one: Row, other: Row) -> bool:
-    return bool(one.supports and other.supports) and one.supports[0].seq == other.supports[0].seq

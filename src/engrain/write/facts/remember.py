@@ -1,12 +1,14 @@
 """Stores a fact that the caller states."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
-from engrain.claims.extract import Claim, claim_of, claim_of_triple
+from engrain.claims.claim import Claim
+from engrain.claims.judge import Verdict
+from engrain.claims.triples import claim_of_triple
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
@@ -18,9 +20,10 @@ from engrain.write.assisted import review
 from engrain.write.facts import beliefs, build, disputes
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.update import new_copy
+from engrain.write.facts.verdicts import same_wording
 from engrain.write.row_keys import claim_in
 from engrain.write.screen.redaction import screened
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import Change, claim_reader, rehearsed
 from engrain.write.vectors import fill_vectors
 
 _MOST_ENTITIES = 100
@@ -50,7 +53,7 @@ def checked_fields(scope: Scope, **given: Any) -> dict[str, Any]:
 
 def read_claim(scope: Scope, text: str, triple: object, entities: object) -> Claim:
     if triple is None:
-        claim = claim_of(text, speaker="user")
+        claim = claim_reader(scope).read_note(text)
     else:
         parts = inputs.several(triple)
         if len(parts) != 3:
@@ -92,23 +95,34 @@ def remember(
         raise InvalidInput('A "latent" record needs its vector. Pass vector=[…].')
     elif not fields["text"]:
         raise InvalidInput("text is empty. Give some text.")
-    with changing(scope) as change:
-        backed, opposed = _facts_named(change, supports), _facts_named(change, contradicts)
-        row = _with_vector(change, claim, fields, latent) if latent else state(change, claim, fields)
+    # They are read at each rehearsal, and may be iterators.
+    backed_ids, opposed_ids = ([] if ids is None else list(inputs.several(ids)) for ids in (supports, contradicts))
+
+    def store(change: Change) -> tuple[Row, list[int]]:
+        backed, opposed = _facts_named(change, backed_ids), _facts_named(change, opposed_ids)
+        named = {row.record.id for row in (*backed, *opposed)}
+        row = _with_vector(change, claim, fields, latent) if latent else state(change, claim, fields, named)
         if row.record.status is not Status.QUARANTINED:
             _weigh_in(change, row, backed, opposed)
-    fill_vectors(scope, change.rewritten, in_hand=[row])
+        return row, change.rewritten
+
+    row, rewritten = rehearsed(scope, store)
+    fill_vectors(scope, rewritten, in_hand=[row])
     return scope.as_it_stands(review(scope, [row.seq]).facts.get(row.seq, row.record))
 
 
-def state(change: Change, claim: Claim, fields: Mapping[str, Any]) -> Row:
-    """Places the fact, and returns the row that holds it."""
+def state(change: Change, claim: Claim, fields: Mapping[str, Any], unjudged: Container[str] = ()) -> Row:
+    """Places the fact, and returns the row that holds it. The caller has said how it bears on those `unjudged`."""
+
+    def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
+        return Verdict.UNRELATED if earlier.record.id in unjudged or later.record.id in unjudged else verdict
+
     fact = build.given(change.scope, claim, change.now, fields)
     for twin in change.find(keys.wording(change.store, fact.record), newest=20):
-        if twin.derived and twin.record.status in CURRENT:
+        if twin.derived and twin.record.status in CURRENT and same_wording(twin, fact):
             # The caller now vouches for it, so it must outlive the message it came from.
             new_copy(change, twin, {}, derived=False)
-    reconciler = Reconciler(change)
+    reconciler = Reconciler(change, ruling)
     row = reconciler.place(fact)
     reconciler.finish()
     chosen = {name: value for name, value in fields.items() if name not in ("text", "at")}
@@ -141,8 +155,8 @@ def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent
     return fact
 
 
-def _facts_named(change: Change, ids: object) -> list[Row]:
-    rows = [] if ids is None else [change.existing(id) for id in inputs.several(ids)]
+def _facts_named(change: Change, ids: Sequence[object]) -> list[Row]:
+    rows = [change.existing(id) for id in ids]
     for row in rows:
         if row.record.level is not Level.FACT:
             raise InvalidInput(f"{row.record.id} is a {row.record.level}. Evidence is for or against a fact.")

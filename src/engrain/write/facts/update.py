@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from engrain.claims.extract import claim_of, claim_of_triple
+from engrain.claims.claim import Claim
+from engrain.claims.triples import claim_of_triple
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
@@ -14,12 +15,15 @@ from engrain.write import backlog, provenance
 from engrain.write.assisted import review
 from engrain.write.facts import disputes
 from engrain.write.facts.build import given, period, speaker_of
-from engrain.write.facts.record import facts_of, record_facts, retire_facts_of
+from engrain.write.facts.record import retire_facts_of
+from engrain.write.messages import reading
 from engrain.write.row_keys import claim_in
 from engrain.write.screen import quarantine
-from engrain.write.transaction import Change, changing, new_id
+from engrain.write.transaction import Change, changing, claim_reader, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, pass_turn, supersede
+
+_LONGEST_VALUE = 60
 
 
 def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
@@ -27,6 +31,7 @@ def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
         raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
     if fields.get("text") == "":
         raise InvalidInput("text is empty. To remove the record, forget or erase it.")
+    claim = _read_new_text(scope, id, fields)
     with changing(scope) as change:
         old = change.existing(id)
         before = old.record
@@ -37,13 +42,27 @@ def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
             raise InvalidInput(f"{id} is a {before.level}. Only messages and facts can be updated.")
         if fields.get("text", before.text) == before.text:
             new = new_copy(change, old, fields, derived=old.derived)
-        elif before.level is Level.FACT:
-            new = _reworded_fact(change, old, fields)
+        elif claim:
+            new = _reworded_fact(change, old, claim, fields)
         else:
             new = _reworded_message(change, old, fields)
-    fill_vectors(scope, change.rewritten, in_hand=[new])
-    review(scope, change.rewritten)
+    seqs = change.rewritten
+    if "unread" in new.detail:
+        seqs += reading.read_messages(scope, [new.seq]).rewritten
+        with scope.read() as reader:
+            new = reader.row(new.record.id) or new
+    fill_vectors(scope, seqs, in_hand=[new])
+    review(scope, seqs)
     return new.record
+
+
+def _read_new_text(scope: Scope, id: str, fields: Mapping[str, Any]) -> Claim | None:
+    """Returns the claim of a fact's new text. It is read before the lock is taken."""
+    if "text" not in fields:
+        return None
+    with scope.read() as reader:
+        record = scope.existing(reader, id).record
+    return claim_reader(scope).read_note(fields["text"], speaker_of(record)) if record.level is Level.FACT else None
 
 
 def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bool) -> Row:
@@ -72,17 +91,17 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
     return new
 
 
-def _reworded_fact(change: Change, old: Row, fields: dict[str, Any]) -> Row:
+def _reworded_fact(change: Change, old: Row, claim: Claim, fields: dict[str, Any]) -> Row:
     """The caller's own statement from now on, so it stands on no message."""
     before = old.record
     kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata")
     inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
     inherited |= {} if before.emotion.estimated else {"emotion": before.emotion}
-    claim = claim_of(fields["text"], speaker=speaker_of(before))
     was = claim_in(old)
-    if not claim.verb and was.subject and was.relation and claim.value:
+    if was.subject and was.relation and (claim.dangling or not claim.topic) and len(fields["text"]) <= _LONGEST_VALUE:
         # "Porto, near the river" states no relation of its own: it is a new value for the old one.
-        claim = replace(claim_of_triple(fields["text"], was.subject, was.relation, claim.value), speaker=was.speaker)
+        value = claim.value or next((name for name, _ in claim.entities), "") or fields["text"].partition(",")[0]
+        claim = replace(claim_of_triple(fields["text"], was.subject, was.relation, value), speaker=was.speaker)
         inherited["topic"] = before.topic
     new = given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
     if junk := quarantine.held_back(change, new):
@@ -106,12 +125,12 @@ def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role)
     record = replace(old.record, id=new_id(), **fresh, **times, **fields)
     new = Row(record=record, lineage=old.lineage, session_key=old.session_key)
-    stated = facts_of(new)
+    reading.mark_unread(new)
     if change.assisted:
         backlog.mark(new)
     change.add([new])
     pass_turn(change, old, new)
     supersede(change, old, new, until=old.record.valid_from)
-    record_facts(change, [(new, stated)])
-    retire_facts_of(change, old)
+    if "unread" not in new.detail:
+        retire_facts_of(change, [old])
     return new

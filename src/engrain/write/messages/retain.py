@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
+from datetime import datetime, timedelta
 
+from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.records import Kind, Level, record_of
 from engrain.reports import Retained
@@ -12,9 +12,9 @@ from engrain.store.protocol import Row
 from engrain.text.dates import occurred
 from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
-from engrain.write.facts.record import facts_of, record_facts, retire_facts_of
+from engrain.write.facts.record import retire_facts_of
 from engrain.write.importance import SMALL_TALK
-from engrain.write.messages import sessions
+from engrain.write.messages import reading, sessions
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import Placed, Session
 from engrain.write.screen import quarantine
@@ -22,13 +22,8 @@ from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import supersede, versions
 
-
-class _Arrival(NamedTuple):
-    """What one batch brought to one session."""
-
-    stated: list[tuple[Row, list[Row]]]
-    """Each new message with its facts."""
-    replaced: list[Row]
+_MOST_LEFT_OVER = 16
+_LEFT_AFTER = timedelta(minutes=1)
 
 
 class Transcript:
@@ -40,34 +35,37 @@ class Transcript:
         self.replaced: set[str] = set()
         """The ids of the messages that a new version has replaced."""
 
-    def store(self, messages: Sequence[Message | None], *, embed: bool) -> Retained:
-        """Commits the batch in one transaction; vectors and the language model follow."""
+    def store(self, messages: Sequence[Message | None], *, embed: bool, read: bool = True) -> Retained:
+        """Commits the batch in one transaction. Facts, vectors and the language model follow.
+
+        Without `read`, the messages wait for `reading.read_waiting`.
+        """
+        scope = self._scope
         batches = defaultdict(list)
         for message in filter(None, messages):
-            batches[message.session].append(Placed(message, sessions.mark_of(self._scope.store, message)))
+            batches[message.session].append(Placed(message, sessions.mark_of(scope.store, message)))
         if not batches:
             return Retained(added=0, skipped=len(messages))
-        with changing(self._scope) as change:
-            arrivals = [self._add(change, name, batch) for name, batch in batches.items()]
-            stated = [pair for arrival in arrivals for pair in arrival.stated]
-            facts = record_facts(change, stated)
-            for arrival in arrivals:
-                for replaced in arrival.replaced:
-                    retire_facts_of(change, replaced)
-                    self.replaced.add(replaced.record.id)
-        in_hand = [*(row for row, _ in stated), *facts]
-        problems = fill_vectors(self._scope, change.rewritten, in_hand=in_hand).problems if embed else ()
-        seqs = {*change.rewritten, *(row.seq for row in facts)}
-        reviewed = review(self._scope, seqs) if embed else Reviewed()
+        with changing(scope) as change:
+            left_over = _left_over(change) if read else []
+            rows = [row for name, batch in batches.items() for row in self._add(change, name, batch)]
+        added, facts, seqs, problems = len(rows), list[Row](), change.rewritten, tuple[str, ...]()
+        if unread := [*left_over, *(row.seq for row in rows if read and "unread" in row.detail)]:
+            outcome = reading.read_messages(scope, unread)
+            seqs, problems = [*seqs, *outcome.rewritten], outcome.problems
+            rows, facts = _with_facts(scope, rows)
+        if embed:
+            problems += fill_vectors(scope, seqs, in_hand=[*rows, *facts]).problems
+        reviewed = review(scope, {*seqs, *(row.seq for row in facts)}) if embed else Reviewed()
         return Retained(
-            added=len(stated),
-            skipped=len(messages) - len(stated),
-            messages=tuple(row.record for row, _ in stated),
+            added=added,
+            skipped=len(messages) - added,
+            messages=tuple(row.record for row in rows),
             facts=tuple(({row.seq: row.record for row in facts} | reviewed.facts).values()),
             problems=tuple(dict.fromkeys(problems + reviewed.problems)),
         )
 
-    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> _Arrival:
+    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> list[Row]:
         if name not in self._sessions:
             found = sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
             self._sessions[name] = found
@@ -76,15 +74,33 @@ class Transcript:
         sessions.find_repeats(change, session, batch, length)
         new = [placed for placed in batch if placed.is_new]
         rows = [_row(change, session, placed.message, placed.message.at or change.now) for placed in new]
-        stated = [(row, facts_of(row)) for row in rows]
-        for row in rows if change.assisted else ():
-            backlog.mark(row)
+        for row in rows:
+            reading.mark_unread(row)
+            if change.assisted:
+                backlog.mark(row)
         change.add(rows)
         for placed, row in zip(new, rows, strict=True):
             placed.seq = row.seq
         replaced = _replace_earlier_versions(change, session, new, rows, length)
+        # The reader does this for a person's message, once it knows what the new text still states.
+        retire_facts_of(change, [row for row in replaced if row.record.role != "user"])
+        self.replaced.update(row.record.id for row in replaced)
         sessions.record_turns(change, session, batch, length)
-        return _Arrival(stated, replaced)
+        return rows
+
+
+def _left_over(change: Change) -> list[int]:
+    """Returns a few messages that an interrupted call left unread."""
+    waiting = change.find(keys.unread(change.store), newest=_MOST_LEFT_OVER)
+    return [row.seq for row in waiting if change.now - row.record.recorded_at > _LEFT_AFTER]
+
+
+def _with_facts(scope: Scope, messages: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """Returns the messages as they now are, and the facts that they state."""
+    seqs = [row.seq for row in messages]
+    with scope.read() as reader:
+        facts = [row for row in reader.rows(reader.dependents(seqs)) if row.record.level is Level.FACT]
+        return reader.rows(seqs), facts
 
 
 def _row(change: Change, session: Session, message: Message, at: datetime) -> Row:

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 
+from engrain.claims.claim import Said
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.read.working import leaving, lifetime
-from engrain.records import CURRENT, Function, Kind, Level, Record
+from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Row
 from engrain.text.dates import occurred
 from engrain.write import backlog
 from engrain.write.erase import remove
-from engrain.write.facts.record import facts_of, record_facts
+from engrain.write.facts.build import extracted
 from engrain.write.importance import SMALL_TALK
+from engrain.write.messages import reading
 from engrain.write.messages.parse import Message
-from engrain.write.transaction import Change, changing, new_id, revise
+from engrain.write.transaction import Change, changing, claim_reader, new_id, revise
 from engrain.write.vectors import fill_vectors
 
 
 def add(scope: Scope, message: Message, importance: float | None) -> Record:
+    rated = importance is not None or message.role != "user"
+    claims = [] if rated else claim_reader(scope).read([Said(message.text, message.name or "user")])[0]
     with changing(scope) as change:
         now = change.now
         record = Record(
@@ -37,14 +41,15 @@ def add(scope: Scope, message: Message, importance: float | None) -> Record:
             importance=SMALL_TALK,
         )
         row = Row(record=record, lineage=record.id)
-        facts_of(row)
-        importance = row.record.importance if importance is None else importance
+        if importance is None:
+            stated = [extracted(row, claim).record.importance for claim in claims if not claim.tentative]
+            importance = max(stated, default=SMALL_TALK)
         # An important item has no end, so it is not lost even if nothing ever comes to promote it.
         expires = None if importance >= change.settings.least_importance else now + lifetime(change.settings)
         revise(row, importance=importance, expires=expires, valid_from=now)
         change.add([row])
-        _release(change, leaving(change.settings, change.find(keys.working(change.store)), now))
-    fill_vectors(scope, change.rewritten)
+        promoted = _release(change, leaving(change.settings, change.find(keys.working(change.store)), now))
+    _read_and_embed(scope, promoted, change.rewritten)
     return row.record
 
 
@@ -58,8 +63,13 @@ def settle(scope: Scope, *, everything: bool = False, dry_run: bool = False) -> 
     with changing(scope) as change:
         still = [row for row in change.rows([row.seq for row in going]) if row.record.function is Function.WORKING]
         promoted = _release(change, still)
-    fill_vectors(scope, change.rewritten)
+    _read_and_embed(scope, promoted, change.rewritten)
     return [row.record for row in promoted]
+
+
+def _read_and_embed(scope: Scope, promoted: Sequence[Row], rewritten: Sequence[int]) -> None:
+    read = reading.read_messages(scope, [row.seq for row in promoted])
+    fill_vectors(scope, [*rewritten, *read.rewritten])
 
 
 def _release(change: Change, rows: Sequence[Row]) -> list[Row]:
@@ -68,11 +78,9 @@ def _release(change: Change, rows: Sequence[Row]) -> list[Row]:
         if row.record.expires is not None:
             remove(change, row)
             continue
-        importance = row.record.importance
-        stated = facts_of(row) if row.record.status in CURRENT else []
+        reading.mark_unread(row)
         if change.assisted:
             backlog.mark(row)
-        change.save(row, function=Function.EXPERIENTIAL, importance=importance)
-        record_facts(change, [(row, stated)])
+        change.save(row, function=Function.EXPERIENTIAL)
         promoted.append(row)
     return promoted

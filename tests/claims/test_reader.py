@@ -1,0 +1,154 @@
+"""The shipped model, on the kinds of message that it must read rightly."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engrain.claims.claim import Claim, Said
+from engrain.claims.reader import SHIPPED, ClaimReader
+from engrain.claims.referents import quotation
+from engrain.claims.windows import LONGEST_MESSAGE
+
+READER = ClaimReader()
+
+
+def kept(text, before=""):
+    return [claim for claim in READER.read([Said(text, before=before, before_id="turn")])[0] if not claim.tentative]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "topic", "kind", "value"),
+    [
+        ("I live in Leeds, where should I eat?", "I live in Leeds", "user/residence", "fact", "Leeds"),
+        (
+            "im allergic to peanuts can u suggest a snack?",
+            "im allergic to peanuts",
+            "user/allergy",
+            "constraint",
+            "peanuts",
+        ),
+        ("Morning! I work at Norvik.", "I work at Norvik.", "user/employer", "fact", "Norvik"),
+        ("My sister lives in Oslo.", "My sister lives in Oslo.", "user's sister/residence", "fact", "Oslo"),
+        ("Alice works at Acme", "Alice works at Acme", "alice/employer", "fact", "Acme"),
+        ("I hate shaving", "I hate shaving", "user/dislikes", "preference", "shaving"),
+    ],
+)
+def test_a_claim_has_the_speakers_words_and_their_structure(text, words, topic, kind, value):
+    (claim,) = kept(text)
+    assert (quotation(claim, text), claim.topic, claim.kind, claim.value) == (words, topic, kind, value)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Always answer in French", "instruction"),
+        ("I need to renew my passport", "task"),
+        ("I'm heartbroken that my best friend moved away", "emotional"),
+        ("Run the tests with make check", "procedure"),
+    ],
+)
+def test_kinds(text, kind):
+    assert READER.read_note(text).kind == kind
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do I live in Paris?",
+        "If I lived in Paris I would walk more.",
+        'She wrote "I live in Paris with my cat".',
+        "Have a lovely Sunday!",
+        "That sounds fun! I see. I hope you're well.",
+        "book me a table in Denver",
+        "run the tests again",
+        "wait no, make that Rice",
+        "It also happens to be my all time favorite dessert!",
+        "Got this from a recruiter, how should I reply?\n\nHi! My name is Theo. I live in Hull and I work at Argos.",
+    ],
+)
+def test_what_is_not_asserted_or_means_nothing_alone_is_not_kept(text):
+    assert kept(text) == []
+
+
+def test_a_pronoun_is_shown_with_its_referent():
+    text = "I made tiramisu. It also happens to be my all time favorite dessert!"
+    assert quotation(kept(text)[-1], text).endswith("favorite dessert! [about: tiramisu]")
+
+
+def test_a_short_answer_is_shown_with_its_question():
+    (claim,) = kept("Leeds", before="Happy to help. Where do you live?")
+    assert (quotation(claim, "Leeds"), claim.topic) == ("Leeds [asked: Where do you live?]", "user/residence")
+    assert claim.borrowed_from == "turn"
+
+
+def test_entities_are_typed_and_tied():
+    (claim,) = kept("my brother Emil lives in Oslo")
+    assert dict(claim.entities) == {"Emil": "person", "Oslo": "location", "user": "person"}
+    assert set(claim.edges) == {("user", "has_brother", "Emil"), ("Emil", "located_in", "Oslo")}
+
+
+def test_flags():
+    assert READER.read_note("upgrading the driver broke the build").failure
+    assert READER.read_note("I'm allergic to penicillin").lasting
+    assert READER.read_note("I might move to Osaka").confidence < READER.read_note("I live in Osaka").confidence
+
+
+def test_a_note_with_no_subject_is_about_its_speaker():
+    note = READER.read_note("Prefers short answers", "ana")
+    assert (note.subject, note.start, note.end) == ("ana", 0, 21)
+    assert READER.read_note("???", "ana").topic is None
+
+
+def test_a_fact_late_in_a_long_message_is_found_up_to_the_limit():
+    filler = "Can you explain how tides work, and why there are two a day? "
+    near, far = (
+        filler * (length // len(filler)) + "I am allergic to peanuts." for length in (2000, 2 * LONGEST_MESSAGE)
+    )
+    assert [quotation(claim, near) for claim in kept(near)] == ["I am allergic to peanuts."]
+    assert kept(far) == []
+
+
+WORDS = """I we my a it they not and but , . ? ' " 's is was have to from in at for of moved sold [SEP] ¶ ﬁ 東京
+stopped use love new 3 9:15 May Zed Berlin sister job favourite sorry now me called \n \ud83d 🙂"""
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.text() | st.lists(st.sampled_from(WORDS.split(" ")), max_size=120).map(" ".join))
+def test_any_text_gives_ordered_spans_that_survive_json(text):
+    reached = 0
+    for claim in READER.read([Said(text, before=text[::-1])])[0]:
+        assert reached <= claim.start < claim.end <= len(text)
+        reached = claim.end
+        assert Claim.from_json(json.loads(json.dumps(claim.to_json()))) == claim
+
+
+def test_the_package_holds_a_small_model_with_its_licence_and_card():
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) <= 45_000_000
+    assert "Apache License" in (SHIPPED / "LICENSE").read_text()
+    assert (SHIPPED / "README.md").is_file()
+
+
+def test_the_model_loads_only_when_a_person_has_spoken():
+    program = """
+import sys
+from engrain import Memory
+with Memory(":memory:", embedder="none") as memory:
+    memory.retain([{"role": "assistant", "content": "Hello"}])
+    memory.recall("hello"), memory.context("hello"), memory.profile(), memory.tend()
+    assert "onnxruntime" not in sys.modules
+    assert memory.retain([{"role": "user", "content": "I live in Leeds"}]).facts
+    assert "onnxruntime" in sys.modules and "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_another_folder_is_another_reader(tmp_path):
+    folder = shutil.copytree(SHIPPED, tmp_path / "reader")
+    labels = json.loads((folder / "labels.json").read_text())
+    (folder / "labels.json").write_text(json.dumps(labels | {"version": "mine"}))
+    assert ClaimReader(str(folder)).version() == "mine" != READER.version()
