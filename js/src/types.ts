@@ -12,8 +12,8 @@ export type Kind =
   | "task"
   | "procedure"
   | "observation"
-  | "emotional"
-  | "belief";
+  | "belief"
+  | "emotional";
 export type MemoryFunction = "factual" | "experiential" | "working";
 export type Form = "token" | "latent" | "parametric";
 /** A label such as "joy", or its parts. */

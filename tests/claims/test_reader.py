@@ -92,6 +92,11 @@ def test_entities_are_typed_and_tied():
     assert set(claim.edges) == {("user", "has_brother", "Emil"), ("Emil", "located_in", "Oslo")}
 
 
+def test_a_denial_gives_no_edge():
+    assert READER.read_note("I have been to Japan").edges == (("user", "visited", "Japan"),)
+    assert READER.read_note("I've never been to Japan").edges == ()
+
+
 def test_flags():
     assert READER.read_note("upgrading the driver broke the build").failure
     assert READER.read_note("I'm allergic to penicillin").lasting

@@ -217,15 +217,15 @@ def test_a_project_reads_its_parent_and_no_other_project(stored, fire, serve, se
         assert "Oracle" not in added
 
 
-async def test_a_projects_tools_read_its_parent_and_cannot_change_it(stored, project):
+async def test_a_projects_tools_read_its_parent_and_can_forget_what_they_find_there(stored, project):
     fact = stored.remember(FACT)
     arguments = ["-m", "engrain", "mcp", "--project"]
     server = StdioServerParameters(command=sys.executable, args=arguments, cwd=project, env=dict(os.environ))
     async with Client(server) as client:
         assert FACT in (await client.call_tool("recall", {"query": QUESTION})).content[0].text
         assert FACT in (await client.read_resource("engrain://profile")).contents[0].text
-        assert (await client.call_tool("forget", {"id": fact.id})).is_error
-    assert stored.get(fact.id).status == "active"
+        assert not (await client.call_tool("forget", {"id": fact.id})).is_error
+    assert stored.get(fact.id).status == "archived"
 
 
 def test_importing_a_transcript_does_not_repeat_a_captured_reply(ours, fire, tmp_path):

@@ -51,7 +51,8 @@ def test_repeated_events_become_one_lasting_fact(memory, clock):
 
 def test_related_facts_are_linked(real_memory):
     one, other = map(
-        real_memory.remember, ("The bakery on Mill Lane sells rye bread", "The Mill Lane bakery sells sourdough bread")
+        real_memory.remember,
+        ("The bakery on Mill Lane sells rye bread", "The Mill Lane bakery bakes its bread at dawn"),
     )
     real_memory.remember("Winter tyres are in the garage")
     assert real_memory.tend().linked == 1

@@ -34,7 +34,7 @@ def test_one_more_of_a_kind_is_less_novel(memory):
 def test_retention_halves_in_a_half_life_and_use_slows_it(opened, clock):
     with opened(half_lives={"fact": 10}) as memory:
         said = ("The heron nests by the weir", "Risotto needs warm stock")
-        idle, used = (memory.remember(text, kind="fact") for text in said)
+        idle, used = (memory.remember(text, kind="fact", lasting=False) for text in said)
         assert texts(memory.context("Risotto needs warm stock").hits) == [used.text]
         memory.recall("heron")
         clock.advance(days=10)

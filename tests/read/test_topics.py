@@ -71,7 +71,8 @@ def test_filters_hold(plain):
     ["Let's upgrade the driver", "should we bump the drivers before the release?", "I'm going to upgrade everything"],
 )
 def test_a_failure_is_in_the_context_of_a_proposal(plain, failure, prompt):
-    say(plain, failure, *(f"Release note {n}: drivers and upgrades for everything" for n in range(200)))
+    say(plain, failure)
+    say(plain, *(f"Release note {n}: drivers and upgrades for everything" for n in range(200)), role="assistant")
     assert failure in plain.context(prompt, max_tokens=200).text
 
 

@@ -1,5 +1,6 @@
 """Makes claims of the spans that the model marked in one message."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _LONGEST_NAME = 60
 _ENTITY_TYPES = {"org": "organization", "place": "location", "product": "object", "title": "object"}
 _KIND_FLAGS = (Kind.INSTRUCTION, Kind.CONSTRAINT, Kind.PREFERENCE, Kind.EVENT)
 _BETWEEN_TIE_AND_NAME = frozenset({"is", "was", "my", "our", "called", "named", "name", "'s", "’s", "s"})
+_DENIAL = re.compile(r"(?:\b(?:not|never|no|dont|didnt|havent)|n['’]t)(?: \S{1,20}){0,5} $", re.IGNORECASE)
 _NAMED_OWNERS = ("project", "organization")
 
 
@@ -152,6 +154,8 @@ class _Assembly:
         """Yields each edge from the owner to what its value names, with that thing's type."""
         relation, value = self._relation, self._span.value
         if not (relation.edge and value and owner.type) or (mood is Mood.TEMPORARY and relation.single):
+            return
+        if self._span.relation != "dislikes" and _DENIAL.search(self._words((self._span.start, value[0]))):
             return
         named = {self._words(where): type for where, type in self._names.items() if _overlap(where, value)}
         words = self._words(value)

@@ -46,9 +46,11 @@ def verdict_of(chances: Mapping[str, float], earlier: Claim, later: Claim, *, on
     if not chances:
         return Verdict.UNRELATED
     retires = sum(chances[verdict] for verdict in RETIRING)
-    # One occasion does not replace another, though it may be corrected.
+    # One occasion does not replace another, though it may be corrected, and a failure mended.
     if earlier.kind is later.kind is Kind.EVENT and not later.negated:
         retires = chances["corrects"]
+    elif earlier.failure:
+        retires -= chances["replaces"]
     if retires >= (_SURE_DESPITE if _speaks_against_a_change(earlier, later) else _SURE):
         return max(RETIRING, key=chances.__getitem__)
     if chances["restates"] >= _SAME:
@@ -70,7 +72,8 @@ def by_rule(earlier: Claim, later: Claim, earlier_text: str, later_text: str) ->
 
 
 def _without_articles(text: str) -> list[str]:
-    return [word for word in text.rstrip(".! ").split() if word.lower() not in ("a", "an", "the")]
+    said = (word.lower() if word.istitle() and word.isalpha() else word for word in text.rstrip(".! ").split())
+    return [word for word in said if word not in ("a", "an", "the")]
 
 
 def _speaks_against_a_change(earlier: Claim, later: Claim) -> bool:

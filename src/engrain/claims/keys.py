@@ -10,6 +10,7 @@ BELIEFS = "/beliefs"
 """Evidence may share no word with a belief, so every claim looks these up."""
 
 _MOST_TERMS = 8
+_LIKELY = 0.2
 _MOST_ACTION_WORDS = 5
 _LONGEST_READ = 600
 _BLAMING = ("after", "because", "when", "since")
@@ -45,9 +46,13 @@ def looks_up(claim: Claim, text: str) -> list[str]:
 
 def asked_with(claim: Claim) -> list[str]:
     """Returns the words that ask for the relation that it states: "live" and "home" for a residence."""
-    if claim.mood is not Mood.PRESENT or claim.kind == "event":
-        return []
     relation = relation_named(claim.relation)
+    if claim.mood is not Mood.PRESENT or (claim.kind == "event" and not relation.single):
+        return []
+    if claim.relation == "other":
+        # "I joined Halden" may tell of a job or a school, so a question about either finds it.
+        likely = (relation_named(name) for name, chance in claim.bears_on if chance >= _LIKELY)
+        return [word for each in likely if each.single for word in each.asked.split()]
     return relation.asked.split() if relation.asked or not claim.triple else claim.relation.split("_")
 
 

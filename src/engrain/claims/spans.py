@@ -116,7 +116,9 @@ class Decoder:
             end=end,
             score=float(self._kept[tokens].mean()),
             wholeness=self._wholeness(tokens),
-            relation=relations[int(chances.argmax())] if chances.max() >= _LEAST_RELATION else "other",
+            relation=next(
+                (relations[int(c.argmax())] for c in (chances, bearing) if c.max() >= _LEAST_RELATION), "other"
+            ),
             bears_on={relations[at]: round(float(bearing[at]), 2) for at in likeliest},
             flags=frozenset(flag for flag, logit in flags if logit > 0),
             value=self._marked("v", tokens, _LEAST_VALUE),

@@ -82,8 +82,8 @@ def repeats(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) 
 def _same_voice(older: Row, newer: Row) -> bool:
     """Whether they have the same speaker, subject, polarity and mood."""
     one, other = claim_in(older), claim_in(newer)
-    return (older.record.name, one.subject.casefold(), one.negated, one.mood) == (
-        newer.record.name, other.subject.casefold(), other.negated, other.mood
+    return (older.record.name, one.who, one.negated, one.mood) == (
+        newer.record.name, other.who, other.negated, other.mood
     )  # fmt: skip
 
 

@@ -76,6 +76,8 @@ class Verdicts:
             self.waiting[earlier.record.id, later.record.id] = None
             return Verdict.UNRELATED
         verdict = verdict_of(self._change.chances[pair], first, second, on_belief=on_belief)
+        if verdict is Verdict.UNRELATED and _differ_in_small_words(earlier, later):
+            return Verdict.SAME
         # With nothing else to tie the two together, the model's doubt is no dispute, nor its likeness a repeat.
         is_tied = on_belief or _share_a_word(first, pair) or _of_one_matter(first, second)
         if verdict in (Verdict.DISPUTES, Verdict.SAME) and not is_tied:
@@ -106,6 +108,13 @@ def same_wording(one: Row, other: Row) -> bool:
 
 def _share_a_word(earlier: Claim, pair: Pair) -> bool:
     return not set(telling_terms(earlier, pair.earlier)).isdisjoint(terms(pair.later))
+
+
+def _differ_in_small_words(earlier: Row, later: Row) -> bool:
+    """Whether they give one value of a relation that holds one, as "I live in Bern" and "we live in Bern" do."""
+    one, other = ((c.relation, c.who, c.mood, c.negated, c.value.casefold()) for c in map(claim_in, (earlier, later)))
+    is_single = relation_named(one[0]).single and bool(one[-1])
+    return is_single and one == other and terms(earlier.record.text) == terms(later.record.text)
 
 
 def _of_one_matter(earlier: Claim, later: Claim) -> bool:
