@@ -35,15 +35,18 @@ def away_from_home(monkeypatch, tmp_path_factory):
 
 @pytest.fixture(autouse=True, scope="session")
 def reader_remembers():
-    """The real reader runs once on each input. Property tests say the same few things thousands of times."""
+    """Runs the real reader once on each input, since property tests say the same few things thousands of times.
+
+    Each input runs alone: int8 scales are set by the batch, so a result would otherwise depend on the order of tests.
+    """
     run, known = Network.run, {}
 
     def remembering(network, windows, task, floor):
-        names = [(network.version, tuple(window.ids), task, floor) for window in windows]
-        new = {name: window for name, window in zip(names, windows, strict=True) if name not in known}
-        found = dict(run(network, list(new.values()), task, floor))
-        known.update((name, found.get(position)) for position, name in enumerate(new))
-        return [(position, known[name]) for position, name in enumerate(names) if known[name]]
+        for position, window in enumerate(windows):
+            name = (network.version, tuple(window.ids), task, floor)
+            if name not in known:
+                ((_, known[name]),) = run(network, [window], task, floor)
+            yield position, known[name]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Network, "run", remembering)

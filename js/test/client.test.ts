@@ -94,7 +94,7 @@ test("every field of the types is one that the server sends", async () => {
   const types = [...source.matchAll(/^export interface (\w+)[^{]*\{([^]*?)^\}/gm)];
   assert.ok(types.length > 15);
   for (const [, name = "", body = ""] of types) {
-    if (["Message", "Abortable", "RecordsOptions"].includes(name)) continue;
+    if (["Message", "Abortable", "RecordsOptions", "Weights"].includes(name)) continue;
     const sent = schemas[named[name] ?? name]?.properties ?? {};
     const fields = [...body.matchAll(/^  (\w+)\??:/gm)].map(([, field]) => field!);
     assert.deepEqual(
