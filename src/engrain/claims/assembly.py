@@ -8,7 +8,7 @@ from engrain.claims.claim import Claim, Mood, Said
 from engrain.claims.relations import Relation, relation_named
 from engrain.claims.spans import Span
 from engrain.claims.ties import edge_of
-from engrain.claims.tokens import Range
+from engrain.claims.tokens import Range, overlap
 from engrain.claims.worth import REACH, points_back, sorted_out
 from engrain.records import Kind
 from engrain.text.english.chatter import CHATTER
@@ -147,7 +147,7 @@ class _Assembly:
     def _tie_edges(self) -> Iterator[tuple[str, str, str]]:
         for tie in self._span.ties:
             for name in self._beings():
-                if self._beside(tie, name) and not _overlap(tie, name):
+                if self._beside(tie, name) and not overlap(tie, name):
                     yield self._said.speaker, edge_of(self._tie(tie)), self._words(name)
 
     def _value_edges(self, owner: _Owner, mood: Mood) -> Iterator[tuple[tuple[str, str, str], str]]:
@@ -157,7 +157,7 @@ class _Assembly:
             return
         if self._span.relation != "dislikes" and _DENIAL.search(self._words((self._span.start, value[0]))):
             return
-        named = {self._words(where): type for where, type in self._names.items() if _overlap(where, value)}
+        named = {self._words(where): type for where, type in self._names.items() if overlap(where, value)}
         words = self._words(value)
         is_thing = len(words.split()) == len(terms(words)) <= _LONGEST_PLAIN_VALUE and not CHATTER.issuperset(
             terms(words)
@@ -174,7 +174,7 @@ class _Assembly:
         return [where for where, type in self._names.items() if type in ("person", "pet")]
 
     def _name_at(self, where: Range | None) -> Range | None:
-        return next((name for name in self._names if where and _overlap(name, where)), None)
+        return next((name for name in self._names if where and overlap(name, where)), None)
 
     def _beside(self, one: Range, other: Range) -> bool:
         """Whether a tie and a name stand for one person: "my brother, Emil", "Emil is my brother"."""
@@ -186,10 +186,6 @@ class _Assembly:
 
     def _words(self, where: Range | None) -> str:
         return self._said.text[slice(*where)] if where else ""
-
-
-def _overlap(one: Range, other: Range) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 def _last_question(turn: str) -> str:

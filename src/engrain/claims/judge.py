@@ -92,7 +92,7 @@ def _by_triple(earlier: Claim, later: Claim) -> Verdict | None:
     same_value = earlier.value.casefold() == later.value.casefold()
     if earlier.relation == later.relation and same_value:
         return Verdict.SAME
-    if earlier.relation == later.relation and relation_named(later.relation).single and (both or later.triple):
+    if earlier.relation == later.relation and relation_named(later.relation).single and later.triple:
         return Verdict.REPLACES
     if {earlier.relation, later.relation} == _TASTES and same_value:
         return Verdict.ENDS

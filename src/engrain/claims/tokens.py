@@ -14,6 +14,11 @@ _LINE_BREAK = "¶"
 _WORD_START = "▁"
 
 
+def overlap(one: Range, other: Range) -> bool:
+    """Whether two ranges share a character."""
+    return one[0] < other[1] and other[0] < one[1]
+
+
 class Tokenizer:
     """Encodes a word at a time, because version 1 of `tokenizers` gives no offsets."""
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engrain.claims.claim import Said
 from engrain.claims.spans import Span
+from engrain.claims.tokens import overlap
 from engrain.text.english.vocabulary import FIRST_PERSON
 from engrain.text.passages import sentences
 from engrain.text.terms import words
@@ -58,7 +59,7 @@ def _as_sentence(text: str, span: Span, others: Sequence[Span]) -> Span:
     offset = max(0, span.start - REACH)
     for start, end in sentences(text[offset : span.end + REACH]):
         start, end = offset + start, offset + end
-        alone = not any(other.start < end and start < other.end for other in others if other is not span)
+        alone = not any(overlap((other.start, other.end), (start, end)) for other in others if other is not span)
         if start <= span.start and span.end <= end and end - start <= _LONGEST_SENTENCE and alone:
             return replace(span, start=start, end=end)
     return span

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from engrain.claims.judge import by_rule
 from engrain.claims.keys import looks_up, telling_terms
@@ -58,7 +58,7 @@ class Candidates:
             found |= self._filed(topics, _NEWEST_OUT_OF_ORDER)
         found |= {id(row): row for row in self._just_before(fact)}
         usable = [row for row in found.values() if still_holds(row) or _once_held(row)]
-        return sorted(usable, key=lambda row: (row.record.at, row.seq or float("inf")))
+        return sorted(usable, key=order_said)
 
     def shortlist(self, fact: Row, others: Sequence[Row]) -> set[str]:
         """Returns the ids of the few facts that are worth the model's time. `others` has the nearest in time first."""
@@ -133,6 +133,11 @@ def _bearing(fact: Row, other: Row) -> float:
     chance = max(chance, 0.7) if one.relation and one.relation == two.relation else chance
     same_owner = one.who == two.who or not set(one.who).isdisjoint(two.who)
     return float(chance**0.5) * (1 if same_owner else 0.5)
+
+
+def order_said(row: Row) -> tuple[datetime, float]:
+    """Returns a fact's place in time. Of two said at once, one that is not yet stored comes last."""
+    return row.record.at, row.seq or float("inf")
 
 
 def adjacent(earlier: Row, later: Row) -> bool:

@@ -14,7 +14,7 @@ from engrain.store.protocol import Row
 from engrain.write import backlog, lifecycle, provenance
 from engrain.write.facts import beliefs, disputes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
-from engrain.write.facts.candidates import Candidates
+from engrain.write.facts.candidates import Candidates, order_said
 from engrain.write.facts.namesakes import told_apart
 from engrain.write.facts.verdicts import Ruling, Verdicts, same_wording
 from engrain.write.importance import importance_of
@@ -111,8 +111,8 @@ class Reconciler:
         like_it = sum(other.record.topic == fact.record.topic for other in related) if fact.record.topic else 0
         if like_it and not fact.detail.get("rated"):
             revise(fact, importance=importance_of(fact.record, like_it=like_it))
-        after = [row for row in related if _order(row) > _order(fact)]
-        before = [row for row in related if _order(row) <= _order(fact) and _held_at(row, at)]
+        after = [row for row in related if order_said(row) > order_said(fact)]
+        before = [row for row in related if order_said(row) <= order_said(fact) and _held_at(row, at)]
         asked = candidates.shortlist(fact, before[::-1]) | candidates.shortlist(fact, after)
         between = self._verdicts.between
         return (
@@ -267,10 +267,6 @@ def _can_meet(earlier: Row, later: Row) -> bool:
 
 def _chosen(fact: Row) -> set[str]:
     return {"topic"} if "exact" in fact.detail else set()
-
-
-def _order(row: Row) -> tuple[datetime, float]:
-    return row.record.at, row.seq or float("inf")
 
 
 def _said_between(twin: Row, rival: Row) -> bool:

@@ -19,6 +19,7 @@ from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row
 from engrain.write import provenance
 from engrain.write.facts.build import speaker_of
+from engrain.write.facts.candidates import order_said
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import record_facts, retire_facts_of
 from engrain.write.facts.renew import Renewal
@@ -66,7 +67,8 @@ def read_messages(scope: Scope, seqs: Collection[int], *, progress: Progress | N
     """Reads those of the messages that this reader has not. A failure is reported, since they are already stored."""
     read = Read()
     try:
-        ordered = _in_order_said(scope, seqs)
+        # Each batch is sorted as it is read, so only several need sorting first.
+        ordered = _in_order_said(scope, seqs) if len(seqs) > _BATCH else list(seqs)
         for start in range(0, len(ordered), _BATCH):
             _read_batch(scope, ordered[start : start + _BATCH], read)
             if progress:
@@ -110,12 +112,14 @@ def _in_order_said(scope: Scope, seqs: Collection[int]) -> list[int]:
 def _read_batch(scope: Scope, seqs: Sequence[int], read: Read) -> None:
     model = claim_reader(scope)
     with scope.read() as reader:
-        messages = sorted(filter(is_readable, reader.rows(seqs)), key=lambda row: (row.record.at, row.seq))
+        messages = sorted(filter(is_readable, reader.rows(seqs)), key=order_said)
         said = {row.seq: said_by(reader, row) for row in messages}
     if not messages:
         return
     version = model.version()
     due = [row for row in messages if _is_due(row, version)]
+    if not due:
+        return
     claims = model.read([said[row.seq] for row in due])
     readings = [(row, said[row.seq], found) for row, found in zip(due, claims, strict=True)]
     change, renewal, count = rehearsed(scope, partial(_record, readings=readings, version=version))
