@@ -16,7 +16,9 @@ layout command convention ownership failure style todo plan opinion feeling othe
 FLAGS = "other project past ended planned temporary hedged ref event constraint preference instruction".split()
 ENTITY_TYPES = "person pet org place event product title tool project file".split()
 ROLES = ["v", "s", "r", "tie"]
-VERDICTS = "coexists restates replaces ends corrects supports undermines applies irrelevant".split()
+CHANGES = "coexists restates replaces ends corrects supports undermines".split()
+APPLIES, ANSWERS = ("applies", "irrelevant"), ("answers", "unanswered")
+VERDICTS = [*CHANGES, *APPLIES, *ANSWERS]
 
 _BRACKET = re.compile(r"\[\[([a-z ]+)\||\{\{([a-z ]+)\||\]\](?!\])|\}\}(?!\})")
 
@@ -113,10 +115,10 @@ def read_blocks(path: Path, errors: list[str]) -> Iterator[Block]:
             if head == "said":
                 block = Block(message)
             elif head.startswith("but "):
-                if not (block and block.later and _states(message)):
+                if not (block and block.later and (_states(message) or head.endswith(ANSWERS))):
                     raise ValueError("a 'but' line needs a span, and a later line above it")
                 block.others.append((message, head.removeprefix("but "), block.later[-1][1]))
-            elif block and _states(block.said):
+            elif block and (_states(block.said) or head in ANSWERS):
                 block.later.append((head, message))
             else:
                 raise ValueError("a verdict needs a 'said' line with a span above it")
