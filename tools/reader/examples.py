@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from corpus import Corpus
-from markup import Block, Mark, Message
+from markup import ANSWERS, APPLIES, Block, Mark, Message
 
 from engrain.claims.referents import shown
+from engrain.claims.relations import relation_named
 from engrain.claims.tokens import Tokenizer
 from engrain.claims.windows import Window, pair_window, windows
 from engrain.text.english.chatter import CHATTER
@@ -61,6 +62,7 @@ def epoch(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> list[Example]
         examples += _real_pairs(messages, tokenizer, random, len(messages) // (4 if "/" in speaker else 8))
     examples += _strangers(corpus, tokenizer, random)
     examples += _revalued(corpus, tokenizer, random)
+    examples += _beside_the_point(corpus, tokenizer, random)
     for message in _composed(corpus, random):
         examples += _read(message, tokenizer)
     return examples
@@ -68,9 +70,12 @@ def epoch(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> list[Example]
 
 def of_block(block: Block, corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
     """Yields a block's first message, its pairs, and some of its later messages alone."""
-    yield from _read(_varied(block.said, corpus, random), tokenizer)
+    if not _has(block, ANSWERS):
+        yield from _read(_varied(block.said, corpus, random), tokenizer)
     for verdict, later in block.later:
         yield _pair(_retyped(block.said, random), _retyped(later, random), verdict, tokenizer)
+        if verdict in (*APPLIES, *ANSWERS):
+            continue
         bears = verdict in (*RETIRING, "restates")
         if random.random() < (0.4 if bears or not later.spans else 0.15):
             relation = _kept(block.said)[0].labels[0] if bears else None
@@ -78,11 +83,11 @@ def of_block(block: Block, corpus: Corpus, tokenizer: Tokenizer, random: Random)
         # Any change leaves a fact on another matter true.
         if verdict in RETIRING and random.random() < 0.15:
             stranger = random.choice(corpus.blocks)
-            if stranger.later and not _relations(stranger) & _relations(block):
+            if _has(stranger, RETIRING) and not _relations(stranger) & _relations(block):
                 yield _pair(stranger.said, later, "coexists", tokenizer)
     for earlier, verdict, later in block.others:
         yield _pair(_retyped(earlier, random), _retyped(later, random), verdict, tokenizer)
-        if random.random() < 0.4:
+        if verdict not in ANSWERS and random.random() < 0.4:
             yield from _read(_varied(earlier, corpus, random), tokenizer)
 
 
@@ -93,6 +98,11 @@ def _read(message: Message, tokenizer: Tokenizer, **known: str | bool | None) ->
 
 def _pair(said: Message, later: Message, verdict: str, tokenizer: Tokenizer, span: Mark | None = None) -> Example:
     """A pair also teaches the later message's marks, at no further cost."""
+    if verdict in ANSWERS:
+        return Example(pair_window(tokenizer, later.text, said.text, (0, len(said.text))), verdict=verdict)
+    if verdict in APPLIES:
+        fact = _fact(said, _kept(said)[0])
+        return Example(pair_window(tokenizer, fact, later.text, (0, len(later.text))), verdict=verdict)
     spans = _kept(later)
     text = _fact(later, spans[0]) if later.before and _refers(later) else later.text
     focus = (spans[0].start, spans[-1].end) if spans and text is later.text else (0, len(text))
@@ -152,7 +162,10 @@ def _revalued(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[
             if (value := _value(message)) and len(message.spans[0].labels) == 1 and len(message.text) < 45:
                 plain.setdefault(f"{message.spans[0].labels[0]} {' '.join(sorted(value.labels))}", []).append(message)
         old = _value(block.said)
-        for verdict, later in block.later if old and random.random() < 0.5 else ():
+        # "We sell rye" and "we sell spelt" both hold.
+        relation = relation_named(block.said.spans[0].labels[0]) if old else None
+        has_rivals = relation and (relation.single or relation.numeric)
+        for verdict, later in block.later if has_rivals and random.random() < 0.5 else ():
             new = _value(later)
             if verdict == "replaces" and new and _shape(block.said, old) == _shape(later, new) != "":
                 yield _pair(block.said, _with_value(block.said, later.text[new.start : new.end]), verdict, tokenizer)
@@ -164,6 +177,19 @@ def _revalued(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[
             if value.lower() not in said.text.lower():
                 later = _with_value(said, value) if random.random() < 0.5 else other
                 yield _pair(_retyped(said, random), _retyped(later, random), verdict, tokenizer)
+
+
+def _beside_the_point(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
+    """Yields real messages taken at random, to which a fact does not apply and which answer no question."""
+    real = [message for messages in corpus.real.values() for message in messages]
+    for block in corpus.blocks:
+        # How to answer may apply to any request.
+        if _has(block, APPLIES) and block.said.spans[0].labels[0] != "style" and random.random() < 0.6:
+            yield _pair(block.said, random.choice(corpus.real["longmemeval"]), "irrelevant", tokenizer)
+        elif _has(block, ANSWERS) and random.random() < 0.5:
+            speaker = block.said.text.partition(": ")[0]
+            said = Message(f"{speaker}: {random.choice(real).text}")
+            yield _pair(said, random.choice(block.later)[1], "unanswered", tokenizer)
 
 
 def _value(message: Message) -> Mark | None:
@@ -194,7 +220,7 @@ def _with_value(message: Message, words: str) -> Message:
 
 def _composed(corpus: Corpus, random: Random) -> Iterator[Message]:
     """Yields messages joined from several, and the same kind of sentences pasted inside another's frame."""
-    said = [block.said for block in corpus.blocks]
+    said = [block.said for block in corpus.blocks if not _has(block, ANSWERS)]
     plain = [message for message in said if not message.before and not _quotes(message) and not _refers(message)]
     short = [message for message in plain if len(message.text) < 50]
     for _ in range(len(said) // 40):
@@ -247,6 +273,10 @@ def _retyped(message: Message, random: Random) -> Message:
 
 def _kept(message: Message) -> list[Mark]:
     return [span for span in message.spans if span.labels[0] != "quoted"]
+
+
+def _has(block: Block, verdicts: tuple[str, ...]) -> bool:
+    return any(verdict in verdicts for verdict, _ in block.later)
 
 
 def _relations(block: Block) -> set[str]:

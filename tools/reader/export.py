@@ -1,4 +1,4 @@
-"""Exports a checkpoint as one int8 ONNX model, with its tokenizer and labels."""
+"""Exports a checkpoint as one int8 ONNX model, with its tokenizer and labels, and makes a checkpoint of one again."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import onnx
 import torch
 from network import PAIR_HEADS, TOKEN_HEADS, Network, from_checkpoint
 from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
@@ -59,6 +60,31 @@ def export(work: Path, out: Path) -> None:
     shutil.copy(work / "tokenizer.json", out)
     version = hashlib.sha256((out / "model.onnx").read_bytes()).hexdigest()[:6]
     (out / "labels.json").write_text(json.dumps({"version": version, "tokens": TOKEN_HEADS, "pair": PAIR_HEADS}) + "\n")
+
+
+def restore(model: Path, work: Path) -> None:
+    """Writes the exported model in the folder `model` into `work` as a checkpoint, so that training can go on."""
+    graph = onnx.load(model / "model.onnx").graph
+    arrays = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+
+    def dequantised(quantised: str) -> Tensor:
+        name = quantised.removesuffix("_quantized")
+        return (arrays[quantised].float() - arrays[f"{name}_zero_point"]) * arrays[f"{name}_scale"]
+
+    saved = {name.removeprefix("network."): array for name, array in arrays.items()}
+    saved["words.weight"] = dequantised("network.words.weight_quantized")
+    for node in graph.node:
+        # The exporter renames a linear layer's matrix, but names the node that uses it by the layer's path.
+        if node.op_type == "MatMulInteger":
+            layer = ".".join(node.name.split("/")[1:-1]).replace("sift_head.sift_head", "sift_head")
+            saved[f"{layer}.weight"] = dequantised(node.input[1]).T
+    network = Network(len(saved["words.weight"]))
+    for name, weight in network.state_dict().items():
+        # A head that has gained labels keeps the rows that it had.
+        weight[: len(saved[name])] = saved[name]
+    work.mkdir(parents=True, exist_ok=True)
+    torch.save(network.state_dict(), work / "checkpoint.pt")
+    shutil.copy(model / "tokenizer.json", work)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """The targets of a batch of examples, and the loss against them."""
 
 import torch
-from markup import ENTITY_TYPES, FLAGS, RELATIONS, ROLES, Mark
+from markup import ANSWERS, APPLIES, ENTITY_TYPES, FLAGS, RELATIONS, ROLES, Mark
 from network import PAIR_HEADS, TOKEN_HEADS, Network
 from torch import Tensor
 from torch.nn import functional
 
+from engrain.claims.network import Task
 from examples import Example
 
 _WEIGHTS = {"tag": 2.0, "relation": 0.8, "bears_on": 0.4, "flag": 0.6, "role": 0.08, "entity": 0.1}
@@ -13,6 +14,8 @@ _INDEPENDENT = ("flag", "role")
 _LONG = 20
 _OF_A_SPAN = ("relation", "bears_on", "flag")
 _VERDICT_WEIGHT, _SIFT_WEIGHT = 2.0, 0.3
+# Every pair is taught a small chance that both hold, so that only plain changes reach certainty.
+_SMOOTHING = 0.01
 
 
 def losses(network: Network, batch: list[Example]) -> dict[str, Tensor]:
@@ -51,17 +54,25 @@ def losses(network: Network, batch: list[Example]) -> dict[str, Tensor]:
 def _whole_input_losses(batch: list[Example], pairs: Tensor, sift: Tensor, holds_span: Tensor) -> dict[str, Tensor]:
     verdicts = PAIR_HEADS["verdict"]
     chances = pairs[:, : len(verdicts)].log_softmax(-1)
-    verdict_loss, sift_loss = torch.zeros(()), torch.zeros(())
+    applies, answers = pairs[:, len(verdicts) :].unbind(-1)
+    verdict_loss, relevance_loss, sift_loss = torch.zeros(()), torch.zeros(()), torch.zeros(())
     for row, example in enumerate(batch):
-        if example.verdict in ("applies", "irrelevant"):
-            verdict_loss = verdict_loss + _binary(pairs[row, -1], example.verdict == "applies")
+        if example.verdict in (*APPLIES, *ANSWERS):
+            task, logits = (Task.APPLY, applies) if example.verdict in APPLIES else (Task.ANSWER, answers)
+            truth = example.verdict in ("applies", "answers")
+            relevance_loss = relevance_loss + _binary(logits[row], truth)
+            sift_loss = sift_loss + _binary(sift[row, task], truth)
         elif example.verdict:
             allowed = [verdicts.index(verdict) for verdict in example.verdict.split()]
-            verdict_loss = verdict_loss - chances[row, allowed].logsumexp(0)
-            sift_loss = sift_loss + _binary(sift[row, 1], "coexists" not in example.verdict)
+            verdict_loss = verdict_loss - chances[row, allowed].logsumexp(0) - _SMOOTHING * chances[row, 0]
+            sift_loss = sift_loss + _binary(sift[row, Task.JUDGE], "coexists" not in example.verdict)
         if example.message:
-            sift_loss = sift_loss + _binary(sift[row, 0], bool(holds_span[row]))
-    return {"verdict": verdict_loss * _VERDICT_WEIGHT, "sift": sift_loss * _SIFT_WEIGHT}
+            sift_loss = sift_loss + _binary(sift[row, Task.READ], bool(holds_span[row]))
+    return {
+        "verdict": verdict_loss * _VERDICT_WEIGHT,
+        "relevance": relevance_loss * _VERDICT_WEIGHT,
+        "sift": sift_loss * _SIFT_WEIGHT,
+    }
 
 
 def _binary(logit: Tensor, truth: bool) -> Tensor:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 import torch
-from markup import ENTITY_TYPES, FLAGS, RELATIONS, ROLES, VERDICTS
+from markup import CHANGES, ENTITY_TYPES, FLAGS, RELATIONS, ROLES
 from torch import Tensor, nn
 from torch.nn import functional
+
+from engrain.claims.network import Task
 
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 WIDTH, HEADS, LAYERS = 384, 6, 12
@@ -22,7 +24,7 @@ TOKEN_HEADS = {
     "role": ROLES,
     "entity": ["none", *ENTITY_TYPES],
 }
-PAIR_HEADS = {"verdict": VERDICTS[:-2], "applies": ["applies"]}
+PAIR_HEADS = {"verdict": CHANGES, "applies": ["applies"], "answers": ["answers"]}
 
 _NO_OFFSET = 256
 _BASE_NAMES = {
@@ -72,14 +74,14 @@ class Network(nn.Module):
         # A word's own embedding tells much of the relation, and is quicker to learn from than the last layer.
         self.word_head = nn.Linear(WIDTH, self.token_head.out_features, bias=False)
         self.pair_head = nn.Linear(WIDTH, sum(map(len, PAIR_HEADS.values())))
-        self.sift_head = nn.Sequential(nn.Linear(WIDTH, 64), nn.GELU(), nn.Linear(64, 2))
+        self.sift_head = nn.Sequential(nn.Linear(WIDTH, 64), nn.GELU(), nn.Linear(64, len(Task)))
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         states, sift = self.begin(ids)
         return *self.finish(ids, states), sift
 
     def begin(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Runs the first layers. The sift's two logits are for "holds a span" and "the pair bears on each other"."""
+        """Runs the first layers. The sift has a logit for each `Task`: whether the rest is worth running."""
         states = self._through(self.layers[:SIFT_LAYER], ids, self.words_norm(self.words(ids)))
         return states, (self.sift_head(states).float() + _padding(ids)[:, :, None]).logsumexp(1) - 3
 
@@ -115,7 +117,7 @@ def from_base(weights: dict[str, Tensor], pieces: list[int]) -> Network:
             for ours, theirs in _BASE_NAMES.items():
                 state[f"layers.{layer}.{ours}.{part}"] = weights[f"deberta.encoder.layer.{layer}.{theirs}.{part}"]
     # Each verdict starts as the nearest of the base's contradiction, entailment and neutral.
-    state["pair_head.weight"] = weights["classifier.weight"][[2, 1, 0, 0, 0, 1, 0, 1]] * 0.3
+    state["pair_head.weight"] = weights["classifier.weight"][[2, 1, 0, 0, 0, 1, 0, 1, 1]] * 0.3
     network.load_state_dict(state, strict=False)
     return network
 

@@ -15,7 +15,7 @@ from random import Random
 
 import corpus
 import torch
-from export import export
+from export import export, restore
 from huggingface_hub import hf_hub_download
 from losses import losses
 from network import BASE, LAYERS, Network, from_base, from_checkpoint
@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--rates", type=float, nargs=2, default=(1, 0), help="first and last share of the full rate")
     parser.add_argument("--work", type=Path, default=Path("build/reader"), help="where checkpoints go")
     parser.add_argument("--resume", action="store_true", help="start from the checkpoint, not from the base model")
+    parser.add_argument("--start", type=Path, help="start from the exported model in this folder")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "src/engrain/claims/model")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -48,7 +49,10 @@ def main() -> None:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "20000")
     torch.manual_seed(options.seed)
     data = corpus.load(options.gold)
-    network = from_checkpoint(options.work / "checkpoint.pt") if options.resume else _fresh(data, options.work)
+    if options.start:
+        restore(options.start, options.work)
+    is_trained = options.resume or options.start
+    network = from_checkpoint(options.work / "checkpoint.pt") if is_trained else _fresh(data, options.work)
     tokenizer = Tokenizer(options.work / "tokenizer.json")
     random = Random(options.seed)
     batches: list[list[Example]] = []

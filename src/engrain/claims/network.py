@@ -31,6 +31,8 @@ class Task(IntEnum):
 
     READ = 0
     JUDGE = 1
+    APPLY = 2
+    ANSWER = 3
 
 
 class Network:

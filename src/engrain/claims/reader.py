@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engrain.claims.assembly import claims_of
 from engrain.claims.claim import Claim, Mood, Said
 from engrain.claims.judge import Pair
-from engrain.claims.network import Task, shared_network, softmax
+from engrain.claims.network import Task, shared_network, sigmoid, softmax
 from engrain.claims.spans import Decoder, Span
 from engrain.claims.tokens import Range
 from engrain.claims.windows import pair_window, windows
@@ -86,6 +86,24 @@ class ClaimReader:
         chances: list[dict[str, float]] = [{} for _ in pairs]
         for position, logits in network.run(inputs, Task.JUDGE, _FLOOR):
             chances[position] = dict(zip(network.labels["verdict"], softmax(logits["verdict"]).tolist(), strict=True))
+        return chances
+
+    def applies(self, request: str, facts: Sequence[str]) -> list[float]:
+        """Returns each fact's chance that an answer to the request should heed it."""
+        return self._chances([(fact, request) for fact in facts], Task.JUDGE, "applies")
+
+    def answers(self, question: str, passages: Sequence[str]) -> list[float]:
+        """Returns each passage's chance of helping to answer. A passage is "Speaker: text"; some 50 words are read."""
+        return self._chances([(question, passage) for passage in passages], Task.ANSWER, "answers")
+
+    def _chances(self, pairs: Sequence[tuple[str, str]], task: Task, head: str) -> list[float]:
+        """Returns the head's chance for each pair of texts; 0 for one that the sift dismisses."""
+        chances = [0.0] * len(pairs)
+        if pairs:
+            network = shared_network(self._folder)
+            inputs = [pair_window(network.tokenizer, first, second, (0, len(second))) for first, second in pairs]
+            for position, logits in network.run(inputs, task, _NO_FLOOR):
+                chances[position] = float(sigmoid(logits[head])[0])
         return chances
 
     def _known_share(self, text: str) -> float:
