@@ -73,7 +73,7 @@ export class Engrain {
     return this.request("POST", "/v1/context", { ...options, prompt });
   }
 
-  ask(question: string, options: T.Filters & T.Abortable = {}): Promise<T.Answer> {
+  ask(question: string, options: T.AskOptions = {}): Promise<T.Answer> {
     return this.request("POST", "/v1/ask", { ...options, question });
   }
 

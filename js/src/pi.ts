@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent, AgentEvent, AgentMessage, AgentTool } from "@earendil-works/pi-agent-core";
 import { checkedTimeout, type Engrain, EngrainError, invalid } from "./client.ts";
 import { Outbox } from "./outbox.ts";
-import { idOf, spoken, textOf } from "./transcript.ts";
+import { idOf, recentOf, spoken, textOf } from "./transcript.ts";
 import type { ContextOptions, Message } from "./types.ts";
 
 export interface PiMemoryOptions {
@@ -77,7 +77,7 @@ export class PiMemory {
       const subject = this.#options.recall === "first" ? first : latest;
       if (this.#asked !== idOf(latest)) {
         this.#asked = idOf(latest);
-        await this.#lookUp(first, subject, signal);
+        await this.#lookUp(first, subject, recentOf(messages.slice(0, messages.indexOf(subject))), signal);
       }
       return messages.map((message) => {
         if (message !== first && message !== subject) return message;
@@ -131,7 +131,7 @@ export class PiMemory {
     }
   }
 
-  async #lookUp(first: UserMessage, subject: UserMessage, aborted: AbortSignal | undefined): Promise<void> {
+  async #lookUp(first: UserMessage, subject: UserMessage, recent: Message[], aborted?: AbortSignal): Promise<void> {
     const { profile, recall, context } = this.#options;
     const signal = AbortSignal.any([AbortSignal.timeout(this.#timeoutMs), ...(aborted ? [aborted] : [])]);
     const fetchProfile = async () => {
@@ -140,7 +140,7 @@ export class PiMemory {
     };
     const fetchRecalled = async () => {
       if (recall === "never" || this.#recalled.message === idOf(subject) || !textOf(subject).trim()) return;
-      const { text } = await this.#client.context(textOf(subject), { ...context, signal });
+      const { text } = await this.#client.context(textOf(subject), { recent, ...context, signal });
       this.#recalled = { message: idOf(subject), text };
     };
     // What the last turn told may still be on its way.

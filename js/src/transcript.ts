@@ -29,3 +29,14 @@ export function spoken(message: HostMessage, session: string | undefined): Messa
   if (!content.trim() || stopReason === "error" || stopReason === "aborted") return [];
   return [{ role, content, session, id: idOf(message), at: timestamp ? new Date(timestamp) : undefined }];
 }
+
+const RECENT_MESSAGES = 40;
+const RECENT_CHARACTERS = 5000;
+
+/** The latest of what was said, as `context` takes it: short enough for any server's limit on a request. */
+export function recentOf(history: readonly HostMessage[]): Message[] {
+  return history
+    .map((message) => ({ role: message.role ?? "", content: textOf(message).slice(0, RECENT_CHARACTERS) }))
+    .filter(({ role, content }) => content && (role === "user" || role === "assistant"))
+    .slice(-RECENT_MESSAGES);
+}

@@ -194,8 +194,15 @@ export interface RecallOptions extends Filters, Abortable {
   limit?: number;
 }
 
-export interface ContextOptions extends Filters, Abortable {
+export interface AskOptions extends Filters, Abortable {
+  /** The conversation's messages, oldest first. They tell whom or what a follow-up means. */
+  recent?: readonly Message[];
+}
+
+export interface ContextOptions extends AskOptions {
   max_tokens?: number;
+  /** The ids of records that the model has. Like what is in `recent`, they are not given again. */
+  given?: readonly string[];
   /** Whether the working buffer joins in. By default it does. */
   working?: boolean;
   /** Whether passages of the wiki join in. By default, when the prompt calls for them. */

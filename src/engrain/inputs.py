@@ -22,6 +22,7 @@ MAX_METADATA_DEPTH = 32
 MAX_DIMENSIONS = 16_000
 MAX_ALSO = 1_000
 MAX_SESSIONS = 1_000
+MAX_GIVEN = 100_000
 
 _YEARS = range(100, 9900)  # Clear of the ends of the calendar, where date arithmetic overflows.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -83,6 +84,13 @@ def sessions(value: object) -> list[str]:
     if len(given := several(value)) > MAX_SESSIONS:
         raise InvalidInput(f"session names {len(given):,} sessions; the limit is {MAX_SESSIONS:,}. Name fewer.")
     return [name(label(each, "session") or "", "session") for each in given]
+
+
+def given(value: object) -> frozenset[str]:
+    """The ids of records that were given before: one, or several."""
+    if len(ids := [] if value is None else several(value)) > MAX_GIVEN:
+        raise InvalidInput(f"given has {len(ids):,} ids; the limit is {MAX_GIVEN:,}. Pass the latest.")
+    return frozenset(name(id, "An id in given") for id in ids)
 
 
 def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:

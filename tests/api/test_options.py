@@ -22,7 +22,7 @@ TYPESCRIPT = (Path(__file__).parents[2] / "js" / "src" / "types.ts").read_text("
 CALLS = {
     "recall": (search.Recall, "RecallOptions"),
     "context": (search.Compose, "ContextOptions"),
-    "ask": (search.Ask, "Filters"),
+    "ask": (search.Ask, "AskOptions"),
     "remember": (records.Remember, "RememberOptions"),
     "update": (records.Update, "Changes"),
 }
@@ -45,7 +45,7 @@ def typescript_fields(name):
 
 @pytest.mark.parametrize("call", CALLS)
 def test_rest_takes_every_option(call):
-    assert CALLS[call][0].model_fields.keys() - POSITIONAL == declared(call)
+    assert {field.alias or name for name, field in CALLS[call][0].model_fields.items()} - POSITIONAL == declared(call)
 
 
 @pytest.mark.parametrize("call", CALLS)

@@ -132,6 +132,15 @@ def test_recall_options(engrain, options, expected):
     assert set(engrain.texts("recall", "kayak", *options)) == expected
 
 
+def test_context_and_ask_take_the_conversation(engrain):
+    fact = engrain.json("remember", "Odile keeps bees")
+    engrain("remember", "Priya keeps goats")
+    conversation = json.dumps([{"role": "user", "content": "I rang Odile."}])
+    for verb, recent in (("context", "I rang Odile."), ("ask", conversation)):
+        assert "bees" in engrain(verb, "what does she keep?", "--recent", recent).stdout
+    assert "bees" not in engrain("context", "Odile keeps what?", "--given", fact["id"]).stdout
+
+
 def test_an_empty_context_prints_nothing(engrain):
     engrain("remember", "Bakes rye bread")
     assert engrain("context", "thanks!").output == ""

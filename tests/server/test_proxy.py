@@ -233,6 +233,16 @@ def test_a_stream_reads_the_same_wherever_it_is_cut(pieces, line_end, size):
     assert "".join(said["content"] for said in exchange.transcript()) == "".join(pieces).strip()
 
 
+def test_a_follow_up_is_understood_and_the_conversation_is_not_recalled(local, proxied):
+    history = [user("I am visiting Ines soon."), {"role": "assistant", "content": "Give Ines my regards."}]
+    local.remember(FACT)
+    local.retain(history)
+    with proxied(openai_reply("Porto.")) as (client, upstream):
+        client.post("/chat/completions", json={"messages": [*history, user("Where does she live?")]})
+    sent = upstream.requests[0].body["messages"][-1]["content"]
+    assert (FACT in sent, "visiting" in sent, "regards" in sent) == (True, False, False)
+
+
 def test_a_repeated_question_is_not_its_own_memory(local, proxied):
     local.retain([user(FACT), user(QUESTION)])
     with proxied(openai_reply("Porto.")) as (client, upstream):

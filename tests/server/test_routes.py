@@ -106,6 +106,16 @@ def test_records_come_in_pages_and_by_metadata(client, local):
     assert last["next"] is None
 
 
+def test_context_and_ask_take_the_conversation(client, local):
+    fact = local.remember("Odile keeps bees")
+    local.remember("Priya keeps goats")
+    body = {"recent": [{"role": "user", "content": "I rang Odile."}]}
+    assert "bees" in client.post("/v1/ask", json=body | {"question": "what does she keep?"}).json()["text"]
+    body["prompt"] = "what does she keep?"
+    assert client.post("/v1/context", json=body).json()["hits"][0]["record"]["id"] == fact.id
+    assert "bees" not in client.post("/v1/context", json=body | {"given": [fact.id]}).json()["text"]
+
+
 def test_a_preview_does_not_count_as_use(client, local):
     fact = local.remember("The gate code is kept in the blue folder")
     for preview, uses in ((True, 0), (False, 1)):

@@ -58,7 +58,7 @@ export interface HostTool {
 
 export interface Hooks {
   before_prompt_build(
-    event: { prompt: string; currentUserMessage?: string },
+    event: { prompt: string; currentUserMessage?: string; messages?: TranscriptMessage[] },
     context: HookContext,
   ): Promise<{ prependContext?: string; appendSystemContext?: string } | undefined>;
   agent_end(event: { messages: TranscriptMessage[] }, context: HookContext): Promise<void>;

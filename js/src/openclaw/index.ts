@@ -1,6 +1,8 @@
 /** The OpenClaw memory plugin. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { recentOf, textOf } from "../transcript.ts";
+import type { Message } from "../types.ts";
 import { audienceOf } from "./audience.ts";
 import { Engine } from "./engine.ts";
 import type { PluginApi } from "./host.ts";
@@ -35,7 +37,8 @@ function register(api: PluginApi): void {
       if (turn.trigger === "user") engine.warn(`No memory for ${sessionKey || "a turn"}: ${audience.reason}.`);
       return undefined;
     }
-    return recalled(engine, settings, audience.scope, typedText(event.currentUserMessage ?? event.prompt));
+    const recent = recentOf(event.messages ?? []).map((said) => ({ ...said, content: typedText(textOf(said)) }));
+    return recalled(engine, settings, audience.scope, typedText(event.currentUserMessage ?? event.prompt), recent);
   });
 
   api.on("agent_end", async (event, { sessionKey = "", sessionId, runId }) => {
@@ -48,7 +51,7 @@ function register(api: PluginApi): void {
   });
 }
 
-async function recalled(engine: Engine, settings: Settings, scope: string, prompt: string) {
+async function recalled(engine: Engine, settings: Settings, scope: string, prompt: string, recent: Message[]) {
   const { profile, recall, maxTokens, timeoutMs } = settings;
   const done = new AbortController();
   const { signal } = done;
@@ -56,7 +59,7 @@ async function recalled(engine: Engine, settings: Settings, scope: string, promp
     const client = (await engine.connect()).scoped(scope);
     const [who, what] = await Promise.all([
       profile ? client.profile({ signal }) : undefined,
-      recall && prompt ? client.context(prompt, { max_tokens: maxTokens, signal }) : undefined,
+      recall && prompt ? client.context(prompt, { max_tokens: maxTokens, recent, signal }) : undefined,
     ]);
     return { appendSystemContext: who?.text || undefined, prependContext: what?.text || undefined };
   };

@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from engrain.api.tools.toolset import Folders, Tools
     from engrain.api.wiki import Wiki
     from engrain.api.working import Working
+    from engrain.read.context.conversation import Conversation
 
 _log = logging.getLogger("engrain")
 _SCOPES_NAMED = 20
@@ -249,6 +250,8 @@ class Memory:
         prompt: str,
         *,
         max_tokens: int = 1000,
+        recent: Iterable[Any] | None = None,
+        given: Iterable[str] | None = None,
         working: bool = True,
         wiki: str = "auto",
         preview: bool = False,
@@ -260,7 +263,10 @@ class Memory:
 
         Args:
             prompt: What the model is about to be asked.
-            max_tokens: The budget of the whole block.
+            max_tokens: The most that the whole block may take.
+            recent: The messages that the model has, oldest first, as `retain` takes them. They tell whom "she" means,
+                and nothing that is in them is given again.
+            given: The ids of records that the model has from earlier contexts. They are not given again.
             working: Whether the latest items of the working buffer share the budget.
             wiki: When the wiki's passages do: "auto" for a prompt that is like a question, "always" or "never".
             preview: If true, nothing counts as used.
@@ -270,9 +276,9 @@ class Memory:
         from engrain.read.context.wiki import Mode
 
         max_tokens = inputs.count(max_tokens, "max_tokens")
-        asked = request(self._scope, prompt, options)
+        asked, conversation = self._in_conversation(prompt, recent, given, options)
         mode = inputs.choice(wiki, Mode, "wiki")
-        context = compose(asked, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
+        context = compose(asked, conversation, max_tokens, working=inputs.switch(working, "working"), wiki=mode)
         if not inputs.switch(preview, "preview"):
             self._scope.runtime.usage.note(
                 ((hit.record.scope, hit.record.id) for hit in context.hits), asked.filters.present
@@ -280,14 +286,14 @@ class Memory:
         self._emit_recalled(asked, context.hits)
         return context
 
-    def ask(self, question: str, **options: Unpack[Options]) -> Answer:
+    def ask(self, question: str, *, recent: Iterable[Any] | None = None, **options: Unpack[Options]) -> Answer:
         """Returns an answer with its sources: the best evidence quoted, or with a language model, written from it.
 
-        The options are those of `recall`, but for `limit`.
+        The `recent` messages tell whom or what a follow-up means. The options are those of `recall`, but for `limit`.
         """
         from engrain.read.ask import ask
 
-        asked = request(self._scope, question, options)
+        asked, _ = self._in_conversation(question, recent, None, options)
         answer = ask(asked)
         self._emit_recalled(asked, answer.sources)
         return answer
@@ -700,6 +706,22 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"Memory({self._scope.store.location!r}, scope={self._scope.name!r})"
+
+    def _in_conversation(
+        self, prompt: str, recent: object, given: object, options: Options
+    ) -> tuple[Request, "Conversation"]:
+        """Returns the request for a prompt that may be a follow-up, and what its model already has."""
+        from engrain.read.context.conversation import Conversation, Turn
+
+        turns = []
+        if recent is not None:
+            from engrain.read.context.follow_up import standalone
+            from engrain.write.messages.parse import read_recent
+
+            prompt = inputs.text(prompt, "The query")
+            turns = [*map(Turn._make, read_recent(recent)), Turn("user", prompt)]
+            prompt = standalone(self._scope, prompt, turns)
+        return request(self._scope, prompt, options), Conversation(turns, inputs.given(given))
 
     def _emit_recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
         for scope in asked.scopes:

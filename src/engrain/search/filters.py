@@ -21,7 +21,7 @@ _EVER_HELD = frozenset({*CURRENT, Status.SUPERSEDED})
 
 
 def passes(record: Record, filters: Filters) -> bool:
-    """Whether the record passes every filter. `seqs` is not checked, since a record has no seq."""
+    """Whether the record passes every filter. `seqs` and `without` are not checked, since a record has no seq."""
     return (
         (valid_at(record, filters.as_of) if filters.as_of else record.status in CURRENT)
         and (record.expires is None or record.expires > (filters.as_of or filters.present))
@@ -60,6 +60,8 @@ def record_mask(index: ScopeIndex, filters: Filters) -> Mask:
         chosen = np.zeros(records.size, bool)
         chosen[index.locate(filters.seqs)] = True
         kept &= chosen
+    if filters.without:
+        kept[index.locate(filters.without)] = False
     return kept
 
 

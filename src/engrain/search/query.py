@@ -37,6 +37,8 @@ class Filters:
     min_importance: float | None = None
     seqs: Collection[int] | None = None
     """Only these, if given."""
+    without: frozenset[int] = frozenset()
+    """None of these seqs."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

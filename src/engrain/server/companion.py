@@ -9,7 +9,6 @@ from typing import NamedTuple
 from engrain.api.memory import Memory
 from engrain.errors import EngrainError
 from engrain.server.exchanges import Exchange, Said
-from engrain.text import block
 
 logger = logging.getLogger("engrain")
 
@@ -69,13 +68,10 @@ class Companion:
 
     def _enrich(self, scope: str, exchange: Exchange, preview: bool) -> bytes | None:
         memory = self._memory.scoped(scope)
-        context = memory.context(exchange.prompt, max_tokens=self._max_tokens, related=1, preview=preview)
-        # That the same was asked before tells the model nothing.
-        asked = f": {block.inert(exchange.prompt)}".casefold()
-        lines = [
-            line for line in (block.lines_of(context.text) if context else ()) if not line.casefold().endswith(asked)
-        ]
-        return exchange.with_block(block.wrap(lines)) if lines else None
+        context = memory.context(
+            exchange.prompt, max_tokens=self._max_tokens, recent=exchange.said, related=1, preview=preview
+        )
+        return exchange.with_block(context.text) if context else None
 
 
 def _words(transcript: list[Said]) -> list[str]:

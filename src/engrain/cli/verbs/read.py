@@ -9,7 +9,7 @@ import click
 from engrain.cli import arguments, terminal, views
 from engrain.cli.terminal import inert, one_line
 from engrain.cli.verb import Run, note_limit, verb
-from engrain.errors import NotFound
+from engrain.errors import InvalidInput, NotFound
 from engrain.records import Form, Function, Kind, Level, Role, Status
 from engrain.reports import Pattern, Reflection
 
@@ -42,6 +42,13 @@ _filters = arguments.together(
     click.option("--mood", metavar="LABEL", help="The mood to match, with --weights mood=1."),
 )
 
+_recent = click.option(
+    "--recent",
+    metavar="TEXT|JSON",
+    multiple=True,
+    help="A message said just before, or a conversation as JSON, to tell what a follow-up means. Repeatable.",
+)
+
 
 @verb
 @click.argument("query", nargs=-1)
@@ -58,24 +65,28 @@ def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filter
 
 @verb
 @click.argument("prompt", nargs=-1)
-@click.option("--max-tokens", type=int, default=1000, show_default=True, help="The budget of the block.")
+@click.option("--max-tokens", type=int, default=1000, show_default=True, help="The most that the block may take.")
+@_recent
+@click.option("--given", metavar="ID", multiple=True, help="A record that the model has already. Repeatable.")
 @click.option(
     "--wiki", type=click.Choice(["auto", "always", "never"]), default="auto", help="When to add its passages."
 )
 @_filters
-def context(run: Run, prompt: tuple[str, ...], max_tokens: int, **filters: Any) -> None:
+def context(run: Run, prompt: tuple[str, ...], max_tokens: int, recent: tuple[str, ...], **filters: Any) -> None:
     """Print a block of what is relevant to a prompt, or nothing."""
     asked = arguments.text(prompt)
-    run.show(run.open(models=True).context(asked, max_tokens=max_tokens, **_given(filters)), views.context)
+    memory = run.open(models=True)
+    run.show(memory.context(asked, max_tokens=max_tokens, recent=_messages(recent), **_given(filters)), views.context)
 
 
 @verb
 @click.argument("question", nargs=-1)
+@_recent
 @_filters
-def ask(run: Run, question: tuple[str, ...], **filters: Any) -> None:
+def ask(run: Run, question: tuple[str, ...], recent: tuple[str, ...], **filters: Any) -> None:
     """Answer a question from memory, with sources."""
     asked = arguments.text(question)
-    run.show(run.open(models=True).ask(asked, **_given(filters)), views.answer)
+    run.show(run.open(models=True).ask(asked, recent=_messages(recent), **_given(filters)), views.answer)
 
 
 @verb
@@ -118,6 +129,18 @@ def scopes(run: Run, prefix: str) -> None:
 def stats(run: Run) -> None:
     """Count the scope's records."""
     run.show(run.open().stats(), views.stats)
+
+
+def _messages(recent: tuple[str, ...]) -> list[Any] | None:
+    """Returns the messages of each --recent, which is plain text unless it is JSON."""
+    found: list[Any] = []
+    for text in recent:
+        try:
+            listed = arguments.messages(text)
+        except InvalidInput:
+            listed = None
+        found += [text] if listed is None else listed
+    return found or None
 
 
 def _given(filters: dict[str, Any]) -> dict[str, Any]:

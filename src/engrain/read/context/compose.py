@@ -1,15 +1,17 @@
 """Puts a context together from its parts, each within its share of the budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
 from engrain.read.context.budget import CountTokens, Packer, token_counter
+from engrain.read.context.candidates import recalled
+from engrain.read.context.conversation import Conversation
 from engrain.read.context.overview import broad_context
 from engrain.read.context.wiki import Mode, for_context, is_wiki_passage
 from engrain.read.recall.hits import Found, admits
-from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Request
 from engrain.read.working import held
 from engrain.records import Context, Hit
@@ -20,17 +22,17 @@ from engrain.text.passages import passages
 _WORKING_SHARE = 0.25
 
 
-def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mode.NEVER) -> Context:
+def compose(request: Request, conversation: Conversation, max_tokens: int, *, working: bool, wiki: Mode) -> Context:
     """Returns the context for a request: recalled lines, the wiki's passages and the working buffer."""
     count = token_counter(request.scope.settings)
-    buffer = _working_part(request, int(max_tokens * _WORKING_SHARE), count) if working else Context()
+    buffer = _working_part(request, conversation, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
-    if broad := broad_context(request, room):
+    if broad := broad_context(request, conversation, room):
         return _concatenated([broad, buffer], count)
     candidates = [
         found
-        for found in recall(request, packing.candidates_for(room))
+        for found in recalled(request, conversation, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
     if request.filters.levels is None:
@@ -38,19 +40,20 @@ def compose(request: Request, max_tokens: int, *, working: bool, wiki: Mode = Mo
         candidates = [found for found in candidates if not is_wiki_passage(found.row)]
     most = min(request.scope.settings.wiki_tokens, room)
     cited = for_context(request, wiki, packing.candidates_for(most)) if most else []
-    return _concatenated([*_share_budget(request.query.text, candidates, cited, room, most, count), buffer], count)
+    pack = partial(packing.pack, request.query.text, count=count, conversation=conversation)
+    return _concatenated([*_share_budget(pack, candidates, cited, room, most), buffer], count)
 
 
 def _share_budget(
-    query: str, recalled: list[Found], cited: list[Found], room: int, most: int, count: CountTokens
+    pack: Callable[[list[Found], int], Context], hits: list[Found], cited: list[Found], room: int, most: int
 ) -> list[Context]:
     """Packs memory's hits and the wiki's. Each has half the room, and either may use what the other leaves."""
     if not cited:
-        return [packing.pack(query, recalled, room, count)]
-    reserved = packing.pack(query, cited, min(most, room // 2), count).tokens
-    memory = packing.pack(query, recalled, room - reserved, count)
+        return [pack(hits, room)]
+    reserved = pack(cited, min(most, room // 2)).tokens
+    memory = pack(hits, room - reserved)
     cited = [found for found in cited if found.hit.record.id not in {hit.record.id for hit in memory.hits}]
-    return [memory, packing.pack(query, cited, min(most, room - memory.tokens), count)]
+    return [memory, pack(cited, min(most, room - memory.tokens))]
 
 
 def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
@@ -65,9 +68,9 @@ def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:
     return Context(text=text, hits=hits, tokens=tokens, density=min(1.0, evidence / max(tokens, 1)))
 
 
-def _working_part(request: Request, budget: int, count: CountTokens) -> Context:
+def _working_part(request: Request, conversation: Conversation, budget: int, count: CountTokens) -> Context:
     """Returns the latest items of the working buffer that fit, whatever the prompt."""
-    rows = held(request.scope)
+    rows = [row for row in held(request.scope) if not conversation.has(row.record)]
     if not rows or request.selective:
         return Context()
     with request.scope.read(snapshot=False) as reader:

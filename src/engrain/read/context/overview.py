@@ -8,6 +8,7 @@ from engrain.core.scope import Scope
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
 from engrain.read.context.budget import CountTokens, Packer, token_counter
+from engrain.read.context.conversation import Conversation
 from engrain.read.recall.hits import Found
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import Request
@@ -25,7 +26,7 @@ _OPENED_EACH = 2
 _SEARCHED_SHARE = 0.5
 
 
-def broad_context(request: Request, max_tokens: int) -> Context | None:
+def broad_context(request: Request, conversation: Conversation, max_tokens: int) -> Context | None:
     """Returns the context of a broad prompt; `None` for a narrow one, or while there is no theme or fact to give."""
     if request.vector is not None or not (breadth := breadth_of(request.query.text)):
         return None
@@ -35,7 +36,7 @@ def broad_context(request: Request, max_tokens: int) -> Context | None:
     if not starts:
         return None
     count = token_counter(request.scope.settings)
-    overview = _Overview(count, max_tokens, request.min_score or 0)
+    overview = _Overview(count, max_tokens, request.min_score or 0, conversation)
     searched = _searched(request, count, max_tokens) if breadth.kinds else []
     opened = [each for each in _interleaved([starts, searched]) if overview.add(each, new_terms=1, new_share=0)]
     while opened := [each for each in opened if rank_of(each.row)]:
@@ -47,8 +48,8 @@ def broad_context(request: Request, max_tokens: int) -> Context | None:
 class _Overview:
     """A block that takes a hit only if it says something new."""
 
-    def __init__(self, count: CountTokens, max_tokens: int, min_score: float) -> None:
-        self._min_score = min_score
+    def __init__(self, count: CountTokens, max_tokens: int, min_score: float, conversation: Conversation) -> None:
+        self._min_score, self._conversation = min_score, conversation
         # Themes first, and then all else in the order it was said.
         self._packer = Packer[Found](
             max_tokens, count, order=lambda each: (each.row.record.level != Level.THEME, each.row.record.at)
@@ -60,6 +61,9 @@ class _Overview:
         record = each.hit.record
         own = content_terms(each)
         if each.hit.score < self._min_score or any(self._shows(each, line.item) for line in self._packer.lines):
+            return False
+        if self._conversation.has(record, *each.match.passages[:1]):
+            self._known |= own
             return False
         # Facts may differ in no telling term and still differ.
         needed = max(new_terms, new_share * len(own)) if new_share or record.level is not Level.FACT else 0

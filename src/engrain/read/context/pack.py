@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from engrain.read.context import lines
 from engrain.read.context.budget import CountTokens, Packer
+from engrain.read.context.conversation import NO_CONVERSATION, Conversation
 from engrain.read.recall.hits import Found
 from engrain.records import Context, Record
 from engrain.search.search import anything_relevant
@@ -35,11 +36,22 @@ def candidates_for(max_tokens: int) -> int:
     return max(30, min(max_tokens // 25, 1000))
 
 
-def pack(query: str, candidates: Sequence[Found], max_tokens: int, count: CountTokens) -> Context:
+def pack(
+    query: str,
+    candidates: Sequence[Found],
+    max_tokens: int,
+    count: CountTokens,
+    conversation: Conversation = NO_CONVERSATION,
+) -> Context:
     """Returns a block of the best hit, trimmed as far as it must be, and then those worth most for their length."""
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    best, *others = worthy = _without_repeats(_without_noise(candidates))
+    # The floor is set first, so that filler does not take the place of what the model has.
+    worthy = _without_repeats(_without_noise(candidates))
+    worthy = [found for found in worthy if not conversation.has(found.hit.record, *found.match.passages[:1])]
+    if not worthy:
+        return Context()
+    best, *others = worthy
     most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
 
     def wordings(found: Found) -> Iterator[str]:

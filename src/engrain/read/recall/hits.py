@@ -87,6 +87,8 @@ def admits(reader: Reader, row: Row, filters: Filters) -> bool:
     record = row.record
     if not passes(record, filters) or (filters.seqs is not None and row.seq not in filters.seqs):
         return False
+    if row.seq in filters.without:
+        return False
     if filters.as_of and record.level is Level.MESSAGE and record.at > filters.as_of:
         # Said later, it counts only for a fact that already held: "I moved in May".
         return any(valid_at(fact.record, filters.as_of) for fact in reader.rows(reader.dependents([row.seq])))

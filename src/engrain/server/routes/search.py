@@ -52,8 +52,15 @@ class Recall(Filters):
     limit: int = Field(10, ge=0, le=MAX_PAGE)
 
 
-class Compose(Filters):
+class InConversation(Filters):
+    recent: list[dict[str, Any]] | None = Field(None, examples=[[{"role": "user", "content": "Hello"}]])
+    """The conversation's messages, oldest first. They tell whom or what a follow-up means."""
+
+
+class Compose(InConversation):
     prompt: str
+    given_ids: list[str] | None = Field(None, alias="given")
+    """The ids of records that the model has. Like what is in `recent`, they are not given again."""
     max_tokens: int = Field(1000, ge=0, le=_MOST_TOKENS)
     working: bool | None = None
     wiki: Literal["auto", "always", "never"] | None = None
@@ -61,7 +68,7 @@ class Compose(Filters):
     """Only look: what is returned does not count as used. Always so with a key that can only read."""
 
 
-class Ask(Filters):
+class Ask(InConversation):
     question: str
 
 
@@ -75,7 +82,8 @@ def recall(memory: Reading, body: Recall, request: Request) -> list[Hit]:
 def context(memory: Reading, body: Compose, request: Request) -> Context:
     """What is relevant to the prompt, as a block of dated lines within the budget; or nothing."""
     body.preview |= not caller_of(request.scope).write
-    return memory.context(**body.allowed(request))
+    options = body.allowed(request)
+    return memory.context(given=options.pop("given_ids", None), **options)
 
 
 @routes.post("/ask")

@@ -41,12 +41,8 @@ def read_messages(
     messages: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL
 ) -> list[Message | None]:
     """One entry for each message: `None` where it has nothing to keep. One bad message refuses them all."""
-    if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
-        messages = [messages]
-    if not isinstance(messages, Iterable) or isinstance(messages, bytes):
-        raise InvalidInput('messages must be a list like [{"role": "user", "content": "…"}].')
     read = []
-    for number, message in enumerate(messages, 1):
+    for number, message in enumerate(_listed(messages, "messages"), 1):
         try:
             read.append(read_message(message, session, zone, settings=settings))
         except InvalidInput as error:
@@ -56,9 +52,7 @@ def read_messages(
 
 def read_message(message: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL) -> Message | None:
     """Every door reads its messages here, so this is where their secrets go."""
-    given = {"content": message} if isinstance(message, str) else _as_mapping(message)
-    if given is None:
-        raise InvalidInput(f'Expected {{"role": …, "content": …}}, not {type(message).__name__}.')
+    given = _fields(message)
     role = _role(given)
     if role is None:
         return None
@@ -81,6 +75,37 @@ def read_message(message: object, session: str | None, zone: tzinfo, *, settings
         at=_time(given.get("at"), zone),
         metadata=screened(settings, metadata),
     )
+
+
+def read_recent(messages: object) -> list[tuple[str | None, str]]:
+    """Returns the role and text of a conversation's messages, which are not to be stored, back to `MAX_TEXT` in all."""
+    read: list[tuple[str | None, str]] = []
+    room = inputs.MAX_TEXT
+    for number, message in reversed(list(enumerate(_listed(messages, "recent"), 1))):
+        try:
+            given = _fields(message)
+            text = _text_of(given.get("content") or "")
+            read.append((_role(given), inputs.text(text[:room] if isinstance(text, str) else text, '"content"')))
+        except InvalidInput as error:
+            raise InvalidInput(f"Message {number} of recent: {error}") from None
+        if (room := room - len(read[-1][1])) <= 0:
+            break
+    return read[::-1]
+
+
+def _listed(messages: object, what: str) -> Iterable[object]:
+    if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
+        return [messages]
+    if not isinstance(messages, Iterable) or isinstance(messages, bytes):
+        raise InvalidInput(f'{what} must be a list like [{{"role": "user", "content": "…"}}].')
+    return messages
+
+
+def _fields(message: object) -> Mapping[str, Any]:
+    given = {"content": message} if isinstance(message, str) else _as_mapping(message)
+    if given is None:
+        raise InvalidInput(f'Expected {{"role": …, "content": …}}, not {type(message).__name__}.')
+    return given
 
 
 def _as_mapping(value: Any) -> Mapping[str, Any] | None:
