@@ -35,7 +35,7 @@ class Wiki:
             progress: As for `Memory.tend`.
         """
         source, force = files.absolute(path), inputs.switch(force, "force")
-        return self._change(lambda: Intake(self._scope, force=force, progress=progress).take_path(source), progress)
+        return self._change(lambda: Intake(self._scope, source, force=force, progress=progress).take_path(), progress)
 
     def add(self, name: str, content: str | bytes, *, force: bool = False) -> Compiled:
         """Adds a document that is in no file, and reports what changed.

@@ -18,6 +18,7 @@ from engrain.write.facts.reconcile import Reconciler
 from engrain.write.messages import sessions
 from engrain.write.messages.align import Mark
 from engrain.write.messages.parse import Message
+from engrain.write.parses import Parses
 from engrain.write.row_keys import claim_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
@@ -47,7 +48,12 @@ class Merge:
     _turns_before: dict[int, int] = field(default_factory=dict)
 
     def take(self, rows: Sequence[Row]) -> None:
-        with changing(self.scope, dry_run=self.dry_run) as change:
+        parses = Parses(self.scope.settings)
+        for row in rows:
+            parses.terms(row.record.text, row.record.name)
+            if row.record.level not in (Level.MESSAGE, Level.FACT):
+                parses.redacted(row.record.text)
+        with changing(self.scope, dry_run=self.dry_run, parses=parses) as change:
             if self._own_facts is None:
                 self._own_facts = set(change.writer.seqs(level=Level.FACT, status=CURRENT))
                 self._had_facts = bool(self._own_facts)

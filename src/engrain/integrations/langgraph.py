@@ -19,6 +19,7 @@ from engrain.extras import missing_extra
 from engrain.integrations import items, values
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
+from engrain.write.parses import Parses
 from engrain.write.transaction import changing
 from engrain.write.vectors import fill_vectors
 
@@ -77,7 +78,10 @@ class EngrainStore(base.BaseStore):
                 writes[self._scope(op.namespace)][str(op.key)] = self._prepared(op)
         results = [self._read(op) for op in ops]
         for scope, entries in writes.items():
-            with changing(scope) as change:
+            parses = Parses(scope.settings)
+            for _, text, _ in filter(None, entries.values()):
+                parses.prepare_redacted(text, scope.now())
+            with changing(scope, parses=parses) as change:
                 for key, entry in entries.items():
                     if entry:
                         items.put(change, key, *entry)

@@ -13,6 +13,7 @@ from engrain.store.protocol import Row
 from engrain.write import lifecycle, provenance
 from engrain.write.facts import disputes
 from engrain.write.screen import quarantine
+from engrain.write.screen.junk import score_junk
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
@@ -77,7 +78,7 @@ def _verdict(settings: Settings, row: Row) -> dict[str, Any]:
     record = row.record
     if record.status not in CURRENT or record.pinned or quarantine.was_restored(row):
         return {}
-    return quarantine.verdict(settings, record.text, record.level, record.role)
+    return quarantine.verdict(settings, record.text, record.level, record.role, score_junk)
 
 
 def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:

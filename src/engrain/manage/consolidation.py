@@ -158,7 +158,7 @@ def _note_habit(change: Change, events: Sequence[Row]) -> str | None:
     text = f"Repeatedly ({len(days)} times, {days[0]} to {days[-1]}): {last.text}"
     claim = Claim(start=0, end=len(text), subject=last.subject or "")
     fields = {"text": text, "at": last.at, "name": last.name, "lasting": True}
-    habit = given(change.scope, claim, change.now, fields)
+    habit = given(change.scope, claim, change.now, fields, change.parses)
     change.save(habit, occurred=(days[0], days[-1]), valid_from=told[0].record.valid_from, valid_to=None)
     habit.supports = [Support(row.seq, row.record.id) for row in told]
     # Where the events came from messages, those answer a search. A caller's own will fade, and this stands in.

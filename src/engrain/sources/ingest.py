@@ -23,7 +23,7 @@ from engrain.sources.formats.items import Conversation, Reading, Remembered, Sai
 from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
-from engrain.sources.notes.sync import Workspace
+from engrain.sources.notes.sync import NotesSync
 from engrain.sources.redaction import Redactor
 from engrain.sources.sessions import Naming, stored_as_plain, without_captured
 from engrain.write.assisted import Reviewed, review
@@ -128,7 +128,7 @@ class _Import:
         self.total = sum(file.size for file in files)
         read_with = (options.session, options.encoding, options.day_first, scope.settings.redact_secrets)
         self.stamps = Stamps(scope.store, scope.name, files, options=read_with)
-        self.notes = Workspace(scope, folder, self.stamps, dry_run=options.dry_run)
+        self.notes = NotesSync(scope, folder, self.stamps, dry_run=options.dry_run)
         self.memories = self.unchanged_files = 0
         self._stampable = False
         self.added = self.facts = self.unreadable = self.other_files = 0

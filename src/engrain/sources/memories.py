@@ -17,6 +17,7 @@ from engrain.write.facts import disputes
 from engrain.write.facts.build import given
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.remember import checked_fields, read_claim
+from engrain.write.parses import Parses
 from engrain.write.transaction import Change, claim_reader, rehearsed
 from engrain.write.versions import supersede
 
@@ -50,7 +51,10 @@ def checked(scope: Scope, item: Remembered, times: Times) -> Checked | None:
 
 def store(scope: Scope, batch: Sequence[Checked], *, dry_run: bool) -> int:
     """Returns how many were new."""
-    return rehearsed(scope, partial(_place, batch=batch), dry_run=dry_run)
+    parses = Parses(scope.settings)
+    for one in batch:
+        parses.prepare(one.fields["text"], one.fields.get("at") or scope.now(), junk=True)
+    return rehearsed(scope, partial(_place, batch=batch), dry_run=dry_run, parses=parses)
 
 
 def _place(change: Change, batch: Sequence[Checked]) -> int:
@@ -63,7 +67,7 @@ def _place(change: Change, batch: Sequence[Checked]) -> int:
     added = 0
     for key, words, claim, fields in batch:
         if (key, words) not in placed and not any(turn.seq is None or turn.detail == words for turn in known[key]):
-            fact = given(change.scope, claim, change.now, fields)
+            fact = given(change.scope, claim, change.now, fields, change.parses)
             placed[key, words] = row = reconciler.place(fact)
             added += row is fact
     reconciler.finish()

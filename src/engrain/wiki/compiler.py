@@ -23,6 +23,7 @@ from engrain.wiki.storage import StoredPage, Subject
 from engrain.wiki.topics import find_topics
 from engrain.wiki.writing import Author, Wording
 from engrain.write.erase import remove
+from engrain.write.parses import Parses
 from engrain.write.transaction import Change, changing
 
 Effort = Literal["changes", "retry", "all"]
@@ -66,7 +67,10 @@ def compile_pages(
         for start in range(0, len(due), size):
             worded = [(draft, author.word(draft)) for draft in due[start : start + size]]
             space = scope.store.space()
-            with changing(scope) as change:
+            parses = Parses(scope.settings)
+            for draft, wording in worded:
+                parses.prepare_redacted(storage.page_text(draft, wording), scope.now())
+            with changing(scope, parses=parses) as change:
                 _copy_vectors(change, space, _store(change, worded, plan, names, taken))
             if progress:
                 progress("Writing pages", start + len(worded), len(due))

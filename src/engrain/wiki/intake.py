@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,19 +14,20 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.read.context.wiki import COLLECTION
 from engrain.reports import Progress
-from engrain.sources.files.scan import FolderScan, is_missing
+from engrain.sources.files.scan import is_missing
+from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export
 from engrain.store.protocol import Turn
 from engrain.wiki import files, readers
 from engrain.write.documents import store
 from engrain.write.documents.store import Document
 from engrain.write.erase import mark_erased, remove
+from engrain.write.parses import Parses
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 _DOCUMENTS = Selection(links=True)
-_FILES_PER_COMMIT = 50
 _ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone, with force."
 
 
@@ -47,9 +47,16 @@ class Taken:
     problems: list[str] = field(default_factory=list)
 
 
-class Intake:
-    def __init__(self, scope: Scope, *, force: bool, progress: Progress | None = None) -> None:
-        self._scope, self._force, self._progress = scope, force, progress
+class Intake(FolderSync[_Parsed]):
+    """Takes documents into the wiki, and removes those whose files have gone. One object serves one call."""
+
+    def __init__(
+        self, scope: Scope, path: Path | None = None, *, force: bool, progress: Progress | None = None
+    ) -> None:
+        super().__init__(scope, path or Path(), _DOCUMENTS)
+        self._force, self._progress = force, progress
+        self._revives = force and not (path and path.is_dir())
+        """Whether a source that was erased may come back."""
         self._taken = Taken()
         with scope.read() as reader:
             self._known = {each.path: each for each in store.documents(scope.store, reader, COLLECTION)}
@@ -57,28 +64,30 @@ class Intake:
         self._claimed: set[str] = set()
         self._moved: dict[str, Document] = {}
 
-    def take_path(self, path: Path) -> Taken:
+    def take_path(self) -> Taken:
+        """Stores the file, or brings the folder's sources up to date."""
+        path = self.scan.folder
         if not os.path.lexists(path):
             raise InvalidInput(f"There is no file or folder {path}. Check the path.")
         if not path.is_dir():
             if path.suffix and not readers.is_readable(path.name):
                 raise InvalidInput(f"{path} is not Markdown, text, HTML or PDF by its name. Save it as one of those.")
-            return self._store(self._parse_files([path], path.parent), revives=self._force)
-        scan = FolderScan(path, _DOCUMENTS)
+            return self._store(self._parse_files([path], path.parent))
         found, problems = files.listed(path, _DOCUMENTS)
         for place, why in problems:
-            scan.mark_unread(str(place))
+            self.scan.mark_unread(str(place))
             self._taken.problems.append(f"{inputs.storable(str(place))}: {why}")
         readable = [each for each in found if readers.is_readable(each.name)]
         self._taken.other_files += len(found) - len(readable)
-        left_behind = self._follow_moves(scan, readable)
+        left_behind = self._follow_moves(readable)
         seen = {inputs.storable(str(each)) for each in found}
-        with changing(self._scope) as change:
-            for origin, name in list(self._names.items()):
-                if origin in left_behind or (origin not in seen and scan.is_gone(origin)):
-                    _drop(change, self._known.pop(self._names.pop(origin)))
-                    self._taken.sources.append(name)
-        return self._store(self._parse_files(readable, path.parent, in_folder=True), revives=False)
+        manifests = {origin: self._known[name].row.seq for origin, name in self._names.items()}
+        # Before storing, so that new files can take the names that fall free.
+        self._remove_gone(
+            [seq for origin, seq in manifests.items() if origin not in seen],
+            {seq for origin, seq in manifests.items() if origin in left_behind},
+        )
+        return self._store(self._parse_files(readable, path.parent, in_folder=True))
 
     def take_content(self, name: str, data: bytes) -> Taken:
         """Stores a document that is in no file. Raises `InvalidInput` if it cannot be read."""
@@ -87,9 +96,9 @@ class Intake:
             parsed = self._parse(name, "", data)
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
-        return self._store([parsed] if parsed else [], revives=self._force)
+        return self._store([parsed] if parsed else [])
 
-    def _follow_moves(self, scan: FolderScan, found: Sequence[Path]) -> set[str]:
+    def _follow_moves(self, found: Sequence[Path]) -> set[str]:
         """Matches new files to the sources of a folder that moved. Returns all of that folder's old paths."""
         new = {str(path) for path in found} - self._names.keys()
         lost = {origin: self._known[name] for origin, name in self._names.items() if new and is_missing(origin)}
@@ -98,8 +107,8 @@ class Intake:
         for path in (path for path in map(Path, new) if path.name in names):
             with suppress(InvalidInput):
                 if old := wanted.get((path.name, hashlib.sha256(files.read_bytes(path)).hexdigest())):
-                    scan.moves.append((old, str(path)))
-        now = scan.relocated(lost)
+                    self.scan.moves.append((old, str(path)))
+        now = self.scan.relocated(lost)
         self._moved = {path: lost[old] for old, path in now.items() if path in new}
         for old in map(origin_of, self._moved.values()):
             del self._names[old]
@@ -140,23 +149,24 @@ class Intake:
             return None
         return _Parsed(name, origin, digest, readers.read_document(name, data))
 
-    def _store(self, documents: Iterable[_Parsed], *, revives: bool) -> Taken:
-        pending = iter(documents)
-        while batch := list(islice(pending, _FILES_PER_COMMIT)):
-            with changing(self._scope) as change:
-                for parsed in batch:
-                    self._put(change, parsed, revives=revives)
+    def _store(self, documents: Iterable[_Parsed]) -> Taken:
+        for parsed in documents:
+            self._queue(parsed, sum(len(section.text) for section in parsed.read.sections))
+        self._flush()
         with self._scope.read() as reader:
             ours = reader.find(keys.metadata(self._scope.store, "collection", COLLECTION))
             waiting = sorted(set(ours).intersection(reader.without_vectors()))
         self._taken.problems += fill_vectors(self._scope, waiting, progress=self._progress).problems
         return self._taken
 
-    def _put(self, change: Change, parsed: _Parsed, *, revives: bool) -> None:
+    def _prepare(self, parses: Parses, parsed: _Parsed) -> None:
+        store.prepare_passages(parses, parsed.read.sections, self._scope.now())
+
+    def _put(self, change: Change, parsed: _Parsed) -> None:
         name, origin, digest, (sections, problem) = parsed
         marks = _tombstones(change, origin, digest)
         moved = self._moved.get(origin)
-        if not (revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
+        if not (self._revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
             self._taken.problems.append(f"{name}: {_ERASED}")
             return
         if moved and name != moved.path and name in self._known:
@@ -172,6 +182,15 @@ class Intake:
             change.save(stored.document.row)
         self._taken.sources.append(name)
         self._taken.problems += [f"{name}: {problem}"] if problem else []
+
+    def _remove(self, change: Change, document: Document) -> None:
+        _drop(change, document)
+        self._names.pop(origin_of(document), None)
+        self._known.pop(document.path, None)
+        self._taken.sources.append(document.path)
+
+    def _file_of(self, document: Document) -> str:
+        return origin_of(document)
 
 
 def erase_source(scope: Scope, given: str) -> str:

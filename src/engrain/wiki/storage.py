@@ -79,6 +79,11 @@ def sources(store: Store, reader: Reader) -> Iterator[tuple[str, list[Row]]]:
         yield document.path, [row for row in passages if row.record.status in CURRENT]
 
 
+def page_text(draft: Draft, wording: Wording) -> str:
+    """Returns the text by which a page is searched."""
+    return "\n".join([draft.title, *(line.text for line in wording.lines)])
+
+
 def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
     """Builds the row of a page. Its sources include all that a model was shown, as it may repeat any of that."""
     by_model = wording.author == "model"
@@ -87,7 +92,7 @@ def page_row(change: Change, draft: Draft, wording: Wording, name: str) -> Row:
     numbers = {seq: number for number, seq in enumerate(cited, 1)}
     metadata = {"page": name, "page_type": draft.type.name, "page_of": draft.subject, "page_key": caseless(name)}
     record = Record(
-        id=new_id(), scope=change.scope, text="\n".join([draft.title, *(line.text for line in wording.lines)]),
+        id=new_id(), scope=change.scope, text=page_text(draft, wording),
         level=Level.PAGE, kind=Kind.OBSERVATION, at=change.now, recorded_at=change.now, valid_from=change.now,
         function=Function.FACTUAL, metadata=metadata,
     )  # fmt: skip

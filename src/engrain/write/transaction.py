@@ -13,8 +13,8 @@ from engrain.core.retention import as_it_stands
 from engrain.core.scope import Scope
 from engrain.records import NOT_ESTIMATED, Level, Record, revised
 from engrain.store.protocol import Row, Writer
-from engrain.text.analysis import analyse, bare_terms
-from engrain.text.emotion import estimate_emotion
+from engrain.text.analysis import bare_terms
+from engrain.write.parses import Parses
 from engrain.write.row_keys import keys_of
 from engrain.write.screen.redaction import screened
 
@@ -38,7 +38,7 @@ class Change:
     Read rows through it, not through `writer`: it holds one object for each, so no step undoes another's work.
     """
 
-    def __init__(self, scope: Scope, writer: Writer) -> None:
+    def __init__(self, scope: Scope, writer: Writer, parses: Parses) -> None:
         self.store = scope.store
         self.settings = scope.settings
         self.assisted = scope.llm is not None
@@ -47,6 +47,7 @@ class Change:
         self.scope = scope.name
         self.writer = writer
         self.now = scope.now()
+        self.parses = parses
         self.rewritten: list[int] = []
         """The seqs of rows whose text is new, and so need vectors."""
         self.erasing = False
@@ -91,8 +92,8 @@ class Change:
             if row.record.level not in _SCREENED_ON_READING:
                 self._redact(row)
             if row.record.emotion is NOT_ESTIMATED:
-                _estimate_emotion(row.record)
-            row.terms = row.terms or terms_of(row)
+                self._estimate_emotion(row.record)
+            row.terms = row.terms or self.terms_of(row)
             if len(row.supports) != len(row.record.sources):
                 revise(row)
         self.writer.insert(rows)
@@ -110,8 +111,8 @@ class Change:
         if (row.record.text, row.record.name) != (before.text, before.name):
             if row.record.level not in _SCREENED_ON_READING:
                 self._redact(row)
-            _estimate_emotion(row.record)
-            row.terms = terms_of(row)
+            self._estimate_emotion(row.record)
+            row.terms = self.terms_of(row)
             self.rewritten.append(row.seq)
         self.writer.update(row)
         self.writer.unfile(row.seq)
@@ -119,7 +120,7 @@ class Change:
 
     def reindex(self, row: Row) -> None:
         """Makes the row's terms anew and drops its vectors."""
-        row.terms = terms_of(row)
+        row.terms = self.terms_of(row)
         self.rewritten.append(row.seq)
         self.save(row)
 
@@ -138,23 +139,37 @@ class Change:
         """Returns the records of that event so far, as they now are."""
         return [as_it_stands(self.settings, row.record, self.now) for row in self._events[event].values()]
 
+    def terms_of(self, row: Row) -> bytes:
+        """Returns the row's packed search terms. A note's first passage also gets its file name, often its title."""
+        terms = self.parses.terms(row.record.text, row.record.name)
+        return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
+
+    def _estimate_emotion(self, fresh: Record) -> None:
+        """Sets the record's emotion from its words, to serve until it has vectors.
+
+        It changes the frozen record in place: no caller holds it yet, and a copy costs more than the estimate.
+        """
+        if fresh.emotion.estimated and fresh.level is not Level.LINK:
+            object.__setattr__(fresh, "emotion", self.parses.emotion(fresh.text))
+
     def _redact(self, row: Row) -> None:
         record = row.record
-        given = (record.text, record.topic, record.metadata)
-        if (kept := screened(self.settings, given)) != given:
+        kept = (self.parses.redacted(record.text), *screened(self.settings, (record.topic, record.metadata)))
+        if kept != (record.text, record.topic, record.metadata):
             revise(row, text=kept[0], topic=kept[1], metadata=kept[2])
             row.terms = None
 
 
 @contextmanager
-def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
+def changing(scope: Scope, *, dry_run: bool = False, parses: Parses | None = None) -> Iterator[Change]:
     """Yields a `Change`, then commits it and sends its events. With `dry_run` it is rolled back.
 
-    No model may run inside: the scope, and on SQLite the whole file, is locked against other writers.
+    No model may run inside: the scope, and on SQLite the whole file, is locked against other writers. For the same
+    reason, new texts come already parsed, in `parses`.
     """
     try:
         with scope.write() as writer:
-            change = Change(scope, writer)
+            change = Change(scope, writer, parses or Parses(scope.settings))
             yield change
             if dry_run:
                 raise _RolledBack
@@ -167,7 +182,7 @@ def changing(scope: Scope, *, dry_run: bool = False) -> Iterator[Change]:
         step(scope)
 
 
-def rehearsed(scope: Scope, work: Callable[[Change], _T], *, dry_run: bool = False) -> _T:
+def rehearsed(scope: Scope, work: Callable[[Change], _T], *, dry_run: bool = False, parses: Parses | None = None) -> _T:
     """Does work that sets facts against each other, in one transaction and with no model under the lock.
 
     While the work wants verdicts that it lacks, it is rolled back, the reader gives them, and it is done again. So it
@@ -175,7 +190,7 @@ def rehearsed(scope: Scope, work: Callable[[Change], _T], *, dry_run: bool = Fal
     """
     chances: dict[Pair, dict[str, float]] = {}
     for rehearsals_left in reversed(range(_REHEARSALS + 1)):
-        with changing(scope, dry_run=dry_run) as change:
+        with changing(scope, dry_run=dry_run, parses=parses) as change:
             change.chances = chances
             result = work(change)
             if again := bool(change.unjudged and rehearsals_left):
@@ -194,24 +209,9 @@ def claim_reader(scope: Scope) -> "ClaimReader":
     return ClaimReader(scope.settings.reader)
 
 
-def terms_of(row: Row) -> bytes:
-    """Returns the row's packed search terms. A note's first passage also gets its file name, often its only title."""
-    terms = analyse(row.record.text, row.record.name)
-    return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
-
-
 def revise(row: Row, **fields: Any) -> None:
     sources = tuple(dict.fromkeys(support.id for support in row.supports))
     row.record = revised(row.record, sources=sources, **fields)
-
-
-def _estimate_emotion(fresh: Record) -> None:
-    """Sets the record's emotion from its words, to serve until it has vectors.
-
-    It changes the frozen record in place: no caller holds it yet, and a copy costs more than the estimate.
-    """
-    if fresh.emotion.estimated and fresh.level is not Level.LINK:
-        object.__setattr__(fresh, "emotion", estimate_emotion(fresh.text))
 
 
 def new_id() -> str:

@@ -1,4 +1,4 @@
-"""Decides what became of the stored files that a scan of their folder did not find. Notes and the wiki share it."""
+"""Decides what became of the stored files that a scan of their folder did not find."""
 
 import os
 from collections.abc import Collection
@@ -12,7 +12,7 @@ class FolderScan:
     """One scan of a folder. Tell it what could not be read and what has moved, then ask what is gone."""
 
     def __init__(self, folder: Path, selection: Selection) -> None:
-        self._folder, self._selection = folder, selection
+        self.folder, self._selection = folder, selection
         self._unread: set[str] = set()
         self.moves: list[tuple[str, str]] = []
         """Each path that has vanished, with a new one under the folder that has the same content."""
@@ -23,17 +23,17 @@ class FolderScan:
 
     def is_gone(self, path: str) -> bool:
         """Returns whether a stored file that the scan did not find was deleted, or is now ignored."""
-        if not PurePath(path).is_relative_to(self._folder) or self._is_unread(path):
+        if not PurePath(path).is_relative_to(self.folder) or self._is_unread(path):
             return False
         # A hidden file was imported by name, and no scan looks for it.
-        return not self._selection.hides(PurePath(path).relative_to(self._folder).parts) or is_missing(path)
+        return not self._selection.hides(PurePath(path).relative_to(self.folder).parts) or is_missing(path)
 
     def relocated(self, stored: Collection[str]) -> dict[str, str]:
         """Returns the new path of each stored file whose folder has moved here. There may be no file at that path.
 
         One moved file may be a common template, so half of the old folder's names must be in the new one too.
         """
-        roots = {_roots(self._folder, Path(old), Path(new)) for old, new in self.moves}
+        roots = {_roots(self.folder, Path(old), Path(new)) for old, new in self.moves}
         found: dict[str, str] = {}
         for old, new in sorted(filter(None, roots)):
             within = [path for path in stored if path.startswith(f"{old}{os.sep}")]

@@ -53,6 +53,7 @@ class Note:
         if self.file.size > MAX_NOTE_BYTES:
             raise InvalidInput(f"It is over {MAX_NOTE_BYTES // 2**20} MB, the limit for a note. Split it.")
         self.path = inputs.storable(self.file.known_as or self.file.place)
+        self.mtime = self.file.stat.st_mtime_ns if self.file.stat else 0
         self._name = PurePath(self.path)
         self._text = inputs.storable("".join(self.file.text()))
         self.front = markdown.front_matter(self._text)
@@ -77,8 +78,12 @@ class Note:
         return [one._replace(claim=next(claims), unread="") if one.unread else one for one in stated]
 
     def stated_in(self, section: markdown.Section, passage: Row) -> Iterator[Stated]:
-        """The statements that begin in a new passage, with their spans."""
-        text = said_in(passage)
+        """Yields what a new passage states."""
+        for statement in self.statements_in(section, said_in(passage)):
+            yield Stated(passage, statement.claim, statement.label, statement.done)
+
+    def statements_in(self, section: markdown.Section, text: str) -> Iterator[Statement]:
+        """Yields the statements that begin in the section, with their spans in its stored text."""
         starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
         for statement in self.parts[1]:
             first, last = statement.line - section.line, min(statement.end_line - section.line + 1, len(starts) - 1)
@@ -87,7 +92,7 @@ class Note:
                 # Its claim was read from the file, and so would bring back what was erased.
                 if provenance.has_words(words) and provenance.GAP not in words:
                     claim = replace(statement.claim, start=bullet.end(), end=bullet.end() + len(words))
-                    yield Stated(passage, claim, statement.label, statement.done)
+                    yield statement._replace(claim=claim)
 
     def _stated_date(self, zone: tzinfo) -> datetime | None:
         values = {name.lower(): value for name, value in self.front.values.items()}

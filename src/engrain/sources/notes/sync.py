@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -11,32 +10,31 @@ from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.records import CURRENT
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.scan import FolderScan
+from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import MEMORY_FILES
 from engrain.sources.notes.read import Note
 from engrain.write.documents import store
 from engrain.write.documents.facts import follow, keep_facts
-from engrain.write.transaction import Change, changing
+from engrain.write.documents.store import Document
+from engrain.write.facts.build import prepare_facts
+from engrain.write.parses import Parses
+from engrain.write.transaction import Change
 
 COLLECTION = "notes"
 """One for all of a scope's folders, so that a folder that was moved or copied is known."""
 
-BATCH_NOTES = 100
-BATCH_BYTES = 300_000
-
 _YEAR_1981 = 347_155_200 * 10**9
 
 
-class Workspace:
-    """For one import. Call `finish` last."""
+class NotesSync(FolderSync[Note]):
+    """Stores the notes of one import, and retires those whose files have gone. Call `finish` last."""
 
     def __init__(self, scope: Scope, folder: str | None, stamps: Stamps, *, dry_run: bool) -> None:
-        self._scope, self._folder, self._stamps, self._dry_run = scope, folder, stamps, dry_run
-        self._waiting: list[Note] = []
+        super().__init__(scope, Path(folder or ""), MEMORY_FILES, dry_run=dry_run)
+        self._folder, self._stamps = folder, stamps
         self._copies: list[Note] = []
         self._rehearsed: set[str] = set()
         self._unseen: set[int] = set()
-        self.scan = FolderScan(Path(folder or ""), MEMORY_FILES)
         self.counts = Counter[str]()
         if folder:
             with scope.read() as reader:
@@ -50,53 +48,46 @@ class Workspace:
         return known
 
     def take(self, note: Note) -> None:
-        self._waiting.append(note)
-        if len(self._waiting) >= BATCH_NOTES or sum(one.file.size for one in self._waiting) >= BATCH_BYTES:
-            self._copies += self._store(self._waiting)
-            self._waiting = []
+        """Stores the note, with the next batch."""
+        self._queue(note, note.file.size)
 
     def finish(self) -> None:
-        self._copies += self._store(self._waiting)
-        left = self._left_behind()
-        unseen = sorted(self._unseen | left)
-        for start in range(0, len(unseen), BATCH_NOTES):
-            with changing(self._scope, dry_run=self._dry_run) as change:
-                for document in map(store.document_in, change.rows(unseen[start : start + BATCH_NOTES])):
-                    if document.row.seq in left or self.scan.is_gone(document.path):
-                        retired = store.retire_document(change, document)
-                        keep_facts(change, (), (), retired)
-                        self.counts["retired"] += len(retired)
+        """Stores the last batch, and retires the notes whose files have gone."""
+        self._flush()
+        self._remove_gone(self._unseen, self._left_behind())
         # The file that one is a copy of may since have been edited or retired.
-        for start in range(0, len(self._copies), BATCH_NOTES):
-            copies = self._store(self._copies[start : start + BATCH_NOTES])
-            self.counts["skipped"] += sum(len(note.parts[0]) for note in copies)
+        copies, self._copies = self._copies, []
+        for note in copies:
+            self.take(note)
+        self._flush()
+        self.counts["skipped"] += sum(len(note.parts[0]) for note in self._copies)
 
-    def _store(self, batch: Sequence[Note]) -> list[Note]:
-        """Returns those that are copies of another note."""
-        if not batch:
-            return []
-        for note in batch:
-            note.parts  # noqa: B018 (parsed before the lock is taken)
-        with changing(self._scope, dry_run=self._dry_run) as change:
-            return [note for note in batch if not self._put(change, note)]
+    def _prepare(self, parses: Parses, note: Note) -> None:
+        now = self._scope.now()
+        # Without a date of its own, a new note takes its file's and an edited one today's.
+        for at in [note.date] if note.date else [_written(note.mtime, now), now]:
+            store.prepare_passages(parses, note.parts[0], at)
+            for section in note.parts[0] if note.parts[1] else ():
+                text = store.passage_text(parses, section)
+                prepare_facts(parses, (one.claim for one in note.statements_in(section, text)), text, at, None)
 
-    def _put(self, change: Change, note: Note) -> bool:
-        sections, stat = note.parts[0], note.file.stat
+    def _put(self, change: Change, note: Note) -> None:
+        sections = note.parts[0]
         earlier = store.document_at(change, COLLECTION, note.path)
         moved = None
         if sections and not (earlier and earlier.row.record.status in CURRENT):
             twins = store.documents(change.store, change.writer, COLLECTION, digest=note.digest)
             moved = next((twin for twin in twins if not os.path.lexists(twin.path)), None)
             if (twins and not moved) or note.digest in self._rehearsed:
-                return False
+                self._copies.append(note)
+                return
         if moved:
             self.scan.moves.append((moved.path, note.path))
         if self._dry_run:
             self._rehearsed.add(note.digest)
-        mtime = stat.st_mtime_ns if stat else 0
-        written = change.now if earlier else _written(mtime, change.now)
+        written = change.now if earlier else _written(note.mtime, change.now)
         stored = store.put_document(
-            change, COLLECTION, note.path, note.digest, sections, size=note.file.size, mtime=mtime,
+            change, COLLECTION, note.path, note.digest, sections, size=note.file.size, mtime=note.mtime,
             at=note.date or written, moved_from=moved,
         )  # fmt: skip
         new = {row.seq for row in stored.added}
@@ -108,7 +99,14 @@ class Workspace:
         self.counts.update(added=len(new), skipped=len(sections) - len(new), retired=len(stored.retired))
         self._unseen.discard(stored.document.row.seq)
         self._stamps.add(note.file, len(sections), stored.document.row.seq)
-        return True
+
+    def _remove(self, change: Change, document: Document) -> None:
+        retired = store.retire_document(change, document)
+        keep_facts(change, (), (), retired)
+        self.counts["retired"] += len(retired)
+
+    def _file_of(self, document: Document) -> str:
+        return document.path
 
     def _left_behind(self) -> set[int]:
         """The manifests of a folder that moved here, whose files were edited or deleted on the way."""

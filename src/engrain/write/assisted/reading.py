@@ -63,7 +63,7 @@ def read(scope: Scope, chat: Chat, messages: Sequence[Row]) -> Outcome:
                     refused -= sum(page.take(one, reviews[number]) for one in proposed if one["message"] == number)
                     backlog.clear(message)
                     change.save(message)
-                    placed += record_facts(reconciler, message, page.new_claims())
+                    placed += record_facts(reconciler, message, page.new_claims(), change.parses)
                     touched += page.improved
                     count += 1
         reconciler.finish()

@@ -51,7 +51,7 @@ def keep_facts(change: Change, stated: Sequence[Stated], added: Sequence[Row], r
             for fact in same:
                 _carry(change, fact, passage, support)
         else:
-            fact = extracted(passage, claim)
+            fact = extracted(passage, claim, change.parses)
             fact.supports = [support]
             if label:
                 fact.detail["label"] = change.store.key("label", label)

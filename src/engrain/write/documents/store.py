@@ -20,13 +20,13 @@ from engrain import inputs
 from engrain.core import keys
 from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Reader, Row, Space, Store
-from engrain.text.dates import occurred
 from engrain.text.markdown import Section
 from engrain.text.passages import passages as cut_for_vectors
 from engrain.write import lifecycle, provenance
 from engrain.write.documents import tombstones
+from engrain.write.parses import Parses
 from engrain.write.screen.redaction import screened
-from engrain.write.transaction import Change, new_id, terms_of
+from engrain.write.transaction import Change, new_id
 
 
 class Document(NamedTuple):
@@ -73,6 +73,18 @@ def passages_of(store: Store, reader: Reader, document: Document) -> list[Row]:
     return sorted(rows, key=lambda row: (row.record.metadata["line"], row.seq))
 
 
+def passage_text(parses: Parses, section: Section) -> str:
+    """Returns a section's text as it is stored, unless lines of it were erased."""
+    text: str = parses.redacted(inputs.storable(section.text))
+    return text
+
+
+def prepare_passages(parses: Parses, sections: Sequence[Section], at: datetime) -> None:
+    """Parses the sections that `put_document` will store with that date."""
+    for section in sections:
+        parses.prepare_redacted(passage_text(parses, section), at)
+
+
 def put_document(
     change: Change,
     collection: str,
@@ -102,7 +114,7 @@ def put_document(
     old = [change.held(row) for row in passages_of(change.store, change.writer, before)] if before else []
     note = {"collection": collection, "path": path, "digest": digest, "size": size, "mtime": mtime}
     stored = Stored(document_in(manifest := _manifest(change, before, note)))
-    texts = [screened(change.settings, inputs.storable(section.text)) for section in sections]
+    texts = [passage_text(change.parses, section) for section in sections]
     marks = [change.store.key("passage", text) for text in texts]
     kin = {*marks, change.store.key("file name", PurePath(path).name)}
     unchanged = defaultdict(list)
@@ -178,7 +190,7 @@ def _move(change: Change, passage: Row, place: dict[str, Any], title: str | None
         # New terms drop the vectors, which still fit.
         vectors = change.writer.vectors([passage.seq])
         passage.detail["file name"] = title
-        passage.terms = terms_of(passage)
+        passage.terms = change.terms_of(passage)
         change.save(passage, metadata=place)
         for data in vectors.values():
             dimensions = len(data) // len(cut_for_vectors(passage.record.text))
@@ -190,7 +202,7 @@ def _move(change: Change, passage: Row, place: dict[str, Any], title: str | None
 def _passage(change: Change, text: str, at: datetime, metadata: dict[str, Any]) -> Row:
     record = Record(
         id=new_id(), scope=change.scope, text=text, level=Level.PASSAGE, kind=Kind.OBSERVATION, at=at,
-        recorded_at=change.now, occurred=occurred(text, at), valid_from=at, function=Function.FACTUAL,
-        metadata=metadata,
+        recorded_at=change.now, occurred=change.parses.occurred(text, at), valid_from=at,
+        function=Function.FACTUAL, metadata=metadata,
     )  # fmt: skip
     return Row(record=record, lineage=record.id)

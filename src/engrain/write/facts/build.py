@@ -1,6 +1,6 @@
 """Builds the rows of facts from claims."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -8,9 +8,9 @@ from engrain.claims.claim import Claim, Mood
 from engrain.claims.referents import narrowed, quotation
 from engrain.records import Function, Kind, Level, Record, record_of, revised
 from engrain.store.protocol import Row, Support
-from engrain.text.dates import Days, occurred
-from engrain.text.emotion import estimate_emotion
+from engrain.text.dates import Days
 from engrain.write.importance import importance_of
+from engrain.write.parses import Parses
 from engrain.write.transaction import new_id
 
 _YEARS = range(100, 9900)
@@ -26,11 +26,17 @@ def said_in(message: Row) -> str:
     return message.record.text if message.whole_text is None else message.whole_text
 
 
-def extracted(message: Row, claim: Claim) -> Row:
+def prepare_facts(parses: Parses, claims: Iterable[Claim], text: str, at: datetime, speaker: str | None) -> None:
+    """Parses the words of the facts that `extracted` will make of a text's claims."""
+    for claim in claims:
+        parses.prepare(quotation(claim, text), at, speaker, junk=True)
+
+
+def extracted(message: Row, claim: Claim, parses: Parses) -> Row:
     """The fact that a claim in the message makes. Its support needs the message's seq: see `standing_on`."""
     source = message.record
     fields = wording(message, claim) | {"role": source.role, "confidence": claim.confidence}
-    row = _row(source.scope, claim, source.at, source.recorded_at, fields)
+    row = _row(source.scope, claim, source.at, source.recorded_at, fields, parses)
     row.derived = True
     return row
 
@@ -39,10 +45,10 @@ def standing_on(message: Row, claim: Claim) -> Support:
     return Support(message.seq, message.record.id, claim.start, claim.end)
 
 
-def given(scope: str, claim: Claim, now: datetime, fields: Mapping[str, Any]) -> Row:
+def given(scope: str, claim: Claim, now: datetime, fields: Mapping[str, Any], parses: Parses) -> Row:
     """The fact that a caller states. What the caller gives wins over what was understood."""
     chosen: dict[str, Any] = understood(claim) | {"confidence": claim.confidence} | dict(fields)
-    row = _row(scope, claim, chosen.pop("at", now), now, chosen)
+    row = _row(scope, claim, chosen.pop("at", now), now, chosen, parses)
     if "topic" in fields:
         row.detail["exact"] = True
     return row
@@ -85,10 +91,10 @@ def period(at: datetime, days: Days | None, claim: Claim) -> dict[str, Any]:
     return {"occurred": days, "valid_from": min(first, at), "valid_to": last + timedelta(days=1) if bounded else None}
 
 
-def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str, Any]) -> Row:
-    times = period(at, occurred(fields["text"], at), claim)
+def _row(scope: str, claim: Claim, at: datetime, now: datetime, fields: dict[str, Any], parses: Parses) -> Row:
+    times = period(at, parses.occurred(fields["text"], at), claim)
     fields.setdefault("function", Function.EXPERIENTIAL if fields["kind"] in _EXPERIENCES else Function.FACTUAL)
-    fields["emotion"] = fields.get("emotion") or estimate_emotion(fields["text"])
+    fields["emotion"] = fields.get("emotion") or parses.emotion(fields["text"])
     record = record_of(id=new_id(), scope=scope, level=Level.FACT, at=at, recorded_at=now, **times, **fields)
     row = Row(record=record, lineage=record.id)
     if "importance" in fields:

@@ -10,15 +10,16 @@ from engrain.write import lifecycle, provenance
 from engrain.write.facts import disputes
 from engrain.write.facts.build import extracted, standing_on
 from engrain.write.facts.reconcile import Reconciler
+from engrain.write.parses import Parses
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 
 
-def record_facts(reconciler: Reconciler, message: Row, claims: Iterable[Claim]) -> list[Row]:
+def record_facts(reconciler: Reconciler, message: Row, claims: Iterable[Claim], parses: Parses) -> list[Row]:
     """Places a message's claims. Returns the facts that were added or restated."""
     placed: list[Row] = []
     for claim in claims:
-        fact = extracted(message, claim)
+        fact = extracted(message, claim, parses)
         fact.supports = [standing_on(message, claim)]
         placed += filter(None, [reconciler.try_to_place(fact)])
     return placed

@@ -21,6 +21,7 @@ from engrain.write.facts import beliefs, build, disputes
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.update import new_copy
 from engrain.write.facts.verdicts import same_wording
+from engrain.write.parses import Parses
 from engrain.write.row_keys import claim_in
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, claim_reader, rehearsed
@@ -106,7 +107,9 @@ def remember(
             _weigh_in(change, row, backed, opposed)
         return row, change.rewritten
 
-    row, rewritten = rehearsed(scope, store)
+    parses = Parses(scope.settings)
+    parses.prepare(fields["text"], fields.get("at") or scope.now(), junk=True)
+    row, rewritten = rehearsed(scope, store, parses=parses)
     fill_vectors(scope, rewritten, in_hand=[row])
     return scope.as_it_stands(review(scope, [row.seq]).facts.get(row.seq, row.record))
 
@@ -117,7 +120,7 @@ def state(change: Change, claim: Claim, fields: Mapping[str, Any], unjudged: Con
     def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
         return Verdict.UNRELATED if earlier.record.id in unjudged or later.record.id in unjudged else verdict
 
-    fact = build.given(change.scope, claim, change.now, fields)
+    fact = build.given(change.scope, claim, change.now, fields, change.parses)
     for twin in change.find(keys.wording(change.store, fact.record), newest=20):
         if twin.derived and twin.record.status in CURRENT and same_wording(twin, fact):
             # The caller now vouches for it, so it must outlive the message it came from.
@@ -145,7 +148,7 @@ def _latent(vector: object) -> Detail:
 
 def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Detail) -> Row:
     """The vector is what it says, so its text neither merges it with another record nor retires one."""
-    fact = build.given(change.scope, claim, change.now, fields)
+    fact = build.given(change.scope, claim, change.now, fields, change.parses)
     fact.detail |= latent
     for twin in change.find(keys.wording(change.store, fact.record), newest=20):
         same = twin.detail.get("vector") == latent["vector"] and twin.record.metadata == fact.record.metadata

@@ -59,7 +59,7 @@ class Renewal:
         return settled or overruled or any(map(_is_users_link, change.dependents(fact)))
 
     def _still_retires(self, fact: Row, message: Row, claim: Claim) -> bool:
-        fresh = extracted(message, claim)
+        fresh = extracted(message, claim, self._change.parses)
         fresh.supports = [standing_on(message, claim)]
         return any(self._reconciler.verdict(old, fresh) in RETIRING for old in self._predecessors(fact))
 

@@ -10,13 +10,13 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
 from engrain.store.protocol import Row
-from engrain.text.dates import occurred
 from engrain.write import backlog, provenance
 from engrain.write.assisted import review
 from engrain.write.facts import disputes
 from engrain.write.facts.build import given, period, speaker_of
 from engrain.write.facts.record import retire_facts_of
 from engrain.write.messages import reading
+from engrain.write.parses import Parses
 from engrain.write.row_keys import claim_in
 from engrain.write.screen import quarantine
 from engrain.write.transaction import Change, changing, claim_reader, new_id
@@ -31,8 +31,8 @@ def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
         raise InvalidInput("Nothing to update. Give new text, or a field such as importance.")
     if fields.get("text") == "":
         raise InvalidInput("text is empty. To remove the record, forget or erase it.")
-    claim = _read_new_text(scope, id, fields)
-    with changing(scope) as change:
+    claim, parses = _read_ahead(scope, id, fields)
+    with changing(scope, parses=parses) as change:
         old = change.existing(id)
         before = old.record
         if before.status not in CURRENT:
@@ -56,20 +56,22 @@ def update(scope: Scope, id: str, fields: dict[str, Any]) -> Record:
     return new.record
 
 
-def _read_new_text(scope: Scope, id: str, fields: Mapping[str, Any]) -> Claim | None:
-    """Returns the claim of a fact's new text. It is read before the lock is taken."""
-    if "text" not in fields:
-        return None
+def _read_ahead(scope: Scope, id: str, fields: Mapping[str, Any]) -> tuple[Claim | None, Parses]:
+    """Parses the new version's text before the lock is taken. Also returns its claim, if it is a fact's new text."""
     with scope.read() as reader:
         record = scope.existing(reader, id).record
-    return claim_reader(scope).read_note(fields["text"], speaker_of(record)) if record.level is Level.FACT else None
+    rewords_fact = "text" in fields and record.level is Level.FACT
+    at = fields.get("at") or (scope.now() if rewords_fact else record.at)
+    parses = Parses(scope.settings)
+    parses.prepare(fields.get("text", record.text), at, record.name, junk=True)
+    return claim_reader(scope).read_note(fields["text"], speaker_of(record)) if rewords_fact else None, parses
 
 
 def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bool) -> Row:
     """A version with the same words. It takes over the whole period, and all that stood on the old one."""
     fields = dict(fields)
     if "at" in fields:
-        days = occurred(old.record.text, fields["at"])
+        days = change.parses.occurred(old.record.text, fields["at"])
         is_fact = old.record.level is Level.FACT
         fields |= period(fields["at"], days, claim_in(old)) if is_fact else {"valid_from": fields["at"]}
         fields["occurred"] = days
@@ -103,7 +105,7 @@ def _reworded_fact(change: Change, old: Row, claim: Claim, fields: dict[str, Any
         value = claim.value or next((name for name, _ in claim.entities), "") or fields["text"].partition(",")[0]
         claim = replace(claim_of_triple(fields["text"], was.subject, was.relation, value), speaker=was.speaker)
         inherited["topic"] = before.topic
-    new = given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields)
+    new = given(change.scope, claim, change.now, inherited | {"confidence": before.confidence} | fields, change.parses)
     if junk := quarantine.held_back(change, new):
         junk.detail["rewords"] = before.id
         change.save(junk)
@@ -120,9 +122,9 @@ def _reworded_message(change: Change, old: Row, fields: dict[str, Any]) -> Row:
     at = fields.get("at", old.record.at)
     if old.record.emotion.estimated:
         fields.setdefault("emotion", NOT_ESTIMATED)
-    times = {"recorded_at": change.now, "occurred": occurred(fields["text"], at), "valid_from": at}
+    times = {"recorded_at": change.now, "occurred": change.parses.occurred(fields["text"], at), "valid_from": at}
     fresh: dict[str, Any] = {"status": Status.ACTIVE, "junk_score": 0.0, "junk_reasons": (), "compatibility": 0.0}
-    fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role)
+    fresh |= quarantine.verdict(change.settings, fields["text"], Level.MESSAGE, old.record.role, change.parses.junk)
     record = replace(old.record, id=new_id(), **fresh, **times, **fields)
     new = Row(record=record, lineage=old.lineage, session_key=old.session_key)
     reading.mark_unread(new)

@@ -18,12 +18,13 @@ from engrain.records import CURRENT, Level, Status
 from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row
 from engrain.write import provenance
-from engrain.write.facts.build import speaker_of
+from engrain.write.facts.build import prepare_facts, said_in, speaker_of
 from engrain.write.facts.candidates import order_said
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import record_facts, retire_facts_of
 from engrain.write.facts.renew import Renewal
 from engrain.write.importance import SMALL_TALK
+from engrain.write.parses import Parses
 from engrain.write.row_keys import is_readable
 from engrain.write.transaction import Change, claim_reader, rehearsed
 from engrain.write.versions import versions
@@ -122,7 +123,10 @@ def _read_batch(scope: Scope, seqs: Sequence[int], read: Read) -> None:
         return
     claims = model.read([said[row.seq] for row in due])
     readings = [(row, said[row.seq], found) for row, found in zip(due, claims, strict=True)]
-    change, renewal, count = rehearsed(scope, partial(_record, readings=readings, version=version))
+    parses = Parses(scope.settings)
+    for row, _, found in readings:
+        prepare_facts(parses, found, said_in(row), row.record.at, row.record.name)
+    change, renewal, count = rehearsed(scope, partial(_record, readings=readings, version=version), parses=parses)
     read.messages += count
     read.added += len(change.told(EventName.ADDED))
     read.renewed += renewal.renewed
@@ -152,9 +156,8 @@ def _record(
             continue
         lacking = reconciler.verdicts_lacking()
         claims = [claim for claim in claims if _still_stands(change, claim, said)]
-        facts = record_facts(
-            reconciler, message, renewal.renew(message, claims) if message.seq in have_facts else claims
-        )
+        unstated = renewal.renew(message, claims) if message.seq in have_facts else claims
+        facts = record_facts(reconciler, message, unstated, change.parses)
         _mark_read(change, message, facts, version)
         # If this is the last rehearsal, the message is read again with the verdicts that it lacked.
         if reconciler.verdicts_lacking() > lacking:

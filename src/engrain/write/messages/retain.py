@@ -1,7 +1,8 @@
 """Stores the new messages of a conversation."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from engrain.core import keys
@@ -9,7 +10,6 @@ from engrain.core.scope import Scope
 from engrain.records import Kind, Level, record_of
 from engrain.reports import Retained
 from engrain.store.protocol import Row
-from engrain.text.dates import occurred
 from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
 from engrain.write.facts.record import retire_facts_of
@@ -17,6 +17,7 @@ from engrain.write.importance import SMALL_TALK
 from engrain.write.messages import reading, sessions
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import Placed, Session
+from engrain.write.parses import Parses
 from engrain.write.screen import quarantine
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
@@ -24,6 +25,10 @@ from engrain.write.versions import supersede, versions
 
 _MOST_LEFT_OVER = 16
 _LEFT_AFTER = timedelta(minutes=1)
+
+
+class _NotParsed(Exception):
+    """Rolls back a batch in which a message proved new that was taken for known, and so was not parsed."""
 
 
 class Transcript:
@@ -46,10 +51,8 @@ class Transcript:
             batches[message.session].append(Placed(message, sessions.mark_of(scope.store, message)))
         if not batches:
             return Retained(added=0, skipped=len(messages))
-        with changing(scope) as change:
-            left_over = _left_over(change) if read else []
-            rows = [row for name, batch in batches.items() for row in self._add(change, name, batch)]
-        added, facts, seqs, problems = len(rows), list[Row](), change.rewritten, tuple[str, ...]()
+        rows, seqs, left_over = self._commit(batches, read=read)
+        added, facts, problems = len(rows), list[Row](), tuple[str, ...]()
         if unread := [*left_over, *(row.seq for row in rows if read and "unread" in row.detail)]:
             outcome = reading.read_messages(scope, unread)
             seqs, problems = [*seqs, *outcome.rewritten], outcome.problems
@@ -65,14 +68,49 @@ class Transcript:
             problems=tuple(dict.fromkeys(problems + reviewed.problems)),
         )
 
-    def _add(self, change: Change, name: str | None, batch: Sequence[Placed]) -> list[Row]:
-        if name not in self._sessions:
-            found = sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
-            self._sessions[name] = found
-        session = self._sessions[name]
+    def _commit(
+        self, batches: Mapping[str | None, Sequence[Placed]], *, read: bool
+    ) -> tuple[list[Row], list[int], list[int]]:
+        """Stores the new messages. Returns their rows, the seqs that need vectors, and those left unread earlier."""
+        scope, parses = self._scope, Parses(self._scope.settings)
+        # A caller may send its whole history with each turn, so only what looks new is parsed at first.
+        with scope.read() as reader:
+            unparsed = [
+                one for name, batch in batches.items() for one in sessions.unknown(scope.store, reader, name, batch)
+            ]
+        while True:
+            _prepare(scope, parses, (placed.message for placed in unparsed))
+            rows: list[Row] = []
+            replaced: set[str] = set()
+            aligned: dict[str | None, Session] = {}
+            try:
+                with changing(scope, parses=parses) as change:
+                    left_over = _left_over(change) if read else []
+                    for name, batch in batches.items():
+                        aligned[name] = self._session(change, name, batch)
+                        rows += self._add(change, aligned[name], batch, replaced)
+            except _NotParsed:
+                unparsed = [placed for batch in batches.values() for placed in batch]
+            else:
+                self._sessions |= aligned
+                self.replaced |= replaced
+                return rows, change.rewritten, left_over
+
+    def _session(self, change: Change, name: str | None, batch: Sequence[Placed]) -> Session:
+        """Returns the batch's session as far as it is aligned. It is a copy, as the transaction may be rolled back."""
+        if known := self._sessions.get(name):
+            return replace(known, cursor=replace(known.cursor))
+        return sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
+
+    def _add(self, change: Change, session: Session, batch: Sequence[Placed], replaced_ids: set[str]) -> list[Row]:
+        """Returns the rows of the batch's new messages, and notes the ids of the versions that they replace."""
         length = change.writer.session_length(session.key)
         sessions.find_repeats(change, session, batch, length)
         new = [placed for placed in batch if placed.is_new]
+        if not all(
+            change.parses.is_prepared(one.message.text, one.message.at or change.now, one.message.name) for one in new
+        ):
+            raise _NotParsed
         rows = [_row(change, session, placed.message, placed.message.at or change.now) for placed in new]
         for row in rows:
             reading.mark_unread(row)
@@ -84,9 +122,16 @@ class Transcript:
         replaced = _replace_earlier_versions(change, session, new, rows, length)
         # The reader does this for a person's message, once it knows what the new text still states.
         retire_facts_of(change, [row for row in replaced if row.record.role != "user"])
-        self.replaced.update(row.record.id for row in replaced)
+        replaced_ids.update(row.record.id for row in replaced)
         sessions.record_turns(change, session, batch, length)
         return rows
+
+
+def _prepare(scope: Scope, parses: Parses, messages: Iterable[Message]) -> None:
+    now = scope.now()
+    for message in messages:
+        junk = quarantine.is_scored(scope.settings, Level.MESSAGE, message.role)
+        parses.prepare(message.text, message.at or now, message.name, junk=junk)
 
 
 def _left_over(change: Change) -> list[int]:
@@ -112,7 +157,7 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
         kind=Kind.OBSERVATION,
         at=at,
         recorded_at=change.now,
-        occurred=occurred(message.text, at),
+        occurred=change.parses.occurred(message.text, at),
         valid_from=at,
         role=message.role,
         name=message.name,
@@ -120,7 +165,7 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
         ref=message.ref,
         metadata=message.metadata,
         importance=SMALL_TALK,
-        **quarantine.verdict(change.settings, message.text, Level.MESSAGE, message.role),
+        **quarantine.verdict(change.settings, message.text, Level.MESSAGE, message.role, change.parses.junk),
     )
     return Row(record=record, lineage=record.id, session_key=session.key)
 

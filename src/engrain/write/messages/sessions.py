@@ -62,6 +62,14 @@ def named_session(store: Store, name: str) -> Session:
     return Session(store.key("session", name), name, named=True)
 
 
+def unknown(store: Store, reader: Reader, name: str | None, batch: Sequence[Placed]) -> list[Placed]:
+    """Returns the messages that are like none in the session of that name, or without a name like none at all."""
+    wanted = {placed.mark.key for placed in batch}
+    turns = reader.turns(wanted, named_session(store, name).key) if name else reader.turns(wanted)
+    known = {Mark(turn.key, turn.detail) for turn in turns}
+    return [placed for placed in batch if placed.mark not in known]
+
+
 def implied_session(change: Change, batch: Sequence[Placed]) -> Session:
     """The latest session that the call overlaps, else the latest of the past half hour, else a new one."""
     _rekey(change, batch)

@@ -8,13 +8,13 @@ from engrain.core.scope import Scope
 from engrain.read.working import leaving, lifetime
 from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Row
-from engrain.text.dates import occurred
 from engrain.write import backlog
 from engrain.write.erase import remove
-from engrain.write.facts.build import extracted
+from engrain.write.facts.build import extracted, prepare_facts
 from engrain.write.importance import SMALL_TALK
 from engrain.write.messages import reading
 from engrain.write.messages.parse import Message
+from engrain.write.parses import Parses
 from engrain.write.transaction import Change, changing, claim_reader, new_id, revise
 from engrain.write.vectors import fill_vectors
 
@@ -22,7 +22,10 @@ from engrain.write.vectors import fill_vectors
 def add(scope: Scope, message: Message, importance: float | None) -> Record:
     rated = importance is not None or message.role != "user"
     claims = [] if rated else claim_reader(scope).read([Said(message.text, message.name or "user")])[0]
-    with changing(scope) as change:
+    parses = Parses(scope.settings)
+    parses.prepare(message.text, scope.now(), message.name)
+    prepare_facts(parses, claims, message.text, scope.now(), message.name)
+    with changing(scope, parses=parses) as change:
         now = change.now
         record = Record(
             id=new_id(),
@@ -34,7 +37,7 @@ def add(scope: Scope, message: Message, importance: float | None) -> Record:
             at=now,
             recorded_at=now,
             valid_from=now,
-            occurred=occurred(message.text, now),
+            occurred=parses.occurred(message.text, now),
             role=message.role,
             name=message.name,
             metadata=message.metadata,
@@ -42,7 +45,7 @@ def add(scope: Scope, message: Message, importance: float | None) -> Record:
         )
         row = Row(record=record, lineage=record.id)
         if importance is None:
-            stated = [extracted(row, claim).record.importance for claim in claims if not claim.tentative]
+            stated = [extracted(row, claim, parses).record.importance for claim in claims if not claim.tentative]
             importance = max(stated, default=SMALL_TALK)
         # An important item has no end, so it is not lost even if nothing ever comes to promote it.
         expires = None if importance >= change.settings.least_importance else now + lifetime(change.settings)

@@ -1,20 +1,28 @@
 """Keeps junk out of recall. A record that has reasons but is not quarantined was restored, and is left alone."""
 
+from collections.abc import Callable
 from typing import Any
 
 from engrain.core import keys
 from engrain.records import Level, Status
 from engrain.settings import Settings
 from engrain.store.protocol import Row
-from engrain.write.screen.junk import score_junk
+from engrain.write.screen.junk import Junk
 from engrain.write.transaction import Change, revise
 
 _LONGEST_VALUE = 3
 
 
-def verdict(settings: Settings, text: str, level: Level, role: str | None) -> dict[str, Any]:
+def is_scored(settings: Settings, level: Level, role: str | None) -> bool:
+    """Returns whether such a record can be quarantined. A person's own message never is."""
+    return settings.quarantine_threshold <= 1 and (level is Level.FACT or (level is Level.MESSAGE and role != "user"))
+
+
+def verdict(
+    settings: Settings, text: str, level: Level, role: str | None, score_junk: Callable[[str], Junk]
+) -> dict[str, Any]:
     """Returns the record fields that quarantine the text, or no fields if it is not junk."""
-    if settings.quarantine_threshold > 1 or not (level is Level.FACT or (level is Level.MESSAGE and role != "user")):
+    if not is_scored(settings, level, role):
         return {}
     score, reasons = score_junk(text)
     if not reasons or score < settings.quarantine_threshold:
@@ -29,7 +37,7 @@ def was_restored(row: Row) -> bool:
 def held_back(change: Change, fact: Row) -> Row | None:
     """Stores a new fact in quarantine if it is junk, and returns the row that holds it there."""
     record = fact.record
-    fields = verdict(change.settings, record.text, record.level, record.role)
+    fields = verdict(change.settings, record.text, record.level, record.role, change.parses.junk)
     # Under a topic that the caller chose, a word such as "Green" or "Done" is the value, and says enough.
     if not fields or (fact.detail.get("exact") and len(record.text.split()) <= _LONGEST_VALUE):
         return None
