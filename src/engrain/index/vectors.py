@@ -1,7 +1,7 @@
 """The int8 vectors of a scope's passages, and their exact scan."""
 
-import numkong
 import numpy as np
+import simsimd
 from numpy.typing import ArrayLike, NDArray
 
 from engrain.index.columns import Floats, Ints, Table
@@ -43,7 +43,9 @@ class Vectors(Table):
         super().__init__()
 
     def put(self, passages: Ints, matrix: Int8s) -> None:
-        lengths = np.sqrt(np.asarray(numkong.dot(matrix, matrix))).reshape(-1)
+        if not len(matrix):
+            return
+        lengths = np.sqrt(np.asarray(simsimd.dot(matrix, matrix))).reshape(-1)
         self.matrix[passages] = matrix
         self.signs[passages] = np.packbits(matrix > 0, axis=1)
         self.scale[passages] = (lengths > 0) / np.maximum(lengths, 1)
@@ -62,7 +64,7 @@ class Vectors(Table):
         if not self.estimates:
             return _cosines(vector, self.matrix, self.scale)
         differing = np.empty((1, self.size), np.float32)
-        numkong.cdist(np.packbits(vector > 0)[None], self.signs, metric="hamming", dtype="uint1", out=differing)
+        simsimd.cdist(np.packbits(vector > 0)[None], self.signs, metric="hamming", dtype="bin8", out=differing)
         cosines = differing.reshape(-1)
         sample = cosines[::_SAMPLE_STEP]
         place = min(_RESCORED // _SAMPLE_STEP, len(sample) - 1)
@@ -81,7 +83,8 @@ class Vectors(Table):
 
 def _cosines(vector: Int8s, matrix: Int8s, scale: Floats) -> Floats:
     dots = np.empty((1, len(matrix)), np.float32)
-    numkong.cdist(vector[None], matrix, metric="dot", out=dots)
+    if len(matrix):  # SimSIMD refuses an empty one.
+        simsimd.cdist(vector[None], matrix, metric="dot", out=dots)
     dots *= scale
     floats = vector.astype(np.float32)
     dots /= max(float(floats @ floats) ** 0.5, 1)
