@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from engrain.api.memory import Memory
     from engrain.api.tools.catalogue import Tool
     from engrain.api.tools.toolset import ToolResult, Tools
+    from engrain.api.work import Work
     from engrain.api.working import Working
     from engrain.core.events import Event
     from engrain.errors import (
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     )
     from engrain.graph.results import Edge, Entity, Subgraph
     from engrain.models.protocols import ChatModel, Embedder, Reply, Reranker
+    from engrain.read.work.results import LogEntry, Session
     from engrain.records import (
         Answer,
         Conflict,
@@ -85,6 +87,7 @@ __all__ = [
     "Kind",
     "Level",
     "Listing",
+    "LogEntry",
     "Memory",
     "MissingExtra",
     "ModelError",
@@ -98,6 +101,7 @@ __all__ = [
     "Reranker",
     "Reread",
     "Retained",
+    "Session",
     "Settings",
     "Stats",
     "Status",
@@ -110,6 +114,7 @@ __all__ = [
     "ToolResult",
     "Tools",
     "Topic",
+    "Work",
     "Working",
 ]
 
@@ -123,10 +128,12 @@ _HOMES = (
     "api.memory",
     "reports",
     "graph.results",
+    "read.work.results",
     "api.aio.memory",
     "api.graph",
     "api.tools.toolset",
     "api.working",
+    "api.work",
     "api.tools.catalogue",
 )
 

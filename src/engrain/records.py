@@ -14,6 +14,8 @@ class Level(StrEnum):
     THEME = "theme"
     PASSAGE = "passage"
     PAGE = "page"
+    STEP = "step"
+    """A command that a coding agent ran, or an edit that it made."""
     LINK = "link"
     """An edge between two records, or an alias. Links are never recalled."""
 

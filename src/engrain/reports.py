@@ -21,6 +21,8 @@ class Retained:
     messages: tuple[Record, ...] = ()
     """Those added."""
     facts: tuple[Record, ...] = ()
+    steps: int = 0
+    """Tool calls added to the work log."""
     problems: tuple[str, ...] = ()
     """What failed after the messages were stored. `tend()` tries again."""
 
@@ -49,6 +51,8 @@ class Ingested:
     """How many entries were skipped for each reason. They add up to `skipped`."""
     encodings: Mapping[str, int] = field(default_factory=dict)
     """How many files were read in each encoding."""
+    steps: int = 0
+    """Tool calls added to the work log. They count as neither added nor skipped."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

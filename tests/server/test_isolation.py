@@ -28,6 +28,7 @@ BODIES = {
     "forget_topic": {"topic": "user/residence"}, "resolve": {}, "tend": {}, "clean": {"apply": True},
     "graph_link": {"subject": "Halden", "type": "near", "object": "Oslo"},
     "graph_alias": {"name": "Halden", "alias": "H"}, "graph_merge": {"name": "Halden", "into": "user"},
+    "work_handoff": {}, "work_about_file": {"path": "map.py"}, "work_about_command": {"command": "make"},
     "graph_split": {"name": "The firm"},
     "ingest": {"path": "chat.jsonl"}, "wiki_ingest": {"path": "note.md"}, "wiki_write": {"folder": "vault"},
     "wiki_add": {"name": "island.md", "content": "# Island\n\nAnother text."}, "wiki_compile": {"force": True},
@@ -39,6 +40,7 @@ QUERIES = {
     "wiki_page": {"name": "island"},
     "wiki_erase": {"source": "island.md"},
     "browse": {"status": "all"},
+    "work_log": {"session": "talk"},
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from engrain import Graph, Memory, StoreBusy, Working
+from engrain import Graph, Memory, StoreBusy, Work, Working
 from engrain.api.wiki import Wiki
 from engrain.serialise import to_json
 from engrain.server import jobs
@@ -43,7 +43,7 @@ def test_every_public_method_has_a_route_or_a_reason():
     routes = {route.name for router in ROUTERS for route in router.routes}
     methods = {
         f"{prefix}{name}"
-        for prefix, kind in (("", Memory), ("graph_", Graph), ("working_", Working), ("wiki_", Wiki))
+        for prefix, kind in (("", Memory), ("graph_", Graph), ("work_", Work), ("working_", Working), ("wiki_", Wiki))
         for name, _ in inspect.getmembers(kind, inspect.isfunction)
         if not name.startswith("_")
     }

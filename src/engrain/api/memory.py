@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from engrain.api.graph import Graph
     from engrain.api.tools.toolset import Folders, Tools
     from engrain.api.wiki import Wiki
+    from engrain.api.work import Work
     from engrain.api.working import Working
     from engrain.read.context.conversation import Conversation
 
@@ -126,6 +127,13 @@ class Memory:
         return Graph(self._scope)
 
     @property
+    def work(self) -> "Work":
+        """The scope's sessions, and the log of what coding agents did in them."""
+        from engrain.api.work import Work
+
+        return Work(self._scope)
+
+    @property
     def working(self) -> "Working":
         """The scope's short-term buffer."""
         from engrain.api.working import Working
@@ -144,6 +152,7 @@ class Memory:
 
         Args:
             messages: Each is `{"role", "content"}`, with optional `id`, `name`, `session`, `at` and `metadata`.
+                Tool calls that edit files or run commands, and their results, go into the work log.
             session: The session of the messages that name none.
             embed: If false, no model runs: the text is searchable at once, and `tend()` does the rest.
         """

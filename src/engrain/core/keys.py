@@ -105,6 +105,16 @@ def item(store: Store, key: str | None) -> int:
     return store.key("items") if key is None else store.key("item", key)
 
 
+def steps(store: Store, *by: str) -> int:
+    """Finds the steps of the work log: all, or `by` a "session" or a "file" and its name."""
+    return store.key("steps", *by)
+
+
+def call(store: Store, identity: str) -> int:
+    """Names the turn that marks a tool call as stored."""
+    return store.key("tool call", identity)
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     """Finds the records that have that value under that name."""
     if isinstance(value, float) and value.is_integer():

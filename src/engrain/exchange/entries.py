@@ -14,7 +14,8 @@ from engrain.store.protocol import Row, Support
 
 FORMAT = 1
 # What a record stands on mostly comes before it, so a reader can resolve sources as it goes.
-LEVELS = (Level.MESSAGE, Level.PASSAGE, Level.FACT, Level.EPISODE, Level.THEME, Level.PAGE, Level.LINK)
+LEVELS = (Level.MESSAGE, Level.PASSAGE, Level.FACT, Level.EPISODE, Level.THEME, Level.PAGE, Level.STEP, Level.LINK)
+IN_SESSIONS = (Level.MESSAGE, Level.STEP)
 
 _WORKED_OUT = ("scope", "sources", "tier", "retention")
 _DEFAULTS = {
@@ -37,7 +38,7 @@ def entry_of(row: Row) -> dict[str, Any]:
         "outdated_at": row.outdated_at,
         "whole_text": row.whole_text,
         # A message's comes from its session's name, and a passage's mark from its text, by the store's own key.
-        "group": None if record.level is Level.MESSAGE else row.session_key and f"{row.session_key:x}",
+        "group": None if record.level in IN_SESSIONS else row.session_key and f"{row.session_key:x}",
         "detail": {name: note for name, note in sorted(row.detail.items()) if name != "mark"},
     }
     return dict(to_json(entry | {name: value for name, value in inner.items() if value}))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.exchange.entries import IN_SESSIONS
 from engrain.records import CURRENT, Function, Level, Status
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import provenance
@@ -23,6 +24,7 @@ from engrain.write.row_keys import claim_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
 from engrain.write.versions import supersede
+from engrain.write.work import steps
 
 _BATCH = 1000
 
@@ -86,7 +88,7 @@ class Merge:
         if was_erased(change, record.id):
             self._known_as[record.id] = None
             return False
-        if record.level is Level.MESSAGE and record.session:
+        if record.level in IN_SESSIONS and record.session:
             row.session_key = sessions.named_session(change.store, record.session).key
         elif record.level is Level.PASSAGE:
             row.detail["mark"] = change.store.key("passage", said_in(row))
@@ -111,6 +113,9 @@ class Merge:
             first_new = self._new_facts[0] if self._new_facts else math.inf
             twins = [twin for twin in alike if twin.seq < first_new and twin.derived == row.derived]
             return next((twin for twin in twins if twin.record.at == record.at and self._claim(0, twin.seq)), None)
+        if record.level is Level.STEP and (call := steps.stored_turn(change, row.detail.get("call", record.id))):
+            self._known_as[record.id] = None
+            return next(iter(change.rows([call.seq or 0])), None)
         if place := record.metadata if record.level is Level.PASSAGE else row.detail.get("document"):
             return self._same_in_document(change, row, str(place.get("collection")), str(place.get("path")))
         if record.level is not Level.MESSAGE or not row.session_key or row.detail.get("origin"):
@@ -152,7 +157,9 @@ class Merge:
         if more_uses > 0 and theirs.record.last_used:
             change.writer.add_uses({ours.record.id: (more_uses, theirs.record.last_used)}, with_facts=False)
         more_sources = {support.id for support in theirs.supports} - set(ours.record.sources)
-        if more_sources or (theirs.record.superseded_by and ours.record.status in CURRENT):
+        if (more_sources and ours.record.level is not Level.STEP) or (
+            theirs.record.superseded_by and ours.record.status in CURRENT
+        ):
             self._unsettled.append((theirs, False))
 
     def _store(self, change: Change, waiting: dict[str, Row]) -> None:
@@ -169,6 +176,7 @@ class Merge:
         for row in rows:
             self._find_lender(change, row)
         _record_turns(change, [row for row in rows if row.session_key and row.record.level is Level.MESSAGE])
+        steps.record_turns(change, [row for row in rows if row.record.level is Level.STEP])
         self.added += sum(row.record.level is not Level.LINK for row in rows)
         self.new += [row.seq for row in rows if row.record.text and row.record.level is not Level.LINK]
         self._new_facts += [row.seq for row in rows if row.record.level is Level.FACT]

@@ -20,6 +20,7 @@ from engrain.text import analysis
 _DAY = 86_400
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 _IS_CURRENT = np.array([False, *(status in CURRENT for status in Status)])
+_IS_USUAL = np.array([level not in (Level.PAGE, Level.STEP) for level in Level])
 _IS_VISIBLE = _IS_CURRENT | (np.arange(len(_IS_CURRENT)) == STATUSES[Status.SUPERSEDED])
 
 
@@ -166,7 +167,7 @@ class ScopeIndex:
         """Lets search see the records, as far as their status allows."""
         slots = slots[_IS_VISIBLE[self.records.status[slots]]]
         passages = self.passages_of(slots)
-        usual = _IS_CURRENT[self.records.status[slots]] & (self.records.level[slots] != LEVELS[Level.PAGE])
+        usual = _IS_CURRENT[self.records.status[slots]] & _IS_USUAL[self.records.level[slots]]
         self.passages.visible[passages] = True
         self.passages.usual[passages] = usual.repeat(self.records.parts[slots])
         self._tally(passages, 1)

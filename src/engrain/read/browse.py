@@ -28,7 +28,7 @@ _PERIODS: Mapping[str, Callable[[date], date]] = {
 
 
 def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
-    limit, after = _size(limit), _position(cursor)
+    limit, after = page_size(limit), _position(cursor)
     scope.runtime.usage.flush()
     with scope.read() as reader:
         rows = reader.select(_selection(scope, reader, **wanted), after, limit + 1)
@@ -37,7 +37,7 @@ def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listi
 
 
 def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
-    limit, after = _size(limit), _position(cursor)
+    limit, after = page_size(limit), _position(cursor)
     search = _spaced(keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME)))
     with scope.read() as reader:
         groups = defaultdict(list)
@@ -121,7 +121,8 @@ def _message_behind(reader: Reader, row: Row) -> Row | None:
     return row
 
 
-def _size(limit: object) -> int:
+def page_size(limit: object) -> int:
+    """Checks a caller's `limit`, and returns it."""
     if not 1 <= (size := inputs.count(limit, "limit")) <= _MOST:
         raise InvalidInput(f"limit must be from 1 to {_MOST:,}, not {size:,}.")
     return size

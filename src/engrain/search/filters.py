@@ -16,7 +16,7 @@ from engrain.records import CURRENT, Level, Record, Status
 from engrain.search.query import Filters
 from engrain.store.encoding import microseconds
 
-_USUAL_LEVELS = frozenset(Level) - {Level.PAGE}
+_USUAL_LEVELS = frozenset(Level) - {Level.PAGE, Level.STEP}
 _EVER_HELD = frozenset({*CURRENT, Status.SUPERSEDED})
 
 
@@ -40,7 +40,7 @@ def valid_at(record: Record, moment: datetime) -> bool:
 
 
 def record_mask(index: ScopeIndex, filters: Filters) -> Mask:
-    """Returns which of the index's records pass. Wiki pages pass only where `levels` names them."""
+    """Returns which of the index's records pass. Wiki pages and steps pass only where `levels` names them."""
     records = index.records
     kept = _among(records.level, LEVELS, _USUAL_LEVELS if filters.levels is None else filters.levels)
     kept &= _among(records.status, STATUSES, _EVER_HELD if filters.as_of else CURRENT)

@@ -27,7 +27,7 @@ class Filters:
     present: datetime
     """What has expired by then is left out."""
     levels: frozenset[Level] | None = None
-    """By default, every level but wiki pages."""
+    """By default, every level but wiki pages and steps."""
     kinds: frozenset[Kind] | None = None
     since: datetime | None = None
     until: datetime | None = None

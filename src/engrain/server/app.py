@@ -22,10 +22,24 @@ from engrain.server.keys import Keys
 from engrain.server.mcp_http import McpEndpoint
 from engrain.server.metrics import Measured, Metrics
 from engrain.server.replies import failure, reply
-from engrain.server.routes import admin, browse, files, graph, records, search, short, tools, upkeep, wiki, working
+from engrain.server.routes import (
+    admin,
+    browse,
+    files,
+    graph,
+    records,
+    search,
+    short,
+    tools,
+    upkeep,
+    wiki,
+    work,
+    working,
+)
 
 ROUTERS = [
-    module.routes for module in (search, records, browse, graph, working, wiki, files, tools, upkeep, admin, short)
+    module.routes
+    for module in (search, records, browse, graph, work, working, wiki, files, tools, upkeep, admin, short)
 ]
 
 # Any other GET is for /health, /openapi.json or the web app's files. Those get no caller, so none can reach memory.

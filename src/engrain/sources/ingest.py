@@ -4,9 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange.reading import is_export, restore
@@ -19,15 +21,15 @@ from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
 from engrain.sources.formats import claude_ai, claude_code
 from engrain.sources.formats.detect import recognise
-from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable
+from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable, Used
 from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import NotesSync
 from engrain.sources.redaction import Redactor
-from engrain.sources.sessions import Naming, stored_as_plain, without_captured
+from engrain.sources.sessions import Entry, Naming, stored_as_plain, without_captured
 from engrain.write.assisted import Reviewed, review
-from engrain.write.messages.parse import Message, read_message
+from engrain.write.messages.parse import Message, read_message, read_tool_use
 from engrain.write.messages.reading import Read, read_waiting
 from engrain.write.messages.retain import Transcript
 from engrain.write.vectors import fill_vectors
@@ -102,6 +104,7 @@ def ingest(
         unchanged_files=run.unchanged_files,
         passages=run.notes.counts["added"],
         memories=run.memories,
+        steps=run.steps,
         retired=run.notes.counts["retired"],
     )
 
@@ -129,7 +132,7 @@ class _Import:
         read_with = (options.session, options.encoding, options.day_first, scope.settings.redact_secrets)
         self.stamps = Stamps(scope.store, scope.name, files, options=read_with)
         self.notes = NotesSync(scope, folder, self.stamps, dry_run=options.dry_run)
-        self.memories = self.unchanged_files = 0
+        self.memories = self.steps = self.unchanged_files = 0
         self._stampable = False
         self.added = self.facts = self.unreadable = self.other_files = 0
         self.formats = Counter[str]()
@@ -167,7 +170,12 @@ class _Import:
 
     def refuse_if_fruitless(self, path: str) -> None:
         """Raises if nothing was stored, now or earlier, and a fault or an unknown format is the cause."""
-        if self.added or self.notes.counts["retired"] or any(self.skipped[reason] for reason in _READ_BEFORE):
+        if (
+            self.added
+            or self.steps
+            or self.notes.counts["retired"]
+            or any(self.skipped[reason] for reason in _READ_BEFORE)
+        ):
             return
         if self.problems:
             more = f" ({self.unreadable - 1:,} more could not be read.)" if self.unreadable > 1 else ""
@@ -283,7 +291,7 @@ class _Import:
         if self._progress:
             self._progress("Reading", round(self._reported), self.total)
 
-    def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Message]]:
+    def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Entry]]:
         zone = self._scope.settings.zone()
         times = Times(
             zone,
@@ -304,6 +312,9 @@ class _Import:
                 if len(remembered) >= BATCH_MESSAGES:
                     self._remember(remembered)
                 continue
+            if isinstance(item, Used):
+                yield from ((None, action) for action in self._tool_use(item, times))
+                continue
             try:
                 fields = item.fields | {"at": times.read(item.fields.get("at"))}
                 message = read_message(fields, None, zone, settings=self._scope.settings)
@@ -315,6 +326,17 @@ class _Import:
             else:
                 self.skipped[_why_not_said(fields)] += 1
         self._remember(remembered)
+
+    def _tool_use(self, item: Used, times: Times) -> Sequence[Entry]:
+        """A call whose time cannot be read is still logged, in its place among the messages."""
+        settings, fields = self._scope.settings, item.fields | {"at": None}
+        with suppress(InvalidInput):
+            fields["at"] = inputs.moment(times.read(item.fields.get("at")), '"at"', settings.zone())
+        try:
+            return read_tool_use(fields, None, settings.zone(), settings)
+        except InvalidInput as error:
+            self._warn(f"A tool call was left out of the work log: {error}")
+            return []
 
     def _checked(self, file: File, item: Remembered, times: Times) -> list[memories.Checked]:
         try:
@@ -339,25 +361,27 @@ class _Import:
     def _skip(self) -> None:
         self.skipped[Skipped.KNOWN] += 1
 
-    def _recent(self, messages: Iterable[Message]) -> Iterator[Message]:
+    def _recent(self, messages: Iterable[Entry]) -> Iterator[Entry]:
         for message in messages:
             if self._since and message.at and message.at < self._since:
-                self.skipped[Skipped.EARLY] += 1
+                self.skipped[Skipped.EARLY] += isinstance(message, Message)
             else:
                 yield message
 
-    def _store(self, file: File, messages: Iterable[Message]) -> None:
+    def _store(self, file: File, messages: Iterable[Entry]) -> None:
         # Each file aligns from the top of its sessions: another may have held an earlier copy of them.
         transcript = Transcript(self._scope)
         if self._rehearsal:
             self._rehearsal.next_file()
         own: set[str] = set()
-        for batch in _batches(messages):
+        for entries in _batches(messages):
+            batch = [entry for entry in entries if isinstance(entry, Message)]
             was_plain = stored_as_plain(self._scope.store, self._scope.name, batch)
             if self._rehearsal:
                 added = self._rehearsal.count_new(batch)
             else:
-                retained = transcript.store(batch, embed=False, read=False)
+                retained = transcript.store(entries, embed=False, read=False)
+                self.steps += retained.steps
                 added = retained.added
                 own.update(record.id for record in retained.messages if record.ref is not None)
             if was_plain and added:
@@ -383,12 +407,12 @@ class _Import:
             self.problems.append(_printable(f"{where}: {reason[:500]}"))
 
 
-def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    batch: list[Message] = []
+def _batches(messages: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
     characters = 0
     for message in messages:
         batch.append(message)
-        characters += len(message.text)
+        characters += len(message.text) if isinstance(message, Message) else 0
         if len(batch) >= BATCH_MESSAGES or characters >= BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0

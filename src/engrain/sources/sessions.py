@@ -13,6 +13,9 @@ from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.facts.build import said_in
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import mark_of, named_session, rekeyed_turns
+from engrain.write.work.calls import Call, Result
+
+Entry = Message | Call | Result
 
 _OPENING = 8  # Messages that a session is named after.
 _COMPARED = 64  # Messages by which a conversation is looked for among those stored.
@@ -37,7 +40,7 @@ class Naming:
         self._searched = 0
         self._loose: dict[str | None, str] = {}
 
-    def named(self, messages: Iterable[tuple[Conversation | None, Message]]) -> Iterator[Message]:
+    def named(self, messages: Iterable[tuple[Conversation | None, Entry]]) -> Iterator[Entry]:
         for conversation, group in groupby(messages, key=lambda pair: pair[0]):
             rest = (message for _, message in group)
             opening = list(islice(rest, _COMPARED))
@@ -47,7 +50,9 @@ class Naming:
                     yield message
                     continue
                 if message.session not in names:
-                    names[message.session] = self._name(conversation, message, opening)
+                    said = [each for each in opening if isinstance(each, Message)]
+                    first = message if isinstance(message, Message) else next(iter(said), Message(role="", text=""))
+                    names[message.session] = self._name(conversation, first, said)
                 yield replace(message, session=names[message.session])
 
     def _name(self, conversation: Conversation | None, first: Message, opening: Sequence[Message]) -> str:
@@ -114,12 +119,10 @@ def stored_as_plain(store: Store, scope: str, batch: Sequence[Message]) -> bool:
     )
 
 
-def without_captured(
-    store: Store, scope: str, messages: Iterable[Message], skip: Callable[[], None]
-) -> Iterator[Message]:
+def without_captured(store: Store, scope: str, messages: Iterable[Entry], skip: Callable[[], None]) -> Iterator[Entry]:
     sessions: dict[str, _Captured] = {}
     for message in messages:
-        if message.role == "assistant" and message.session:
+        if isinstance(message, Message) and message.role == "assistant" and message.session:
             if message.session not in sessions:
                 sessions[message.session] = _Captured(store, scope, message.session)
             if sessions[message.session].claims(message):

@@ -62,6 +62,12 @@ class Detail(_FileName, total=False):
     reader: str
     """The version of the reader that read it. Those of the first format were read by rules, and have none."""
 
+    # Steps of the work log.
+    call: str
+    """A digest that tells its tool call from all others."""
+    shown_by: str
+    """Where something such as a pipe hides the exit status of its build or test: "output", or "nothing"."""
+
     # Review by a language model.
     unreviewed: int
     """Present until the model has seen the row: how often the model has failed on it."""

@@ -124,6 +124,15 @@ class Count(NamedTuple):
     records: int
 
 
+class SessionSpan(NamedTuple):
+    """A session's current messages. `last` is the time of the latest, in microseconds since 1970."""
+
+    last: int
+    last_seq: int
+    first_seq: int
+    messages: int
+
+
 class Selection(NamedTuple):
     """Which rows to list, and from which end. A row must meet every condition."""
 
@@ -211,6 +220,9 @@ class Reader(Protocol):
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]: ...
 
     def session_turns(self, session: int, start: int = 0) -> list[Turn]: ...
+
+    def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
+        """The sessions that have current messages, the latest first: those whose (last, last_seq) is `before` that."""
 
     def session_length(self, session: int) -> int: ...
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from engrain.records import Level
 from engrain.store import encoding
-from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, Support, Turn, Version
+from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, SessionSpan, Support, Turn, Version
 
 NO_VECTORS = 0
 _DAYS_TO_1970 = 719_163
@@ -186,6 +186,13 @@ class SqlReader(ABC):
     def session_turns(self, session: int, start: int = 0) -> list[Turn]:
         sql = f"{_TURNS} WHERE t.scope = ? AND t.session = ? AND t.position >= ? ORDER BY t.position"
         return [Turn._make(turn) for turn in self._execute(sql, (self._scope, session, start))]
+
+    def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
+        earlier = "HAVING (MAX(at), MAX(seq)) < (?, ?)" if before else ""
+        sql = f"""SELECT MAX(at), MAX(seq), MIN(seq), COUNT(*) FROM records
+            WHERE scope = ? AND level = 'message' AND status = 'active' AND function <> 'working' AND session <> 0
+            GROUP BY session {earlier} ORDER BY 1 DESC, 2 DESC LIMIT ?"""
+        return [SessionSpan._make(span) for span in self._execute(sql, (self._scope, *(before or ()), limit))]
 
     def session_length(self, session: int) -> int:
         (last,) = self._column("SELECT MAX(position) FROM turns WHERE scope = ? AND session = ?", session)

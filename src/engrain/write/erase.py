@@ -55,8 +55,8 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
 
 
 def _matching(change: Change, sessions: Sequence[str] | None, where: Where | None) -> list[Row]:
-    """Returns the messages, facts and passages that match, whatever their status. All else falls with those."""
-    seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE)))
+    """Returns the messages, facts, passages and steps that match, of any status. All else falls with those."""
+    seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.STEP)))
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
     if where is not None:

@@ -17,6 +17,8 @@ from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import copies, supersede
 
+_FOLLOWERS = (Level.FACT, Level.STEP)
+
 
 def forget(scope: Scope, id: str | None, topic: str | None) -> list[Record]:
     if (id is None) == (topic is None):
@@ -92,10 +94,10 @@ def _revive(change: Change, row: Row) -> None:
 
 
 def _around(change: Change, rows: Sequence[Row]) -> list[Row]:
-    """Returns the rows, their sources, and the facts of the messages among both."""
+    """Returns the rows, their sources, and the facts and steps of the messages among both."""
     nearby = {other.seq: other for row in rows for other in (row, *change.sources(row))}
     for message in [row for row in nearby.values() if row.record.level in provenance.QUOTED]:
-        nearby.update((row.seq, row) for row in change.dependents(message) if row.record.level is Level.FACT)
+        nearby.update((row.seq, row) for row in change.dependents(message) if row.record.level in _FOLLOWERS)
     return list(nearby.values())
 
 
@@ -110,6 +112,8 @@ def _refresh_around(change: Change, rows: Sequence[Row]) -> None:
         if row.record.level is Level.FACT:
             provenance.refresh_fact(change, row)
             disputes.refresh(change, row)
+        elif row.record.level is Level.STEP:
+            lifecycle.follow_sources(change, row)
         elif row.record.level not in provenance.QUOTED:
             lifecycle.set_archived(change, row, bool(row.detail.get("forgotten")))
     for message in messages:

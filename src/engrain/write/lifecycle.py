@@ -82,6 +82,11 @@ def set_archived(change: Change, row: Row, archived: bool) -> None:
         change.save(row, status=Status(row.detail.pop("was", Status.ACTIVE)))
 
 
+def follow_sources(change: Change, step: Row) -> None:
+    """Archives a step of the work log while it, or a message that it stands on, is forgotten."""
+    set_archived(change, step, any(row.detail.get("forgotten") for row in (step, *change.sources(step))))
+
+
 def fade(change: Change, row: Row) -> None:
     """Archives the record as upkeep does, which leaves the summaries of it standing."""
     row.detail["faded"] = True

@@ -60,6 +60,10 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield from _manifest_keys(store, row)
     if record.level is Level.PASSAGE:
         yield keys.passages(store, row.session_key, retired="retired_at" in row.detail)
+    if record.level is Level.STEP:
+        yield from (keys.steps(store), keys.steps(store, "session", record.session or ""))
+        files = {str(path).rpartition("/")[2] for path in record.metadata.get("files", ())}
+        yield from (keys.steps(store, "file", name) for name in files)
     if record.level is Level.FACT:
         yield keys.gist(store, record)
         if lender := claim_in(row).borrowed_from:

@@ -4,6 +4,8 @@ from engrain.records import Level
 from engrain.store.protocol import Row
 from engrain.write.transaction import Change
 
+_NOT_SUMMARIES = (Level.FACT, Level.LINK, Level.STEP)
+
 
 def drop_summaries(change: Change, row: Row) -> None:
     """Deletes the summaries built on the row, and those built on them, since they may repeat its words."""
@@ -14,4 +16,4 @@ def drop_summaries(change: Change, row: Row) -> None:
 
 
 def is_summary(row: Row) -> bool:
-    return bool(row.detail.get("summary")) or (row.derived and row.record.level not in (Level.FACT, Level.LINK))
+    return bool(row.detail.get("summary")) or (row.derived and row.record.level not in _NOT_SUMMARIES)

@@ -15,6 +15,7 @@ from engrain.records import Record
 
 if TYPE_CHECKING:
     from engrain.api.aio.wiki import AsyncWiki
+    from engrain.api.aio.work import AsyncWork
 
 _P = ParamSpec("_P")
 
@@ -110,6 +111,12 @@ class AsyncMemory(Twin[Memory]):
     @property
     def graph(self) -> AsyncGraph:
         return AsyncGraph(self.sync.graph)
+
+    @property
+    def work(self) -> "AsyncWork":
+        from engrain.api.aio.work import AsyncWork
+
+        return AsyncWork(self.sync.work)
 
     @property
     def working(self) -> AsyncWorking:

@@ -253,7 +253,7 @@ def belongs(row: Row) -> bool:
 
 
 def _is_summary(row: Row) -> bool:
-    return row.derived and row.record.level not in (Level.FACT, Level.LINK)
+    return row.derived and row.record.level not in (Level.FACT, Level.LINK, Level.STEP)
 
 
 def _is_unchanged(reader: Reader, drafts: Sequence[Draft], spare: Sequence[Row]) -> bool:

@@ -123,7 +123,7 @@ def _as_hit(retriever: Retriever, reader: Reader, view: View, row: Row) -> list[
     if not options and row.record.level is Level.FACT:
         options = [(source, s.start or 0) for s in row.supports[:5] for source in view.rows([s.seq])]
     for option, start in options:
-        unasked = option.record.level is Level.PAGE and retriever.filters.levels is None
+        unasked = option.record.level in (Level.PAGE, Level.STEP) and retriever.filters.levels is None
         if not unasked and admits(reader, option, retriever.filters):
             number = passage_at(option.record.text, start)
             match = Match(seq=option.seq, score=0.0, why={}, passages=(number,))

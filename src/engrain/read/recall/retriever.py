@@ -18,6 +18,8 @@ from engrain.records import Level
 from engrain.search.query import Filters, Match, Query
 from engrain.search.search import search
 
+_DERIVED = {Level.EPISODE, Level.THEME, Level.STEP}
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Retriever:
@@ -34,7 +36,7 @@ class Retriever:
         filters = filters_in(scope, request)
         levels = filters.levels or {Level.MESSAGE}
         # A message stands for the facts taken from it, unless the filters ask for something other than messages.
-        narrowed = filters.kinds is not None or Level.MESSAGE not in levels or levels & {Level.EPISODE, Level.THEME}
+        narrowed = filters.kinds is not None or Level.MESSAGE not in levels or levels & _DERIVED
         # Where messages are archived after a time, their facts must speak for themselves.
         indexes = (False, True) if narrowed or scope.settings.message_days else (False,)
         return cls(scope=scope, query=request.query, filters=filters, indexes=indexes)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
-from engrain.sources.formats.transcripts import Wrappers, joined, texts, why_no_text
+from engrain.sources.formats.transcripts import Wrappers, joined, texts, tool_use, why_no_text
 
 NAME = "claude-code"
 
@@ -44,6 +44,9 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             "metadata": origin(NAME, cwd=event.get("cwd")),
         }
         yield text if isinstance(text, Skipped) else Said(entry.place, fields)
+        if not event.get("isSidechain"):
+            denied = {"status": "declined"} if event.get("toolDenialKind") else {}
+            yield from tool_use(entry.place, [mapping(block) | denied for block in sequence(content)], fields)
 
 
 def _turn(event: dict[str, Any]) -> tuple[str, object]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
 from engrain.sources.formats.json_stream import Entries
-from engrain.sources.formats.transcripts import Wrappers, joined, texts
+from engrain.sources.formats.transcripts import Wrappers, joined, texts, tool_use
 
 NAME = "codex"
 
@@ -40,11 +41,38 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
         role, blocks = _event(line)
         if not role:
             role, blocks = _model_input(line, with_events)
+        metadata = origin(NAME, cwd=about.get("cwd"), forked_from=about.get("forked_from_id"))
+        fields = {"session": about.get("id"), "at": line.get("timestamp"), "metadata": metadata}
         if text := joined(map(typed, blocks) if role == "user" else blocks):
-            fields = {"role": role, "content": text, "session": about.get("id"), "at": line.get("timestamp")}
-            yield Said(entry.place, fields | {"metadata": origin(NAME, cwd=about.get("cwd"))})
+            yield Said(entry.place, {"role": role, "content": text} | fields)
         else:
             yield _why_not(line, with_events)
+            yield from tool_use(entry.place, _tool_blocks(line), fields)
+
+
+def _tool_blocks(line: dict[str, Any]) -> list[dict[str, Any]]:
+    """The line's call or result. An event that tells of a finished call is both, under the id of the model's call."""
+    event = mapping(line.get("payload"))
+    if line.get("type") == "response_item":
+        return [event]
+    event = mapping(event.get("item")) if event.get("type") == "item_completed" else event
+    if event.get("type") in ("CommandExecution", "exec_command_end"):
+        name, arguments = "shell", {"command": event.get("command"), "workdir": unquote(string(event.get("cwd")))}
+    elif event.get("type") in ("FileChange", "patch_apply_end"):
+        name, arguments = "apply_patch", {"paths": list(mapping(event.get("changes")))}
+    else:
+        return []
+    id = event.get("call_id") or event.get("id")
+    result = {
+        "output": event.get("aggregated_output") or event.get("stderr") or event.get("stdout"),
+        "exit_code": event.get("exit_code"),
+        "status": event.get("status"),
+        "is_error": event.get("success") is False,
+    }
+    return [
+        {"type": "function_call", "call_id": id, "name": name, "arguments": arguments},
+        {"type": "function_call_output", "call_id": id} | result,
+    ]
 
 
 def _why_not(line: dict[str, Any], with_events: set[str]) -> Skipped:

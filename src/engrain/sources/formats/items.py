@@ -21,6 +21,14 @@ class Said(NamedTuple):
     conversation: Conversation | None = None
 
 
+class Used(NamedTuple):
+    """Tool calls or their results, for the work log. It follows its entry's own item, and is not counted as one."""
+
+    place: str
+    fields: dict[str, Any]
+    """A message without text, as `retain` takes it."""
+
+
 class Unreadable(NamedTuple):
     place: str
     reason: str
@@ -61,8 +69,8 @@ class Remembered(NamedTuple):
     triple: tuple[str, str, str] | None = None
 
 
-Item = Said | Remembered | Skipped | Unreadable
-"""A reader gives exactly one for each entry of its file."""
+Item = Said | Remembered | Skipped | Unreadable | Used
+"""A reader gives exactly one for each entry of its file, `Used` aside."""
 
 
 class Reading(NamedTuple):

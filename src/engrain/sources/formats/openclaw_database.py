@@ -48,7 +48,7 @@ def _read(path: Path) -> Iterator[Item]:
                     continue
                 if event.get("type") == "session" or header.get("id") != session:
                     header = {"id": session, "cwd": event.get("cwd")}
-                yield pi.item_of({"timestamp": created} | event, header, place)
+                yield from pi.items_of({"timestamp": created} | event, header, place)
     except sqlite3.Error as error:
         yield Unreadable("table transcript_events", f"It cannot be read ({error}). Stop OpenClaw and try again.")
 

@@ -7,7 +7,7 @@ from typing import Any
 from engrain.sources.formats.fields import keyword
 from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
 from engrain.sources.formats.json_stream import Entries
-from engrain.sources.formats.transcripts import Wrappers, joined, texts, why_no_text
+from engrain.sources.formats.transcripts import Wrappers, joined, texts, tool_use, why_no_text
 
 NAME = "pi/openclaw"
 
@@ -42,16 +42,14 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             header = event
             yield Skipped.HEADING
         else:
-            yield item_of(event, header, entry.place)
+            yield from items_of(event, header, entry.place)
 
 
-def item_of(event: dict[str, Any], header: dict[str, Any], place: str) -> Item:
+def items_of(event: dict[str, Any], header: dict[str, Any], place: str) -> Iterator[Item]:
     message = mapping(event.get("message"))
     text = _text(message) if keyword(event.get("type")) == "message" else Skipped.PROGRAM
-    if isinstance(text, Skipped):
-        return text
     fields = {
-        "role": message["role"],
+        "role": message.get("role"),
         "content": text,
         "name": string(mapping(message.get("__openclaw")).get("senderName")),
         "id": event.get("id"),
@@ -59,7 +57,17 @@ def item_of(event: dict[str, Any], header: dict[str, Any], place: str) -> Item:
         "at": event.get("timestamp") or message.get("timestamp"),
         "metadata": origin(NAME, cwd=header.get("cwd")),
     }
-    return Said(place, fields)
+    yield text if isinstance(text, Skipped) else Said(place, fields)
+    yield from tool_use(place, _tool_blocks(message), fields)
+
+
+def _tool_blocks(message: dict[str, Any]) -> object:
+    if message.get("role") == "toolResult":
+        return [message | {"type": "tool_result"}]
+    if message.get("role") == "bashExecution" and not message.get("excludeFromContext"):  # The user ran it.
+        call = {"type": "toolCall", "name": "bash", "arguments": {"command": message.get("command")}}
+        return [call, message | {"type": "tool_result"}]
+    return message.get("content") if message.get("role") == "assistant" else None
 
 
 def _text(message: dict[str, Any]) -> str | Skipped:

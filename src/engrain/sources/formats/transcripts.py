@@ -1,12 +1,17 @@
 """What the readers of chat transcripts share: finding the live branch, and what was really said."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Skipped, mapping, sequence, string
+from engrain.sources.formats.items import Skipped, Used, mapping, sequence, string
 
 _TEXT_BLOCKS = ("text", "inputtext", "outputtext", "voicenote")
+_TOOL_BLOCKS = (
+    "tool_use", "toolCall", "function_call", "custom_tool_call", "local_shell_call",
+    "tool_result", "function_call_output", "custom_tool_call_output",
+)  # fmt: skip
 _MEDIA_BLOCKS = ("image", "inputimage", "localimage", "document", "audio")
 
 
@@ -16,6 +21,13 @@ def texts(content: object) -> list[str]:
         return [content]
     blocks = ({"type": "text", "text": one} if isinstance(one, str) else mapping(one) for one in sequence(content))
     return [string(block.get("text")) for block in blocks if keyword(block.get("type")) in _TEXT_BLOCKS]
+
+
+def tool_use(place: str, blocks: object, fields: Mapping[str, Any]) -> Iterator[Used]:
+    """Yields the tool calls and results among the blocks, with the `session`, `at` and `metadata` of those fields."""
+    if found := [block for block in map(mapping, sequence(blocks)) if block.get("type") in _TOOL_BLOCKS]:
+        about = {name: fields.get(name) for name in ("session", "at", "metadata")}
+        yield Used(place, {"role": "assistant", "content": found} | about)
 
 
 def why_no_text(content: object) -> Skipped:

@@ -10,13 +10,14 @@ from engrain.errors import InvalidInput
 from engrain.settings import Settings
 from engrain.text.block import without_blocks
 from engrain.write.screen.redaction import Unredacted, screened, unredacted
+from engrain.write.work.calls import Call, Result, has_actions, read_actions
 
 _USUAL = Settings()
 _ROLES = {
     "user": "user", "human": "user",
     "assistant": "assistant", "ai": "assistant", "model": "assistant", "bot": "assistant",
     "tool": "tool", "function": "tool",
-    "system": None, "developer": None,
+    "system": None, "developer": None, "toolresult": None, "bashexecution": None,
 }  # fmt: skip
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _SIGNS_OF_NO_TEXT = ("tool_calls", "function_call", "refusal", "audio")
@@ -39,12 +40,16 @@ class Message:
 
 def read_messages(
     messages: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL
-) -> list[Message | None]:
-    """One entry for each message: `None` where it has nothing to keep. One bad message refuses them all."""
-    read = []
+) -> list[Message | Call | Result | None]:
+    """One entry for each message, `None` where it has nothing to keep, and its tool calls and results beside it.
+
+    One bad message refuses them all.
+    """
+    read: list[Message | Call | Result | None] = []
     for number, message in enumerate(_listed(messages, "messages"), 1):
         try:
-            read.append(read_message(message, session, zone, settings=settings))
+            said = read_message(message, session, zone, settings=settings)
+            read += [said, *read_tool_use(message, session, zone, settings)]
         except InvalidInput as error:
             raise InvalidInput(f"Message {number}: {error} Nothing was stored.") from None
     return read
@@ -75,6 +80,14 @@ def read_message(message: object, session: str | None, zone: tzinfo, *, settings
         at=_time(given.get("at"), zone),
         metadata=screened(settings, metadata),
     )
+
+
+def read_tool_use(message: object, session: str | None, zone: tzinfo, settings: Settings) -> list[Call | Result]:
+    """Returns the tool calls and results in a message, for the work log."""
+    if not has_actions(given := _fields(message)):
+        return []
+    session = inputs.label(given.get("session"), '"session"') or session
+    return list(read_actions(given, settings, session=session, at=_time(given.get("at"), zone)))
 
 
 def read_recent(messages: object) -> list[tuple[str | None, str]]:

@@ -14,7 +14,7 @@ from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
 from engrain.write.facts.record import retire_facts_of
 from engrain.write.importance import SMALL_TALK
-from engrain.write.messages import reading, sessions
+from engrain.write.messages import forks, reading, sessions
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import Placed, Session
 from engrain.write.parses import Parses
@@ -22,6 +22,8 @@ from engrain.write.screen import quarantine
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import supersede, versions
+from engrain.write.work.calls import Action, Call, Result
+from engrain.write.work.steps import Log
 
 _MOST_LEFT_OVER = 16
 _LEFT_AFTER = timedelta(minutes=1)
@@ -37,21 +39,24 @@ class Transcript:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._sessions: dict[str | None, Session] = {}
+        self._logs: dict[str | None, Log] = {}
         self.replaced: set[str] = set()
         """The ids of the messages that a new version has replaced."""
 
-    def store(self, messages: Sequence[Message | None], *, embed: bool, read: bool = True) -> Retained:
+    def store(self, items: Sequence[Message | Call | Result | None], *, embed: bool, read: bool = True) -> Retained:
         """Commits the batch in one transaction. Facts, vectors and the language model follow.
 
         Without `read`, the messages wait for `reading.read_waiting`.
         """
         scope = self._scope
-        batches = defaultdict(list)
-        for message in filter(None, messages):
-            batches[message.session].append(Placed(message, sessions.mark_of(scope.store, message)))
+        messages = [item for item in items if not isinstance(item, Action)]
+        batches: dict[str | None, list[Placed | Call | Result]] = defaultdict(list)
+        for item in filter(None, items):
+            placed = Placed(item, sessions.mark_of(scope.store, item)) if isinstance(item, Message) else item
+            batches[item.session].append(placed)
         if not batches:
             return Retained(added=0, skipped=len(messages))
-        rows, seqs, left_over = self._commit(batches, read=read)
+        rows, steps, seqs, left_over = self._commit(batches, read=read)
         added, facts, problems = len(rows), list[Row](), tuple[str, ...]()
         if unread := [*left_over, *(row.seq for row in rows if read and "unread" in row.detail)]:
             outcome = reading.read_messages(scope, unread)
@@ -65,13 +70,18 @@ class Transcript:
             skipped=len(messages) - added,
             messages=tuple(row.record for row in rows),
             facts=tuple(({row.seq: row.record for row in facts} | reviewed.facts).values()),
+            steps=steps,
             problems=tuple(dict.fromkeys(problems + reviewed.problems)),
         )
 
     def _commit(
-        self, batches: Mapping[str | None, Sequence[Placed]], *, read: bool
-    ) -> tuple[list[Row], list[int], list[int]]:
-        """Stores the new messages. Returns their rows, the seqs that need vectors, and those left unread earlier."""
+        self, items: Mapping[str | None, Sequence[Placed | Call | Result]], *, read: bool
+    ) -> tuple[list[Row], int, list[int], list[int]]:
+        """Stores the new messages and steps.
+
+        Returns the messages' rows, the count of steps, the seqs that need vectors, and those left unread earlier.
+        """
+        batches = {name: [item for item in batch if isinstance(item, Placed)] for name, batch in items.items()}
         scope, parses = self._scope, Parses(self._scope.settings)
         # A caller may send its whole history with each turn, so only what looks new is parsed at first.
         with scope.read() as reader:
@@ -88,13 +98,15 @@ class Transcript:
                     left_over = _left_over(change) if read else []
                     for name, batch in batches.items():
                         aligned[name] = self._session(change, name, batch)
-                        rows += self._add(change, aligned[name], batch, replaced)
+                        rows += self._add(change, aligned[name], batch, replaced) if batch else []
+                    logs = {name: self._logs.setdefault(name, Log(session)) for name, session in aligned.items()}
+                    steps = sum(logs[name].add(change, batch) for name, batch in items.items())
             except _NotParsed:
                 unparsed = [placed for batch in batches.values() for placed in batch]
             else:
                 self._sessions |= aligned
                 self.replaced |= replaced
-                return rows, change.rewritten, left_over
+                return rows, steps, change.rewritten, left_over
 
     def _session(self, change: Change, name: str | None, batch: Sequence[Placed]) -> Session:
         """Returns the batch's session as far as it is aligned. It is a copy, as the transaction may be rolled back."""
@@ -106,7 +118,8 @@ class Transcript:
         """Returns the rows of the batch's new messages, and notes the ids of the versions that they replace."""
         length = change.writer.session_length(session.key)
         sessions.find_repeats(change, session, batch, length)
-        new = [placed for placed in batch if placed.is_new]
+        forks.find_inherited(change, session, batch, length)
+        new = [placed for placed in batch if placed.is_new and not placed.inherited]
         if not all(
             change.parses.is_prepared(one.message.text, one.message.at or change.now, one.message.name) for one in new
         ):

@@ -33,6 +33,8 @@ class Placed:
     repeats: Turn | None = None
     is_new: bool = True
     seq: int | None = None
+    inherited: bool = False
+    """It is new to the session, but stored already in the one that this was forked from."""
 
 
 def mark_of(store: Store, message: Message) -> Mark:
@@ -78,7 +80,7 @@ def implied_session(change: Change, batch: Sequence[Placed]) -> Session:
         seqs = seqs or [turn.seq for turn in change.writer.session_turns(overlap[0].session) if turn.seq][:1]
         names = [row.record.session for row in change.writer.rows(seqs) if row.record.session]
         return Session(overlap[0].session, names[0] if names else new_id(), named=False)
-    start = batch[0].message.at or change.now
+    start = (batch[0].message.at if batch else None) or change.now
     if (latest := change.writer.latest_message(start - _PAUSE, start)) and latest.record.session:
         return Session(latest.session_key, latest.record.session, named=False)
     name = new_id()

@@ -1,0 +1,177 @@
+"""The handoff: where the last session stopped, and what every session in the project needs to know."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import IntEnum, auto
+
+from engrain.core import keys
+from engrain.core.scope import Scope
+from engrain.read.salience import is_defining
+from engrain.read.work import lines
+from engrain.read.work.lines import Block
+from engrain.read.work.sessions import telling_terms, topic_of
+from engrain.read.work.steps import Step, edited, repair_of, steps_in
+from engrain.read.work.tasks import Task, steps_of, tasks_of
+from engrain.records import Context, Kind
+from engrain.store.protocol import Reader, Row, SessionSpan, Store
+from engrain.text.resuming import asks_to_resume
+
+_LATEST_MESSAGES = 400
+_LATEST_STEPS = 1500
+_SESSIONS = 5
+_RULES = 8
+# "Yes, do it" says nothing alone, so earlier requests are shown until they have this many terms together.
+_ENOUGH_TERMS, _MOST_TASKS = 6, 5
+_REQUEST, _REPLY, _RULE, _TITLE = 240, 480, 200, 100
+_VERBS = {"build": "builds", "check": "checks", "test": "tests"}
+
+
+class _Place(IntEnum):
+    HEADING = auto()
+    ASKED = auto()
+    DONE = auto()
+    OPEN = auto()
+    SAID = auto()
+    COMMANDS = auto()
+    RULES = auto()
+    SESSIONS = auto()
+
+
+def handoff(scope: Scope, running: str | None, max_tokens: int, *, rules_of: Sequence[Scope] = ()) -> Context:
+    """Returns the handoff from the `running` session if it has any work yet, and otherwise from the latest."""
+    block = Block(scope, max_tokens)
+    with scope.read() as reader:
+        spans = reader.sessions(None, _SESSIONS + 1)
+        firsts = {row.seq: row for row in reader.rows([span.first_seq for span in spans])}
+        named = {firsts[span.first_seq].record.session or "": span for span in spans}
+        name, tasks = next(_with_work(scope.store, reader, [*filter(None, [running]), *named]), ("", []))
+        history = steps_in(reader.rows(reader.find(keys.steps(scope.store), newest=_LATEST_STEPS)))
+        history.sort(key=lambda step: step.row.record.at)
+        others = [_earlier(scope.store, reader, span) for each, span in named.items() if each not in (name, running)]
+    latest = _latest(tasks)
+    if latest:
+        _add_ending(block, latest, _unresolved(tasks, latest, history))
+        heading = "this session so far" if name == running else "last session"
+        block.add((_Place.HEADING,), [_last_row(latest[-1])], heading, [name])
+    for number, rule in enumerate(_rules([scope, *rules_of])):
+        block.add_said((_Place.RULES, number), rule, _RULE, label="rule")
+    _add_commands(block, history)
+    for number, (rows, wordings) in enumerate(others[:_SESSIONS]):
+        block.add((_Place.SESSIONS, number), rows, f"session {rows[-1].record.session}", wordings)
+    return block.context()
+
+
+def _with_work(store: Store, reader: Reader, names: Sequence[str]) -> Iterator[tuple[str, list[Task]]]:
+    """Yields the sessions that hold more than a greeting or a question about the last, with their tasks."""
+    for name in names:
+        tasks = tasks_of(store, reader, name, latest=_LATEST_MESSAGES)
+        while tasks and _is_idle(tasks[-1]):
+            tasks.pop()
+        if tasks:
+            yield name, tasks
+
+
+def _is_idle(task: Task) -> bool:
+    if any(step.files or step.invocations or step.plan for step in task.steps):
+        return False
+    return not task.request or not telling_terms([task.request]) or asks_to_resume(task.request.record.text)
+
+
+def _latest(tasks: Sequence[Task]) -> Sequence[Task]:
+    """Returns as many of the last tasks as it takes to tell what was going on."""
+    for count in range(1, _MOST_TASKS):
+        if telling_terms(task.request for task in tasks[-count:] if task.request) >= _ENOUGH_TERMS:
+            return tasks[-count:]
+    return tasks[-_MOST_TASKS:]
+
+
+def _last_row(task: Task) -> Row:
+    return next(row for row in (*task.replies[-1:], task.request, *(step.row for step in task.steps)) if row)
+
+
+def _unresolved(tasks: Sequence[Task], latest: Sequence[Task], history: Sequence[Step]) -> list[Step]:
+    """Returns the failures that nothing has made pass. Of earlier tasks, only those of builds and tests count."""
+    steps, recent = steps_of(tasks), set(steps_of(latest))
+    since = [step for step in history if steps and step.row.record.at > steps[-1].row.record.at]
+    found: dict[str, Step] = {}
+    for place, step in enumerate(steps):
+        if not (step.failed and step.invocations) or repair_of(step, later := steps[place + 1 :] + since):
+            continue
+        passed = {each.purpose for other in later if other.passed for each in other.checks}
+        if step in recent or any(each.purpose not in passed for each in step.checks):
+            found[(step.checks or step.invocations)[-1].program] = step
+    return sorted(found.values(), key=steps.index)
+
+
+def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) -> None:
+    steps, requests = steps_of(latest), [task.request for task in latest if task.request]
+    for number, request in list(enumerate(requests))[-1:]:
+        block.add_said((_Place.ASKED, number), request, _REQUEST)
+    errors = set()
+    for number, step in enumerate(failures[-3:]):
+        wordings = list(lines.failure(step))
+        # A second command that fails in the same way adds nothing but its name.
+        block.add(
+            (_Place.OPEN, number), [step.row], "still failing", wordings[-1:] if step.error in errors else wordings
+        )
+        errors.add(step.error)
+    for reply in latest[-1].replies[-1:]:
+        block.add_said((_Place.SAID,), reply, _REPLY)
+    for number, request in reversed(list(enumerate(requests))[:-1]):
+        block.add_said((_Place.ASKED, number), request, _REQUEST)
+    for plan in [step for step in steps if step.is_plan][-1:]:
+        block.add((_Place.OPEN, len(failures) + 1), [plan.row], "left to do", lines.listings(plan.plan, 10, "; "))
+    first = next((steps.index(step) for step in failures if step in steps), len(steps))
+    _add_done(block, (_Place.DONE,), [step for step in steps[:first] if not step.failed], ("edited", "ran"))
+    tried = [step for step in steps[first:] if step not in failures]
+    _add_done(block, (_Place.OPEN, len(failures)), tried, ("edited since", "tried since"))
+
+
+def _add_done(block: Block, place: tuple[int, ...], steps: Sequence[Step], labels: tuple[str, str]) -> None:
+    block.add((*place, 0), [step.row for step in steps if step.files], labels[0], lines.listings(edited(steps), 8))
+    commits = [step for step in steps if step.commit]
+    commands = [step for step in steps if step.invocations and not step.commit]
+    block.add((*place, 2), [step.row for step in commits], "committed", lines.listings([s.commit for s in commits], 4))
+    block.add((*place, 1), [step.row for step in commands], labels[1], lines.listings(lines.ran(commands), 8))
+
+
+def _add_commands(block: Block, history: Sequence[Step]) -> None:
+    """Adds the commands that most often built, checked and tested the project, of those that have passed."""
+    runs = [step for step in history if len(step.invocations) == 1 and step.checks and not step.files]
+    passed = {step.core: step for step in runs if step.passed}
+    uses = Counter(step.checks[0].program for step in runs)
+    counts = Counter(step.core for step in runs)
+
+    def worth(step: Step) -> tuple[int, bool, int]:
+        return uses[step.checks[0].program], not step.checks[0].operands, counts[step.core]
+
+    found = []
+    for purpose, verb in _VERBS.items():
+        if fitting := [step for step in reversed(passed.values()) if step.checks[0].purpose == purpose]:
+            found.append((verb, max(fitting, key=worth)))
+    rows = sorted((step.row for _, step in found), key=lambda row: row.record.at)
+    wording = "; ".join(f"{verb} with {lines.code(step.core)}" for verb, step in found)
+    block.add((_Place.COMMANDS,), rows, "project", [wording])
+
+
+def _rules(scopes: Sequence[Scope]) -> list[Row]:
+    """Returns the standing instructions, the strongest first."""
+    rules: list[Row] = []
+    for scope in dict.fromkeys(scopes):
+        with scope.read() as reader:
+            rows = reader.rows(reader.strongest(scope.now(), 25 * _RULES, kinds=(Kind.INSTRUCTION,)))
+        rules += [row for row in rows if row.record.text and is_defining(row)]
+    rules.sort(key=lambda row: (row.record.pinned, not row.derived, len(row.supports), row.record.at), reverse=True)
+    return rules[:_RULES]
+
+
+def _earlier(store: Store, reader: Reader, span: SessionSpan) -> tuple[list[Row], list[str]]:
+    """Returns the rows and wordings of the line for an earlier session."""
+    first, last = reader.rows([span.first_seq])[0], reader.rows([span.last_seq])[0]
+    topic = topic_of(reader, first)
+    steps = steps_in(reader.rows(reader.find(keys.steps(store, "session", first.record.session or ""), newest=100)))
+    title = lines.opening(topic.record.text, _TITLE)
+    outcomes = [f"{title} → committed {lines.opening(step.commit, _TITLE)}" for step in steps if step.commit][-1:]
+    names = list(dict.fromkeys(path.rpartition("/")[2] for path in edited(steps)))
+    outcomes += [f"{title} → edited {listed}" for listed in lines.listings(names, 3)][:1]
+    return [topic, last], [*outcomes, title] if telling_terms([topic]) or outcomes else []

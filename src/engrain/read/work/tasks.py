@@ -1,0 +1,53 @@
+"""Groups a session's messages and steps by request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from engrain.core import keys
+from engrain.read.work.steps import Step, steps_in
+from engrain.records import CURRENT
+from engrain.store.protocol import Reader, Row, Store
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A request, and all that followed it until the next."""
+
+    request: Row | None
+    replies: list[Row] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+
+def tasks_of(store: Store, reader: Reader, session: str, *, latest: int | None = None) -> list[Task]:
+    """Returns the session's tasks in order; with `latest`, those of that many messages from its end."""
+    key = store.key("session", session)
+    start = max(0, reader.session_length(key) - latest) if latest else 0
+    seqs = [turn.seq for turn in reader.session_turns(key, start) if turn.seq]
+    tasks, task_of = grouped(reader, seqs)
+    # Those that stand on no message.
+    own = [] if start else reader.find(keys.steps(store, "session", session))
+    held = {step.row.seq for task in tasks for step in task.steps}
+    loose = [step for step in steps_in(reader.rows(set(own) - held)) if not task_of.keys() & step.sources]
+    return [Task(None, steps=loose), *tasks] if loose else tasks
+
+
+def grouped(reader: Reader, seqs: list[int]) -> tuple[list[Task], dict[int, Task]]:
+    """Returns the tasks of a run of messages, and the task of each message's seq."""
+    rows = {row.seq: row for row in reader.rows(seqs)}
+    tasks: list[Task] = []
+    task_of: dict[int, Task] = {}
+    for row in (rows[seq] for seq in seqs if seq in rows):
+        is_request, shown = row.record.role == "user", row.record.status in CURRENT
+        if is_request or not tasks:
+            tasks.append(Task(row if is_request and shown else None))
+        if row.record.role == "assistant" and shown:
+            tasks[-1].replies.append(row)
+        task_of[row.seq] = tasks[-1]
+    for step in steps_in(reader.rows(reader.dependents(seqs))):
+        if task := task_of.get(step.sources[-1]):
+            task.steps.append(step)
+    return [task for task in tasks if task.request or task.replies or task.steps], task_of
+
+
+def steps_of(tasks: Iterable[Task]) -> list[Step]:
+    return [step for task in tasks for step in task.steps]

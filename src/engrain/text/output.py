@@ -1,0 +1,63 @@
+"""Finds the few lines that matter in what a command printed: its error, its exit status and a commit."""
+
+import re
+
+_ENDS = 8_000
+_LINE = 200
+_MOST_LINES = 2
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_EXIT = re.compile(r"\(?(?:Error: )?(?:(?:Command|Process) exited with code|Exit code:?) (-?\d{1,10})\)?\.?", re.I)
+_COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ([^\n]{1,200})", re.MULTILINE)
+# How compilers and test runners report a fault, the most telling first. A line of these means failure by itself.
+_REPORTS = [
+    re.compile(pattern)
+    for pattern in (
+        r"[:)] (?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+)?:|\berror [A-Z]{2}\d{3}|^fatal:|^panic:|\bpanicked at\b",
+        r"^(?:E {1,8})?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?:|^E {1,8}assert\b|^\S{1,200}\.go:\d+:\d+: ",
+        r"^(?:--- )?FAIL(?:ED)?\b|^not ok \d|^ERROR:? \S|^[✖✗×●] \D|^\d+:\d+ {1,8}error\b|: command not found",
+        r"(?<![\d.,])[1-9]\d{0,6} (?:failed|failing|failures?|errors?)\b|^[#ℹ] fail [1-9]",
+        r"\bBUILD FAIL|^make\S{0,5} \*\*\*|^npm (?:error|ERR!) |\bELIFECYCLE\b",
+    )
+]
+_COMPLAINT = re.compile(
+    r"error|fail|cannot|can't|could not|couldn't|unable|not found|no such|no module|denied|refused|rejected|invalid"
+    r"|missing|unknown|timed out|conflict",
+    re.I,
+)
+_FRAME = re.compile(r"(?:Chunk ID|Wall time|Original token count|Output):|\(no output\)")
+
+
+def trimmed(output: str) -> str:
+    """Returns the start and the end of an output, in whole lines and without colours."""
+    if len(output) > 2 * _ENDS:
+        output = output[:_ENDS].rpartition("\n")[0] + "\n" + output[-_ENDS:].partition("\n")[2]
+    return _ESCAPES.sub("", output)
+
+
+def exit_status(output: str) -> int | None:
+    """Returns the status that a host has written above or below the output, if it has."""
+    lines = _lines(output)
+    return next((int(found[1]) for line in lines[:4] + lines[-1:] if (found := _EXIT.fullmatch(line))), None)
+
+
+def reported_error(output: str) -> str:
+    """Returns the first lines in which a compiler or a test runner reports a fault, or nothing."""
+    lines = [line[:_LINE] for line in _lines(output) if not _EXIT.fullmatch(line)]
+    found = (line for report in _REPORTS for line in lines if report.search(line))
+    return "\n".join(list(dict.fromkeys(found))[:_MOST_LINES])
+
+
+def likely_error(output: str) -> str:
+    """Returns the line that best says why a command failed: its last complaint, or else its last line."""
+    lines = [line[:_LINE] for line in _lines(output) if not (_EXIT.fullmatch(line) or _FRAME.match(line))]
+    return "".join(([line for line in lines if _COMPLAINT.search(line)] or lines)[-1:])
+
+
+def commit_in(output: str) -> str:
+    """Returns the hash and subject of the commit that git reports, or nothing."""
+    found = _COMMIT.search(output)
+    return f"{found[1]} {found[2].strip()}" if found else ""
+
+
+def _lines(output: str) -> list[str]:
+    return [words for line in output.splitlines() if (words := line.strip())]

@@ -1,0 +1,34 @@
+"""Tells whether a prompt asks to take earlier work up again, or how that work stood when it stopped."""
+
+import re
+
+from engrain.text.terms import words
+
+_LONGEST = 400
+_WE = r"(?:we|i|you|things|it)"
+_EARLIER = r"(?:yesterday|last (?:time|night|week|session)|earlier|before|this morning|previous(?:ly)?)"
+_ASKS = re.compile(
+    "|".join(
+        (
+            rf"\bwhere (?:\w+ )?{_WE} (?:\w+ )?(?:(?:left|leave) (?:off|it|things)|stopped|got to)",
+            rf"\bwhere (?:were|was|are|did) {_WE}(?: at| stop| get to| end up| up to)?(?: {_EARLIER})?$",
+            rf"\b(?:continue|resume|carry on|keep going|pick (?:\w+ )?up|back to|finish) (?:\w+ ){{0,5}}{_EARLIER}",
+            r"\b(?:catch me up|bring me up to (?:speed|date)|fill me in|hand ?off from|pick (?:\w+ )?back up)\b",
+            rf"\bwhat (?:were|was|have|had) {_WE} (?:\w+ )?(?:working on|doing|in the middle of|up to)\b",
+            rf"\bwhat did {_WE} (?:do|get done|work on|finish) (?:in the |on )?(?:{_EARLIER}|last)$",
+            r"\b(?:what|what's|whats|anything|which) (?:\w+ ){0,3}(?:still (?:open|failing|broken|left|pending)"
+            r"|still to do|left to do|left open|outstanding|unfinished|remains to)\b",
+            r"\bwhat(?:'s|s| is| was) (?:left|next|remaining|the (?:status|state of things))$",
+            r"\bwhat (?:\w+ )?(?:broke|failed|went wrong|happened) (?:last|at the end)\b",
+            rf"\blast thing {_WE}\b",
+            r"\b(?:recap|summari[sz]e|summary of|status of|state of) (?:\w+ ){{0,2}}(?:last|previous) session",
+            rf"\bhow far (?:did|had|have) {_WE} (?:get|got|come)\b|\bwhat (?:had|have) {_WE} (?:already )?tried\b",
+        )
+    )
+)
+_CLAUSES = re.compile(r"[.?!,;\n]")
+
+
+def asks_to_resume(prompt: str) -> bool:
+    """Whether a clause of the prompt does. A long prompt brings its own task."""
+    return len(prompt) <= _LONGEST and any(_ASKS.search(" ".join(words(clause))) for clause in _CLAUSES.split(prompt))
