@@ -1,6 +1,6 @@
 /** The server's JSON, under its own field names. Times are ISO text; /openapi.json has the rarer fields. */
 
-export type Level = "message" | "episode" | "fact" | "theme" | "passage" | "page" | "link";
+export type Level = "message" | "episode" | "fact" | "theme" | "passage" | "page" | "step" | "link";
 export type Status = "active" | "superseded" | "disputed" | "archived" | "quarantined";
 export type Kind =
   | "fact"

@@ -20,10 +20,10 @@ def find_inherited(change: Change, session: Session, batch: Sequence[Placed], le
         return
     exact = {placed.mark: placed for placed in new if placed.message.at}
     for turn in change.writer.turns({mark.key for mark in exact}) if exact else ():
-        placed = exact.get(Mark(turn.key, turn.detail))
+        copy = exact.get(Mark(turn.key, turn.detail))
         # Short ids recur from one session to the next, so the time must be the same too.
-        if placed and all(row.record.at == placed.message.at for row in change.rows([turn.seq or 0])):
-            _inherit(placed, turn)
+        if copy and all(row.record.at == copy.message.at for row in change.rows([turn.seq or 0])):
+            _inherit(copy, turn)
     if isinstance(parent := new[0].message.metadata.get("forked_from"), str):
         _inherit_opening(change, session, new, length, named_session(change.store, parent))
 
