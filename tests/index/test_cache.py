@@ -46,6 +46,17 @@ def test_it_follows_another_writer_without_starting_over(writer, store):
         assert last is first
 
 
+def test_it_knows_which_records_are_instructions_that_hold(writer, store):
+    cache = IndexCache(store, budget_bytes=10**8)
+    writer.remember("The invoice is paid")
+    rule = writer.remember("Quote prices in euros", kind="instruction")
+    with cache.open("default") as index:
+        assert index.records.seq[index.instructions].tolist() == seqs(index, "euros")
+    writer.forget(rule.id)
+    with cache.open("default") as index:
+        assert not len(index.instructions)
+
+
 def test_an_erased_scope_starts_empty(writer, store):
     cache = IndexCache(store, budget_bytes=10**8)
     writer.remember("The kayak is red")

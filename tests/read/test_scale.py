@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from support.fakes import HashEmbedder
 from support.shorthand import texts, user
@@ -53,6 +54,9 @@ def test_vectors_past_the_budget_stay_in_pgvector(postgres_url, clock):
         assert (found, remote_scores) == (expected, pytest.approx(scores, abs=1e-3))
         with scope_of(tight).index() as index:
             assert isinstance(index.vectors, RemoteVectors)
+            fetched = index.vectors.directions(np.array([7, 3]))
+        with scope_of(roomy).index() as index:
+            assert fetched == pytest.approx(index.vectors.directions(np.array([7, 3])), abs=1e-5)
         (record,) = roomy.retain([user("a heron by the weir")]).messages
         assert texts(tight.recall("heron weir", weights={"keyword": 0}))[0] == record.text
         roomy.erase(record.id)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -100,12 +100,14 @@ class IndexCache:
             entry.index.remove(reader.removed(since))
         else:
             count, dimensions = reader.measure_vectors() if isinstance(reader, Scanner) else (0, 0)
-            remote = (dimensions, partial(self._scan, scope)) if count * dimensions > self._budget else None
+            too_many = count * dimensions > self._budget
+            remote = (dimensions, partial(self._scan, scope), partial(self._fetch, scope)) if too_many else None
             since, entry.index = 0, ScopeIndex(remote)
         in_memory = not isinstance(entry.index.vectors, RemoteVectors)
         rows = iter(reader.index_rows(since, derived=derived, vectors=in_memory))
         while batch := list(islice(rows, _ROWS_AT_ONCE)):
             entry.index.put(batch)
+        entry.index.instructions = entry.index.locate(reader.instructions())
         entry.version, entry.index.space = version, version.space
 
     def _has_outgrown(self, index: ScopeIndex, reader: Reader) -> bool:
@@ -115,6 +117,10 @@ class IndexCache:
     def _scan(self, scope: str, vector: Int8s) -> bytes:
         with self._store.read(scope, snapshot=False) as reader:
             return cast(Scanner, reader).cosines(vector.tolist())
+
+    def _fetch(self, scope: str, seqs: Collection[int]) -> dict[int, bytes]:
+        with self._store.read(scope, snapshot=False) as reader:
+            return reader.vectors(seqs)
 
     def _account(self, key: _Key, entry: _Entry) -> None:
         nbytes = entry.index.nbytes + _OVERHEAD_BYTES

@@ -10,7 +10,7 @@ from engrain.errors import StoreError
 from engrain.index.columns import Ints, ranges
 from engrain.index.conversation import Sittings, Speakers
 from engrain.index.postings import Postings
-from engrain.index.remote import RemoteVectors, Scan
+from engrain.index.remote import Fetch, RemoteVectors, Scan
 from engrain.index.tables import ERASED, KINDS, LEVELS, NEVER, ROLES, STATUSES, Passages, Records
 from engrain.index.vectors import Vectors
 from engrain.records import CURRENT, Level, Status
@@ -30,7 +30,7 @@ class ScopeIndex:
     It is not safe across threads by itself: `IndexCache.open` lends it to one at a time.
     """
 
-    def __init__(self, remote: tuple[int, Scan] | None = None) -> None:
+    def __init__(self, remote: tuple[int, Scan, Fetch] | None = None) -> None:
         """With `remote`, the vectors are of so many dimensions and stay in the database, which scans them."""
         self.records = Records()
         self.passages = Passages()
@@ -47,12 +47,14 @@ class ScopeIndex:
         self.dropped = 0
         """How many passages were erased or rewritten, and only take up room."""
         self.first_expiry = NEVER
+        self.instructions: Ints = np.zeros(0, np.intp)
+        """The rows in `records` that are standing instructions or state one."""
         self._sittings = Sittings(self.records)
         self.records.grow(1)
         self.records.seq[0] = -1
         self.passages.grow(1)
         if remote:
-            self.vectors = RemoteVectors(remote[0], self.records, remote[1])
+            self.vectors = RemoteVectors(remote[0], self.records, self.passages, *remote[1:])
             self.vectors.grow(1)
 
     @property

@@ -76,6 +76,10 @@ class Vectors(Table):
         cosines[near] = self.exact(vector, near)
         return cosines
 
+    def directions(self, passages: Ints) -> Floats:
+        """Returns those passages' vectors at unit length, or zeros where there is none."""
+        return self.matrix.take(passages, axis=0) * self.scale.take(passages)[:, None]
+
     def exact(self, vector: Int8s, passages: Ints) -> Floats:
         """Returns the exact cosines of those passages."""
         return _cosines(vector, self.matrix.take(passages, axis=0), self.scale.take(passages))

@@ -180,6 +180,9 @@ class Reader(Protocol):
     def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
         """Facts that hold and have no end: up to `limit` pinned ones and instructions, and as many by importance."""
 
+    def instructions(self) -> list[int]:
+        """The seqs of the instructions that hold and have no end, and of the records that they stand on."""
+
     def episode_beside(self, episode: Row, *, later: bool) -> int | None:
         """The seq of the current episode that began next after it, or last before it."""
 

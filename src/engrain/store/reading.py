@@ -94,6 +94,17 @@ class SqlReader(ABC):
             found.update(self._column(sql, *map(str, kinds), encoding.microseconds(now), limit))
         return sorted(found)
 
+    def instructions(self) -> list[int]:
+        # The condition on `pinned` and the order are there so that the index of standing facts serves.
+        found = self._execute(
+            """SELECT r.seq, s.source FROM records r LEFT JOIN supports s ON s.scope = r.scope AND s.seq = r.seq
+            WHERE r.scope = ? AND r.level = 'fact' AND (r.pinned = 1 OR r.kind = 'instruction')
+            AND r.kind = 'instruction' AND r.status IN ('active', 'disputed') AND r.valid_to IS NULL
+            ORDER BY r.importance""",
+            (self._scope,),
+        )
+        return sorted({seq for pair in found for seq in pair if seq is not None})
+
     def episode_beside(self, episode: Row, *, later: bool) -> int | None:
         side, order = (">", "ASC") if later else ("<", "DESC")
         found = self._column(
