@@ -49,6 +49,8 @@ class Settings:
     """The most members that a theme may have."""
     theme_coherence: float = 0.2
     """How alike the members of a theme must be on average, from 0 to 1."""
+    context_floor: float = 0.02
+    """The score that a line of a context needs, from 0 to 1. A higher floor gives fewer and surer lines."""
     context_themes: int = 6
     context_facts: int = 12
     """How many themes and facts the context of a broad prompt starts from."""
@@ -83,6 +85,8 @@ class Settings:
         for setting in fields(self):
             _check_type(setting.name, getattr(self, setting.name), setting.default)
         self.zone()
+        if self.context_floor > 1:
+            raise InvalidInput(f"The setting context_floor must be from 0 to 1, not {self.context_floor!r}.")
         for pattern in self.secret_patterns:
             try:
                 re.compile(pattern)

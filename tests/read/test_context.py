@@ -49,20 +49,116 @@ def found(text, score=0.5, *, day=0, numbers=(0,), outdated=False, answerable=Tr
     return Found(hit, match, Row(record=record, lineage=record.id))
 
 
-def lines(*candidates, query="kayak", max_tokens=1000, count=estimate_tokens):
-    return pack(query, candidates, max_tokens, count).text.splitlines()[2:-1]
+def lines(*candidates, query="kayak", max_tokens=1000, count=estimate_tokens, floor=0):
+    return pack(query, candidates, max_tokens, count, floor).text.splitlines()[2:-1]
 
 
-def test_lines_have_a_date_and_a_speaker_and_come_as_they_were_said():
+def test_lines_have_a_date_and_a_speaker_and_the_latest_day_comes_first():
     assert lines(
-        found("I sold it.", day=40, name="Ana"),
         found("I own a kayak.", name="Ana", outdated=True),
-        found("Noted.", day=1, role="assistant"),
+        found("Noted.", day=1.2, role="assistant"),
+        found("I sold it.", day=40, name="Ana"),
+        found("It leaks.", day=1.1, name="Ana"),
     ) == [
-        "2025-01-01 Ana [since changed]: I own a kayak.",
-        "2025-01-02 assistant: Noted.",
         "2025-02-10 Ana: I sold it.",
+        "2025-01-02 Ana: It leaks.",
+        "2025-01-02 assistant: Noted.",
+        "2025-01-01 Ana [since changed]: I own a kayak.",
     ]
+
+
+def test_of_two_values_from_one_day_the_newer_comes_first():
+    assert lines(found("Jetzt Hamburg.", day=0.2), found("Ich wohne in Köln.", day=0.1)) == [
+        "2025-01-01 user: Jetzt Hamburg.",
+        "2025-01-01 user [said earlier]: Ich wohne in Köln.",
+    ]
+
+
+def test_lines_stop_at_the_floor_and_a_long_one_needs_more():
+    hits = found("Kayak.", 0.4), found(FILLER * 8, 0.06), found("Paddle.", 0.05), found("Soup.", 0.01)
+    shown = {floor: len(lines(*hits, found("x", 0, among=1000), floor=floor)) for floor in (0, 0.05, 0.3, 0.5)}
+    assert shown == {0: 4, 0.05: 2, 0.3: 1, 0.5: 0}
+
+
+def test_the_floor_is_a_setting():
+    sizes = []
+    for floor in (0, 1):
+        with Memory(":memory:", embedder="none", settings={"context_floor": floor}) as memory:
+            memory.retain([{"content": note} for note in NOTES])
+            sizes.append(len(memory.context("Where does my sister live?").hits))
+    assert sizes[0] > sizes[1] == 0
+    with pytest.raises(InvalidInput, match="context_floor must be from 0 to 1"):
+        Memory(":memory:", settings={"context_floor": 2})
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("I bought the kayak yesterday.", " [yesterday = 2025-03-04]"),
+        ("I bought the kayak last year and sell it next month.", " [last year = 2024; next month = 2025-04]"),
+        ("I bought the kayak last week.", " [last week = 2025-02-24 to 2025-03-02]"),
+        ("I bought the kayak today.", ""),
+        ("I bought the kayak on 3 March 2021.", ""),
+    ],
+)
+def test_relative_dates_are_shown_resolved(text, note):
+    with Memory(":memory:", embedder="none") as memory:
+        memory.retain([{"content": text, "at": "2025-03-05"}])
+        assert block.lines_of(memory.context("bought kayak").text) == [f"2025-03-05 user: {text}{note}"]
+
+
+def test_an_excerpt_of_unpunctuated_text_holds_what_follows_the_match_wherever_it_is_cut():
+    talk = "and so on " * 800
+    for padding in range(0, 520, 26):
+        text = f"{'um ' * (padding // 3)}{talk}the code for the boathouse locker is you know 4471 {talk}"
+        with Memory(":memory:", embedder="none") as memory:
+            memory.retain([{"role": "assistant", "content": text}], embed=False)
+            for max_tokens in (1000, 90):
+                assert "4471" in memory.context("boathouse locker code", max_tokens=max_tokens).text
+
+
+@pytest.mark.parametrize("empty", ["yes", "continue", "/", "ok, go ahead!", "👍"])
+def test_a_message_that_says_nothing_is_no_line(memory, empty):
+    said = ["Shall I build it with make release?", empty, "Built it with make release."]
+    memory.retain([{"role": ("assistant", "user")[number % 2], "content": text} for number, text in enumerate(said)])
+    texts = [hit.record.text for hit in memory.context("build with make release").hits]
+    assert said[2] in texts
+    assert empty not in texts
+
+
+def test_a_matching_question_brings_its_answer(memory):
+    question, answer = "Which library finds a minimum spanning tree?", f"Use NetworkX. {FILLER * 20}"
+    memory.retain(
+        [{"content": f"{note} ({number})"} for number in range(5) for note in NOTES], session="a", embed=False
+    )
+    memory.retain([{"content": question}, {"role": "assistant", "content": answer}], session="b")
+    assert "Use NetworkX." in memory.context("library for a minimum spanning tree").text
+    assert "NetworkX" not in memory.context("library for a minimum spanning tree", role="user").text
+    again = memory.context(question, recent=[]).text
+    assert ("Use NetworkX." in again, question in again) == (True, False)
+
+
+def test_a_history_is_drawn_from_all_its_span_and_comes_in_order(real_memory):
+    burst = [
+        f"Kitchen renovation: the {part} for the kitchen came."
+        for part in ("sink", "tap", "hob", "oven", "hood", "lamp", "shelf")
+    ]
+    steps = {
+        "2024-01-05": ["We began the kitchen renovation by ripping out the cabinets."],
+        "2024-03-10": burst + [text.replace("came", "is fitted") for text in burst],
+        "2024-06-20": ["The plasterer redid the walls for our kitchen renovation."],
+        "2024-10-02": ["Painted the ceiling, so the kitchen renovation is finished."],
+    }
+    for day, texts in steps.items():
+        real_memory.retain([{"content": text, "at": day} for text in (*texts, *NOTES[:2])], session=day)
+    for _ in ("before tend", "after"):
+        for prompt in ("Summarise how my kitchen renovation went", "List in order the steps of my kitchen renovation"):
+            shown = block.lines_of(real_memory.context(prompt, max_tokens=330).text)
+            days = [line[:10] for line in shown if " theme: " not in line]
+            assert days == sorted(days)
+            assert set(days) == set(steps)
+            assert not any("user: My sister" in line for line in shown)
+        real_memory.tend()
 
 
 def test_nothing_relevant_gives_nothing():
@@ -111,8 +207,8 @@ def test_a_small_budget_still_gives_the_heart_of_the_best_line(text, query):
 def test_of_repeats_the_latest_stays():
     repeats = found("I live in Berlin.", 0.9), found("Oh, I live in  berlin!", 0.6, day=9)
     assert lines(*repeats, found("I live in Lisbon.", day=5)) == [
-        "2025-01-06 user: I live in Lisbon.",
         "2025-01-10 user: Oh, I live in berlin!",
+        "2025-01-06 user: I live in Lisbon.",
     ]
 
 

@@ -51,6 +51,10 @@ class Match:
     why: dict[str, float]
     passages: tuple[int, ...] = (0,)
     """The numbers of its passages that matter, best first."""
+    cover: float = 0.0
+    """The share of the query's words, by their weight, that its best passage has."""
+    nearness: float = 0.0
+    """How near that passage is in meaning: 0 for the scope's usual, 1 for the same."""
     among: int = 0
     """How many passages were searched; 0 if that is not known."""
     answerable: bool = True

@@ -51,6 +51,8 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
         chances.tolist(),
         _shares(contributions, best),
         ranked,
+        evidence.signals["keyword.cover"].take(best).tolist(),
+        evidence.signals.get("meaning.near", np.zeros_like(scores)).take(best).tolist(),
     )
     return [
         Match(
@@ -58,10 +60,12 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
             score=chance,
             why=why,
             passages=tuple([numbers[candidate] for candidate in candidates]),
+            cover=cover,
+            nearness=nearness,
             among=index.visible,
             answerable=answerable > 0,
         )
-        for seq, chance, why, candidates in zip(*columns, strict=True)
+        for seq, chance, why, candidates, cover, nearness in zip(*columns, strict=True)
     ]
 
 

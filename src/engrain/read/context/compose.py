@@ -7,8 +7,9 @@ from functools import partial
 from engrain.read.context import lines
 from engrain.read.context import pack as packing
 from engrain.read.context.budget import CountTokens, Packer, token_counter
-from engrain.read.context.candidates import recalled
+from engrain.read.context.candidates import candidates
 from engrain.read.context.conversation import Conversation
+from engrain.read.context.history import asks_for_history, history_context
 from engrain.read.context.overview import broad_context
 from engrain.read.context.wiki import Mode, for_context, is_wiki_passage
 from engrain.read.recall.hits import Found, admits
@@ -24,36 +25,46 @@ _WORKING_SHARE = 0.25
 
 def compose(request: Request, conversation: Conversation, max_tokens: int, *, working: bool, wiki: Mode) -> Context:
     """Returns the context for a request: recalled lines, the wiki's passages and the working buffer."""
-    count = token_counter(request.scope.settings)
+    settings = request.scope.settings
+    count = token_counter(settings)
     buffer = _working_part(request, conversation, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
     if broad := broad_context(request, conversation, room):
         return _concatenated([broad, buffer], count)
-    candidates = [
+    hits = [
         found
-        for found in recalled(request, conversation, packing.candidates_for(room))
+        for found in candidates(request, conversation, packing.candidates_for(room))
         if found.hit.record.id not in shown and (working or found.hit.record.function != "working")
     ]
     if request.filters.levels is None:
         # Where derived records are searched too, the wiki's are among them.
-        candidates = [found for found in candidates if not is_wiki_passage(found.row)]
-    most = min(request.scope.settings.wiki_tokens, room)
+        hits = [found for found in hits if not is_wiki_passage(found.row)]
+    most = min(settings.wiki_tokens, room)
     cited = for_context(request, wiki, packing.candidates_for(most)) if most else []
-    pack = partial(packing.pack, request.query.text, count=count, conversation=conversation)
-    return _concatenated([*_share_budget(pack, candidates, cited, room, most), buffer], count)
+    pack = partial(
+        packing.pack, request.query.text, count=count, floor=settings.context_floor, conversation=conversation
+    )
+    memory: Callable[[int], Context] = partial(pack, hits)
+    if hits and request.vector is None and asks_for_history(request.query.text):
+        memory = partial(history_context, request, conversation, hits)
+    return _concatenated([*_share_budget(memory, pack, cited, room, most), buffer], count)
 
 
 def _share_budget(
-    pack: Callable[[list[Found], int], Context], hits: list[Found], cited: list[Found], room: int, most: int
+    memory: Callable[[int], Context],
+    pack: Callable[[list[Found], int], Context],
+    cited: list[Found],
+    room: int,
+    most: int,
 ) -> list[Context]:
-    """Packs memory's hits and the wiki's. Each has half the room, and either may use what the other leaves."""
+    """Packs memory's lines and the wiki's hits. Each has half the room, and either may use what the other leaves."""
     if not cited:
-        return [pack(hits, room)]
+        return [memory(room)]
     reserved = pack(cited, min(most, room // 2)).tokens
-    memory = pack(hits, room - reserved)
-    cited = [found for found in cited if found.hit.record.id not in {hit.record.id for hit in memory.hits}]
-    return [memory, pack(cited, min(most, room - memory.tokens))]
+    recalled = memory(room - reserved)
+    cited = [found for found in cited if found.hit.record.id not in {hit.record.id for hit in recalled.hits}]
+    return [recalled, pack(cited, min(most, room - recalled.tokens))]
 
 
 def _concatenated(parts: Sequence[Context], count: CountTokens) -> Context:

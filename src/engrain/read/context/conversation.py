@@ -23,14 +23,14 @@ class Conversation:
     given: frozenset[str] = frozenset()
     """The ids of records."""
 
-    def has(self, record: Record, passage: int = 0) -> bool:
-        """Whether the model has that passage of the record, or was given the record or all that it was taken from."""
+    def has(self, record: Record, passages: Sequence[int] = ()) -> bool:
+        """Whether the model has the first of those passages, or was given the record or all that it was taken from."""
         from_given = record.level is Level.FACT and bool(record.sources) and self.given.issuperset(record.sources)
         if record.id in self.given or from_given:
             return True
         if not self.turns:
             return False
-        ((start, end),) = next(lines.fewer_passages(record.text, [passage]))
+        ((start, end),) = next(lines.fewer_passages(record.text, passages[:1]))
         return _padded(record.text[start:end]) in self._text
 
     def said(self, record: Record) -> bool:

@@ -12,6 +12,7 @@ from engrain.text import block
 from engrain.text.analysis import term_hash
 from engrain.text.english import follow_ups as english
 from engrain.text.english.chatter import CHATTER
+from engrain.text.english.requests import ASKING
 from engrain.text.lexicon import look_up
 from engrain.text.names import proper_names
 from engrain.text.passages import sentences
@@ -41,10 +42,10 @@ def standalone(scope: Scope, prompt: str, turns: Sequence[Turn]) -> str:
     if not turns or len(own) > _MOST_OWN_TERMS or len(prompt) > _CHARACTERS_READ:
         return prompt
     said = words(prompt)
-    if not (own or "?" in prompt or not english.ASKING.isdisjoint(said)):
+    if not (own or "?" in prompt or not ASKING.isdisjoint(said)):
         return prompt  # "Thanks, that's it" and "yes, do it" ask for nothing.
     pointer = _pointer(prompt, said)
-    if not (pointer or english.CARRIES_ON.match(" ".join(said)) or english.ASKING.issuperset(said)):
+    if not (pointer or english.CARRIES_ON.match(" ".join(said)) or ASKING.issuperset(said)):
         return prompt
     earlier = list(_earlier(scope, prompt, turns))
     if pointer in _PRONOUNS | english.OTHERS and (people := _latest_people(scope, earlier, pointer)):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from engrain.read.context.dates import resolved
+from engrain.read.recall.hits import Found
 from engrain.records import Function, Hit, Kind, Level, Record, Status
 from engrain.text import block
 from engrain.text.passages import Span, passages, sentences
@@ -11,14 +13,17 @@ _SPEAKER_LENGTH = 40
 _SUMMARIES = (Level.EPISODE, Level.THEME)
 _LABELS = frozenset({"user", "assistant", "tool", "system", "developer", *Kind, *_SUMMARIES})
 _SHORTEST_EXCERPT = 12
+_RUN_ON = 200
 
 
-def line(hit: Hit, spans: Sequence[Span]) -> str:
-    """Returns the hit as one line that shows those spans of its text."""
+def line(hit: Hit, spans: Sequence[Span], *, earlier: bool = False) -> str:
+    """Returns the hit as one line that shows those spans of its text, `earlier` than a line above of the same day."""
     record = hit.record
     # In brackets, a file's name cannot pass for a speaker.
     speaker = f"[{place.replace(']', ')')}]" if (place := cited(record)) else _speaker(record)
-    return block.inert(f"{record.at.date()} {speaker}{_label(hit)}: {_excerpt(record.text, spans)}")
+    label = _label(hit) or (" [said earlier]" if earlier else "")
+    excerpt = _excerpt(record.text, spans)
+    return block.inert(f"{record.at.date()} {speaker}{label}: {excerpt}{resolved(record, excerpt)}")
 
 
 def cited(record: Record) -> str | None:
@@ -29,12 +34,28 @@ def cited(record: Record) -> str | None:
     return f"{path}:{first}" + (f"-{last}" if last != first else "")
 
 
+def best_passage(found: Found) -> Span:
+    """Returns the span of the hit's passage that matches best."""
+    return next(fewer_passages(found.hit.record.text, found.match.passages[:1]))[0]
+
+
 def fewer_passages(text: str, numbers: Sequence[int]) -> Iterator[list[Span]]:
     """Yields the spans of the numbered passages, which come best first, and then of ever fewer of them."""
     cuts = passages(text)
     best = [cuts[number] for number in numbers if number < len(cuts)] or cuts[:1]
+    best = [(start, _run_on(text, end)) for start, end in best]
     for size in range(len(best), 0, -1):
         yield sorted(best[:size])
+
+
+def _run_on(text: str, end: int) -> int:
+    """Returns a later end for a passage that was cut within a sentence, or that announces what follows it."""
+    before, after = text[max(end - 10, 0) : end], text[end : end + _RUN_ON]
+    cut_within = len(sentences(before + after[:10])) == 1 and not before.endswith(".")
+    if not after.strip() or not (cut_within or before.endswith(":")):
+        return end
+    stop = sentences(after)[0][1]
+    return end + (stop if stop < _RUN_ON - 1 else after.rfind(" ") if " " in after[1:] else stop)
 
 
 def ever_shorter(text: str, numbers: Sequence[int], query: str) -> Iterator[list[Span]]:
@@ -53,7 +74,9 @@ def ever_shorter(text: str, numbers: Sequence[int], query: str) -> Iterator[list
         yield sorted(spans[:size])
     for span in spans[:1]:
         while span[1] - span[0] > 2 * _SHORTEST_EXCERPT:
-            span = max(_without_an_end(text, *span), key=shared)
+            # An answer tends to follow the query's words, so what comes before them goes first.
+            early, late = _without_an_end(text, *span)
+            span = late if shared(late) >= max(shared(early), 1) else early
             yield [span]
 
 
@@ -90,6 +113,6 @@ def _excerpt(text: str, spans: Sequence[Span]) -> str:
     for start, end in spans:
         if text[position:start].strip():
             parts.append("…")
-        parts.append(text[start:end])
-        position = end
+        parts.append(text[max(start, position) : end])
+        position = max(end, position)
     return " ".join([*parts, "…"] if text[position:].strip() else parts)

@@ -62,7 +62,7 @@ class _Overview:
         own = content_terms(each)
         if each.hit.score < self._min_score or any(self._shows(each, line.item) for line in self._packer.lines):
             return False
-        if self._conversation.has(record, *each.match.passages[:1]):
+        if self._conversation.has(record, each.match.passages):
             self._known |= own
             return False
         # Facts may differ in no telling term and still differ.

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from engrain.read.context import lines
 from engrain.read.context.budget import CountTokens, Packer
 from engrain.read.context.conversation import NO_CONVERSATION, Conversation
+from engrain.read.context.order import Order
 from engrain.read.recall.hits import Found
 from engrain.records import Context, Record
 from engrain.search.search import anything_relevant
-from engrain.text.passages import PASSAGE_BYTES
+from engrain.text.passages import PASSAGE_BYTES, Span
 
 # The surer the best hit, the less need for long shots: a line's score must reach this share of the best one's odds.
 _LEAST_OF_ODDS = 0.001
@@ -21,6 +22,7 @@ _ALWAYS_ENOUGH = 0.2
 _THRIFT = 0.5
 # A date and a speaker cost about as much as this many characters of text.
 _HEAD_CHARACTERS = 50
+_USUAL_CHARACTERS = 200
 # A long message may show one passage for each so many tokens of the budget.
 _BUDGET_A_PASSAGE = 500
 # After so many lines that did not fit, the block is as good as full.
@@ -41,38 +43,55 @@ def pack(
     candidates: Sequence[Found],
     max_tokens: int,
     count: CountTokens,
+    floor: float = 0.0,
     conversation: Conversation = NO_CONVERSATION,
 ) -> Context:
-    """Returns a block of the best hit, trimmed as far as it must be, and then those worth most for their length."""
+    """Returns a block of the best hit, trimmed as far as it must be, and then those worth most for their length.
+
+    The best hit's score must reach the floor. So must that of each other line, and further the longer it is.
+    """
     if not anything_relevant([found.match for found in candidates]):
         return Context()
-    # The floor is set first, so that filler does not take the place of what the model has.
-    worthy = _without_repeats(_without_noise(candidates))
-    worthy = [found for found in worthy if not conversation.has(found.hit.record, *found.match.passages[:1])]
+    most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
+    # What the model has is left out last, so that filler does not take its place.
+    worthy = [
+        found
+        for rank, found in enumerate(without_repeats(_without_noise(candidates)))
+        if (_worth(found, 1) if rank else found.hit.score) >= floor
+        and not conversation.has(found.hit.record, found.match.passages)
+    ]
     if not worthy:
         return Context()
     best, *others = worthy
-    most_passages = max(1, max_tokens // _BUDGET_A_PASSAGE)
+    order = Order(worthy)
+
+    def line(found: Found, spans: Sequence[Span]) -> str:
+        return lines.line(found.hit, spans, earlier=order.is_overtaken(found))
 
     def wordings(found: Found) -> Iterator[str]:
-        for spans in lines.fewer_passages(found.hit.record.text, found.match.passages[:most_passages]):
-            yield lines.line(found.hit, spans)
+        sizes = range(2, min(most_passages, len(found.match.passages)) + 1)
+        most = max((size for size in sizes if _worth(found, size) >= floor), default=1)
+        return (
+            line(found, spans) for spans in lines.fewer_passages(found.hit.record.text, found.match.passages[:most])
+        )
 
-    # In the order they were said, so that a reader sees what came later.
-    packer = Packer[Found](max_tokens, count, order=lambda found: (found.hit.record.at, found.row.seq))
+    packer = Packer[Found](max_tokens, count, order=order.place)
     excerpts = lines.ever_shorter(best.hit.record.text, best.match.passages[:most_passages], query)
-    if not packer.add(best, (lines.line(best.hit, spans) for spans in excerpts), exact=True):
+    if not packer.add(best, (line(best, spans) for spans in excerpts), exact=True):
         return Context()
-    others.sort(key=lambda found: _worth(found, most_passages), reverse=True)
+    others.sort(key=lambda found: _worth(found, 1), reverse=True)
     packer.fill(others, wordings, misses=_MISSES)
     ranks = {id(found): rank for rank, found in enumerate(worthy)}
     return packer.context(lambda found: found.hit, rank=lambda found: ranks[id(found)])
 
 
-def _worth(found: Found, most_passages: int) -> float:
-    """Returns the hit's score for its length. That is in characters, so only the lines that are tried get counted."""
-    length = min(len(found.hit.record.text), PASSAGE_BYTES * len(found.match.passages[:most_passages]))
-    return float(found.hit.score / (_HEAD_CHARACTERS + length) ** _THRIFT)
+def _worth(found: Found, passages: int) -> float:
+    """Returns the hit's score for the length of so many passages. For a line of the usual length, that is its score.
+
+    Length is in characters, so only the lines that are tried get their tokens counted.
+    """
+    length = _HEAD_CHARACTERS + min(len(found.hit.record.text), PASSAGE_BYTES * passages)
+    return float(found.hit.score * (_USUAL_CHARACTERS / length) ** _THRIFT / passages)
 
 
 def _without_noise(candidates: Sequence[Found]) -> list[Found]:
@@ -84,7 +103,7 @@ def _without_noise(candidates: Sequence[Found]) -> list[Found]:
     return [candidates[0], *(found for found in candidates[1:] if found.hit.score >= least)]
 
 
-def _without_repeats(candidates: Sequence[Found]) -> list[Found]:
+def without_repeats(candidates: Sequence[Found]) -> list[Found]:
     """Keeps the latest of each repeat, in the place of the best. What lies between them may say otherwise."""
     latest: dict[Hashable, Found] = {}
     for found in candidates:

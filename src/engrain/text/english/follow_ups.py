@@ -36,4 +36,3 @@ BEFORE_A_THING = word_set("in at near the a an into on")
 CARRIES_ON = re.compile(
     r"(?:(?:ok|okay|so|oh) )?(?:and|but|also|what about|how about|what else|anything else|any other)\b"
 )
-ASKING = word_set("what what's when where who whose why how which")
