@@ -71,3 +71,13 @@ def test_the_tools_run_in_a_graph(stored):
     assert "Likes tea" in answer("recall", query="tea").content
     refused = answer("recall", question="tea")
     assert refused.status == "error" and "recall takes: query" in refused.content
+
+
+def test_the_retriever_follows_the_conversation():
+    with Memory(":memory:", embedder="none") as memory:
+        memory.retain(["Odile keeps bees.", "Priya keeps goats.", "I rang Odile."])
+        recent = [SystemMessage("Be brief."), HumanMessage("I rang Odile."), AIMessage("How is she?")]
+        found = EngrainRetriever(memory=memory).invoke("What does she keep?", recent=recent)
+    texts = [document.page_content for document in found]
+    assert texts[0] == "Odile keeps bees."
+    assert "I rang Odile." not in texts

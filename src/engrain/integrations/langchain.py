@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from engrain import inputs
 from engrain.api.aio.memory import AsyncMemory
 from engrain.api.memory import Memory
 from engrain.api.tools.toolset import Folders, Tools
@@ -22,10 +23,14 @@ except ImportError as error:
 __all__ = ["EngrainRetriever", "EngrainTool", "memory_tools"]
 
 _FIELDS = ("id", "scope", "level", "kind", "at", "role", "name", "session", "topic")
+_TOKENS_A_DOCUMENT = 250
 
 
 class EngrainRetriever(BaseRetriever):
-    """`recall`, as documents. `k` and any of recall's options may also be given to `invoke`."""
+    """`recall`, as documents. `k` and any of recall's options may also be given to `invoke`.
+
+    Given the `recent` messages too, it returns only what `context` would put into that conversation.
+    """
 
     memory: Memory | AsyncMemory
     k: int = 4
@@ -47,7 +52,11 @@ class EngrainRetriever(BaseRetriever):
         # LangChain's own, for its callbacks.
         options.pop("verbose", None)
         limit = options.pop("k", self.k)
-        return [_document(hit) for hit in _plain(self.memory).recall(query, **{"limit": limit, **options})]
+        memory, limit = _plain(self.memory), inputs.count(options.pop("limit", limit), "k")
+        if "recent" not in options:
+            return [_document(hit) for hit in memory.recall(query, limit=limit, **options)]
+        options = {"max_tokens": _TOKENS_A_DOCUMENT * (limit + 1), "working": False, "wiki": "never"} | options
+        return [_document(hit) for hit in memory.context(query, preview=True, **options).hits[:limit]]
 
 
 class EngrainTool(BaseTool):
