@@ -48,14 +48,14 @@ class EngrainRetriever(BaseRetriever):
         return await asyncio.to_thread(self._documents, query, options)
 
     def _documents(self, query: str, given: dict[str, Any]) -> list[Document]:
-        options = self.search_kwargs | given
+        options: dict[str, Any] = self.search_kwargs | given
         # LangChain's own, for its callbacks.
         options.pop("verbose", None)
         limit = options.pop("k", self.k)
         memory, limit = _plain(self.memory), inputs.count(options.pop("limit", limit), "k")
         if "recent" not in options:
             return [_document(hit) for hit in memory.recall(query, limit=limit, **options)]
-        options = {"max_tokens": _TOKENS_A_DOCUMENT * (limit + 1), "working": False, "wiki": "never"} | options
+        options = {"max_tokens": _TOKENS_A_DOCUMENT * (limit + 1), "working": False, "wiki": "never", **options}
         return [_document(hit) for hit in memory.context(query, preview=True, **options).hits[:limit]]
 
 
