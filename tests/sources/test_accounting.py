@@ -208,17 +208,6 @@ def test_a_terminal_s_colours_hide_no_message(store, save):
     assert [(record.name, record.text) for record in store.records()] == [("Raj", "one"), ("Sue", "two")]
 
 
-def test_an_export_that_was_read_as_plain_messages_is_reported(store, save):
-    events = chats.slack(["one", "two"])
-    plain_copy = save([{"name": "U01", "text": event["text"], "at": event["ts"]} for event in events], "plain")
-    export = save(json.dumps(events))
-    assert "imported before" not in str(store.ingest(export, dry_run=True).problems)
-    store.ingest(plain_copy)
-    for dry_run in (True, False):
-        assert "imported before" in str(store.ingest(export, dry_run=dry_run).problems)
-    assert "imported before" not in str(store.ingest(export).problems)
-
-
 def test_branches_and_private_chats_are_counted(store, save):
     chat = chats.chatgpt(["question", "regenerated away"]) | {"current_node": "n1"}
     report = store.ingest(save(json.dumps([chat, chats.chatgpt(["a", "b"], "c2") | {"is_do_not_remember": True}])))
@@ -274,8 +263,16 @@ def test_notes_in_an_archive_are_named(store, save):
         "Return-Path: <a@a.example>\nReceived: from a.example (10.0.0.1)\nReceived: by b.example (10.0.0.2)\n"
         "Message-ID: <1@a.example>\nSubject: Are you coming?\n",
         "Make: Volvo estate\nColour: Dark green\nCondition: Good for its age\nLocation: Near the station\n",
+        "Problem: Our deploys keep timing out.\nSolution: We raised the limit, and I told the team.\n",
+        "Note: I left the key with a neighbour.\nThe bins go out on Monday.\nNote: Did you water the plants?\n",
+        "Monday: I ran by the river.\nTuesday: My knee hurt.\nWednesday: Rest.\n",
+        "Weather: Cold and bright all day.\nLunch: We ate by the harbour.\n",
+        "Step 1: Open the valve.\nStep 2: Wait until your gauge settles.\n",
+        "Hintergrund: Die alte Heizung fällt seit dem letzten Winter immer wieder aus und lässt sich kaum reparieren.\n"
+        "Vorschlag: Im Sommer wird eine Wärmepumpe eingebaut, sobald der Antrag auf Förderung bewilligt ist.\n",
+        "nginx: ok\nredis: ok\nnginx: failed\n",
     ],
-    ids=range(19),
+    ids=range(26),
 )
 def test_logs_and_settings_are_not_chats(store, save, text):
     with pytest.raises(InvalidInput, match="not recognised"):
@@ -297,8 +294,14 @@ def test_logs_and_settings_are_not_chats(store, save, text):
         "ana: lunch at noon\nben: sounds good\nana: great\n",
         "ana: is 10.0.0.7 down?\nben: eth0 was, I restarted it\n",
         "2024-03-20 09:00 ana: moved house in 2023\n2024-03-20 09:01 ben: nice one\n",
+        "ana: lunch?\nben: sure\nana: noon\nben: ok\n",
+        "ana: hi\nben: hey\n",
+        "Ana: hi\nBen: hey\nCy: morning\nDee: yo\nEli: hello\n",
+        "Hope: Are you home?\nArt: On my way.\nHope: Bring milk.\n",
+        "Speaker 1: The rent is due.\nSpeaker 2: It was paid on Friday.\n",
+        "Q: Where was the car?\nA: Behind the shop.\n",
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_short_and_terse_chats_are_chats(store, save, text):
     assert store.ingest(save(text)).added == text.count("\n")

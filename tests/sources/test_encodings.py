@@ -35,6 +35,22 @@ def test_the_first_letter_beyond_ascii_may_come_late(store, save, encoding):
     assert texts(store)[-1] == SAMPLES["cp1251"]
 
 
+@pytest.mark.parametrize("text", ["plain", "\x1b[32mgreen\x1b[0m \x08\x07"])
+def test_ascii_is_read_as_utf_8_whatever_its_control_codes(store, save, text):
+    assert store.ingest(save(table(text))).encodings == {"utf-8": 1}
+
+
+def test_what_is_not_text_is_refused_with_the_cure(store, save):
+    with pytest.raises(InvalidInput, match=r"not a text file.*--encoding"):
+        store.ingest(save(bytes(range(256)) * 8))
+
+
+def test_a_folder_whose_ignore_file_is_not_text_is_not_read(store, save):
+    save(bytes(range(256)) * 8, "notes/.gitignore")
+    with pytest.raises(InvalidInput, match="gitignore is not text"):
+        store.ingest(save("# Private", "notes/diary.md").parent)
+
+
 def test_ascii_is_never_taken_for_an_escape_code(store, save):
     assert store.ingest(save(table("a ~{ab~} +AOk- b"))).encodings == {"utf-8": 1}
     assert texts(store) == ["a ~{ab~} +AOk- b"]

@@ -1,13 +1,10 @@
 """Reads text, messages and metadata from arguments and standard input."""
 
-import codecs
 import json
-import locale
 import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
@@ -78,11 +75,12 @@ def messages(given: str) -> list[Any] | None:
 
 
 def _decoded(data: bytes, what: str) -> str:
-    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if marked else ("utf-8-sig", locale.getencoding()):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    raise InvalidInput(f"{what} is not UTF-8 text. Convert it first, with iconv for example.")
+    from engrain.sources.files.decoding import text_of
+
+    try:
+        return text_of(data)
+    except InvalidInput as error:
+        raise InvalidInput(f"{what}: {error}") from None
 
 
 def _where(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:

@@ -16,7 +16,7 @@ from engrain.reports import Ingested, Progress
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.decoding import named_encoding
+from engrain.sources.files.decoding import NOT_TEXT, named_encoding
 from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
 from engrain.sources.formats import claude_ai, claude_code
@@ -24,10 +24,11 @@ from engrain.sources.formats.detect import recognise
 from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable, Used
 from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
+from engrain.sources.former import FormerReading
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import NotesSync
 from engrain.sources.redaction import Redactor
-from engrain.sources.sessions import Entry, Naming, stored_as_plain, without_captured
+from engrain.sources.sessions import Entry, Naming, without_captured
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages.parse import Message, read_message, read_tool_use
 from engrain.write.messages.reading import Read, read_waiting
@@ -41,10 +42,6 @@ MAX_PROBLEMS = 50
 
 _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_MAY_REPEAT = (
-    "This export seems to have been imported before as plain messages. Those that now read differently are stored "
-    "a second time. To keep one copy, import it into a new scope, or only its later messages with --since."
-)
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
     "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, pi and OpenClaw transcripts; "
@@ -204,9 +201,10 @@ class _Import:
             if reading.remark:
                 self._stampable = False  # It may read better among other files.
                 self._warn(reading.remark)
-            messages = Naming(self._scope.store, self._scope.name, self._options.session).named(
-                self._messages(file, reading)
-            )
+            times = self._times(reading)
+            former = FormerReading(self._scope, reading.formerly(), times, self._options.session)
+            naming = Naming(self._scope.store, self._scope.name, self._options.session)
+            messages = former.without_known(naming.named(self._messages(file, reading, times, former)), self._skip)
             if reading.format == claude_code.NAME:
                 messages = without_captured(self._scope.store, self._scope.name, messages, self._skip)
             self._store(file, self._recent(messages))
@@ -291,14 +289,18 @@ class _Import:
         if self._progress:
             self._progress("Reading", round(self._reported), self.total)
 
-    def _messages(self, file: File, reading: Reading) -> Iterator[tuple[Conversation | None, Entry]]:
-        zone = self._scope.settings.zone()
-        times = Times(
-            zone,
+    def _times(self, reading: Reading) -> Times:
+        return Times(
+            self._scope.settings.zone(),
             lambda: (item.fields.get("at") for item in reading.items() if isinstance(item, Said)),
             day_first=self._options.day_first,
             in_order=reading.in_order,
         )
+
+    def _messages(
+        self, file: File, reading: Reading, times: Times, former: FormerReading
+    ) -> Iterator[tuple[Conversation | None, Entry]]:
+        zone = self._scope.settings.zone()
         remembered: list[memories.Checked] = []
         for item in reading.items():
             if isinstance(item, Skipped):
@@ -322,6 +324,7 @@ class _Import:
                 self._note(f"{file.name}, {item.place}", str(error))
                 continue
             if message:
+                former.note(item.place, message)
                 yield item.conversation, message
             else:
                 self.skipped[_why_not_said(fields)] += 1
@@ -376,7 +379,6 @@ class _Import:
         own: set[str] = set()
         for entries in _batches(messages):
             batch = [entry for entry in entries if isinstance(entry, Message)]
-            was_plain = stored_as_plain(self._scope.store, self._scope.name, batch)
             if self._rehearsal:
                 added = self._rehearsal.count_new(batch)
             else:
@@ -384,8 +386,6 @@ class _Import:
                 self.steps += retained.steps
                 added = retained.added
                 own.update(record.id for record in retained.messages if record.ref is not None)
-            if was_plain and added:
-                self._warn(_MAY_REPEAT)
             self.added += added
             self.skipped[Skipped.KNOWN] += len(batch) - added
             self.report(self._finished + file.weight * file.position / max(file.size, 1))
@@ -426,7 +426,7 @@ def _why_not_said(fields: dict[str, object]) -> Skipped:
 
 def _why_not(file: File) -> str:
     if file.encoding is None:
-        return f"It is not a text file. If it is one, name its encoding with --encoding. {_FORMATS}"
+        return f"{NOT_TEXT} If it is text, name its encoding with --encoding. {_FORMATS}"
     if not file.head.strip("[]{} \n"):
         return "It is empty."
     return f"Its format is not recognised. {_FORMATS}"

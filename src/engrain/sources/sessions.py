@@ -6,7 +6,6 @@ from dataclasses import replace
 from hashlib import blake2b
 from itertools import chain, groupby, islice
 
-from engrain.sources.formats import slack, whatsapp
 from engrain.sources.formats.items import Conversation
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Reader, Store, Turn
@@ -23,7 +22,6 @@ _COMPARED = 64  # Messages by which a conversation is looked for among those sto
 _MAX_TURNS_SEARCHED = 1_000_000
 
 _UNNAMED = "chat-"
-_APPS = (slack.NAME, whatsapp.NAME)
 
 CAPTURED = "reply-"
 """How those ids begin."""
@@ -104,19 +102,6 @@ def _last_grew(reader: Reader, shared: Sequence[Turn], length: int, opening: Seq
     # "Hello" opens many replies, so whole lines must be the same.
     rows = reader.rows([last.seq] if last.seq else [])
     return any(row.record.name == now.name and now.text.startswith(f"{row.record.text}\n") for row in rows)
-
-
-def stored_as_plain(store: Store, scope: str, batch: Sequence[Message]) -> bool:
-    """Returns whether a chat of plain messages holds another reading of a messenger's, told by their moments."""
-    sample = [message for message in batch[:: 1 + len(batch) // _COMPARED] if message.metadata.get("source") in _APPS]
-    with store.read(scope) as reader:
-        rows = (reader.latest_message(message.at, message.at) for message in sample if message.at)
-        records = [row.record for row in rows if row and "source" not in row.record.metadata]
-    same = {(message.session, message.name, message.text) for message in batch} if records else set()
-    return any(
-        (record.session or "").startswith(_UNNAMED) and (record.session, record.name, record.text) not in same
-        for record in records
-    )
 
 
 def without_captured(store: Store, scope: str, messages: Iterable[Entry], skip: Callable[[], None]) -> Iterator[Entry]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engrain import inputs
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import text_of
 from engrain.sources.files.walk import Selection, walk
 
 MAX_BYTES = 50 * 2**20
@@ -51,10 +51,8 @@ def check_size(size: int) -> None:
 
 
 def as_text(data: bytes) -> str:
-    encoding = encoding_of(data)
-    if encoding is None:
-        raise InvalidInput("It is binary or encrypted, not text. Save it as text.")
-    return inputs.storable("".join(decoded([data], encoding)).lstrip("\ufeff").replace("\0", "").rstrip("\x1a"))
+    """Returns the file's text, without the padding that some programs leave."""
+    return inputs.storable(text_of(data).replace("\0", "").rstrip("\x1a"))
 
 
 def absolute(path: object) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import text_of
 from engrain.wiki.markup import caseless, safe_name
 
 ROLES = ("summary", "concept", "entity", "synthesis")
@@ -60,8 +60,7 @@ def load_schema(path: str) -> Schema:
     if not path:
         return DEFAULT
     try:
-        data = Path(path).expanduser().read_bytes()
-        tables = tomllib.loads("".join(decoded([data], encoding_of(data) or "utf-8")))
+        tables = tomllib.loads(text_of(Path(path).expanduser().read_bytes()))
         schema = tuple(_page_type(name, table) for name, table in tables.items())
     except OSError as error:
         raise InvalidInput(f"Cannot read the wiki's schema {path}: {error.strerror}. Check wiki_schema.") from error

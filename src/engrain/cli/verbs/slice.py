@@ -9,7 +9,7 @@ import click
 from engrain.cli import terminal
 from engrain.cli.verb import Run, verb
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import text_of
 from engrain.text import slices
 
 MAX_BYTES = 64 * 2**20
@@ -48,6 +48,7 @@ def _text_of(file: str) -> str:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{file} is over {MAX_BYTES // 2**20} MB, the limit for a slice. Use another tool.")
-    if not (encoding := encoding_of(data)):
-        raise InvalidInput(f"{file} is not a text file. Check the path.")
-    return "".join(decoded([data], encoding))
+    try:
+        return text_of(data)
+    except InvalidInput as error:
+        raise InvalidInput(f"{file}: {error}") from None

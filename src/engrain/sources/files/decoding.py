@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, dropwhile, filterfalse, islice
 
 from engrain.errors import InvalidInput
 
@@ -12,25 +11,37 @@ MAX_LINE = 4_000_000
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 """What a terminal colours text by."""
 
-_SAMPLE_CHUNKS = 4
-_SAMPLE_CELLS = 2000
-_COLOUR_BYTES = re.compile(COLOUR.pattern.encode())
-_CELL_ENDS = bytes.maketrans(b'\r\t",;:', b"\n" * 6)  # No character of several bytes has one of these inside it.
+NOT_TEXT = "It is not a text file: it is binary or encrypted, or its encoding could not be told."
+
+_DETECTED_BYTES = 200_000
+_STEP = 64
+# What plain ASCII lacks: high bytes, the zeros of wide characters, and the shift of ISO 2022.
+_BEYOND_ASCII = re.compile(rb"[\0\x1b\x80-\xff](?:(?<!\x1b)|\$)")
 _UNDECODABLE = "\udfff"  # No decoder gives a lone surrogate.
 codecs.register_error("engrain", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
 
 
-def encoding_of(data: bytes | Iterable[bytes]) -> str | None:
-    """The encoding of a whole file, given at once or in chunks. `None` if it is not text."""
+def encoding_of(chunks: Iterable[bytes]) -> str | None:
+    """Returns the encoding that chardet finds for a file, or `None` if it is not text."""
     from chardet import EncodingEra, detect
 
-    # Colour codes, and the Ctrl-Z that DOS ends a file with, would make it a binary file.
-    sample = _COLOUR_BYTES.sub(b"", _sample(iter([data] if isinstance(data, bytes) else data))).removesuffix(b"\x1a")
-    # Among the regional ones are HZ and UTF-7, which are made of ASCII that code and URLs are full of.
-    eras = EncodingEra.ALL & ~EncodingEra.LEGACY_REGIONAL
-    found = detect(sample, encoding_era=eras, prefer_superset=True, compat_names=False)["encoding"]
-    # chardet widens ASCII to Windows-1252, but a transcript that is still growing will go on in UTF-8.
-    return "utf-8" if found == "cp1252" and sample.isascii() else found
+    return detect(
+        _past_ascii(chunks),
+        max_bytes=_DETECTED_BYTES,
+        # The rest are rare, and chardet takes short Western texts for them.
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
+        prefer_superset=True,
+        compat_names=False,
+        empty_input_encoding="utf-8",
+        no_match_encoding=None,
+    )["encoding"]
+
+
+def text_of(data: bytes) -> str:
+    """Returns a whole file's text. Raises `InvalidInput`, without the file's name, if it is not text."""
+    if not (encoding := encoding_of([data])):
+        raise InvalidInput(f"{NOT_TEXT} Save it as UTF-8.")
+    return "".join(decoded([data], encoding))
 
 
 def named_encoding(name: str) -> str:
@@ -67,15 +78,17 @@ def lines(pieces: Iterable[str]) -> Iterator[str]:
         yield rest
 
 
-def _sample(chunks: Iterator[bytes]) -> bytes:
-    """The first words beyond ASCII. chardet weighs only the start of what it is given, keys and figures included."""
-    opening = next(chunks, b"")
-    if b"\0" in opening:  # Leaving bytes out would break up wide characters, or hide that it is binary.
-        return opening
-    onwards = dropwhile(bytes.isascii, chain([opening], chunks))
-    stretch = b"".join(islice(onwards, _SAMPLE_CHUNKS))
-    cells = filterfalse(bytes.isascii, io.BytesIO(stretch.translate(_CELL_ENDS)))
-    return b"".join(islice(cells, _SAMPLE_CELLS)) or opening
+def _past_ascii(chunks: Iterable[bytes]) -> bytes:
+    """Returns the bytes from about where plain ASCII ends, since chardet weighs only the start of what it is given."""
+    window = b""
+    for chunk in chunks:
+        if window:
+            window += chunk
+        elif found := _BEYOND_ASCII.search(chunk):
+            window = chunk[found.start() // _STEP * _STEP :]
+        if len(window) > _DETECTED_BYTES:
+            break
+    return window
 
 
 def _with_end(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:

@@ -1,5 +1,6 @@
 """Lists the user's own files under a folder."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.errors import InvalidInput
+from engrain.sources.files.decoding import text_of
 
 # The later one prevails, so that a "!" line can bring back what is only kept out of version control.
 IGNORE_FILES = (".gitignore", ".engrainignore")
@@ -92,9 +94,13 @@ def _is_file(entry: os.DirEntry[str] | None) -> bool:
 
 
 def _rules_in(file: Path) -> _Rules:
-    data = file.read_bytes()
+    try:
+        text = text_of(file.read_bytes())
+    except InvalidInput:
+        # Going on without its rules would import what the user meant to keep out.
+        raise OSError(errno.EILSEQ, f"its {file.name} is not text") from None
     patterns: list[Any] = []
-    for line in "".join(decoded([data], encoding_of(data) or "utf-8-sig")).split("\n"):
+    for line in text.split("\n"):
         try:
             patterns += GitIgnoreSpec.from_lines([line]).patterns
         except ValueError:

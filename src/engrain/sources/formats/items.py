@@ -1,6 +1,6 @@
 """What a reader finds in a file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -83,6 +83,11 @@ class Reading(NamedTuple):
     """Whether its messages are sure to stand in the order of their times."""
     remark: str | None = None
     """What the user should know about how it was read."""
+    formerly: Callable[[], Iterable[Said]] = tuple
+    """How the first release read the file, if it took it for plain messages.
+
+    The `place` of each is the id that its message has today, or without one its place, which must then be unique.
+    """
 
 
 def mapping(value: object) -> dict[str, Any]:

@@ -11,6 +11,11 @@ from engrain.sources.files.open import File
 from engrain.sources.formats import fields
 from engrain.sources.formats.clocks import DATE
 from engrain.sources.formats.items import Item, Reading, Said, Skipped
+from engrain.text.analysis import term_hash
+from engrain.text.english import labels as english
+from engrain.text.english.cues import SMALL_TALK
+from engrain.text.lexicon import look_up
+from engrain.text.terms import terms
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?(?:Z|[+-]\d\d:?\d\d)?"
 _NAME_START = r"(?:[^\W\d_]|[+@~\u2600-\u27bf\U0001f000-\U0001faff])"  # A letter, a sign or an emoji.
@@ -39,14 +44,10 @@ _DATA = re.compile(r"\s{0,8}(?:[\d½¼¾]|(?:[^\s,;]{1,30}(?: [^\s,;]{1,30})?[,;
 _GLANCE = 400
 _TITLE_LINES = 8
 _SAMPLE_TURNS = 40
-# Labels that head a transcript and are nobody's name.
-_HEADINGS = frozenset(
-    "title subject topic date time created updated exported exportedon generated participants source link url".split()  # noqa: SIM905
-)
-# Labels of forms, mail and settings. One among a chat's speakers is no sign, but many are.
-_FIELDS = _HEADINGS | frozenset(
-    "name version description author from to cc email phone address status type id host port path value".split()  # noqa: SIM905
-)
+_PARAGRAPH = 80
+"""Characters. People who speak once each, to nobody, say less."""
+_NAMES_BEGIN = 0.5
+"""Even "John" and "Mark" are a little rarer than this in the lexicon."""
 _ENDINGS = (".txt", ".log", ".gz", ".xz", ".zst", ".bz2")
 
 
@@ -86,7 +87,7 @@ def _recognised(file: File, *, liberally: bool) -> Reading | None:
         return Reading("text", partial(_read, file, lambda turn: bool(turn.at)))
     if turns[0].has_role and any(turn.has_role and turn.label != turns[0].label for turn in turns):
         return Reading("text", partial(_read, file, lambda turn: turn.has_role))
-    if _is_settings(turns) or _is_form(turns):
+    if _is_prose(turns) or (not _is_terse_chat(turns) and (_is_settings(turns) or _is_form(turns))):
         return None
     speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3)
     if speaks_again or (liberally and all(sample[start:])):
@@ -103,6 +104,38 @@ def _is_log(turns: Sequence[_Turn]) -> bool:
         return False
     unanswered = len(turns) > 1 and len({turn.label for turn in turns}) == 1
     return unanswered or 3 * sum(bool(_CODE.search(turn.text, 0, _GLANCE)) for turn in programs) >= len(turns)
+
+
+def _is_prose(turns: Sequence[_Turn]) -> bool:
+    """Whether the labels head the parts of a note, such as "Summary" and "Risk", or are few among its paragraphs."""
+    labels = {turn.label for turn in turns}
+    if 2 * sum(english.SECTIONS.issuperset(terms(label)[:1] or [""]) for label in labels) > len(labels):
+        return True
+    comes_back = len(labels) < len(turns)
+    if _is_talk(turns) and comes_back and len(labels) > 1:
+        return False  # Hope and Art may be talking.
+    if 2 * sum(map(_is_ordinary_word, labels)) > len(labels):
+        return True
+    return not (comes_back or _is_talk(turns)) and sum(len(turn.text) for turn in turns) > _PARAGRAPH * len(turns)
+
+
+def _is_terse_chat(turns: Sequence[_Turn]) -> bool:
+    """Whether people ask, greet or agree, though in so few words that the lines look like settings."""
+    if any(turn.indented != turns[0].indented or _is_ordinary_word(turn.label) for turn in turns):
+        return False
+    said = [terms(turn.text[:_GLANCE]) for turn in turns]
+    small_talk = [tuple(words) for words in said if words and SMALL_TALK.issuperset(words)]
+    # A list of services that are each "ok" is no chat.
+    return _is_talk(turns) or (len(set(small_talk)) > 1 and 3 * len(small_talk) >= len(turns))
+
+
+def _is_ordinary_word(label: str) -> bool:
+    """Whether the label is made of common English words, and names no kind of speaker."""
+    words = [term for term in terms(label) if not term.isdigit()]
+    if len(label) == 1 or not words or fields.plain(label) in fields.ROLES or not english.SPEAKERS.isdisjoint(words):
+        return False
+    is_common = all(term in english.SECTIONS or look_up(term_hash(term)).rarity < _NAMES_BEGIN for term in words)
+    return is_common or fields.plain(label) in english.FIELDS
 
 
 def _is_form(turns: Sequence[_Turn]) -> bool:
@@ -127,7 +160,7 @@ def _is_settings(turns: Sequence[_Turn]) -> bool:
     """Whether the lines are keys and values, as in YAML, a form or the head of a mail."""
 
     def is_setting(turn: _Turn) -> bool:
-        if turn.indented != turns[0].indented or fields.plain(turn.label) in _FIELDS:
+        if turn.indented != turns[0].indented or fields.plain(turn.label) in english.FIELDS:
             return True
         words = turn.text.split(maxsplit=2)
         is_key = bool(_SETTING_KEY.fullmatch(turn.label)) and not turn.has_role
@@ -163,7 +196,7 @@ def _turn(line: str) -> _Turn | None:
 
 
 def _is_heading(turn: _Turn) -> bool:
-    return not turn.at and fields.plain(turn.label) in _HEADINGS
+    return not turn.at and fields.plain(turn.label) in english.HEADINGS
 
 
 def _read(file: File, begins: Callable[[_Turn], bool]) -> Iterator[Item]:

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from engrain.sources.files.open import File
+from engrain.sources.formats.fields import message as plain_message
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, mapping, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries, Entry, entries
 
@@ -41,7 +42,15 @@ def reading(file: File, stream: Callable[[], Entries]) -> Reading:
     channel = (file.path or PurePath(file.name)).parent.name if is_in_channel else ""
     if not _DAY.fullmatch(PurePath(file.name).name):
         channel = ""
-    return Reading(NAME, partial(_read, stream, lists, channel), remark=None if lists else _NO_USERS)
+    items = partial(_read, stream, lists, channel)
+    return Reading(NAME, items, remark=None if lists else _NO_USERS, formerly=partial(_as_plain, stream))
+
+
+def _as_plain(stream: Callable[[], Entries]) -> Iterator[Said]:
+    """Yields the messages as the first release read them, with ids for names and their markup raw."""
+    for _, message in _messages(stream):
+        if isinstance(message, dict):
+            yield Said(string(message.get("ts")), plain_message(message))
 
 
 def _names_in(file: File) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from engrain.sources.files.decoding import COLOUR, MAX_LINE, lines
 from engrain.sources.files.open import File
-from engrain.sources.formats import clocks, fields
+from engrain.sources.formats import clocks, fields, first_release
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin
 
 NAME = "whatsapp"
@@ -89,7 +89,8 @@ def recognise(file: File) -> Reading | None:
         if sample[0] is None and not first.bracketed and len(senders) < 2:
             return None
     title = (name.parent if name.name == "_chat.txt" else name).name.removesuffix(".txt").removesuffix(".zip")
-    return Reading(NAME, partial(_read, file, title if "whatsapp" in title.lower() else ""), in_order=True)
+    items = partial(_read, file, title if "whatsapp" in title.lower() else "")
+    return Reading(NAME, items, in_order=True, formerly=partial(first_release.whatsapp_messages, file))
 
 
 def _start(line: str) -> _Start | None:
