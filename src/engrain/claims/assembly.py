@@ -12,6 +12,7 @@ from engrain.claims.tokens import Range, overlap
 from engrain.claims.worth import REACH, points_back, sorted_out
 from engrain.records import Kind
 from engrain.text.english.chatter import CHATTER
+from engrain.text.english.claims import BETWEEN_TIE_AND_NAME
 from engrain.text.passages import sentences
 from engrain.text.terms import terms
 
@@ -21,7 +22,6 @@ _LONGEST_PLAIN_VALUE = 3
 _LONGEST_NAME = 60
 _ENTITY_TYPES = {"org": "organization", "place": "location", "product": "object", "title": "object"}
 _KIND_FLAGS = (Kind.INSTRUCTION, Kind.CONSTRAINT, Kind.PREFERENCE, Kind.EVENT)
-_BETWEEN_TIE_AND_NAME = frozenset({"is", "was", "my", "our", "called", "named", "name", "'s", "’s", "s"})
 _DENIAL = re.compile(r"(?:\b(?:not|never|no|dont|didnt|havent)|n['’]t)(?: \S{1,20}){0,5} $", re.IGNORECASE)
 _NAMED_OWNERS = ("project", "organization")
 
@@ -179,7 +179,7 @@ class _Assembly:
     def _beside(self, one: Range, other: Range) -> bool:
         """Whether a tie and a name stand for one person: "my brother, Emil", "Emil is my brother"."""
         between = self._said.text[min(one[1], other[1]) : max(one[0], other[0])]
-        return _BETWEEN_TIE_AND_NAME.issuperset(between.lower().replace(",", " ").replace("(", " ").split())
+        return BETWEEN_TIE_AND_NAME.issuperset(between.lower().replace(",", " ").replace("(", " ").split())
 
     def _tie(self, where: Range) -> str:
         return " ".join(self._words(where).lower().split()).removesuffix("'s").removesuffix("’s")

@@ -4,6 +4,7 @@ from engrain.claims.claim import Claim, Mood
 from engrain.claims.relations import relation_named
 from engrain.claims.ties import other_words
 from engrain.text.english.chatter import CHATTER
+from engrain.text.english.claims import BLAMING, FAILING
 from engrain.text.terms import terms, words
 
 BELIEFS = "/beliefs"
@@ -13,8 +14,6 @@ _MOST_TERMS = 8
 _LIKELY = 0.2
 _MOST_ACTION_WORDS = 5
 _LONGEST_READ = 600
-_BLAMING = ("after", "because", "when", "since")
-_FAILING = frozenset(terms("fail failure break broken crash error cause bug"))
 
 
 def telling_terms(claim: Claim, text: str) -> list[str]:
@@ -65,9 +64,9 @@ def owners_of(claim: Claim) -> list[str]:
 def failed_action(text: str) -> list[str]:
     """Returns the terms that name what was tried in a failure: what is blamed, else what comes before the failing."""
     said = words(text[:_LONGEST_READ])
-    failed = next((at for at, word in enumerate(said) if not _FAILING.isdisjoint(terms(word))), len(said))
-    blamed = next((at for at, word in enumerate(said) if at > failed and word in _BLAMING), len(said))
+    failed = next((at for at, word in enumerate(said) if not FAILING.isdisjoint(terms(word))), len(said))
+    blamed = next((at for at, word in enumerate(said) if at > failed and word in BLAMING), len(said))
     for part in (said[blamed:], said[:failed], said):
-        if named := [term for term in terms(" ".join(part)) if term not in CHATTER and term not in _FAILING]:
+        if named := [term for term in terms(" ".join(part)) if term not in CHATTER and term not in FAILING]:
             return named[:_MOST_ACTION_WORDS]
     return []

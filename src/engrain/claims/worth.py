@@ -6,6 +6,7 @@ from dataclasses import replace
 from engrain.claims.claim import Said
 from engrain.claims.spans import Span
 from engrain.claims.tokens import overlap
+from engrain.text.english.claims import POINTING
 from engrain.text.english.vocabulary import FIRST_PERSON
 from engrain.text.passages import sentences
 from engrain.text.terms import words
@@ -18,9 +19,6 @@ _TO_AN_ASSISTANT, _BETWEEN_PEOPLE, _OF_NO_RELATION = 0.45, 0.75, 0.75
 _LEAST_WHOLENESS, _WHOLE = 0.3, 0.5
 _LONGEST_SENTENCE = 160
 _MOST_SPANS = 50
-_POINTING = frozenset(
-    {"he", "she", "it", "they", "him", "his", "her", "their", "its", "those", "hes", "shes", "theyre"}
-)
 
 
 def sorted_out(said: Said, spans: Sequence[Span]) -> list[tuple[Span, bool]]:
@@ -43,7 +41,7 @@ def points_back(said: Said, span: Span) -> bool:
     # In "they made me a manager" the pronoun stands for nobody in particular.
     names_subject = span.subject is not None and span.subject[0] > span.start
     stands_alone = names_subject or not FIRST_PERSON.isdisjoint(roots)
-    return "ref" in span.flags or (not _POINTING.isdisjoint(roots[:1]) and not stands_alone)
+    return "ref" in span.flags or (not POINTING.isdisjoint(roots[:1]) and not stands_alone)
 
 
 def _is_firm(said: Said, span: Span) -> bool:

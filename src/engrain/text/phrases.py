@@ -7,8 +7,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from engrain.text.analysis import term_hash
-from engrain.text.english.chatter import ADJECTIVE_ENDINGS, BEFORE_NAMES, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER, JOINERS
-from engrain.text.english.vocabulary import STOP_WORDS
+from engrain.text.english.chatter import ADJECTIVE_ENDINGS, BEFORE_NAMES, BEFORE_NOUNS, BEFORE_OTHERS, CHATTER
+from engrain.text.english.vocabulary import JOINERS, STOP_WORDS
 from engrain.text.lexicon import look_up
 from engrain.text.terms import is_unspaced, terms
 

@@ -12,7 +12,9 @@ from engrain.text import block
 from engrain.text.analysis import term_hash
 from engrain.text.english import follow_ups as english
 from engrain.text.english.chatter import CHATTER
+from engrain.text.english.people import MEN, PEOPLE, WOMEN
 from engrain.text.english.requests import ASKING
+from engrain.text.english.vocabulary import HE, SHE, THEY
 from engrain.text.lexicon import look_up
 from engrain.text.names import proper_names
 from engrain.text.passages import sentences
@@ -26,9 +28,9 @@ _CHARACTERS_READ = 1000
 _MOST_OWN_TERMS = 6
 _MOST_PEOPLE, _MOST_PHRASES, _NAMES_TRIED = 2, 3, 8
 _RARE = 0.6
-_PRONOUNS = english.SHE | english.HE | english.THEY
+_PRONOUNS = SHE | HE | THEY
 _WORD = re.compile(r"\w+(?:['’]\w+)?")
-_TIE = re.compile(rf"\b(?i:(?:my|our) (?:\w+ )??({'|'.join(sorted(english.PEOPLE))}))\b(?:,? ([A-Z]\w+))?")
+_TIE = re.compile(rf"\b(?i:(?:my|our) (?:\w+ )??({'|'.join(sorted(PEOPLE))}))\b(?:,? ([A-Z]\w+))?")
 
 
 class _Person(NamedTuple):
@@ -64,8 +66,8 @@ def _pointer(prompt: str, said: Sequence[str]) -> str:
             return word[0]  # In a script without spaces it begins a longer run.
         if word in english.DETERMINERS or word in named:
             # "What is the name of her dog?" still asks about someone, unless it has spoken of a person.
-            has_person = named or not english.PEOPLE.isdisjoint(said[: said.index(word) + 3])
-            later = (each for each in said if each in english.SHE or each in english.HE)
+            has_person = named or not PEOPLE.isdisjoint(said[: said.index(word) + 3])
+            later = (each for each in said if each in SHE or each in HE)
             return "" if has_person else next(later, "")
     return ""
 
@@ -89,7 +91,7 @@ def _earlier(scope: Scope, prompt: str, turns: Sequence[Turn]) -> Iterator[str]:
 
 def _latest_people(scope: Scope, earlier: Sequence[str], pronoun: str) -> list[_Person]:
     """Returns those in the latest text that names anyone whom the pronoun may stand for."""
-    unlike = english.MEN if pronoun in english.SHE else english.WOMEN if pronoun in english.HE else frozenset()
+    unlike = MEN if pronoun in SHE else WOMEN if pronoun in HE else frozenset()
     for text in earlier:
         if people := [person for person in _people(scope, text) if person.tie not in unlike]:
             return people[:_MOST_PEOPLE]

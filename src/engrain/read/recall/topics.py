@@ -11,6 +11,7 @@ from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
 from engrain.text.english import cues
+from engrain.text.english.vocabulary import MY_AND_OUR, THE_SPEAKER
 from engrain.text.passages import passage_at
 from engrain.text.terms import token_terms, tokens
 
@@ -55,11 +56,11 @@ def on_topic(store: Store, reader: Reader, query_text: str) -> list[tuple[int, f
 def _questions(words: list[str], termed: list[tuple[int, str]]) -> Iterator[tuple[str, float]]:
     """Yields the names that the query may be asking for, each with a strength by how much of it they explain."""
     lows = [word.casefold() for word in words]
-    termed = [(at, term) for at, term in termed if lows[at] not in cues.ASKER]
+    termed = [(at, term) for at, term in termed if lows[at] not in THE_SPEAKER]
     terms = [term for _, term in termed]
     ends_phrase = {at for at, _ in termed} - {at - 1 for at, _ in termed}
     for at, term in termed:
-        if at and lows[at - 1] in cues.OWNING and at in ends_phrase and "'" not in lows[at]:
+        if at and lows[at - 1] in MY_AND_OUR and at in ends_phrase and "'" not in lows[at]:
             yield asking.question_name([asking.SPEAKER, term]), _MENTIONED
             yield term, _MENTIONED
     if not 0 < len(terms) <= _LONGEST_QUESTION:
@@ -67,7 +68,7 @@ def _questions(words: list[str], termed: list[tuple[int, str]]) -> Iterator[tupl
     owners = [term for at, term in termed if _may_own(words, at)][:_MOST_OWNERS]
     groups = [*((term,) for term in terms), *pairwise(terms), *([tuple(terms)] if terms[2:] else [])]
     groups += [(owner, term) for owner in owners for term in terms if term != owner]
-    own = not cues.ASKER.isdisjoint(lows) or (not cues.OWNING.isdisjoint(lows) and len(terms) == 1)
+    own = not THE_SPEAKER.isdisjoint(lows) or (not MY_AND_OUR.isdisjoint(lows) and len(terms) == 1)
     for group in groups:
         strength = _FULL * (len(group) / len(terms)) ** 2
         if len(group) == 1 and (own or len(terms) == 1) and strength > _MENTIONED / 3:

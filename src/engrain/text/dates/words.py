@@ -1,21 +1,14 @@
 """The English words of time, as tables."""
 
-from engrain.text.english.vocabulary import word_set
+from engrain.text.english.vocabulary import MONTH_NAMES, WEEKDAY_NAMES, word_set
 
 
 def _numbered(groups: str, start: int) -> dict[str, int]:
     return {word: n for n, group in enumerate(groups.split(), start) for word in group.split("/")}
 
 
-MONTHS = _numbered(
-    "january/jan february/feb march/mar april/apr may june/jun july/jul august/aug september/sept/sep "
-    "october/oct november/nov december/dec",
-    1,
-)
-WEEKDAYS = _numbered(
-    "monday/mon tuesday/tues/tue wednesday/weds/wed thursday/thurs/thur/thu friday/fri saturday/sat sunday/sun",
-    0,
-)
+MONTHS = _numbered(MONTH_NAMES, 1)
+WEEKDAYS = _numbered(WEEKDAY_NAMES, 0)
 # The month in which each begins, by the meteorological calendar of the northern hemisphere.
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 HOLIDAYS = {

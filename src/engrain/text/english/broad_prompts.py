@@ -3,7 +3,7 @@
 import re
 
 from engrain.records import Kind
-from engrain.text.english.vocabulary import word_set
+from engrain.text.english.vocabulary import I_AND_WE, MY_AND_OUR, THE_SPEAKER, word_set
 from engrain.text.terms import terms
 
 # Each is searched for in the prompt's words, in lower case and joined by single spaces.
@@ -22,8 +22,8 @@ DOINGS = re.compile(
 ALL_THERE_IS = re.compile(r"^what (?:do|have|can) you (?:know|remember|learned|recall)$")
 TELL_ME = re.compile(r"\b(?:tell|give|show) (?:me|us)\b")
 
-OWN = word_set("i me my myself we us our ourselves user users user's i've i'm we've")
-STATING = word_set("i we i'm i've i'd love like enjoy")
+OWN = THE_SPEAKER | MY_AND_OUR | {"us", "users"}
+STATING = I_AND_WE | word_set("love like enjoy")
 LATELY = frozenset(terms("lately recently recent latest current currently nowadays days now new ongoing"))
 
 # The kinds of fact that each term asks for.

@@ -46,8 +46,6 @@ BEFORE_NOUNS = word_set("""
 BEFORE_NAMES = BEFORE_NOUNS | word_set(
     "to by and or is was called named visit visited visiting using use watching watched reading near"
 )
-JOINERS = frozenset({"and", "of", "de", "&"})
-"""What may stand within a name."""
 BEFORE_OTHERS = word_set("""
     i you we they he she it to so very too really pretty quite super is are was were am be been not don't didn't
     can't won't will would could should can i'm im it's its that's you're i'll i've i'd just

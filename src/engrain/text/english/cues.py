@@ -2,7 +2,7 @@
 
 import re
 
-from engrain.text.english.vocabulary import word_set
+from engrain.text.english.vocabulary import MY_AND_OUR, word_set
 from engrain.text.terms import terms
 
 # Each is searched for in the query's words, in lower case and joined by single spaces.
@@ -52,10 +52,7 @@ SMALL_TALK = frozenset(
 )
 """A prompt of these terms alone asks for nothing."""
 
-ASKER = word_set("i i'm i've we me user user's")
-"""Words by which a question names the user."""
-OWNING = word_set("my our")
-BEFORE_AN_OWNER = OWNING | word_set("does is")
+BEFORE_AN_OWNER = MY_AND_OUR | word_set("does is")
 """The word after one of these may name whom a question is about."""
 PROPOSING = word_set("""
     let's lets should shall try trying going gonna will i'll we'll can could please want plan planning about need

@@ -1,7 +1,7 @@
 """The English by which the wiki judges sentences and finds their subjects. Other languages do without."""
 
 from engrain.text.english import vocabulary
-from engrain.text.english.vocabulary import MONTHS, WEEKDAYS, word_set
+from engrain.text.english.vocabulary import MONTHS, MY_AND_OUR, WEEKDAYS, word_set
 
 LEANING = vocabulary.LEANING | word_set("""
     their them his her such however therefore thus otherwise instead yet both neither either here hence still again
@@ -14,7 +14,7 @@ _PAIRS = """
 LEANING_PAIRS = frozenset(tuple(pair.split()) for pair in _PAIRS.split(","))
 ARTICLES = vocabulary.ARTICLES
 POINTING = word_set("see below above")
-DETERMINERS = ARTICLES | word_set("each every its their your our my any no another whose")
+DETERMINERS = ARTICLES | MY_AND_OUR | word_set("each every its their your any no another whose")
 OPENING_AN_OBJECT = DETERMINERS | {"that", "whether", "what"}
 PREPOSITIONS = word_set("of in by for through about with from on during into as")
 DEFINING = word_set("is are was were means refers")

@@ -1,6 +1,6 @@
 """The English words by which empty claims, speculation and placeholders are told."""
 
-from engrain.text.english.vocabulary import word_set
+from engrain.text.english.vocabulary import MY_AND_OUR, word_set
 
 # Saying that work is finished or sound.
 CLAIMS = word_set("""
@@ -41,7 +41,7 @@ NO_CLAIM = r"""(?x)
       (?:work|done|fixed|pass|ready|good|complete|finished|resolved|solved|deployed|succe)\w*
     """
 # Words that tie a sentence to somebody's life.
-PERSONAL = word_set("my our his her their he she they user mine hope wish")
+PERSONAL = MY_AND_OUR | word_set("his her their he she they user mine hope wish")
 
 HEDGES = word_set("""
     maybe perhaps possibly probably might may could presumably apparently supposedly conceivably potentially likely

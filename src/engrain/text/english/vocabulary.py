@@ -39,7 +39,15 @@ _IRREGULAR = """
 """
 BASE_FORMS = {form: forms[0] for entry in _IRREGULAR.split(",") for forms in [entry.split()] for form in forms[1:]}
 
-FIRST_PERSON = word_set("i me my mine myself we our ours ourselves im ive")
+I_AND_WE = word_set("i we i'm i've i'd we've")
+MY_AND_OUR = word_set("my our")
+FIRST_PERSON = MY_AND_OUR | word_set("i me mine myself we ours ourselves im ive")
+"""As roots: what is left of a word before its apostrophe."""
+THE_SPEAKER = I_AND_WE | word_set("me myself ourselves im ive user user's")
+"""The words by which a prompt names the user. "Us" is not among them, as it may be a country."""
+SHE = word_set("she her hers she's she'd she'll")
+HE = word_set("he him his he's he'd he'll")
+THEY = word_set("they them their theirs they're they've they'll")
 SECOND_PERSON = word_set("you your yours yourself yourselves u ur")
 NEGATIONS = word_set("no not never nor cannot without dont didnt doesnt isnt cant")
 PAST = word_set("was were had did been ago yesterday")
@@ -47,11 +55,21 @@ NUMBERS = word_set("""
     two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty hundred
     thousand million dozen half twice
 """)
-MONTHS = word_set("january february march april may june july august september october november december")
-WEEKDAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
+MONTH_NAMES = """
+    january/jan february/feb march/mar april/apr may june/jun july/jul august/aug september/sept/sep october/oct
+    november/nov december/dec
+"""
+WEEKDAY_NAMES = """
+    monday/mon tuesday/tues/tue wednesday/weds/wed thursday/thurs/thur/thu friday/fri saturday/sat sunday/sun
+"""
+MONTHS = frozenset(names.partition("/")[0] for names in MONTH_NAMES.split())
+WEEKDAYS = frozenset(names.partition("/")[0] for names in WEEKDAY_NAMES.split())
 ARTICLES = word_set("a an the")
-NAME_PARTICLES = word_set("of the de del da di du la van von der al bin")
+_OF = word_set("of de")
+NAME_PARTICLES = _OF | word_set("the del da di du la van von der al bin")
 """Small words that stand inside a name: "Bank of England", "Ludwig van Beethoven"."""
+JOINERS = _OF | word_set("and &")
+"""What joins two nouns into one phrase. A "van" or a "bin" may be one of the nouns."""
 _OTHER_TIMES = word_set("""
     yesterday today tonight tomorrow ago recently lately last next week weeks weekend month months year years
     morning afternoon evening night spring summer autumn winter

@@ -10,7 +10,9 @@ from engrain.claims.reader import Review
 from engrain.claims.relations import BY_PREDICATE
 from engrain.claims.triples import claim_of_triple
 from engrain.records import Kind
+from engrain.text.english.claims import QUALIFIERS
 from engrain.text.english.cues import SMALL_TALK
+from engrain.text.english.vocabulary import THE_SPEAKER
 from engrain.text.passages import Span, sentences
 from engrain.text.terms import terms, words
 from engrain.write import provenance
@@ -51,9 +53,7 @@ _FIELDS = {
 }
 
 _CONFIDENCE, _HEDGED_CONFIDENCE = 0.8, 0.5
-_SPEAKER = frozenset({"", "i", "me", "we", "user", "speaker", "the user", "the speaker"})
-# A quote that leaves one of these out of its clause says something else than the speaker did.
-_QUALIFIERS = frozenset({"not", "no", "never", "cannot", "if", "unless", "whether", "wish", "suppose", "imagine"})
+_SPEAKER = THE_SPEAKER | {"", "speaker", "the user", "the speaker"}
 _CLAUSE_BREAK = re.compile(r"[,;:]|\b(?:and|but)\b")
 
 
@@ -125,4 +125,4 @@ def _asserted(text: str, span: Span) -> bool:
     start, end = next(sentence for sentence in sentences(text) if sentence[1] > span[0])
     lead = words(_CLAUSE_BREAK.split(text[start : span[0]])[-1])
     question = text[start:end].endswith(("?", "？", "؟")) and not _CLAUSE_BREAK.search(text, span[1] - 1, end)
-    return not question and not any(word in _QUALIFIERS or word.endswith("n't") for word in lead)
+    return not question and not any(word in QUALIFIERS or word.endswith("n't") for word in lead)
