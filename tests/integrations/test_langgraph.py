@@ -1,4 +1,5 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TypedDict
 
@@ -9,8 +10,10 @@ from langgraph.graph import StateGraph
 from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
-from engrain import InvalidInput, Memory
+from engrain import InvalidInput, Memory, StoreError
+from engrain.integrations import items
 from engrain.integrations.langgraph import EngrainStore
+from engrain.store.reading import SqlReader
 
 LABELS = st.sampled_from(["a", "b", "a/b", "a%2Fb", " a", "A", "*", "预"])
 NAMESPACES = st.lists(LABELS, min_size=1, max_size=2).map(tuple)
@@ -164,3 +167,42 @@ def test_the_deepest_value_is_stored_and_filtered_and_a_deeper_one_refused(store
     assert [item.value for item in store.search(("a",), filter=value)] == [value]
     with pytest.raises(InvalidInput, match="nests too deeply"):
         store.put(("a",), "k", {"in": value})
+
+
+def test_a_batch_that_fails_while_writing_leaves_every_namespace_as_it_was(store, monkeypatch):
+    store.put(("a",), "old", {"v": 1})
+    put = items.put
+
+    def failing(change, key, *entry):
+        put(change, key, *entry)
+        if key == "last":
+            raise StoreError("The disk is full.")
+
+    monkeypatch.setattr(items, "put", failing)
+    with pytest.raises(StoreError):
+        store.batch([PutOp(("a",), "old", None), PutOp(("b",), "k", {"v": 2}), PutOp(("c",), "last", {"v": 3})])
+    assert [(item.namespace, item.key) for item in store.search(())] == [(("a",), "old")]
+
+
+def test_batches_that_cross_namespaces_in_opposite_orders_do_not_interleave(store):
+    def write(labels):
+        for n in range(15):
+            store.batch([PutOp((label,), "k", {"by": labels, "n": n}, index=False) for label in labels])
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(write, ["abc", "cba"]))
+    first, *others = (item.value for item in store.search(()))
+    assert others == [first, first]
+
+
+def test_a_ranked_search_loads_little_more_than_its_page_and_pages_cover_everything_once(store, monkeypatch):
+    notes = [PutOp((f"u{n % 2}",), str(n), {"text": f"Note {n} on kayaks", "n": n}) for n in range(300)]
+    store.batch([*notes, PutOp(("u1",), "hidden", {"n": 299}, index=False)])
+    loaded, rows = [], SqlReader.rows
+    monkeypatch.setattr(SqlReader, "rows", lambda reader, seqs: loaded.extend(seqs) or rows(reader, seqs))
+    assert store.search((), query="note 123", limit=5)[0].key == "123"
+    assert 5 <= len(loaded) <= 20
+    pages = [store.search((), query="kayaks", limit=70, offset=offset) for offset in range(0, 350, 70)]
+    assert sorted(item.key for page in pages for item in page) == sorted(["hidden", *map(str, range(300))])
+    rare = store.search((), query="note 7", filter={"n": 299})
+    assert [(item.key, item.score is None) for item in rare] == [("299", False), ("hidden", True)]

@@ -3,8 +3,11 @@
 import random
 
 import pytest
+from support.fakes import HashEmbedder
 
-from engrain import InvalidInput, NotFound
+from engrain import InvalidInput, Memory, NotFound
+from engrain.api.memory import scope_of
+from engrain.store.reading import SqlReader
 
 TICKETS = {
     "a": {"n": 1, "tags": ["red", "Blue"], "due": "2025-03-01T23:00:00-05:00", "note": "Late parcel"},
@@ -151,3 +154,44 @@ def test_forget_reaches_what_also_found_and_no_further(memory):
     assert memory.forget(topic="pets", also="ana/*") == []
     assert not memory.tools(also="ana/*").call("forget", {"id": near.id}).is_error
     assert [hit.record.id for hit in memory.recall("ferret", also=["ana/*", "ben"])] == [far.id]
+
+
+def test_filters_follow_the_writes_of_another_memory_on_the_store(memory, location, monkeypatch):
+    monkeypatch.setattr("engrain.index.fields._QUICKLY_FOUND", 0)
+    dice, held, big = random.Random(3), {}, 2**60
+    tests = [
+        ({"n": {"$gt": big + 1}}, lambda each: each["n"] > big + 1),
+        ({"n": {"$ne": big}}, lambda each: each["n"] != big),
+        ({"tags": {"$in": ["x", "y"]}}, lambda each: {"x", "y"} & set(each["tags"])),
+        ({"tags": {"$contains": "z"}}, lambda each: "z" in each["tags"]),
+    ]
+    with Memory(location, embedder=HashEmbedder()) as other:
+        for step in range(40):
+            metadata = {"n": big + dice.randrange(4), "tags": dice.sample("wxyz", 2)}
+            if step == 25:
+                other.erase_scope()
+                held.clear()
+            if held and dice.random() < 0.5:
+                del held[id := dice.choice(list(held))]
+                if dice.random() < 0.5:
+                    other.erase(id)
+                else:
+                    held[other.update(id, metadata=metadata).id] = metadata
+            else:
+                said = {"role": "assistant", "content": f"Ticket {step} is open", "metadata": metadata}
+                held[other.retain([said]).messages[0].id] = metadata
+            for where, passes in tests:
+                hits = memory.recall("ticket", limit=99, where=where, role="assistant")
+                assert {hit.record.id for hit in hits} == {id for id in held if passes(held[id])}, (step, where)
+
+
+def test_a_filter_reads_the_metadata_once_and_an_erasure_takes_it_out_of_memory(memory, monkeypatch):
+    store(memory, TICKETS)
+    read, metadata = [], SqlReader.metadata
+    monkeypatch.setattr(SqlReader, "metadata", lambda reader, seqs: read.extend(seqs) or metadata(reader, seqs))
+    assert [found(memory, where={"note": {"$gt": bound}}) for bound in "AZ"] == ["a", ""]
+    store(memory, {"f": {"note": "Wet box"}})
+    assert (found(memory, where={"note": {"$gt": "A"}}), len(read)) == ("af", 6)
+    memory.erase_matching(where={"n": 1})
+    (index,) = scope_of(memory).runtime.indexes._entries["default", False].fields._kept.values()
+    assert index._values.tolist() == ["Wet box"]

@@ -117,9 +117,12 @@ def call(store: Store, identity: str) -> int:
 
 def metadata(store: Store, name: str, value: object) -> int:
     """Finds the records that have that value under that name."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return store.key("metadata", name, json.dumps(value, sort_keys=True))
+    return store.key("metadata", name, as_filed(value))
+
+
+def as_filed(value: object) -> str:
+    """Returns a value of metadata as JSON that is the same for equal values."""
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, sort_keys=True)
 
 
 def of_metadata(store: Store, values: Mapping[str, Any]) -> Iterator[int]:

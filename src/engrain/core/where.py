@@ -1,41 +1,39 @@
 """The filter language of `where`: checks a caller's filter, and finds the rows that match it.
 
-Equality is a look-up by key. Any other test reads the metadata of the rows that are left after those look-ups.
+A filter is parsed into a tree whose leaves are look-ups in the indexes of fields.
 """
 
 import logging
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import partial, reduce
 from typing import Any
 
 from engrain import inputs
-from engrain.core import keys
+from engrain.core import fields, keys
+from engrain.core.fields import Filed, Label, Values
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
+from engrain.index.fields import Field, FieldIndex, build
+from engrain.index.seqs import SeqSet
 from engrain.records import Level
 from engrain.store.protocol import Reader, Store
 
 _log = logging.getLogger("engrain")
 
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_ORDERS = ("$gt", "$gte", "$lt", "$lte")
 _OF_A_FIELD = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$contains", "$icontains", "$exists", "$not")
 _OF_FILTERS = ("$and", "$or", "$not")
 # A summary has only the metadata that all its members share, so what it lacks says nothing about them.
 _NEGATABLE = (Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.PAGE)
+_LEVEL = Label("level")
 
 
 @dataclass(frozen=True, slots=True)
-class _Equal:
-    field: str
-    values: list[Any]
-
-
-@dataclass(frozen=True, slots=True)
-class _Test:
-    field: str
-    passes: Callable[[Any], bool]
+class _LookUp:
+    field: Field
+    find: Callable[[FieldIndex], SeqSet] = FieldIndex.all
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +51,7 @@ class _Not:
     part: "Where"
 
 
-Where = _Equal | _Test | _All | _Any | _Not
+Where = _LookUp | _All | _Any | _Not
 
 
 def parse_where(given: object) -> Where | None:
@@ -62,9 +60,20 @@ def parse_where(given: object) -> Where | None:
     return _filter(plain, "where") if plain else None
 
 
-def matching(store: Store, reader: Reader, where: Where) -> set[int]:
-    """Returns the seqs of the rows that match, whatever their status."""
-    return _Matcher(store, reader).find(where, None)
+def labelled(name: str, values: Collection[str] | Collection[int]) -> Where:
+    """Returns the filter for rows whose function, form, role or session key is among the values."""
+    return _LookUp(Label(name), partial(FieldIndex.among, values=values))
+
+
+def matching(scope: Scope, *filters: Where) -> SeqSet:
+    """Returns the seqs of the rows that match every filter, whatever their status. Call it in no transaction."""
+    where = _All(list(filters))
+    return _find(where, scope.runtime.indexes.fields(scope.name, set(_fields_of(where))))
+
+
+def matching_in(store: Store, reader: Reader, where: Where) -> SeqSet:
+    """The same within a transaction, whose changes the indexes in memory cannot know of."""
+    return _find(where, build(store, reader, set(_fields_of(where))))
 
 
 def _filter(given: object, what: str) -> Where:
@@ -85,7 +94,7 @@ def _condition(name: str, value: Any) -> Where:
     if isinstance(value, dict) and any(key.startswith("$") for key in value):
         return _operators(name, value)
     _warn_of_a_missing_sign(name, value)
-    return _Equal(name, [value])
+    return _equal(name, [value])
 
 
 def _warn_of_a_missing_sign(name: str, value: object) -> None:
@@ -107,100 +116,67 @@ def _operator(field: str, name: str, operand: Any) -> Where:
             "To match such a mapping as data, put it under $eq."
         )
     if name in ("$eq", "$ne"):
-        return _Equal(field, [operand]) if name == "$eq" else _Not(_Equal(field, [operand]))
+        return _equal(field, [operand]) if name == "$eq" else _Not(_equal(field, [operand]))
     if name in ("$in", "$nin"):
         if not isinstance(operand, list):
             raise InvalidInput(f"{name} takes a list of values.")
-        return _Equal(field, operand) if name == "$in" else _Not(_Equal(field, operand))
+        return _equal(field, operand) if name == "$in" else _Not(_equal(field, operand))
     if name == "$exists":
-        present = _Test(field, lambda _: True)
+        present = _LookUp(Values(field, fields.presence))
         return present if inputs.switch(operand, name) else _Not(present)
     if name == "$not":
         if not isinstance(operand, dict) or not operand:
             raise InvalidInput('On a field, $not takes operators, such as {"$gt": 3}. For a value, use $ne.')
         return _Not(_operators(field, operand))
     if name in _ORDERS:
-        if not (_is_number(operand) or isinstance(operand, str)):
-            raise InvalidInput(f"{name} takes a number, a time or text, not {type(operand).__name__}.")
-        return _Test(field, partial(_in_order, _ORDERS[name], _comparable(operand)))
-    if name == "$icontains" and not isinstance(operand, str):
-        raise InvalidInput(f"$icontains takes text, not {type(operand).__name__}.")
-    return _Test(field, partial(_contains if name == "$contains" else _contains_in_any_case, operand))
+        return _range(field, name, operand)
+    return _contains(field, operand) if name == "$contains" else _contains_in_any_case(field, operand)
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+def _equal(field: str, values: list[Any]) -> Where:
+    return _LookUp(Filed(field, frozenset(map(keys.as_filed, values))))
 
 
-def _comparable(value: Any) -> Any:
-    """Returns an ISO date or time as a moment, in UTC if it names no offset, and anything else as it is."""
-    if not isinstance(value, str) or value[4:5] != "-":
-        return value
-    try:
-        moment = datetime.fromisoformat(value)
-    except ValueError:
-        return value
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _in_order(holds: Callable[[Any, Any], bool], bound: Any, value: Any) -> bool:
+def _range(field: str, name: str, operand: Any) -> Where:
     """Numbers compare with numbers, times with times and text with text."""
-    if _is_number(bound):
-        return any(holds(item, bound) for item in _items(value) if _is_number(item))
-    items = _items(value) if isinstance(bound, str) else map(_comparable, _items(value))
-    return any(holds(item, bound) for item in items if isinstance(item, type(bound)))
+    find = FieldIndex.above if name.startswith("$gt") else FieldIndex.below
+    for kind in () if isinstance(operand, list) else (fields.numbers, fields.times, fields.texts):
+        if bounds := kind(operand):
+            return _LookUp(Values(field, kind), partial(find, bound=bounds[0], or_equal=name.endswith("e")))
+    raise InvalidInput(f"{name} takes a number, a time or text, not {type(operand).__name__}.")
 
 
-def _contains(part: Any, value: Any) -> bool:
-    if isinstance(value, list):
-        return any(item == part and isinstance(item, bool) == isinstance(part, bool) for item in value)
-    return isinstance(value, str) and isinstance(part, str) and part in value
+def _contains(field: str, part: Any) -> Where:
+    in_list = _LookUp(Values(field, fields.members), partial(FieldIndex.among, values=[keys.as_filed(part)]))
+    in_text = _LookUp(Values(field, fields.whole_text), partial(FieldIndex.containing, part=part))
+    return _Any([in_list, in_text]) if isinstance(part, str) else in_list
 
 
-def _contains_in_any_case(part: str, value: Any) -> bool:
-    texts = [item.casefold() for item in _items(value) if isinstance(item, str)]
-    return _contains(part.casefold(), texts[0] if isinstance(value, str) else texts)
+def _contains_in_any_case(field: str, part: Any) -> Where:
+    if not isinstance(part, str):
+        raise InvalidInput(f"$icontains takes text, not {type(part).__name__}.")
+    in_list = _LookUp(Values(field, fields.folded_members), partial(FieldIndex.among, values=[part.casefold()]))
+    in_text = _LookUp(Values(field, fields.folded_text), partial(FieldIndex.containing, part=part.casefold()))
+    return _Any([in_list, in_text])
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def _fields_of(where: Where) -> Iterator[Field]:
+    match where:
+        case _LookUp(field):
+            yield field
+        case _Not(part):
+            yield from (_LEVEL, *_fields_of(part))
+        case _All(parts) | _Any(parts):
+            yield from (field for part in parts for field in _fields_of(part))
 
 
-def _reads_metadata(where: Where) -> bool:
-    if isinstance(where, _All | _Any):
-        return any(map(_reads_metadata, where.parts))
-    return _reads_metadata(where.part) if isinstance(where, _Not) else isinstance(where, _Test)
-
-
-class _Matcher:
-    """Evaluates one filter, and reads no row's metadata twice."""
-
-    def __init__(self, store: Store, reader: Reader) -> None:
-        self._store, self._reader = store, reader
-        self._read: dict[int, dict[str, Any]] = {}
-
-    def find(self, where: Where, among: set[int] | None) -> set[int]:
-        """Returns those of the seqs `among` that match. `None` stands for all."""
-        match where:
-            case _Equal(field, values):
-                filed = self._reader.find_any([keys.metadata(self._store, field, value) for value in values])
-                return {seq for _, seq in filed if among is None or seq in among}
-            case _Test(field, passes):
-                return {seq for seq, held in self._metadata(among) if field in held and passes(held[field])}
-            case _Not(part):
-                return (self._negatable if among is None else among & self._negatable) - self.find(part, among)
-            case _Any(parts):
-                return set[int]().union(*(self.find(part, among) for part in parts))
-            case _All(parts):
-                for part in sorted(parts, key=_reads_metadata):
-                    among = self.find(part, among)
-                return among or set()
-
-    @cached_property
-    def _negatable(self) -> set[int]:
-        return set(self._reader.seqs(level=_NEGATABLE))
-
-    def _metadata(self, among: set[int] | None) -> Iterator[tuple[int, dict[str, Any]]]:
-        seqs = set(self._reader.seqs()) if among is None else among
-        self._read.update(self._reader.metadata(seqs - self._read.keys()))
-        return ((seq, self._read[seq]) for seq in seqs)
+def _find(where: Where, indexes: Mapping[Field, FieldIndex]) -> SeqSet:
+    match where:
+        case _LookUp(field, find):
+            return find(indexes[field])
+        case _Not(part):
+            return indexes[_LEVEL].among(_NEGATABLE) - _find(part, indexes)
+        case _All(parts):
+            return reduce(operator.and_, (_find(part, indexes) for part in parts))
+        case _Any(parts):
+            return reduce(operator.or_, (_find(part, indexes) for part in parts))

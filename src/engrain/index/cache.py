@@ -10,6 +10,7 @@ from itertools import islice
 from typing import cast
 
 from engrain.forking import renew_in_child
+from engrain.index.fields import Field, FieldIndex, Fields
 from engrain.index.remote import RemoteVectors
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import Int8s, Vectors
@@ -26,6 +27,7 @@ _Key = tuple[str, bool]
 class _Entry:
     index: ScopeIndex = field(default_factory=ScopeIndex)
     version: Version | None = None
+    fields: Fields = field(default_factory=Fields)
     lock: threading.RLock = field(default_factory=threading.RLock)
     users: int = 0
     nbytes: int = 0
@@ -58,23 +60,28 @@ class IndexCache:
         until it is asked for.
         """
         key = (scope, derived)
-        with self._lock:
-            entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
-            self._entries.move_to_end(key)
-            entry.users += 1
-        try:
-            with entry.lock:
-                with self._store.read(scope, snapshot=False) as reader:
-                    behind = reader.version() != entry.version
-                if behind:
-                    with self._store.read(scope) as reader:
-                        self._catch_up(key, entry, reader)
-                    self._account(key, entry)
-                yield entry.index
-        finally:
-            with self._lock:
-                entry.users -= 1
-                self._evict()
+        with self._using(key) as entry:
+            with self._store.read(scope, snapshot=False) as reader:
+                behind = reader.version() != entry.version
+            if behind:
+                with self._store.read(scope) as reader:
+                    self._catch_up(key, entry, reader)
+                self._account(key, entry)
+            yield entry.index
+
+    def fields(self, scope: str, wanted: Collection[Field]) -> dict[Field, FieldIndex]:
+        """Returns the indexes of those fields of the scope, caught up with the store."""
+        key = (scope, False)
+        with self._using(key) as entry, self._store.read(scope) as reader:
+            found = entry.fields.get(self._store, reader, wanted)
+            if entry.nbytes or entry.fields:
+                self._account(key, entry)
+        return found
+
+    def purge_fields(self, scope: str) -> None:
+        """Takes what was just erased out of the indexes of fields, which hold users' words as they are."""
+        if (entry := self._entries.get((scope, False))) and entry.fields:
+            self.fields(scope, ())
 
     def drop(self, scope: str) -> None:
         """Frees both indexes of the scope."""
@@ -82,6 +89,22 @@ class IndexCache:
             for derived in (False, True):
                 if entry := self._entries.pop((scope, derived), None):
                     self._nbytes -= entry.nbytes
+
+    @contextmanager
+    def _using(self, key: _Key) -> Iterator[_Entry]:
+        with self._lock:
+            entry = self._entries.get(key) or self._entries.setdefault(key, _Entry())
+            self._entries.move_to_end(key)
+            entry.users += 1
+        try:
+            with entry.lock:
+                yield entry
+        finally:
+            with self._lock:
+                entry.users -= 1
+                if not (entry.users or entry.nbytes) and self._entries.get(key) is entry:
+                    del self._entries[key]
+                self._evict()
 
     def _keep_the_idle(self) -> None:
         """An index that was in use at a fork may be half changed."""
@@ -123,7 +146,7 @@ class IndexCache:
             return reader.vectors(seqs)
 
     def _account(self, key: _Key, entry: _Entry) -> None:
-        nbytes = entry.index.nbytes + _OVERHEAD_BYTES
+        nbytes = entry.index.nbytes + entry.fields.nbytes + _OVERHEAD_BYTES
         with self._lock:
             if self._entries.get(key) is entry:
                 self._nbytes += nbytes - entry.nbytes

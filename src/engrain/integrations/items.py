@@ -5,6 +5,7 @@ row's notes, which no screening reads. The passage's text is only what finds it.
 """
 
 import json
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -24,12 +25,19 @@ class Item(NamedTuple):
     row: Row
 
 
-def live(
-    store: Store, reader: Reader, now: datetime, key: str | None = None, *, newest: int | None = None
-) -> list[Item]:
-    """The scope's items, oldest first, or the one of that key."""
-    rows = reader.rows(reader.find(keys.item(store, None if key is None else json.dumps(key)), newest=newest))
-    return [_item(row) for row in rows if _is_live(row, now)]
+def get(store: Store, reader: Reader, now: datetime, key: str) -> Item | None:
+    """Returns the item of that key, if it is live."""
+    return next(reversed(live(reader, now, reader.find(keys.item(store, json.dumps(key))))), None)
+
+
+def seqs(store: Store, reader: Reader) -> list[int]:
+    """Returns the seqs of the scope's items, oldest first, whether or not they are live."""
+    return reader.find(keys.item(store, None))
+
+
+def live(reader: Reader, now: datetime, seqs: Collection[int]) -> list[Item]:
+    """Returns the live items among those rows, oldest first."""
+    return [_item(row) for row in reader.rows(seqs) if "item" in row.detail and _is_live(row, now)]
 
 
 def put(change: Change, key: str, value: str, text: str, minutes: float | None) -> None:

@@ -1,12 +1,12 @@
 """A LangGraph store. Each namespace is a scope below that of the memory."""
 
 import asyncio
+import heapq
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -17,10 +17,10 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
 from engrain.integrations import items, values
-from engrain.read.recall.pipeline import find
-from engrain.read.recall.request import request
+from engrain.read.recall.request import Request, request
+from engrain.read.recall.retriever import Retriever
 from engrain.write.parses import Parses
-from engrain.write.transaction import changing
+from engrain.write.transaction import changing, changing_together
 from engrain.write.vectors import fill_vectors
 
 try:
@@ -32,11 +32,19 @@ except ImportError as error:
 __all__ = ["EngrainStore"]
 
 Namespace = tuple[str, ...]
+_Entry = tuple[str, str, float | None]
+"""An item's value, the text that finds it, and its minutes to live."""
 
 _RESERVED = re.compile("[%/\ud800-\udfff]")
 _SEARCHED_CHARACTERS = 100_000
-# The same for most pages of one query, so that no item is on two of them.
-_FEWEST_RANKED = 200
+_FIRST_RANKED = 100
+_FIRST_LOADED, _MOST_LOADED = 16, 512
+
+
+class _Place(NamedTuple):
+    namespace: Namespace
+    seq: int
+    score: float | None = None
 
 
 class _Found(NamedTuple):
@@ -69,25 +77,16 @@ class EngrainStore(base.BaseStore):
         self._swept = self._home.now()
 
     def batch(self, ops: Iterable[base.Op]) -> list[base.Result]:
-        """Reads see the state before the batch, and the last put to a key wins. A bad op refuses them all."""
+        """Reads see the state before the batch, and the last put to a key wins. All puts are stored, or none."""
         ops = list(ops)
-        writes: defaultdict[Scope, dict[str, tuple[str, str, float | None] | None]] = defaultdict(dict)
+        writes: defaultdict[Scope, dict[str, _Entry | None]] = defaultdict(dict)
         for op in ops:
             base.validate_op_namespace(op)
             if isinstance(op, PutOp):
                 writes[self._scope(op.namespace)][str(op.key)] = self._prepared(op)
         results = [self._read(op) for op in ops]
-        for scope, entries in writes.items():
-            parses = Parses(scope.settings)
-            for _, text, _ in filter(None, entries.values()):
-                parses.prepare_redacted(text, scope.now())
-            with changing(scope, parses=parses) as change:
-                for key, entry in entries.items():
-                    if entry:
-                        items.put(change, key, *entry)
-                    else:
-                        items.delete(change, key)
-            fill_vectors(scope, change.rewritten)
+        if writes:
+            self._write(writes)
         minutes = (self.ttl_config or {}).get("sweep_interval_minutes")
         if minutes and (self._home.now() - self._swept).total_seconds() >= 60 * minutes:
             self.sweep_ttl()
@@ -104,7 +103,21 @@ class EngrainStore(base.BaseStore):
                 count += items.sweep(change)
         return count
 
-    def _prepared(self, op: PutOp) -> tuple[str, str, float | None] | None:
+    def _write(self, writes: Mapping[Scope, Mapping[str, _Entry | None]]) -> None:
+        parses = Parses(self._home.settings)
+        for _, text, _ in (entry for entries in writes.values() for entry in entries.values() if entry):
+            parses.prepare_redacted(text, self._home.now())
+        with changing_together(list(writes), parses) as changes:
+            for change, entries in zip(changes, writes.values(), strict=True):
+                for key, entry in entries.items():
+                    if entry:
+                        items.put(change, key, *entry)
+                    else:
+                        items.delete(change, key)
+        for scope, change in zip(writes, changes, strict=True):
+            fill_vectors(scope, change.rewritten)
+
+    def _prepared(self, op: PutOp) -> _Entry | None:
         if op.value is None:
             return None
         if op.ttl is not None and not (isinstance(op.ttl, int | float) and math.isfinite(op.ttl)):
@@ -116,7 +129,9 @@ class EngrainStore(base.BaseStore):
 
     def _read(self, op: base.Op) -> base.Result:
         if isinstance(op, GetOp):
-            found = self._items(op.namespace, str(op.key))[-1:]
+            with self._scope(op.namespace).read() as reader:
+                item = items.get(self._home.store, reader, self._home.now(), str(op.key))
+            found = [_Found(op.namespace, item)] if item else []
             self._refresh(found if op.refresh_ttl else [])
             return Item(**found[0].fields()) if found else None
         if isinstance(op, SearchOp):
@@ -130,33 +145,60 @@ class EngrainStore(base.BaseStore):
         return None
 
     def _search(self, op: SearchOp) -> list[_Found]:
-        start, stop = _page(op)
-        found: Iterator[_Found] = (
-            each
-            for namespace in self._namespaces(op.namespace_prefix)
-            for each in self._items(namespace)
-            if not op.filter or _passes(values.loads(each.item.value), op.filter)
-        )
-        return self._ranked(list(found), op.query, stop)[start:stop] if op.query else list(islice(found, start, stop))
+        """Items are loaded a few at a time in the order of the result, and only until the page is full."""
+        namespaces = self._namespaces(op.namespace_prefix)
+        places = self._ranked(namespaces, op.query) if op.query else self._listed(namespaces)
+        found = self._loaded(places)
+        passing = (each for each in found if not op.filter or _passes(values.loads(each.item.value), op.filter))
+        return list(islice(passing, *_page(op)))
 
-    def _ranked(self, found: list[_Found], query: str, limit: int) -> list[_Found]:
-        """Those that the query does not find come last, without a score."""
+    def _ranked(self, namespaces: list[Namespace], query: str) -> Iterator[_Place]:
+        """Yields the items that the query finds, best first, and then the others, without a score."""
         asked = request(self._home, query, {})
-        seqs = defaultdict(set)
-        for each in found:
-            seqs[each.item.row.record.scope].add(each.item.row.seq)
-        scores = {}
-        for name, among in seqs.items():
-            narrowed = replace(asked, scopes=(self._home.sibling(name),), filters=replace(asked.filters, seqs=among))
-            for rank, match in enumerate(find(narrowed, max(limit, _FEWEST_RANKED))):
-                scores[name, match.row.seq] = (match.hit.score, -rank)
-        scored = [(scores.get((each.item.row.record.scope, each.item.row.seq)), each) for each in found]
-        scored.sort(key=lambda pair: pair[0] or (-1, 0), reverse=True)
-        return [each._replace(score=score[0]) if score else each for score, each in scored]
+        each = [self._best_first(namespace, asked) for namespace in namespaces] if asked.query.text else []
+        seen = set()
+        for place in chain(heapq.merge(*each, key=lambda place: -(place.score or 0)), self._listed(namespaces)):
+            if (place.namespace, place.seq) not in seen:
+                seen.add((place.namespace, place.seq))
+                yield place
+
+    def _best_first(self, namespace: Namespace, asked: Request) -> Iterator[_Place]:
+        """Ranks ever more of the namespace, so an item may come again.
+
+        The steps do not depend on the page that is asked for, so no item is on two pages of one query.
+        """
+        retriever, limit = Retriever.of(self._scope(namespace), asked), _FIRST_RANKED
+        while True:
+            matches = sorted(retriever.matches(limit), key=lambda match: -match.score)
+            yield from (_Place(namespace, match.seq, match.score) for match in matches)
+            if len(matches) < limit:
+                return
+            limit *= 4
+
+    def _listed(self, namespaces: list[Namespace]) -> Iterator[_Place]:
+        for namespace in namespaces:
+            with self._scope(namespace).read(snapshot=False) as reader:
+                seqs = items.seqs(self._home.store, reader)
+            yield from (_Place(namespace, seq) for seq in seqs)
+
+    def _loaded(self, places: Iterator[_Place], *, first: int = _FIRST_LOADED) -> Iterator[_Found]:
+        """Yields the live items in those places, which it loads in batches that double."""
+        size, now = first, self._home.now()
+        while batch := list(islice(places, size)):
+            seqs, loaded = defaultdict(list), dict[tuple[Namespace, int], items.Item]()
+            for place in batch:
+                seqs[place.namespace].append(place.seq)
+            for namespace, wanted in seqs.items():
+                with self._scope(namespace).read(snapshot=False) as reader:
+                    loaded |= {(namespace, item.row.seq): item for item in items.live(reader, now, wanted)}
+            for namespace, seq, score in batch:
+                if item := loaded.get((namespace, seq)):
+                    yield _Found(namespace, item, score)
+            size = min(2 * size, _MOST_LOADED)
 
     def _list(self, op: ListNamespacesOp) -> list[Namespace]:
         fitting = (one for one in self._namespaces(()) if all(_fits(one, each) for each in op.match_conditions or ()))
-        held = {one[: op.max_depth] for one in fitting if self._items(one, newest=1) or self._items(one)}
+        held = {one[: op.max_depth] for one in fitting if any(self._loaded(self._listed([one]), first=1))}
         return sorted(held)[slice(*_page(op))]
 
     def _refresh(self, found: list[_Found]) -> None:
@@ -167,13 +209,6 @@ class EngrainStore(base.BaseStore):
         for name, due in seqs.items():
             with changing(self._home.sibling(name)) as change:
                 items.refresh(change, due)
-
-    def _items(self, namespace: Namespace, key: str | None = None, *, newest: int | None = None) -> list[_Found]:
-        scope = self._scope(namespace)
-        with scope.read() as reader:
-            return [
-                _Found(namespace, item) for item in items.live(scope.store, reader, scope.now(), key, newest=newest)
-            ]
 
     def _scope(self, namespace: Namespace) -> Scope:
         labels = (_RESERVED.sub(lambda sign: quote(sign[0], "", errors="surrogatepass"), label) for label in namespace)

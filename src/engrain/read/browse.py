@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -30,8 +30,9 @@ _PERIODS: Mapping[str, Callable[[date], date]] = {
 def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
     limit, after = page_size(limit), _position(cursor)
     scope.runtime.usage.flush()
+    matched = matching(scope, where) if (where := parse_where(wanted["where"])) else None
     with scope.read() as reader:
-        rows = reader.select(_selection(scope, reader, **wanted), after, limit + 1)
+        rows = reader.select(_selection(scope, reader, matched, **wanted), after, limit + 1)
     page = first_page(rows, limit, lambda row: row.seq)
     return Listing(items=tuple(scope.as_it_stands(row.record) for row in page.items), next=page.next)
 
@@ -84,7 +85,7 @@ def growth(scope: Scope, by: str) -> list[Growth]:
     return found
 
 
-def _selection(scope: Scope, reader: Reader, **wanted: Any) -> Selection:
+def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **wanted: Any) -> Selection:
     """Checks the caller's filters, and returns them as the store takes them."""
     columns = {
         name: inputs.choices(wanted[name], options, name)
@@ -92,15 +93,14 @@ def _selection(scope: Scope, reader: Reader, **wanted: Any) -> Selection:
         if wanted[name] is not None
     }
     topic, session = inputs.label(wanted["topic"], "topic"), inputs.label(wanted["session"], "session")
-    seqs = None
+    seqs: Collection[int] | None = None
     if wanted["topic"] is not None and topic is None:
         seqs = {seq for seq, name in reader.topics() if not name}
     if wanted["sources_of"] is not None:
         sources = {support.seq for support in scope.existing(reader, wanted["sources_of"]).supports}
-        seqs = sources if seqs is None else seqs & sources
-    if where := parse_where(wanted["where"]):
-        matched = matching(scope.store, reader, where)
-        seqs = matched if seqs is None else seqs & matched
+        seqs = sources if seqs is None else sources.intersection(seqs)
+    if matched is not None:
+        seqs = matched if seqs is None else {seq for seq in seqs if seq in matched}
     return Selection(
         columns=columns,
         keys=[keys.topic(scope.store, topic)] if topic else [],

@@ -4,13 +4,14 @@ The index is filtered before ranking. Each hit is then checked against the store
 and so are hits that were reached without the index. The two forms must agree.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 import numpy as np
 
 from engrain.index.columns import Ints, Mask
 from engrain.index.scope import ScopeIndex
+from engrain.index.seqs import SeqSet
 from engrain.index.tables import KINDS, LEVELS, STATUSES
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.search.query import Filters
@@ -57,9 +58,7 @@ def record_mask(index: ScopeIndex, filters: Filters) -> Mask:
     if filters.min_importance is not None:
         kept &= records.importance >= filters.min_importance
     if filters.seqs is not None:
-        chosen = np.zeros(records.size, bool)
-        chosen[index.locate(filters.seqs)] = True
-        kept &= chosen
+        kept &= _chosen(index, filters.seqs)
     if filters.without:
         kept[index.locate(filters.without)] = False
     return kept
@@ -68,9 +67,16 @@ def record_mask(index: ScopeIndex, filters: Filters) -> Mask:
 def passage_mask(index: ScopeIndex, filters: Filters) -> Mask:
     """Returns which of the index's passages a search may return."""
     passages = index.passages
-    if filters == Filters(present=filters.present) and microseconds(filters.present) < index.first_expiry:
-        return passages.usual
+    plain = Filters(present=filters.present, seqs=filters.seqs)
+    if filters == plain and microseconds(filters.present) < index.first_expiry:
+        if filters.seqs is None:
+            return passages.usual
+        return passages.usual & _chosen(index, filters.seqs).take(passages.record)
     return record_mask(index, filters).take(passages.record) & passages.visible
+
+
+def _chosen(index: ScopeIndex, seqs: Collection[int]) -> Mask:
+    return (seqs if isinstance(seqs, SeqSet) else SeqSet.of(seqs)).holds(index.records.seq)
 
 
 def _among(column: Ints, codes: dict[str, int], wanted: Iterable[str]) -> Mask:

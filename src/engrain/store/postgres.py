@@ -56,6 +56,15 @@ class PostgresStore(SqlStore):
             yield _Scope(connection, scope, key)
 
     @contextmanager
+    def write_together(self, scopes: Sequence[str]) -> Iterator[list[Writer]]:
+        keys = [self.key("scope", scope) for scope in scopes]
+        with self._connections.transaction() as connection:
+            # Always in the same order, so that two such writers cannot each wait for the other.
+            for key in sorted(keys):
+                _execute(connection, "SELECT pg_advisory_xact_lock(CAST(? AS BIGINT))", (key,))
+            yield [_Scope(connection, scope, key) for scope, key in zip(scopes, keys, strict=True)]
+
+    @contextmanager
     def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
         with self._connections.holding(self.key("exclusive", scope), wait=wait) as had:
             yield had

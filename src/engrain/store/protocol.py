@@ -237,6 +237,9 @@ class Reader(Protocol):
     def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
         """In order, those whose `level`, `status`, `function`, `form`, `role` or `session` key is among those given."""
 
+    def labels(self, name: str, since: int) -> list[tuple[Any, int]]:
+        """The (value, seq) of one column of `seqs`, for rows that have one and were written after that counter."""
+
     def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
         """The (seq, metadata) of those that exist."""
 
@@ -313,6 +316,9 @@ class Store(Protocol):
         """Without `snapshot`, each look-up sees the latest commit, which saves two round trips."""
 
     def write(self, scope: str) -> AbstractContextManager[Writer]: ...
+
+    def write_together(self, scopes: Sequence[str]) -> AbstractContextManager[list[Writer]]:
+        """A writer for each of these different scopes, all in one transaction."""
 
     def exclusive(self, scope: str, *, wait: bool) -> AbstractContextManager[bool]:
         """Keeps other holders out of the scope, but not its writers, until it ends or its process does.

@@ -223,6 +223,13 @@ class SqlReader(ABC):
         parameters = [each if isinstance(each, int) else str(each) for values in wanted.values() for each in values]
         return self._column(f"SELECT seq FROM records WHERE scope = ?{tests} ORDER BY seq", *parameters)
 
+    def labels(self, name: str, since: int) -> list[tuple[Any, int]]:
+        sql = f"SELECT {name}, seq FROM records WHERE scope = ? AND {name} IS NOT NULL"
+        if not since:
+            return self._execute(sql, (self._scope,))
+        recent = "AND seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)"
+        return self._execute(f"{sql} {recent}", (self._scope, self._scope, since))
+
     def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
         sql = f"""SELECT r.seq, c.data FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body
             WHERE r.scope = ? AND r.seq {self.AMONG}"""

@@ -65,6 +65,11 @@ class SqliteStore(SqlStore):
             yield _Scope(connection, scope, self.key("scope", scope))
 
     @contextmanager
+    def write_together(self, scopes: Sequence[str]) -> Iterator[list[Writer]]:
+        with self._connections.transaction() as connection:
+            yield [_Scope(connection, scope, self.key("scope", scope)) for scope in scopes]
+
+    @contextmanager
     def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
         timeout = self._busy_timeout if wait else 0
         if self.location != IN_MEMORY:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
-from engrain.core.where import Where, matching
+from engrain.core.where import Where, matching_in
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
@@ -60,7 +60,7 @@ def _matching(change: Change, sessions: Sequence[str] | None, where: Where | Non
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
     if where is not None:
-        seqs &= matching(change.store, change.writer, where)
+        seqs.intersection_update(matching_in(change.store, change.writer, where))
     return change.rows(seqs)
 
 

@@ -175,6 +175,22 @@ def changing(scope: Scope, *, dry_run: bool = False, parses: Parses | None = Non
                 raise _RolledBack
     except _RolledBack:
         return
+    _follow_commit(scope, change)
+
+
+@contextmanager
+def changing_together(scopes: Sequence[Scope], parses: Parses) -> Iterator[list[Change]]:
+    """Yields a `Change` for each of these scopes of one store, and commits all of them or none."""
+    with scopes[0].store.write_together([scope.name for scope in scopes]) as writers:
+        changes = [Change(scope, writer, parses) for scope, writer in zip(scopes, writers, strict=True)]
+        yield changes
+    for scope, change in zip(scopes, changes, strict=True):
+        _follow_commit(scope, change)
+
+
+def _follow_commit(scope: Scope, change: Change) -> None:
+    if change.erasing:
+        scope.runtime.indexes.purge_fields(scope.name)
     for name in EventName:
         if scope.runtime.events.is_heard(scope.name, name) and (records := change.told(name)):
             scope.emit(name, records)

@@ -1,15 +1,18 @@
 """First-stage retrieval: searches one scope's indexes, and loads the matching rows as hits."""
 
+import operator
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engrain.core.scope import Scope
-from engrain.core.where import matching
+from engrain.core.where import labelled, matching
 from engrain.index.scope import ScopeIndex
+from engrain.index.seqs import SeqSet
 from engrain.index.vectors import quantise
 from engrain.read.recall.hits import Found, admits, make_hit, merge_by_score
 from engrain.read.recall.nearest import nearest, nearest_latent
@@ -44,6 +47,10 @@ class Retriever:
     def search(self, limit: int) -> list[Found]:
         """Returns the ranker's best `limit` hits from each index, best first."""
         return self._load([self._ranked(derived, limit) for derived in self.indexes])
+
+    def matches(self, limit: int) -> list[Match]:
+        """Returns the ranker's best `limit` of what callers stored, without loading their rows."""
+        return self._ranked(False, limit)
 
     def search_by_vector(self, own: NDArray[np.float32] | None, limit: int, *, keywords: bool) -> list[Found]:
         """Returns the hits for a caller's `own` vector, or for the query's vector without `keywords`.
@@ -104,11 +111,11 @@ def filters_in(scope: Scope, request: Request) -> Filters:
     """Returns the request's filters, with those that the index cannot apply resolved to the scope's seqs."""
     if not request.selective:
         return request.filters
-    with scope.read() as reader:
-        sets = [matching(scope.store, reader, request.where)] if request.where else []
-        if request.columns:
-            sets.append(set(reader.seqs(**request.columns)))
-        if request.sessions is not None:
-            said = reader.seqs(session=[scope.store.key("session", name) for name in request.sessions])
-            sets.append({*said, *reader.dependents(said)})
-    return replace(request.filters, seqs=set.intersection(*sets))
+    wanted = [labelled(name, values) for name, values in request.columns.items()]
+    wanted += [request.where] if request.where else []
+    sets = [matching(scope, *wanted)] if wanted else []
+    if request.sessions is not None:
+        said = matching(scope, labelled("session", [scope.store.key("session", name) for name in request.sessions]))
+        with scope.read(snapshot=False) as reader:
+            sets.append(said | SeqSet.of(reader.dependents(said)))
+    return replace(request.filters, seqs=reduce(operator.and_, sets))
