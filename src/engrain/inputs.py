@@ -31,7 +31,7 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 def storable(text: str) -> str:
-    """The text with U+FFFD for each NUL and lone surrogate, which databases and encoders refuse."""
+    """Returns the text with U+FFFD for each NUL and lone surrogate, which databases and encoders refuse."""
     if not _UNSTORABLE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
@@ -56,7 +56,7 @@ def name(value: object, what: str) -> str:
 
 
 def label(value: object, what: str) -> str | None:
-    """An optional id or name. Whole numbers are taken as their digits."""
+    """Returns an optional id or name. Whole numbers are taken as their digits."""
     if value is None:
         return None
     if isinstance(value, Integral) and not isinstance(value, bool):
@@ -73,28 +73,31 @@ def scope(value: object) -> str:
 
 
 def also(value: object) -> list[str]:
-    """Further scopes, each a name or a pattern such as "ana/*"."""
+    """Returns further scopes, each a name or a pattern such as "ana/*"."""
     if len(names := several(value)) > MAX_ALSO:
         raise InvalidInput(f"also names {len(names):,} scopes; the limit is {MAX_ALSO:,}. Name fewer.")
     return [scope(name) for name in names]
 
 
 def sessions(value: object) -> list[str]:
-    """One session's name, or several."""
+    """Returns one session's name, or several."""
     if len(given := several(value)) > MAX_SESSIONS:
         raise InvalidInput(f"session names {len(given):,} sessions; the limit is {MAX_SESSIONS:,}. Name fewer.")
     return [name(label(each, "session") or "", "session") for each in given]
 
 
 def given(value: object) -> frozenset[str]:
-    """The ids of records that were given before: one, or several."""
+    """Returns the ids of records that were given before: one, or several."""
     if len(ids := [] if value is None else several(value)) > MAX_GIVEN:
         raise InvalidInput(f"given has {len(ids):,} ids; the limit is {MAX_GIVEN:,}. Pass the latest.")
     return frozenset(name(id, "An id in given") for id in ids)
 
 
 def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:
-    """A time with a fixed offset. One in UTC, or with none, gets the zone's. A bare date is its day's start or end."""
+    """Returns a time with a fixed offset.
+
+    One in UTC, or with none, gets the zone's. A bare date is its day's start or end.
+    """
     parsed = value
     try:
         if isinstance(value, str):
@@ -157,12 +160,12 @@ def choices(values: object, options: type[_Choice], what: str) -> frozenset[_Cho
 
 
 def several(values: object) -> list[object]:
-    """One value or a collection of them, as a list."""
+    """Returns one value or a collection of them, as a list."""
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def metadata(value: object, what: str = "metadata", *, limit: int = MAX_METADATA) -> dict[str, Any]:
-    """A copy of the mapping as JSON would give it back."""
+    """Returns a copy of the mapping as JSON would give it back."""
     if value is None:
         return {}
     if not isinstance(value, Mapping):

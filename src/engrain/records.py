@@ -160,14 +160,14 @@ _BLANK = {each.name: each.default for each in fields(Record)}
 
 
 def record_of(**given: Any) -> Record:
-    """`Record(**given)`, several times quicker: a frozen dataclass sets each of its many fields through a call."""
+    """Returns `Record(**given)`, several times quicker: a frozen dataclass sets each field through a call."""
     record = object.__new__(Record)
     object.__setattr__(record, "__dict__", {**_BLANK, "metadata": {}, **given})
     return record
 
 
 def revised(record: Record, **changes: Any) -> Record:
-    """`dataclasses.replace`, quicker in the same way."""
+    """Does the work of `dataclasses.replace`, quicker in the same way."""
     copy = object.__new__(Record)
     object.__setattr__(copy, "__dict__", vars(record) | changes)
     return copy

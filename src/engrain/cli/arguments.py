@@ -19,7 +19,7 @@ _STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*(?:[{"]|\]\s*$))')
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
-    """Several of Click's decorators as one."""
+    """Returns several of Click's decorators as one."""
 
     def decorate(function: _F) -> _F:
         for option in reversed(options):
@@ -30,17 +30,17 @@ def together(*options: Callable[[Any], Any]) -> Callable[[_F], _F]:
 
 
 def pairs_option(name: str, help: str) -> Callable[[_F], _F]:
-    """A repeatable KEY=VALUE option that arrives as a mapping, or as `None`."""
+    """Returns a repeatable KEY=VALUE option that arrives as a mapping, or as `None`."""
     return click.option(name, metavar="KEY=VALUE", multiple=True, callback=_pairs, help=help)
 
 
 def where_option(help: str) -> Callable[[_F], _F]:
-    """The repeatable `--where`, which arrives as one filter, or as `None`."""
+    """Returns the repeatable `--where`, which arrives as one filter, or as `None`."""
     return click.option("--where", metavar="KEY=VALUE|JSON", multiple=True, callback=_where, help=help)
 
 
 def text(words: Sequence[str]) -> str:
-    """The words as one text; or standard input, for "-" or no words at all."""
+    """Returns the words as one text; or standard input, for "-" or no words at all."""
     if words and tuple(words) != ("-",):
         joined = " ".join(words)
         # Python keeps the bytes that the locale cannot read as surrogates.
@@ -56,7 +56,7 @@ def require_input(*, asked: bool) -> None:
 
 
 def messages(given: str) -> list[Any] | None:
-    """The messages of a JSON or JSON Lines text; `None` if it is plain text."""
+    """Returns the messages of a JSON or JSON Lines text; `None` if it is plain text."""
     if not _STARTS_AS_JSON.match(given):
         return None
     decoder = json.JSONDecoder()

@@ -26,7 +26,7 @@ _warned: set[str] = set()
 
 
 def inert(text: str) -> str:
-    """The text with control characters spelled out, and without those that reorder it. Lines and tabs stay."""
+    """Returns the text with control characters spelled out, and without those that reorder it. Lines and tabs stay."""
     return _ACTIVE.sub(lambda found: ascii(found[1])[1:-1] if found[1] else "", text.replace("\r\n", "\n"))
 
 
@@ -35,7 +35,7 @@ def one_line(text: str) -> str:
 
 
 def width() -> int | None:
-    """The columns of the terminal; `None` when the output goes elsewhere."""
+    """Returns the columns of the terminal; `None` when the output goes elsewhere."""
     if not sys.stdout.isatty():
         return None
     import shutil
@@ -98,7 +98,7 @@ def warnings_shown() -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress | None]:
-    """A callback that draws on standard error, if that is a terminal. Nothing is drawn before the first call."""
+    """Yields a callback that draws on standard error, if that is a terminal. Nothing is drawn before the first call."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return

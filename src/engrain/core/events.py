@@ -53,7 +53,7 @@ class Events:
         return unsubscribe
 
     def is_heard(self, scope: str, name: EventName) -> bool:
-        """Whether any handler is subscribed, so that an event is worth making."""
+        """Returns whether any handler is subscribed, so that an event is worth making."""
         return bool(self._handlers.get((scope, name)))
 
     def emit(self, scope: str, name: EventName, records: Iterable[Record] = ()) -> None:

@@ -48,7 +48,7 @@ def tier(settings: Settings, uses: int, importance: float, *, protected: bool) -
 
 
 def is_protected(record: Record) -> bool:
-    """Whether the record never fades."""
+    """Returns whether the record never fades."""
     return record.pinned or record.lasting or record.kind is Kind.INSTRUCTION
 
 

@@ -72,7 +72,7 @@ def matching(scope: Scope, *filters: Where) -> SeqSet:
 
 
 def matching_in(store: Store, reader: Reader, where: Where) -> SeqSet:
-    """The same within a transaction, whose changes the indexes in memory cannot know of."""
+    """Returns the same within a transaction, whose changes the indexes in memory cannot know of."""
     return _find(where, build(store, reader, set(_fields_of(where))))
 
 

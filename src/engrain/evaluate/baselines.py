@@ -57,7 +57,7 @@ def bm25(texts: Sequence[str], depth: int) -> Ranking:
 
 
 def nearest(texts: Sequence[str], embedder: CachedEmbedder, depth: int) -> Ranking:
-    """By the cosine of each text's best passage, so that long ones are not cut off."""
+    """Ranks the texts by the cosine of each one's best passage, so that long ones are not cut off."""
     pieces = [[text[start:end] for start, end in passages(text)] for text in texts]
     firsts = np.cumsum([0, *map(len, pieces[:-1])])
     vectors = embedder.embed([piece for several in pieces for piece in several])
@@ -65,7 +65,7 @@ def nearest(texts: Sequence[str], embedder: CachedEmbedder, depth: int) -> Ranki
 
 
 def fused(rankings: Sequence[Sequence[int]]) -> list[int]:
-    """Reciprocal rank fusion."""
+    """Returns the reciprocal rank fusion of the rankings."""
     scores: dict[int, float] = defaultdict(float)
     for ranking in rankings:
         for rank, position in enumerate(ranking, 1):

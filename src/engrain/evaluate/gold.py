@@ -47,7 +47,7 @@ class History:
 
 
 def read_gold(path: str | os.PathLike[str], zone: tzinfo = UTC) -> Iterator[History]:
-    """The histories of a JSON or JSON Lines file, which may be compressed with xz or gzip."""
+    """Yields the histories of a JSON or JSON Lines file, which may be compressed with xz or gzip."""
     try:
         with _opened(Path(path)) as file:
             for line, entry in _entries(file):
@@ -75,7 +75,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
 
 
 def _entries(file: TextIO) -> Iterator[tuple[int, object]]:
-    """Each history with the line that it starts on. JSON Lines are read only as far as they are wanted."""
+    """Yields each history with the line that it starts on. JSON Lines are read only as far as they are wanted."""
     lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
     for number, first in lines:
         if not _is_whole_object(first):
@@ -97,7 +97,7 @@ def _is_whole_object(line: str) -> bool:
 
 
 def _document_entries(text: str) -> Iterator[tuple[int, object]]:
-    """The entries of a list, or objects that follow one another."""
+    """Yields the entries of a list, or objects that follow one another."""
     decoder = json.JSONDecoder()
     text = text.rstrip()
     position, end = 0, len(text)

@@ -36,7 +36,10 @@ class Scores:
 def score(
     refs: Sequence[str | None], block: str, evidence: Mapping[str, Sequence[str]], *, k: int, tokens: int, ms: float
 ) -> Scores:
-    """`refs` has the message id of each hit, best first. `evidence` has the texts of each id: usually one."""
+    """Scores one question's hits.
+
+    `refs` has the message id of each hit, best first. `evidence` has the texts of each id: usually one.
+    """
     ranks = [rank for rank, ref in enumerate(refs[:k], 1) if ref in evidence]
     found = len({refs[rank - 1] for rank in ranks})
     return Scores(
@@ -62,7 +65,7 @@ def mean(scores: Sequence[Scores]) -> Scores:
 
 
 def words_in_order(words: Sequence[str], others: Sequence[str]) -> int:
-    """The length of the longest common subsequence, by the bit vectors of Crochemore and others (2001)."""
+    """Returns the length of the longest common subsequence, by the bit vectors of Crochemore and others (2001)."""
     places: dict[str, int] = defaultdict(int)
     for position, word in enumerate(words):
         places[word] |= 1 << position
@@ -78,7 +81,7 @@ def _share_inside(evidence: Mapping[str, Sequence[str]], stretches: Sequence[str
 
 
 def _is_inside(text: str, stretches: Sequence[str]) -> bool:
-    """Whether one of the stretches has at least half of the text's words, in their order."""
+    """Returns whether one of the stretches has at least half of the text's words, in their order."""
     if not (words := _words(text)):
         return any(text in stretch for stretch in stretches)
     return any(2 * words_in_order(words, _words(stretch)) >= len(words) for stretch in stretches)

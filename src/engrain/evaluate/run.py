@@ -47,7 +47,7 @@ class _System(NamedTuple):
 
 
 def evaluate(histories: Sequence[History], trial: Trial, progress: Progress | None = None) -> dict[str, Summary]:
-    """Each system's scores. Every history gets a store of its own, in memory."""
+    """Returns each system's scores. Every history gets a store of its own, in memory."""
     asked = [history for history in histories if history.questions]
     scores: dict[str, dict[str, list[Scores]]] = defaultdict(lambda: defaultdict(list))
     done, total = 0, sum(len(history.questions) for history in asked)

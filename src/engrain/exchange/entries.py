@@ -45,7 +45,10 @@ def entry_of(row: Row) -> dict[str, Any]:
 
 
 def row_of(entry: Mapping[str, Any], scope: str) -> Row:
-    """Its supports have no seqs yet. A file may have been edited, so every field is checked."""
+    """Returns the row that an export's entry stands for.
+
+    Its supports have no seqs yet. A file may have been edited, so every field is checked.
+    """
     if missing := [name for name, default in _DEFAULTS.items() if default is MISSING and entry.get(name) is None]:
         raise InvalidInput(f'It has no "{missing[0]}".')
     try:

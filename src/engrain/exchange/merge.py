@@ -106,7 +106,7 @@ class Merge:
         return True
 
     def _namesake(self, change: Change, row: Row) -> Row | None:
-        """The same message or fact under another id, as when two stores imported one chat."""
+        """Returns the same message or fact under another id, as when two stores imported one chat."""
         record = row.record
         if record.level is Level.FACT and self._had_facts:
             alike = change.find(keys.wording(change.store, record), newest=50)
@@ -131,7 +131,10 @@ class Merge:
         return None
 
     def _same_in_document(self, change: Change, row: Row, collection: str, path: str) -> Row | None:
-        """Where both stores took in one file, ours stands for it: the file itself is the judge of which is right."""
+        """Returns our row for a part of a file that both stores took in.
+
+        Where both stores took in one file, ours stands for it: the file itself is the judge of which is right.
+        """
         document = document_at(change, collection, path)
         if document is None or document.row.session_key == row.session_key:
             return None
@@ -140,7 +143,10 @@ class Merge:
         return next((change.held(own) for own in passages if own.detail["mark"] == row.detail.get("mark")), None)
 
     def _claim(self, session: int, place: int) -> bool:
-        """Each thing here stands for one thing there, so "yes" twice stays two."""
+        """Pairs a row here with one there, and returns whether it was still free.
+
+        Each thing here stands for one thing there, so "yes" twice stays two.
+        """
         free = (session, place) not in self._taken
         self._taken.add((session, place))
         return free
@@ -237,7 +243,7 @@ def _mark(change: Change, row: Row) -> Mark:
 
 
 def _record_turns(change: Change, messages: Sequence[Row]) -> None:
-    """So that the chats they came from can be imported again, and add nothing."""
+    """Records the messages' turns, so that the chats they came from can be imported again, and add nothing."""
     by_session = defaultdict(list)
     for row in messages:
         if row.record.function is not Function.WORKING and not row.detail.get("origin"):

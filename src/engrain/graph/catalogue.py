@@ -74,7 +74,7 @@ class _Catalogue:
 
 
 def listed(view: View, reader: Reader, counts: Counter[Named], search: str, kind: str | None) -> Iterator[Entity]:
-    """The entities with `search` in one of their names: the one of that very name, then the most named."""
+    """Yields the entities with `search` in one of their names: the one of that very name, then the most named."""
     links = list(every_row(reader, Level.LINK))
     counts.update(named for link in links for named in _folded_names(link))
     aliases = [alias.name for alias in map(alias_in, links) if alias]

@@ -37,14 +37,14 @@ def whole(view: View, reader: Reader, *, records: bool) -> Subgraph:
 
 
 def as_json(graph: Subgraph) -> str:
-    """The node-link form that NetworkX and D3 read."""
+    """Returns the node-link form that NetworkX and D3 read."""
     edges = [{"source": edge.subject, "target": edge.object, **_fields(edge)} for edge in graph.edges]
     document = {"directed": True, "multigraph": True, "graph": {}, "nodes": list(_nodes(graph)), "edges": edges}
     return json.dumps(document, ensure_ascii=False) + "\n"
 
 
 def as_csv(graph: Subgraph) -> str:
-    """A line for each edge, and one for each entity that has none."""
+    """Returns a line for each edge, and one for each entity that has none."""
     types = {node["id"]: node["type"] for node in _nodes(graph)}
     lines = [
         {"source": edge.subject, "source_type": types[edge.subject], "target": edge.object,

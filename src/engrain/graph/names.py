@@ -41,7 +41,7 @@ class Names:
             names = [name for alias in aliases for name in (alias.name, alias.of)]
 
     def main(self, name: str) -> str:
-        """The name that the entity goes by."""
+        """Returns the name that the entity goes by."""
         self.learn([name])
         return self._root(name)
 

@@ -26,7 +26,7 @@ class Moment:
     as_of: datetime | None = None
 
     def remembers(self, record: Record) -> bool:
-        """Whether the record can be a node. One that was superseded can: it precedes its successor."""
+        """Returns whether the record can be a node. One that was superseded can: it precedes its successor."""
         kept = record.status in CURRENT or record.status is Status.SUPERSEDED
         begun = self.as_of is None or record.valid_from <= self.as_of
         return kept and begun and (record.expires is None or record.expires > self.present)
@@ -41,7 +41,7 @@ class Moment:
 
 
 def named_in(row: Row) -> list[tuple[str, str]]:
-    """Each name, with its type."""
+    """Returns each name, with its type."""
     types = dict(row.detail.get("claim", {}).get("entities", ()))
     return [(name, types.get(name, UNTYPED)) for name in row.record.entities]
 
@@ -55,7 +55,7 @@ def triples_in(row: Row) -> list[Triple]:
 
 
 def affirms(row: Row, moment: Moment) -> bool:
-    """Whether the edges of a row that holds do so too: a denial, a plan and a thing of the past give none."""
+    """Returns whether the edges of a row that holds do so too: a denial, a plan and a thing of the past give none."""
     claim, record = row.detail.get("claim", {}), row.record
     if claim.get("negated") or claim.get("mood") == "planned" or moment.ended(record):
         return False
@@ -63,7 +63,7 @@ def affirms(row: Row, moment: Moment) -> bool:
 
 
 def kin_of(record: Record) -> Iterator[tuple[str, str]]:
-    """The type of edge to each record that it names by id."""
+    """Yields the type of edge to each record that it names by id."""
     yield from (("reinforces", id) for id in record.supporting)
     yield from (("contradicts", id) for id in record.contradicting)
     if record.superseded_by:

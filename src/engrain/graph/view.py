@@ -37,7 +37,7 @@ class View:
         return self._nodes[name]
 
     def rows(self, seqs: Collection[int]) -> list[Row]:
-        """Those that exist, newest first."""
+        """Returns the rows that exist, newest first."""
         self.hold(self._reader.rows([seq for seq in seqs if seq not in self._rows]))
         return [self._rows[seq] for seq in sorted(set(seqs), reverse=True) if seq in self._rows]
 
@@ -45,7 +45,7 @@ class View:
         self._rows.update((row.seq, row) for row in rows)
 
     def shows(self, seq: int) -> bool:
-        """Whether the record is a node."""
+        """Returns whether the record is a node."""
         return any(
             self.moment.remembers(row.record) and row.record.level is not Level.LINK and "copied" not in row.detail
             for row in self.rows([seq])
@@ -56,7 +56,7 @@ class View:
         return self.moment.holds(row.record) and all(self.shows(end.seq) for end in ends)
 
     def naming(self, name: str, most: int) -> list[Row]:
-        """The rows that name the entity and hold, among the `most` newest that ever did."""
+        """Returns the rows that name the entity and hold, among the `most` newest that ever did."""
         return [row for row in self.rows(self._newest(self._filed(name, most + 1), most)) if self.holds(row)]
 
     def standing_on(self, seq: int, most: int) -> list[Row]:
@@ -73,7 +73,7 @@ class View:
             most *= 8
 
     def described(self, node: str, rows: Sequence[Row]) -> Entity:
-        """The entity as the newest of the rows have it."""
+        """Returns the entity as the newest of the rows have it."""
         rows, aliases = rows[:_MOST_SOURCES], self.names.aliases(node)
         self.names.learn(name for row in rows for name in row.record.entities)
         uses = [(name, kind) for row in rows for name, kind in named_in(row) if self.node(name) == node]
@@ -87,13 +87,16 @@ class View:
         )
 
     def edges_at(self, node: Node, most: int, *, records: bool) -> Stated:
-        """The node's edges, read from at most about `most` rows."""
+        """Returns the node's edges, read from at most about `most` rows."""
         rows = self.naming(node, most) if isinstance(node, str) else self._around(node, most)
         found = self.edges_in(rows, records=records)
         return {triple: stating for triple, stating in found.items() if node in (triple[0], triple[2])}
 
     def edges_in(self, rows: Sequence[Row], *, records: bool) -> Stated:
-        """With `records`, also the edges that come of a row's sources, versions and mentions."""
+        """Returns the edges that the rows state.
+
+        With `records`, also the edges that come of a row's sources, versions and mentions.
+        """
         self.names.learn(name for row in rows for name in row.record.entities)
         found: defaultdict[Triple, list[Row]] = defaultdict(list)
         for row in rows:
@@ -136,7 +139,7 @@ class View:
         return seqs[-most:]
 
     def _around(self, seq: int, most: int) -> list[Row]:
-        """The record, and the rows that may have an edge to it."""
+        """Returns the record, and the rows that may have an edge to it."""
         (row,) = self.rows([seq])
         first = self._reader.row(row.lineage)
         versions = self._reader.find(keys.lineage(self._store, row.lineage), newest=most + 1)
@@ -180,5 +183,5 @@ def edge(subject: str, kind: str, target: str, rows: Sequence[Row]) -> Edge:
 
 
 def _commonest(values: Sequence[str]) -> str:
-    """Of those that are equally common, the first."""
+    """Returns the commonest value, or the first of several."""
     return Counter(values).most_common(1)[0][0]

@@ -23,7 +23,7 @@ class Walk:
     records: bool
 
     def neighbourhood(self, start: Node, depth: int, limit: int) -> Subgraph:
-        """At most `limit` nodes: the nearest, and of those the most strongly tied."""
+        """Returns at most `limit` nodes: the nearest, and of those the most strongly tied."""
         nodes, frontier = {start: None}, [start]
         edges: defaultdict[Triple, list[Row]] = defaultdict(list)
         for _ in range(depth):
@@ -77,7 +77,7 @@ class Walk:
         side.frontier = list(reached)
 
     def _edges_at(self, node: Node, most: int) -> Stated:
-        """The strongest first."""
+        """Returns the node's edges, the strongest first."""
         found = self.view.edges_at(node, most, records=self.records)
         wanted = [triple for triple in found if self.types is None or triple[1] in self.types]
         return {triple: found[triple] for triple in sorted(wanted, key=lambda triple: -weight(found[triple]))}

@@ -50,7 +50,7 @@ def vectors_of(reader: Reader, rows: Sequence[Row]) -> NDArray[np.float32]:
 
 
 def says_the_same(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) -> bool:
-    """Whether two facts are duplicates, so that merging them loses nothing."""
+    """Returns whether two facts are duplicates, so that merging them loses nothing."""
     one, other = older.record, newer.record
     if (one.occurred, one.expires, first.decisive) != (other.occurred, other.expires, second.decisive):
         return False
@@ -72,7 +72,7 @@ def says_the_same(older: Row, newer: Row, first: Gist, second: Gist, likeness: f
 
 
 def repeats(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) -> bool:
-    """Whether they are two occasions of one activity."""
+    """Returns whether they are two occasions of one activity."""
     if (older.record.kind, newer.record.kind) != (Kind.EVENT, Kind.EVENT) or not _same_voice(older, newer):
         return False
     shared, fewer = len(set(first.terms) & set(second.terms)), min(len(set(first.terms)), len(set(second.terms)))
@@ -80,7 +80,7 @@ def repeats(older: Row, newer: Row, first: Gist, second: Gist, likeness: float) 
 
 
 def _same_voice(older: Row, newer: Row) -> bool:
-    """Whether they have the same speaker, subject, polarity and mood."""
+    """Returns whether they have the same speaker, subject, polarity and mood."""
     one, other = claim_in(older), claim_in(newer)
     return (older.record.name, one.who, one.negated, one.mood) == (
         newer.record.name, other.who, other.negated, other.mood
@@ -88,6 +88,6 @@ def _same_voice(older: Row, newer: Row) -> bool:
 
 
 def _clash(older: Row, newer: Row) -> bool:
-    """Whether the caller has told them apart by their metadata."""
+    """Returns whether the caller has told them apart by their metadata."""
     theirs = newer.record.metadata
     return any(theirs.get(name, value) != value for name, value in older.record.metadata.items())

@@ -56,7 +56,7 @@ def reflect(scope: Scope) -> Reflection:
 
 
 def _is_own(row: Row) -> bool:
-    """Whether it is a person's message or a caller's fact. A derived one would count its source twice."""
+    """Returns whether it is a person's message or a caller's fact. A derived one would count its source twice."""
     record = row.record
     return not row.derived and not row.detail.get("summary") and record.role in (None, "user") and bool(record.text)
 
@@ -110,7 +110,7 @@ def _counted(name: str, text: str, count: int, records: Sequence[Record]) -> Pat
 
 
 def _is_deed(reader: Reader, row: Row) -> bool:
-    """Whether it tells of something done, or asks for something to be."""
+    """Returns whether it tells of something done, or asks for something to be."""
     record = row.record
     if record.level is Level.FACT and record.kind is not Kind.FACT:
         return record.kind in _DEEDS

@@ -51,6 +51,6 @@ def stats(scope: Scope) -> Stats:
 
 
 def _llm_usage(reader: Reader) -> dict[str, int]:
-    """The scope's totals, under the names that `Stats` gives them."""
+    """Returns the scope's totals, under the names that `Stats` gives them."""
     tallies = reader.tallies()
     return {name: tallies.get(name, 0) for name in (f"llm_{field.name}" for field in fields(Usage))}

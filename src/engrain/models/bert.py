@@ -23,7 +23,7 @@ _STORED_TYPES = {"F32": "<f4", "F16": "<f2"}
 
 
 def bert_graph(checkpoint: Path, config: dict[str, Any]) -> tuple[bytes, Weights]:
-    """The serialised model, and the weights that it refers to by name.
+    """Returns the serialised model, and the weights that it refers to by name.
 
     Its output is a classifier's logits if the checkpoint has one, else a vector for each token.
     """
@@ -100,7 +100,10 @@ class _Graph:
 
 
 def _read_safetensors(path: Path) -> Weights:
-    """The file is a length, a JSON index of that length, and the tensors' bytes."""
+    """Returns the weights in a safetensors file.
+
+    The file is a length, a JSON index of that length, and the tensors' bytes.
+    """
     content = np.memmap(path, np.uint8, mode="c")
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     tensors = {}
@@ -119,7 +122,7 @@ def _attribute(name: str, value: float) -> bytes:
 
 
 def _placeholder(name: str, shape: tuple[int, ...]) -> bytes:
-    """A tensor whose content is handed to the session separately."""
+    """Returns a tensor whose content is handed to the session separately."""
     location = _field(13, _field(1, "location") + _field(2, name)) + _field(14, _EXTERNAL)
     return b"".join(_field(1, size) for size in shape) + _field(2, _FLOAT) + _field(8, name) + location
 
@@ -129,7 +132,7 @@ def _value(name: str, element_type: int) -> bytes:
 
 
 def _field(number: int, value: float | str | bytes) -> bytes:
-    """One field in the wire format of Protocol Buffers."""
+    """Returns one field in the wire format of Protocol Buffers."""
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
     if isinstance(value, float):

@@ -43,11 +43,11 @@ class Chat:
         self._reporting = Lock()
 
     def text(self, system: str, prompt: str, max_tokens: int = 1024, *, partial: bool = False) -> str:
-        """The answer, without the model's thinking. `partial` accepts one that `max_tokens` cut short."""
+        """Returns the answer, without the model's thinking. `partial` accepts one that `max_tokens` cut short."""
         return self._ask(system, prompt, None, max_tokens, str, partial=partial)
 
     def json(self, system: str, prompt: str, schema: Mapping[str, Any], max_tokens: int = 2048) -> dict[str, Any]:
-        """The JSON object in the answer that fits `schema`."""
+        """Returns the JSON object in the answer that fits `schema`."""
         # Not every model or server honours a schema passed beside the prompt.
         system = f"{system}\n\nReply with one JSON object that fits this schema:\n{json.dumps(dict(schema))}"
         return self._ask(system, prompt, schema, max_tokens, lambda answer: _find_object(answer, schema))
@@ -76,7 +76,7 @@ class Chat:
 
 
 def without_thinking(text: str) -> str:
-    """A reply less the reasoning that some servers leave at its start."""
+    """Returns a reply less the reasoning that some servers leave at its start."""
     return _THINKING_END.split(_THINKING.sub("", text), maxsplit=1)[-1].strip()
 
 
@@ -125,7 +125,7 @@ def _find_object(answer: str, schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _outer_objects(answer: str) -> Iterator[str]:
-    """Outermost braces only, so that a part of a broken object never passes for the whole."""
+    """Yields what the outermost braces hold, so that a part of a broken object never passes for the whole."""
     position = 0
     while start := _OBJECT_START.search(answer, position):
         depth = 0

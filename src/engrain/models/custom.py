@@ -75,7 +75,7 @@ def reported(label: str) -> Iterator[None]:
 
 
 def checked_vectors(rows: Any, count: int, name: str) -> NDArray[np.float32]:
-    """`rows` as a matrix of `count` finite vectors."""
+    """Returns `rows` as a matrix of `count` finite vectors."""
     problem = f"The embedder {name} must return one vector of finite numbers for each of {count} texts"
     try:
         vectors = np.array(list(rows), np.float32)

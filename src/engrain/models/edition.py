@@ -36,7 +36,7 @@ class Edition(NamedTuple):
 
 
 def family_of(model: str) -> str | None:
-    """The family of prefixes that a model's name shows."""
+    """Returns the family of prefixes that a model's name shows."""
     return next((family for family, (sign, _) in _FAMILIES.items() if re.search(sign, model, re.IGNORECASE)), None)
 
 

@@ -44,7 +44,7 @@ class Encoder:
         self._max_tokens = min(max_tokens, config.get("max_position_embeddings", max_tokens))
 
     def tokenize(self, *texts: str) -> Tokens:
-        """A text or a pair of texts between the model's own marks, cut to what the model reads."""
+        """Returns a text or a pair of texts between the model's own marks, cut to what the model reads."""
         # Tokenizers refuse the lone surrogates that a broken emoji leaves behind.
         texts = tuple(text.encode(errors="replace").decode() for text in texts)
         if len(texts) == 1 or hasattr(self._tokenizer, "no_padding"):
@@ -70,7 +70,7 @@ class Encoder:
 
 
 def shared_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
-    """One for each model, however many memories of the process use it. A forked child loads its own."""
+    """Returns the one encoder of a model, however many memories of the process use it. A forked child loads its own."""
     with _sharing:
         loading = _loading(folder, weights, max_tokens, weights.stat().st_mtime_ns)
     return loading.get()
@@ -82,7 +82,7 @@ def _loading(folder: Path, weights: Path, max_tokens: int, _version: object) -> 
 
 
 def read_settings(path: Path) -> Any:
-    """One of a model's JSON files; empty if the model has none."""
+    """Returns one of a model's JSON files; empty if the model has none."""
     try:
         return json.loads(path.read_bytes())
     except FileNotFoundError:

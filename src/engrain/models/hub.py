@@ -65,7 +65,7 @@ def as_folder(path: str) -> Path | None:
 
 
 def locate(model: str) -> Path | str:
-    """`model` as a folder if there is one, else as a hub repository's name."""
+    """Returns `model` as a folder if there is one, else as a hub repository's name."""
     if folder := as_folder(model):
         return folder
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
@@ -74,7 +74,7 @@ def locate(model: str) -> Path | str:
 
 
 def model_files(source: Path | str, timeout: float, revision: str | None = None) -> tuple[Path, Path]:
-    """The model's folder and the file of its weights. A cached model costs no network call."""
+    """Returns the model's folder and the file of its weights. A cached model costs no network call."""
     if isinstance(source, Path):
         weights = next((name for name in WEIGHTS if (source / name).is_file()), None)
         if weights is None or not (source / TOKENIZER).is_file():
@@ -95,7 +95,10 @@ def _wanted(repository: str, has: Callable[[str], bool]) -> Sequence[str]:
 
 
 def _cached(repository: str, revision: str | None) -> tuple[Path, Path] | None:
-    """That revision; without one, the first that was downloaded, which no later download can displace."""
+    """Returns that revision's cached files.
+
+    Without a revision, it is the first that was downloaded, which no later download can displace.
+    """
     # Importing the hub's client to ask this would take longer than loading the model.
     root = _cache_root() / f"models--{repository.replace('/', '--')}"
     found = list(filter(None, (_complete(repository, path) for path in root.glob(f"snapshots/{revision or '*'}"))))
@@ -120,7 +123,7 @@ def _complete(repository: str, snapshot: Path) -> tuple[Path, Path] | None:
 
 
 def _external_data(repository: str, weights: Path) -> list[Path]:
-    """The files, such as model.onnx_data, in which a graph says that it keeps its weights."""
+    """Returns the files, such as model.onnx_data, in which a graph says that it keeps its weights."""
     if repository in PINNED or weights.suffix != ".onnx" or weights.stat().st_size > _LARGEST_BARE_GRAPH:
         return []
     names = re.findall(re.escape(weights.name.encode()) + rb"[_.]data(?:_\d+)?", weights.read_bytes())
@@ -128,7 +131,7 @@ def _external_data(repository: str, weights: Path) -> list[Path]:
 
 
 def _absence_note(snapshot: Path, name: str) -> Path:
-    """Where the hub's cache records that a revision has no such file."""
+    """Returns where the hub's cache records that a revision has no such file."""
     return snapshot.parents[1] / ".no_exist" / snapshot.name / name
 
 

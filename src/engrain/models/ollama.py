@@ -71,6 +71,9 @@ class OllamaChatModel(_Ollama, RemoteChatModel):
 
 
 def _was_cut(prompt_bytes: int, tokens_read: int) -> bool:
-    """Whether a server that cuts all the same has done so: it reads a whole context or half of one, and too little."""
+    """Returns whether the server cut the prompt all the same.
+
+    It then reads a whole context or half of one, and too little.
+    """
     at_a_cut = any(abs(tokens_read - kept) <= 4 for size in _MODEL_MAXIMA for kept in (size, size // 2))
     return at_a_cut and prompt_bytes > tokens_read * _MOST_BYTES_PER_TOKEN

@@ -136,7 +136,7 @@ class OnnxReranker:
 
 
 def _pooling(folder: Path) -> _Pooling:
-    """What the model's sentence-transformers settings ask for; without them, the mean of the tokens."""
+    """Returns what the model's sentence-transformers settings ask for; without them, the mean of the tokens."""
     settings = read_settings(folder / "1_Pooling/config.json")
     modes = [key for key, chosen in settings.items() if key.startswith("pooling_mode_") and chosen]
     mode = "+".join(modes).removeprefix("pooling_mode_") or settings.get("pooling_mode", "mean")

@@ -74,7 +74,7 @@ class OpenAIChatModel(_OpenAI, RemoteChatModel):
 
 
 def _is_strict(schema: object) -> bool:
-    """Whether every object is closed and requires all its properties, as strict mode demands."""
+    """Returns whether every object is closed and requires all its properties, as strict mode demands."""
     if isinstance(schema, list):
         return all(map(_is_strict, schema))
     if not isinstance(schema, Mapping):

@@ -20,14 +20,14 @@ class Embedder(Protocol):
         """Identifies the vector space. The store records it, and will not mix two."""
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
-        """One row per text. Rows need not have unit length."""
+        """Returns one row per text. Rows need not have unit length."""
 
 
 class Reranker(Protocol):
     """Judges how well texts answer a query."""
 
     def score(self, query: str, texts: Sequence[str]) -> Sequence[float]:
-        """One logit-like score per text; higher is better."""
+        """Returns one logit-like score per text; higher is better."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +47,7 @@ class ChatModel(Protocol):
     def complete(
         self, system: str, prompt: str, *, schema: Mapping[str, Any] | None = None, max_tokens: int
     ) -> str | Reply:
-        """`schema`, when given, is the JSON Schema that the answer will be checked against."""
+        """Returns the model's answer.
+
+        `schema`, when given, is the JSON Schema that the answer will be checked against.
+        """

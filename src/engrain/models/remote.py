@@ -49,7 +49,7 @@ class RemoteEmbedder(Service):
         return checked_vectors(rows, len(texts), self.name)
 
     def _in_order(self, entries: Sequence[Any]) -> list[Sequence[float]]:
-        """The vectors of a reply's `data`, whose entries may come in any order."""
+        """Returns the vectors of a reply's `data`, whose entries may come in any order."""
         # Some servers leave out an index of 0, and others every index.
         indexes = [getattr(entry, "index", None) or 0 for entry in entries]
         if any(indexes) and sorted(indexes) != list(range(len(entries))):
@@ -89,7 +89,7 @@ class RemoteChatModel(Service):
         raise NotImplementedError
 
     def _send(self, client: Any, options: dict[str, Any]) -> tuple[Reply, bool]:
-        """The reply, and whether the model spent tokens on thinking."""
+        """Returns the reply, and whether the model spent tokens on thinking."""
         raise NotImplementedError
 
     def complete(self, system: str, prompt: str, *, schema: Mapping[str, Any] | None = None, max_tokens: int) -> Reply:
@@ -140,6 +140,6 @@ def conversation(system: str, prompt: str) -> list[dict[str, str]]:
 
 
 def count(usage: Any, field: str) -> int:
-    """A count of tokens, which servers may leave out."""
+    """Returns a count of tokens, which servers may leave out."""
     value = getattr(usage, field, None)
     return value if isinstance(value, int) else 0

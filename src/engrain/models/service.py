@@ -51,7 +51,7 @@ class Service:
     own_key_variable: ClassVar[str]
 
     def __init__(self, target: str, *, timeout: float) -> None:
-        """`target` is MODEL or MODEL@URL."""
+        """Takes the model and its address from `target`, which is MODEL or MODEL@URL."""
         self.model, self.url = _split(self.provider, target)
         self.name = f"{self.provider}:{self.model}"
         self.timeout = timeout
@@ -59,7 +59,7 @@ class Service:
         self._client = Lazy(self._open)
 
     def _connect(self, sdk: Any) -> Any:
-        """The SDK's client, with its own retries off."""
+        """Returns the SDK's client, with its own retries off."""
         raise NotImplementedError
 
     def _open(self) -> Any:
@@ -69,7 +69,7 @@ class Service:
         return client
 
     def _own_key(self) -> str:
-        """The key for a URL given in a spec. It is never empty, or the SDK would send the provider's."""
+        """Returns the key for a URL given in a spec. It is never empty, or the SDK would send the provider's."""
         return os.environ.get(self.own_key_variable, "").strip() or "none"
 
     def _private_hooks(self) -> dict[str, list[Callable[[Any], None]]]:
@@ -124,7 +124,7 @@ class Service:
         return Rejected(f"{self._label} rejected the request with {status} ({reason}).", str(error))
 
     def _cure(self, status: int, error: Exception) -> str | None:
-        """What to do about a status that no other input would avoid."""
+        """Returns what to do about a status that no other input would avoid."""
         if status in (401, 403):
             return f"Check {self.own_key_variable if self.url else self.provider_key_variable}."
         if status == 402 or _out_of_credit(error):
@@ -134,7 +134,7 @@ class Service:
         return "Try again later." if status in _PASSING_STATUSES or status >= 500 else None
 
     def _reason(self, error: Exception) -> str:
-        """The server's words, made fit for a terminal or a log."""
+        """Returns the server's words, made fit for a terminal or a log."""
         reason = str(error) or type(error).__name__
         for variable in (self.own_key_variable, self.provider_key_variable):
             if len(key := os.environ.get(variable, "").strip()) >= 8:
@@ -180,7 +180,7 @@ def _out_of_credit(error: Exception) -> bool:
 
 
 def _retry_delay(error: Exception, attempt: int) -> float | None:
-    """Seconds to wait before another attempt; None if there should be none."""
+    """Returns the seconds to wait before another attempt; None if there should be none."""
     if attempt >= _ATTEMPTS or _is(error, _TIMEOUTS) or _out_of_credit(error):
         return None
     headers = getattr(getattr(error, "response", error), "headers", None) or {}

@@ -61,7 +61,7 @@ class Caller:
         return any(covers(pattern, scope) for pattern in self.scopes)
 
     def home(self, default: str) -> str:
-        """The scope of a request that names none: the server's if this caller may see it, else its key's first."""
+        """Returns the scope of a request that names none: the server's if the caller sees it, else its key's first."""
         return default if self.sees(default) else home_of(self.scopes[0])
 
     def allow(self, scope: str, *, write: bool = False) -> str:
@@ -76,7 +76,7 @@ class Caller:
             raise Refused(403, "forbidden", "This needs the admin token, which ENGRAIN_ADMIN_TOKEN gives the server.")
 
     def allow_path(self, path: str) -> Path:
-        """The real path, if it lies in an allowed folder. A relative one counts from the first of them."""
+        """Returns the real path, if it lies in an allowed folder. A relative one counts from the first of them."""
         folders = [os.path.realpath(folder) for folder in self.folders]
         real = Path(os.path.realpath(Path(*folders[:1], inputs.statement(path, "The path", limit=4096))))
 
@@ -93,7 +93,7 @@ class Caller:
 
 
 def caller_of(request: Scope) -> Caller:
-    """The caller that `Guard` left on an ASGI scope, such as `request.scope`."""
+    """Returns the caller that `Guard` left on an ASGI scope, such as `request.scope`."""
     caller = request.get("state", {}).get("caller")
     if not isinstance(caller, Caller):
         raise Refused(401, "unauthorized", "This path is served without a key, so it cannot reach memory.")

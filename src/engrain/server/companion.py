@@ -29,7 +29,7 @@ class Companion:
         self._latest: dict[str, _Retaining] = {}
 
     async def enriched(self, scope: str, exchange: Exchange, *, preview: bool) -> bytes | None:
-        """The request with what is relevant to it; `None` if nothing is, or memory fails."""
+        """Returns the request with what is relevant to it; `None` if nothing is, or memory fails."""
         if not exchange.prompt:
             return None
         earlier = self._latest.get(scope)
@@ -44,7 +44,10 @@ class Companion:
             return None
 
     def retain(self, scope: str, session: str | None, exchange: Exchange) -> None:
-        """In the background, after the scope's earlier exchanges, so that each lines up with the one before."""
+        """Retains the exchange in the background.
+
+        It follows the scope's earlier exchanges, so that each lines up with the one before.
+        """
         earlier, transcript = self._latest.get(scope), exchange.transcript()
 
         async def store() -> None:

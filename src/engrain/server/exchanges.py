@@ -43,7 +43,10 @@ class Exchange(ABC):
         self._data: list[bytes] = []
 
     def with_block(self, block: str) -> bytes:
-        """The request with the block at the start of its latest user message. What comes before is as it was."""
+        """Returns the request with the block at the start of its latest user message.
+
+        What comes before is as it was.
+        """
         latest = next(message for message in reversed(self._messages) if message.get("role") == "user")
         content = latest["content"]
         if isinstance(content, str):
@@ -56,7 +59,10 @@ class Exchange(ABC):
         return json.dumps({**self.request, self.FIELD: content}, allow_nan=False, separators=(",", ":")).encode()
 
     def transcript(self) -> list[Said]:
-        """What to retain. A reply that failed or broke off is left out, and one that the model cut short is marked."""
+        """Returns what to retain.
+
+        A reply that failed or broke off is left out, and one that the model cut short is marked.
+        """
         reply = _said({"role": "assistant", "content": "".join(self._reply)}) if self.ended else None
         if reply and self._cut_off:
             reply["metadata"] = {"cut_off": self._cut_off}
@@ -128,7 +134,7 @@ class Responses(Exchange):
 
 
 def exchange_in(method: str, path: str, body: bytes) -> Exchange | None:
-    """The conversation that a request carries on, if it is one with a person."""
+    """Returns the conversation that a request carries on, if it is one with a person."""
     for ending, kind in (("/chat/completions", Chat), ("/responses", Responses)):
         if method == "POST" and path.rstrip("/").endswith(ending) and (request := parsed(body)):
             exchange = kind(request)
@@ -137,7 +143,7 @@ def exchange_in(method: str, path: str, body: bytes) -> Exchange | None:
 
 
 def parsed(data: bytes) -> dict[str, Any]:
-    """The JSON object, or an empty one: what cannot be read is for the other end to complain of."""
+    """Returns the JSON object, or an empty one: what cannot be read is for the other end to complain of."""
     try:
         return _object(json.loads(data))
     except (ValueError, RecursionError):

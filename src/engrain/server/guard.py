@@ -87,7 +87,10 @@ class Guard:
         return receive if "content-length" in headers else _limited(receive, most)
 
     def _check_host(self, host: str) -> None:
-        """A page can point a name of its own at this machine, but not an address or a name of ours."""
+        """Refuses a request for a host name that is not ours.
+
+        A page can point a name of its own at this machine, but not an address or a name of ours.
+        """
         name = _host_name(host)
         if not (is_loopback(name) or name in self._names or (self._exposed and as_address(name))):
             raise Refused(403, "foreign_host", "The server does not go by that host name. Add it with --allow-host.")
@@ -142,7 +145,7 @@ class Guard:
         return Refused(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
 
     def _check_rate(self, who: str) -> None:
-        """A bucket that holds a second's worth of requests."""
+        """Refuses a caller past the rate, by a bucket that holds a second's worth of requests."""
         if not (rate := self._policy.requests_a_second):
             return
         now = monotonic()

@@ -84,7 +84,7 @@ class Keys:
         return removed
 
     def find(self, secret: str) -> tuple[Key | None, bool]:
-        """The key, unless it is unknown or revoked; and whether the store has any key at all."""
+        """Returns the key, unless it is unknown or revoked; and whether the store has any key at all."""
         stored, any_key = self._store.api_key(_digest(secret))
         return _read(stored) if stored and not stored.revoked else None, any_key
 

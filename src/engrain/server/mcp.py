@@ -31,7 +31,10 @@ Context = ServerRequestContext[Any, Any]
 
 
 def create_server(granted: Callable[[Any], tuple[Memory, Tools]]) -> Server[Any]:
-    """`granted` says what a message may reach, given the HTTP request that carried it, if one did."""
+    """Returns the MCP server.
+
+    `granted` says what a message may reach, given the HTTP request that carried it, if one did.
+    """
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in granted(context.request)[1]])

@@ -47,7 +47,7 @@ _OF_ONE_HOP = frozenset(
 
 
 def create_proxy(memory: Memory, upstream: str, policy: Policy | None = None, *, max_tokens: int = 1000) -> ASGIApp:
-    """`upstream` is the base URL that the client would otherwise be given."""
+    """Returns the proxy's app. `upstream` is the base URL that the client would otherwise be given."""
     policy = policy or Policy()
     proxy = _Proxy(upstream_url(upstream), Companion(memory, max_tokens), memory.scope)
     return with_cors(Guard(proxy, Keys(memory), policy, key_header=KEY_HEADER), policy)
@@ -136,7 +136,10 @@ class _Proxy:
             await reply.aclose()
 
     def _address(self, request: Scope) -> httpx2.URL:
-        """An upstream that has a path of its own takes the place of the client's /v1."""
+        """Returns the URL to send the request to.
+
+        An upstream that has a path of its own takes the place of the client's /v1.
+        """
         base, path, query = self._upstream.raw_path.rstrip(b"/"), request["raw_path"], request["query_string"]
         if base and path.startswith(b"/v1/"):
             path = path.removeprefix(b"/v1")
@@ -149,7 +152,10 @@ def _user_of(request: Request, exchange: Exchange) -> str | None:
 
 
 def _cache_key(request: Request, exchange: Exchange) -> str | None:
-    """OpenAI tells apps to move `user` to this field. Coding agents put the conversation there, as in a header."""
+    """Returns `prompt_cache_key`, if it names a user.
+
+    OpenAI tells apps to move `user` to this field. Coding agents put the conversation there, as in a header.
+    """
     key = _field(exchange.request, "prompt_cache_key")
     conversations = [value for name, value in request.headers.items() if _NAMES_A_CONVERSATION.search(name)]
     return None if key in conversations else key
@@ -164,7 +170,10 @@ def _field(value: Any, path: str) -> str | None:
 async def _overheard(
     reply: httpx2.Response, exchange: Exchange, retain: Callable[[], None]
 ) -> AsyncGenerator[bytes, None]:
-    """Retaining begins before the reply's end is sent, so that the client's next request finds it under way."""
+    """Yields the reply's bytes, and retains the exchange.
+
+    Retaining begins before the reply's end is sent, so that the client's next request finds it under way.
+    """
     try:
         if "text/event-stream" not in reply.headers.get("content-type", ""):
             exchange.read_whole(await reply.aread())
@@ -206,6 +215,6 @@ def _passed_on(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Heade
 
 
 def _header(request: Request, name: str) -> str | None:
-    """UTF-8, plain or percent-encoded, since many clients send nothing but ASCII."""
+    """Returns a header as UTF-8, plain or percent-encoded, since many clients send nothing but ASCII."""
     value = request.headers.get(name, "").encode("latin-1").decode(errors="surrogateescape")
     return unquote(value, errors="surrogateescape") or None

@@ -45,7 +45,7 @@ class Server(uvicorn.Server):
         self.should_exit = True
 
     def run_until_stopped(self) -> None:
-        """On SIGTERM or Ctrl+C, finishes the requests under way and returns."""
+        """Serves the app. On SIGTERM or Ctrl+C, finishes the requests under way and returns."""
         # Uvicorn raises the signal again as it ends, which by default would kill us before the store is closed.
         signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         before = {number: signal.signal(number, lambda *_: self.stop()) for number in signals}

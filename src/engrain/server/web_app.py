@@ -43,7 +43,7 @@ _HEADERS = {
 
 
 def routes() -> Iterator[Route]:
-    """A route for each file, so that no part of a request ever becomes a path."""
+    """Yields a route for each file, so that no part of a request ever becomes a path."""
     for view in VIEWS:
         yield _route(view, FOLDER / "index.html")
     for file in sorted(FOLDER.rglob("*")):

@@ -31,7 +31,7 @@ class Checked(NamedTuple):
 
 
 def checked(scope: Scope, item: Remembered, times: Times) -> Checked | None:
-    """`None` if it is empty."""
+    """Returns the memory, checked and read by the reader; `None` if it is empty."""
     said = checked_fields(scope, text=item.text)["text"]
     if not said:
         return None
@@ -80,7 +80,7 @@ def _place(change: Change, batch: Sequence[Checked]) -> int:
 
 
 def _keep_the_later(change: Change, one: Row, other: Row) -> None:
-    """The same id with other text is a new version."""
+    """Supersedes the earlier of two facts, as the same id with other text is a new version."""
     old, new = sorted((one, other), key=lambda row: row.record.at)
     if old is not new and old.record.status in CURRENT and new.record.status in CURRENT:
         supersede(change, old, new)
@@ -88,7 +88,10 @@ def _keep_the_later(change: Change, one: Row, other: Row) -> None:
 
 
 def _ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-    """Two users do not contradict each other; and where a source has no times, all that it lists holds."""
+    """Returns the verdict on two imported facts.
+
+    Two users do not contradict each other; and where a source has no times, all that it lists holds.
+    """
     one, other = earlier.record, later.record
     if one.metadata.get("source") != other.metadata.get("source"):
         return verdict

@@ -55,7 +55,7 @@ class Redactor:
 
 
 def _redact_excerpts(row: Row, remover: secrets.Remover) -> None:
-    """An excerpt may have lost the words that gave its secret away."""
+    """Redacts what a row quotes of its sources. An excerpt may have lost the words that gave its secret away."""
     detail: Any = row.detail
     detail.update({name: remover.field(detail[name]) for name in _EXCERPTS if name in detail})
     revise(row, text=remover.field(row.record.text))

@@ -71,7 +71,10 @@ class Naming:
         return name if self._claimed[name] == 1 else f"{name} ({self._claimed[name]})"
 
     def _continued(self, reader: Reader, opening: Sequence[Message]) -> str | None:
-        """The stored session that this is a grown, trimmed or mended copy of. A shared greeting is not enough."""
+        """Returns the stored session that this is a grown, trimmed or mended copy of.
+
+        A shared greeting is not enough.
+        """
         if self._searched > _MAX_TURNS_SEARCHED:
             return None
         marks = {mark_of(self._store, message) for message in opening}
@@ -93,7 +96,7 @@ class Naming:
 
 
 def _last_grew(reader: Reader, shared: Sequence[Turn], length: int, opening: Sequence[Message]) -> bool:
-    """Whether all of the session is shared but its last message, which was still being written."""
+    """Returns whether all of the session is shared but its last message, which was still being written."""
     if len(opening) < length or [turn.position for turn in shared] != [*range(length - 1)]:
         return False
     last, now = reader.session_turns(shared[0].session, length - 1)[0], opening[length - 1]
@@ -125,7 +128,10 @@ class _Captured:
         self._refs = {row.record.ref for row in rows} if self._replies else set()
 
     def claims(self, message: Message) -> bool:
-        """The transcript may have a reply in several parts. Each of its lines stands for one line there."""
+        """Returns whether a hook has already captured the reply.
+
+        The transcript may have a reply in several parts. Each of its lines stands for one line there.
+        """
         if not self._replies or message.ref in self._refs:
             return False
         lines = _lines(message.text)

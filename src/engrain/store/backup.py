@@ -12,7 +12,7 @@ from engrain.store.sqlite import SqliteStore
 
 
 def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> Path:
-    """The file appears only once it is whole and checked."""
+    """Copies the store to a file, and returns its path. The file appears only once it is whole and checked."""
     target = Path(path).expanduser().resolve()
     if str(target) == store.location or Path(f"{target}-wal").exists():
         raise InvalidInput(f"{target} is a store that is in use. Name a new file.")

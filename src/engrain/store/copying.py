@@ -34,7 +34,10 @@ class _Mark(NamedTuple):
 
 
 def copy_store(source: Store, target: Store, progress: Progress | None = None) -> int:
-    """The target must be empty, or an earlier copy of this source that nothing else has written to."""
+    """Copies one store into another.
+
+    The target must be empty, or an earlier copy of this source that nothing else has written to.
+    """
     if not isinstance(source, SqlStore) or not isinstance(target, SqlStore):
         raise InvalidInput("Only SQLite and PostgreSQL stores can be copied. Use export and ingest.")
     _adopt(source, target)
@@ -56,7 +59,10 @@ def copy_store(source: Store, target: Store, progress: Progress | None = None) -
 
 
 def _adopt(source: SqlStore, target: SqlStore) -> None:
-    """Every key in a store is made with its own secret, so the copy takes that over."""
+    """Gives the target the source's secret.
+
+    Every key in a store is made with its own secret, so the copy takes that over.
+    """
     with source.statements(write=False) as execute:
         shared = {name: get_meta(execute, name) for name in ("hash_key", "embedder", "space")}
         api_keys = execute("SELECT * FROM api_keys", ())
@@ -131,7 +137,10 @@ def _begin(reader: SqlWriter, writer: SqlWriter, mark: _Mark) -> _Mark:
 
 
 def _records(reader: SqlWriter) -> Iterator[list[tuple[Any, ...]]]:
-    """Each is `_COLUMNS`, then its body, its terms, whether it needs vectors, and those."""
+    """Yields the records in batches.
+
+    Each is `_COLUMNS`, then its body, its terms, whether it needs vectors, and those.
+    """
     after = 0
     while batch := reader._execute(
         f"""SELECT {", ".join(f"r.{column}" for column in _COLUMNS)},

@@ -57,7 +57,7 @@ def microseconds(moment: datetime) -> int:
 
 
 def columns(row: Row) -> tuple[object, ...]:
-    """The values of `COLUMNS`."""
+    """Returns the values of `COLUMNS`."""
     record = row.record
     first, last = record.occurred or (None, None)
     return (
@@ -96,7 +96,7 @@ def emotion_columns(estimate: Emotion) -> tuple[int, int, int, int]:
 
 
 def body(row: Row) -> bytes:
-    """Everything in the row that a user wrote."""
+    """Returns everything in the row that a user wrote."""
     fields = {name: value for name, value in zip(_BODY_FIELDS, _body_values(row.record), strict=True) if value}
     if row.record.resistance is not None:
         fields["resistance"] = row.record.resistance

@@ -70,7 +70,7 @@ class PostgresStore(SqlStore):
             yield had
 
     def scrub(self) -> None:
-        """Dead rows and the write-ahead log are the server's to clear; docs/storage.md says how."""
+        """Does nothing. Dead rows and the write-ahead log are the server's to clear; docs/storage.md says how."""
 
     def compact(self) -> None:
         with self._connections.alone() as connection:
@@ -205,7 +205,7 @@ class _Scope(SqlWriter):
         self._execute(f"DELETE FROM vectors WHERE scope = ? AND seq {self.AMONG}", (self._scope, self._list(seqs)))
 
     def expect_scrub(self) -> None:
-        """Nothing is left for `scrub` to do."""
+        """Does nothing, as nothing is left for `scrub` to do."""
 
 
 def _execute(connection: Connection, sql: str, parameters: Sequence[object]) -> list[Any]:

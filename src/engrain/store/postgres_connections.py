@@ -76,7 +76,7 @@ class Connections:
 
     @contextmanager
     def transaction(self, *, snapshot: bool = False, lock: int | None = None) -> Iterator[Connection]:
-        """A pooled connection, holding the advisory `lock` if one is given. Commits unless the block raises."""
+        """Yields a pooled connection, holding the advisory `lock` if one is given. Commits unless the block raises."""
         with self._translating():
             pool = self._open_pool()
             connection = _live_connection(pool)
@@ -92,7 +92,7 @@ class Connections:
 
     @contextmanager
     def alone(self) -> Iterator[Connection]:
-        """A connection outside the pool, and outside any transaction."""
+        """Yields a connection outside the pool, and outside any transaction."""
         with self._translating(), closing(self._connect()) as connection:
             try:
                 yield connection
@@ -187,7 +187,7 @@ def reason(error: Exception) -> str:
 
 
 def _live_connection(pool: ConnectionPool[Connection]) -> Connection:
-    """A pooled connection, passing over those that a restart of the server has ended."""
+    """Returns a pooled connection, passing over those that a restart of the server has ended."""
     while True:
         connection = pool.getconn()
         try:

@@ -159,98 +159,110 @@ class Reader(Protocol):
     def version(self) -> Version: ...
 
     def index_rows(self, since: int, *, derived: bool = False, vectors: bool = True) -> Iterator[IndexRow]:
-        """The rows written after that value of the counter, in order of `seq`.
+        """Yields the rows written after that value of the counter, in order of `seq`.
 
         Without `vectors`, a row that has them holds some other bytes in their place.
         """
 
     def indexed(self, seqs: Collection[int]) -> list[IndexRow]:
-        """Those that exist, in order of `seq`."""
+        """Returns those that exist, in order of `seq`."""
 
     def summaries_touched(self, since: int) -> list[int]:
-        """The episodes and themes that were written after that value of the counter, or stand on a row that was."""
+        """Returns the episodes and themes written after that value of the counter, or standing on a row that was."""
 
     def unplaced(self, level: Level, *, since: int = 0, after: int = 0, ignoring: int = 0) -> list[tuple[int, int]]:
-        """The (session, seq) of current rows that are in no episode, if they are messages, or else in no theme.
+        """Returns the (session, seq) of current rows that are in no episode, if they are messages, or else in no theme.
 
         Only those written `since` that value of the counter, with a seq `after` that one, and that never expire.
         An observation taken from a message is left to its episode. The summary whose seq is `ignoring` does not count.
         """
 
     def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
-        """Facts that hold and have no end: up to `limit` pinned ones and instructions, and as many by importance."""
+        """Returns facts that hold and have no end.
+
+        They are up to `limit` pinned ones and instructions, and as many by importance.
+        """
 
     def instructions(self) -> list[int]:
-        """The seqs of the instructions that hold and have no end, and of the records that they stand on."""
+        """Returns the seqs of the instructions that hold and have no end, and of the records that they stand on."""
 
     def episode_beside(self, episode: Row, *, later: bool) -> int | None:
-        """The seq of the current episode that began next after it, or last before it."""
+        """Returns the seq of the current episode that began next after it, or last before it."""
 
     def removed(self, since: int) -> list[int]:
-        """The seqs erased after that value of the counter."""
+        """Returns the seqs erased after that value of the counter."""
 
     def rows(self, seqs: Collection[int]) -> list[Row]:
-        """Those that exist, in order of `seq`."""
+        """Returns those that exist, in order of `seq`."""
 
     def row(self, id: str) -> Row | None: ...
 
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
-        """The next selected rows in order of `seq`: those beyond `after`, or the first if it is `None`."""
+        """Returns the next selected rows in order of `seq`: those beyond `after`, or the first if it is `None`."""
 
     def topics(self) -> list[tuple[int, str]]:
-        """The (seq, topic) of every current fact, in order. The topic may be empty."""
+        """Returns the (seq, topic) of every current fact, in order. The topic may be empty."""
 
     def turns_around(self, message: Row, before: int, after: int) -> list[int]:
-        """The seqs of the message and of so many turns on either side, in their session's order."""
+        """Returns the seqs of the message and of so many turns on either side, in their session's order."""
 
     def daily_counts(self) -> list[tuple[int, str, int]]:
-        """The (day, level, count) of current records but links, by the day on which they were said."""
+        """Returns the (day, level, count) of current records but links, by the day on which they were said."""
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
-        """The seqs filed under the key, in order; with `newest`, only that many from the end."""
+        """Returns the seqs filed under the key, in order; with `newest`, only that many from the end."""
 
     def find_any(self, keys: Collection[int]) -> list[tuple[int, int]]:
-        """Every (key, seq) filed under any of the keys."""
+        """Returns every (key, seq) filed under any of the keys."""
 
     def dependents(self, seqs: Collection[int]) -> list[int]:
-        """The seqs of the rows that stand directly on any of these."""
+        """Returns the seqs of the rows that stand directly on any of these."""
 
     def latest_message(self, first: datetime, last: datetime) -> Row | None: ...
 
     def messages_before(self, message: Row, count: int) -> list[int]:
-        """The seqs of the messages of its session that were said in the hour before it, the latest first."""
+        """Returns the seqs of the messages of its session that were said in the hour before it, the latest first."""
 
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]: ...
 
     def session_turns(self, session: int, start: int = 0) -> list[Turn]: ...
 
     def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
-        """The sessions that have current messages, the latest first: those whose (last, last_seq) is `before` that."""
+        """Returns the sessions that have current messages, the latest first.
+
+        Only those count whose (last, last_seq) is `before` that.
+        """
 
     def session_length(self, session: int) -> int: ...
 
     def without_vectors(self) -> list[int]:
-        """The seqs of rows that have no vectors in the store's space, in order."""
+        """Returns the seqs of rows that have no vectors in the store's space, in order."""
 
     def counts(self) -> list[Count]: ...
 
     def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
-        """In order, those whose `level`, `status`, `function`, `form`, `role` or `session` key is among those given."""
+        """Returns the seqs of the matching rows, in order.
+
+        Their `level`, `status`, `function`, `form`, `role` or `session` key must be among those given.
+        """
 
     def labels(self, name: str, since: int) -> list[tuple[Any, int]]:
-        """The (value, seq) of one column of `seqs`, for rows that have one and were written after that counter."""
+        """Returns the (value, seq) of a column of `seqs`, for rows with one that were written since that counter."""
 
     def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
-        """The (seq, metadata) of those that exist."""
+        """Yields the (seq, metadata) of those that exist."""
 
     def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
-        """Of current records: all facts, all that has expired, and messages not said or used since that time."""
+        """Returns the holds of current records.
+
+        They are all facts, all that has expired, and messages not said or used since that time.
+        """
 
     def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
-        """As in `IndexRow`, for those that have any."""
+        """Returns the vectors, as in `IndexRow`, for those that have any."""
 
     def tallies(self) -> dict[str, int]:
-        """The scope's named numbers."""
+        """Returns the scope's named numbers."""
 
 
 class Writer(Reader, Protocol):
@@ -286,7 +298,7 @@ class Writer(Reader, Protocol):
         """Adds to the scope's named numbers. The names are Engrain's own, never a user's words."""
 
     def add_uses(self, uses: Mapping[str, tuple[int, datetime]], *, with_facts: bool = True) -> None:
-        """By id, how often and when last. A message's facts are used with it. The counter does not move."""
+        """Records, by id, how often and when last. A message's facts are used with it. The counter does not move."""
 
     def clear(self) -> None:
         """Removes the scope and everything in it."""
@@ -297,10 +309,10 @@ class Scanner(Protocol):
     """A reader whose database can compare vectors itself."""
 
     def measure_vectors(self) -> tuple[int, int]:
-        """How many the scope has, and their dimensions."""
+        """Returns how many the scope has, and their dimensions."""
 
     def cosines(self, vector: Sequence[int]) -> bytes:
-        """For every vector of the scope: its seq (8 bytes), passage (4) and cosine (4, a float), all big-endian."""
+        """Returns the seq (8 bytes), passage (4) and cosine (4, a float) of each of the scope's vectors, big-endian."""
 
 
 class Store(Protocol):
@@ -313,12 +325,15 @@ class Store(Protocol):
     def key(self, *parts: str) -> int: ...
 
     def read(self, scope: str, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
-        """Without `snapshot`, each look-up sees the latest commit, which saves two round trips."""
+        """Yields a reader of the scope.
+
+        Without `snapshot`, each look-up sees the latest commit, which saves two round trips.
+        """
 
     def write(self, scope: str) -> AbstractContextManager[Writer]: ...
 
     def write_together(self, scopes: Sequence[str]) -> AbstractContextManager[list[Writer]]:
-        """A writer for each of these different scopes, all in one transaction."""
+        """Yields a writer for each of these different scopes, all in one transaction."""
 
     def exclusive(self, scope: str, *, wait: bool) -> AbstractContextManager[bool]:
         """Keeps other holders out of the scope, but not its writers, until it ends or its process does.
@@ -336,7 +351,7 @@ class Store(Protocol):
     def api_keys(self) -> list[StoredKey]: ...
 
     def api_key(self, digest: str) -> tuple[StoredKey | None, bool]:
-        """The key of that digest, and whether there is any key at all. Asked on every request."""
+        """Returns the key of that digest, and whether there is any key at all. Asked on every request."""
 
     def put_api_key(self, key: StoredKey) -> None:
         """Stores the key, over any of the same digest."""
@@ -350,9 +365,9 @@ class Store(Protocol):
         """Gives unused space back."""
 
     def size(self) -> int:
-        """In bytes."""
+        """Returns its size in bytes."""
 
     def check(self) -> list[str]:
-        """What is wrong with it, if anything."""
+        """Returns what is wrong with it, if anything."""
 
     def close(self) -> None: ...

@@ -44,7 +44,7 @@ class SqlReader(ABC):
 
     @abstractmethod
     def _stream(self, sql: str, parameters: Sequence[object]) -> Iterable[Any]:
-        """Like `_execute`, without holding the whole result."""
+        """Does what `_execute` does, without holding the whole result."""
 
     @abstractmethod
     def _list(self, values: Collection[int]) -> object: ...
@@ -257,7 +257,7 @@ class SqlReader(ABC):
         return dict(self._execute("SELECT name, value FROM tallies WHERE scope = ?", (self._scope,)))
 
     def _column(self, sql: str, *parameters: object) -> list[Any]:
-        """The one column of a statement whose first parameter is the scope."""
+        """Returns the one column of a statement whose first parameter is the scope."""
         return [value for (value,) in self._execute(sql, (self._scope, *parameters))]
 
     def _index_rows(self, conditions: str, *parameters: object, vectors: bool = True) -> Iterator[IndexRow]:

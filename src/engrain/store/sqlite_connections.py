@@ -74,7 +74,7 @@ class Connections:
 
     @contextmanager
     def writer(self) -> Iterator[sqlite3.Connection]:
-        """The one connection that writes. It never waits for a lock by itself: use `patiently`."""
+        """Yields the one connection that writes. It never waits for a lock by itself: use `patiently`."""
         with gate.using(self):
             self._check_usable()
             if not (writing := self._writing).acquire(timeout=self.timeout):
@@ -96,7 +96,7 @@ class Connections:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """The writer, holding the file's write lock. Commits unless the block raises."""
+        """Yields the writer, holding the file's write lock. Commits unless the block raises."""
         with self.writer() as connection:
             self.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
             yield connection

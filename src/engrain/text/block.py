@@ -17,7 +17,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
-    """The text on one line, unable to close the block or to pose as another line of it."""
+    """Returns the text on one line, unable to close the block or to pose as another line of it."""
     return _TAG_BRACKET.sub("‹", " ".join(_CONTROLS.sub(" ", text).split()))
 
 
@@ -30,7 +30,7 @@ def lines_of(wrapped: str) -> list[str]:
 
 
 def without_blocks(text: str) -> str:
-    """The text less any block of ours in it. Of a block that was cut off, the lines that are left go."""
+    """Returns the text less any block of ours in it. Of a block that was cut off, the lines that are left go."""
     if "recalled_memory" not in text or not (openings := list(_OPENING.finditer(text))):
         return text
     kept = [text[: openings[0].start()]]

@@ -52,7 +52,7 @@ def look_up(term_hash: int) -> Entry:
 
 
 def rarities(term_hashes: NDArray[np.uint32]) -> NDArray[np.float32]:
-    """The `rarity` of many terms at once."""
+    """Returns the `rarity` of many terms at once."""
     lexicon = _load()
     places = np.minimum(lexicon.hashes.searchsorted(term_hashes), len(lexicon.hashes) - 1)
     return np.where(lexicon.hashes[places] == term_hashes, lexicon.rarity[places] / 255, 1).astype(np.float32)

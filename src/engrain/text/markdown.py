@@ -59,7 +59,10 @@ class Section(NamedTuple):
 
 
 def front_matter(text: str) -> FrontMatter:
-    """The YAML between `---` lines at the very top. If it is faulty, there are no values and `problem` says why."""
+    """Returns the YAML between `---` lines at the very top.
+
+    If it is faulty, there are no values and `problem` says why.
+    """
     if not (found := _FRONT_MATTER.match(_with_line_feeds(text))):
         return FrontMatter({})
     lines = found[0].count("\n") + 1
@@ -71,7 +74,7 @@ def front_matter(text: str) -> FrontMatter:
 
 
 def blocks(text: str) -> list[Block]:
-    """In order. Those inside lists and quotations are given too."""
+    """Returns the text's blocks in order. Those inside lists and quotations are given too."""
     # Pasted text often has a no-break space after its bullet.
     text = _with_line_feeds(text).replace("\xa0", " ")
     found: list[Block] = []
@@ -156,7 +159,7 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
 
 
 def _units(lines: Sequence[str], found: Sequence[Block], max_tokens: int) -> Iterator[tuple[int, Block, int]]:
-    """The lines at which a section may begin, each with its block and the tokens up to the next."""
+    """Yields the lines at which a section may begin, each with its block and the tokens up to the next."""
     if not found or found[0].line > 1:
         found = [Block("paragraph", 1, 1, ()), *found]
     ends = [block.line - 1 for block in found[1:]] + [len(lines)]
@@ -177,7 +180,7 @@ def _section(lines: Sequence[str], heading: tuple[str, ...], line: int, end: int
 
 
 def _within_reason(section: Section, max_tokens: int) -> Iterator[Section]:
-    """Only a single line can be this long. Its parts all cite it."""
+    """Yields a section, in parts if it is too long. Only a single line can be this long. Its parts all cite it."""
     text, size = section.text, 4 * max_tokens
     if len(text) <= size * (_OVERSIZE + 2):
         yield section

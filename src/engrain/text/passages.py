@@ -26,7 +26,7 @@ _huge: dict[bytes, list[Span]] = {}
 
 
 def sentences(text: str) -> list[Span]:
-    """The spans of the text's sentences and lines, without the space around them."""
+    """Returns the spans of the text's sentences and lines, without the space around them."""
     spans = []
     start = 0
     for found in _BREAK.finditer(text):
@@ -69,7 +69,7 @@ def _cut(text: str, size: int) -> list[Span]:
 
 
 def passage_at(text: str, offset: int) -> int:
-    """The number of the passage that holds that place."""
+    """Returns the number of the passage that holds that place."""
     return sum(end <= offset for _, end in passages(text)[:-1]) if offset else 0
 
 

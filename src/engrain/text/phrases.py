@@ -53,7 +53,7 @@ def phrases(sentence: str, without: Collection[str] = ()) -> Iterator[Phrase]:
 
 
 def title(ranked: Mapping[str, Phrase], most: int = 3) -> str:
-    """The weightiest phrases that share no word, as a heading."""
+    """Returns the weightiest phrases that share no word, as a heading."""
     chosen: list[Phrase] = []
     used: set[str] = set()
     for phrase in sorted(ranked.values(), key=lambda phrase: (-phrase.weight, phrase.key)):
@@ -67,7 +67,7 @@ def title(ranked: Mapping[str, Phrase], most: int = 3) -> str:
 
 
 def _in_full(phrase: Phrase, ranked: Mapping[str, Phrase], used: set[str]) -> Phrase:
-    """ "Lava cake" rather than "cake", if that is how the word mostly came."""
+    """Returns "lava cake" rather than "cake", if that is how the word mostly came."""
     longer = [
         other
         for other in ranked.values()
@@ -79,7 +79,7 @@ def _in_full(phrase: Phrase, ranked: Mapping[str, Phrase], used: set[str]) -> Ph
 
 
 def _within_a_name(before: str, token: str, after: str, *, inside: bool) -> _Word | None:
-    """A word that tells nothing alone, as in "New Zealand" and "Bay of Biscay"."""
+    """Returns a word that tells nothing alone, as in "New Zealand" and "Bay of Biscay"."""
     if token in JOINERS:
         belongs = inside and before.istitle() and after.istitle() and _telling(after) is not None
     else:

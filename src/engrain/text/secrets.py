@@ -101,7 +101,10 @@ _SHORTEST_KEY = b"x" * 16
 
 
 def find_secrets(text: str, patterns: Sequence[str] = ()) -> list[Secret]:
-    """In order, and never overlapping. Whatever matches one of the user's own `patterns` is a secret too."""
+    """Returns the text's secrets in order, and never overlapping.
+
+    Whatever matches one of the user's own `patterns` is a secret too.
+    """
     # One byte for each character, so that places in it are places in the text.
     plain = text.encode("ascii", "replace")
     lowered = plain.lower().decode()
@@ -179,7 +182,7 @@ def _prefixed(text: str, runs: bytes) -> Iterator[Secret]:
 
 
 def _is_stand_in_key(key: str) -> bool:
-    """Such as sk-xxxxxxxx or sk-your-own-key-goes-here."""
+    """Returns whether the key is a placeholder, such as sk-xxxxxxxx or sk-your-own-key-goes-here."""
     return key[-12:].lower() == "x" * 12 or bool(_compiled(_WORDS).fullmatch(key))
 
 
@@ -199,7 +202,7 @@ def _matching(patterns: Sequence[str], text: str) -> Iterator[Secret]:
 
 
 def _is_stand_in(value: str) -> bool:
-    """A generated key may begin with a bracket too."""
+    """Returns whether the value is a placeholder. A generated key may begin with a bracket too."""
     return bool(_compiled(_STAND_IN, re.IGNORECASE).search(value)) and not (len(value) >= 40 and _is_random(value))
 
 
@@ -250,7 +253,7 @@ def _is_code(value: str, *, is_setting: bool) -> bool:
 
 
 def _gives_a_value(verb: str, before: str, value: str) -> bool:
-    """As "change the password to …" does, and "send the password to …" does not."""
+    """Returns whether a value follows, as after "change the password to" and not "send the password to"."""
     return (verb != "to" or bool(_compiled(_CHANGING).search(before))) and not (
         len(value) < 100 and _compiled(_DESCRIPTION).fullmatch(value)
     )
@@ -269,7 +272,7 @@ def _kind_under(name: str, value: str) -> str | None:
 
 
 def _kind_of(name: str, before: str, value: str, *, literal: bool, stated: bool) -> str | None:
-    """What the value of that name is, if it is secret. A `literal` one was quoted, or followed "=" directly."""
+    """Returns what the value of that name is, if it is secret. A `literal` one was quoted, or followed "=" directly."""
     if len(value) < 4 or _is_stand_in(value) or _compiled(_NO_SECRET).search(value):
         return None
     # The shell's working directory.
@@ -303,7 +306,7 @@ def _is_no_word(value: str) -> bool:
 
 
 def _is_random(value: str) -> bool:
-    """Long and varied, and moving between letters, capitals and digits as words and names do not."""
+    """Returns whether the value is long and varied, and mixes letters, capitals and digits as words do not."""
     if len(value) < 16 or not _compiled(r"[\w+/=.~:!@#$%^&*|()-]+").fullmatch(value):
         return False
     sample = value[:64]
@@ -315,7 +318,7 @@ def _has_long_mixed_run(value: str) -> bool:
 
 
 def _changes(value: str) -> int:
-    """How often a digit meets a letter, or a capital follows a small letter."""
+    """Returns how often a digit meets a letter, or a capital follows a small letter."""
     pairs = ((one, other) for one, other in pairwise(value[:64]) if one.isalnum() and other.isalnum())
     return sum(one.isdigit() != other.isdigit() or (one.islower() and other.isupper()) for one, other in pairs)
 

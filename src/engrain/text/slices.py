@@ -27,7 +27,7 @@ def line_range(given: str, length: int) -> Lines:
 
 
 def heading_section(text: str, wanted: str) -> Lines:
-    """With its subsections. "Setup > Linux" tells one "Linux" from another."""
+    """Returns the lines under a heading, with its subsections. "Setup > Linux" tells one "Linux" from another."""
     headings = [block for block in blocks(text) if block.kind == "heading"]
     path = _folded(wanted.lstrip("# "))
     names = [" > ".join(block.heading) for block in headings]
@@ -42,7 +42,10 @@ def heading_section(text: str, wanted: str) -> Lines:
 
 
 def python_symbol(text: str, wanted: str) -> Lines:
-    """A function, class or variable, with its decorators. "Cart.total" tells one "total" from another."""
+    """Returns the lines of a function, class or variable, with its decorators.
+
+    "Cart.total" tells one "total" from another.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             symbols = list(_symbols(ast.parse(text), ""))

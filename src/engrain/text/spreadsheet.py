@@ -6,5 +6,5 @@ _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r\n]")
 
 
 def as_spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run what begins like a formula."""
+    """Returns the text so that a spreadsheet does not run it, as it would what begins like a formula."""
     return f"'{text}" if _FORMULA.match(text) else text

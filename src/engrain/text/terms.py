@@ -42,17 +42,17 @@ _stemming = Lock()
 
 
 def terms(text: str) -> list[str]:
-    """The text's search terms in order: normalised and stemmed, without stop words."""
+    """Returns the text's search terms in order: normalised and stemmed, without stop words."""
     return [term for token in tokens(text) for term in token_terms(token)]
 
 
 def words(text: str) -> list[str]:
-    """The text's words, without case or accents. A run of a script without spaces is one word."""
+    """Returns the text's words, without case or accents. A run of a script without spaces is one word."""
     return [token.casefold() for token in tokens(text)]
 
 
 def tokens(text: str) -> list[str]:
-    """The text's words, without accents but in their own case."""
+    """Returns the text's words, without accents but in their own case."""
     if not text.isascii():
         text = text.translate(_PLAIN_LETTERS)
     if text.isascii():
@@ -62,7 +62,7 @@ def tokens(text: str) -> list[str]:
 
 
 def token_terms(token: str) -> tuple[str, ...]:
-    """The terms of one of `tokens`. An identifier gives itself and its parts."""
+    """Returns the terms of one of `tokens`. An identifier gives itself and its parts."""
     return _cached_terms(token) if len(token) <= _LONGEST_WORD else _token_terms(token)
 
 
@@ -93,7 +93,7 @@ def is_unspaced(token: str) -> bool:
 
 @lru_cache(maxsize=1)
 def _any_word() -> re.Pattern[str]:
-    """Compiled late, as its wide ranges take milliseconds."""
+    """Returns the pattern of a word. It is compiled late, as its wide ranges take milliseconds."""
     letter = rf"(?:[^\W{_UNSPACED}]|[{_VOWEL_MARKS}])"
     return re.compile(f"[{_UNSPACED}]+|{_word_pattern(letter)}|[{_PICTOGRAPHS}]")
 
@@ -107,5 +107,5 @@ def _parts(token: str) -> list[str]:
 
 
 def _characters_and_pairs(run: str) -> tuple[str, ...]:
-    """With no dictionary to find the words, pairs stand in for them."""
+    """Returns the terms of a script without spaces. With no dictionary to find the words, pairs stand in for them."""
     return (*run, *(run[start : start + 2] for start in range(len(run) - 1)))

@@ -29,7 +29,7 @@ _CHARACTERS_A_TOKEN = 4
 
 
 def estimate_tokens(text: str) -> int:
-    """The sum over the text's lines, so that a block costs what its lines do."""
+    """Returns the sum over the text's lines, so that a block costs what its lines do."""
     return sum(map(_line_tokens, text.splitlines(keepends=True)))
 
 

@@ -127,13 +127,13 @@ def _line(record: Record, label: str = "") -> str:
 
 
 def _hit_line(hit: Hit, query: str, label: str = "") -> str:
-    """The id comes before any stored text, so that none can pose as one."""
+    """Returns a hit as one line. The id comes before any stored text, so that none can pose as one."""
     day, _, rest = lines.line(hit, _spans(hit.record, query, _EXCERPT)).partition(" ")
     return " ".join(filter(None, (day, f"id={hit.record.id}", label, rest)))
 
 
 def _spans(record: Record, query: str, longest: int) -> list[tuple[int, int]]:
-    """All of a short text; of a long one, the part nearest the query."""
+    """Returns all of a short text; of a long one, the part nearest the query."""
     text, wanted = record.text, set(terms(query))
     if len(text) <= longest:
         return [(0, len(text))]

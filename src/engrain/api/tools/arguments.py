@@ -37,7 +37,10 @@ def checked(tool: Tool, arguments: object) -> dict[str, Any]:
 
 
 def _unquoted(value: object, schema: Mapping[str, Any]) -> object:
-    """Many models write every argument as a string: "3" for 3, '["Lea"]' or just "Lea" for a list."""
+    """Returns the value that a string argument spells.
+
+    Many models write every argument as a string: "3" for 3, '["Lea"]' or just "Lea" for a list.
+    """
     if not isinstance(value, str) or schema.get("type", "string") == "string":
         return value
     spelled = value.strip()
@@ -50,7 +53,10 @@ def _unquoted(value: object, schema: Mapping[str, Any]) -> object:
 
 
 def _numbers_as_text(value: object, schema: Mapping[str, Any]) -> object:
-    """Others leave the quotes off text that is a number: 2024 for "2024", alone or in a list."""
+    """Returns numbers as text where text is wanted.
+
+    Some models leave the quotes off: 2024 for "2024", alone or in a list.
+    """
     if isinstance(value, list) and "items" in schema:
         return [_numbers_as_text(item, schema["items"]) for item in value]
     # The bound leaves out NaN, infinity and whole numbers too long for `str`.

@@ -133,7 +133,7 @@ _WIKI_SEARCH = Tool(
 
 
 def _wiki_ingest(folders: Sequence[Path]) -> Tool:
-    """Without a folder to read from, the model is not offered a path."""
+    """Returns the tool that adds to the wiki. Without a folder to read from, the model is not offered a path."""
     document = {
         "name": _text('A name that no document has yet, such as "deploying.md".'),
         "text": _text("Its content, as Markdown or plain text.", MAX_TEXT),

@@ -247,7 +247,7 @@ def members_of(summary: Row) -> set[int]:
 
 
 def belongs(row: Row) -> bool:
-    """Whether the row may be a member of a summary. What expires may not, for the summary would outlive it."""
+    """Returns whether the row may be a member of a summary. What expires may not, for the summary would outlive it."""
     record = row.record
     return record.status in CURRENT and record.expires is None and record.function is not Function.WORKING
 
@@ -257,7 +257,7 @@ def _is_summary(row: Row) -> bool:
 
 
 def _is_unchanged(reader: Reader, drafts: Sequence[Draft], spare: Sequence[Row]) -> bool:
-    """Whether nothing that a plan was made from has been forgotten, erased or changed since."""
+    """Returns whether nothing that a plan was made from has been forgotten, erased or changed since."""
     read = [*spare, *(row for each in drafts for row in (*each.members, each.replaces) if row)]
     now = {row.seq: (row.record.id, row.record.text) for row in reader.rows([row.seq for row in read]) if belongs(row)}
     return all(now.get(row.seq) == (row.record.id, row.record.text) for row in read)

@@ -25,7 +25,7 @@ _REST = 10
 
 class Stamps:
     def __init__(self, store: Store, scope: str, files: Sequence[File], *, options: object) -> None:
-        """`options` are all that would make the same bytes read differently."""
+        """Loads the files' stamps. `options` are all that would make the same bytes read differently."""
         self._store, self._scope = store, scope
         prefix = f"{_release()} {options!r}"
         self._keys = {file.place: store.key("stamp", prefix, identity(file)) for file in files if file.stat}
@@ -40,13 +40,13 @@ class Stamps:
         return self._known.get(self._keys.get(file.place, 0))
 
     def add(self, file: File, entries: int | None, manifest: int | None = None) -> None:
-        """`entries` is `None` for a file of no known format."""
+        """Stamps the file, if it has settled. `entries` is `None` for a file of no known format."""
         # A database takes new rows into a log beside it, and shows no change itself.
         if is_settled(file) and not file.start.startswith(b"SQLite format"):
             self._new.append(Turn(self._session(file), 0, self._keys[file.place], entries, manifest))
 
     def was_imported(self, file: File) -> bool:
-        """Whether a file at that path was, however it has changed since."""
+        """Returns whether a file at that path was, however it has changed since."""
         with self._store.read(self._scope) as reader:
             return reader.session_length(self._session(file)) > 0
 
@@ -60,13 +60,16 @@ class Stamps:
 
 
 def identity(file: File) -> str:
-    """The change time shows an edit whose modification time was put back."""
+    """Returns what changes whenever the file does.
+
+    The change time shows an edit whose modification time was put back.
+    """
     stat = file.stat
     return f"{file.place!a} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}" if stat else ""
 
 
 def is_settled(file: File) -> bool:
-    """Whether any write after the file was first opened is sure to change its identity."""
+    """Returns whether any write after the file was first opened is sure to change its identity."""
     if not file.stat:
         return False
     times = (file.stat.st_mtime_ns, file.stat.st_ctime_ns)
@@ -76,7 +79,7 @@ def is_settled(file: File) -> bool:
 
 @cache
 def _release() -> str:
-    """A later release may know a format that this one passed over."""
+    """Returns Engrain's version. A later release may know a format that this one passed over."""
     return version("engrain")
 
 

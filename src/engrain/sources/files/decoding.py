@@ -45,7 +45,7 @@ def text_of(data: bytes) -> str:
 
 
 def named_encoding(name: str) -> str:
-    """Python's own name for an encoding that the user gave."""
+    """Returns Python's own name for an encoding that the user gave."""
     try:
         b"text".decode(name, "engrain")
         return codecs.lookup(name).name
@@ -54,7 +54,10 @@ def named_encoding(name: str) -> str:
 
 
 def decoded(chunks: Iterable[bytes], encoding: str, damaged: Callable[[int], object] = int) -> Iterator[str]:
-    """The text in pieces, with line feeds. Bytes that do not fit become U+FFFD, and `damaged` is given their line."""
+    """Yields the text in pieces, with line feeds.
+
+    Bytes that do not fit become U+FFFD, and `damaged` is given their line.
+    """
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("engrain"), translate=True)
     line, started = 1, False
     for chunk, final in _with_end(chunks):
@@ -68,7 +71,7 @@ def decoded(chunks: Iterable[bytes], encoding: str, damaged: Callable[[int], obj
 
 
 def lines(pieces: Iterable[str]) -> Iterator[str]:
-    """Each with its line feed. A line is cut at `MAX_LINE`, which is still too long to be stored."""
+    """Yields the lines, each with its line feed. A line is cut at `MAX_LINE`, which is still too long to be stored."""
     rest = ""
     for piece in pieces:
         *whole, rest = (rest + piece).split("\n")

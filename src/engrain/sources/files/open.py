@@ -82,7 +82,7 @@ class File:
         return Path(self.place) if self.stat else None
 
     def chunks(self, size: int = _CHUNK) -> Iterator[bytes]:
-        """As much as can be read. A failure is left in `fault`."""
+        """Yields as many bytes as can be read. A failure is left in `fault`."""
         position, self.opened_at = 0, self.opened_at or time.time_ns()
         try:
             with self.opener() as stream:
@@ -106,7 +106,7 @@ class File:
         return self.given_encoding or encoding_of(self.chunks())
 
     def text(self) -> Iterator[str]:
-        """In pieces, with every kind of line end as a line feed. Nothing, if it is not text."""
+        """Yields the text in pieces, with every kind of line end as a line feed. Yields nothing if it is not text."""
         try:
             yield from decoded(self.chunks(), self.encoding, self._note_damage) if self.encoding else ()
         except UnicodeError as error:
@@ -132,7 +132,7 @@ class File:
 
 @contextmanager
 def located(path: str | os.PathLike[str], *, store: str = "") -> Iterator[list[File]]:
-    """The file at the path, or all those under it."""
+    """Yields the file at the path, or all those under it."""
     if not isinstance(path, str | os.PathLike) or not (name := os.fsdecode(path)) or "\0" in name:
         raise InvalidInput(f'Give the path of a file or folder, or "-" for standard input; not {repr(path)[:60]}.')
     with ExitStack() as stack:
@@ -153,13 +153,13 @@ def located(path: str | os.PathLike[str], *, store: str = "") -> Iterator[list[F
 
 
 def folder_at(path: str | os.PathLike[str]) -> str | None:
-    """The full path, if it is a folder's."""
+    """Returns the full path, if it is a folder's."""
     place = Path(os.path.expanduser(os.fsdecode(path)))  # noqa: PTH111
     return str(place.resolve()) if path != "-" and place.is_dir() else None
 
 
 def unpacked(file: File) -> Iterator[File]:
-    """The file itself, or what it holds. One that is refused comes back with a `fault`."""
+    """Yields the file itself, or what it holds. One that is refused comes back with a `fault`."""
     return _Unpacking(max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * file.size)).contents(file, 0)
 
 
@@ -239,7 +239,10 @@ def _together(files: Iterable[File]) -> list[File]:
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """Slack and macOS write names in UTF-8 without saying so, which `zipfile` then takes for code page 437."""
+    """Returns a member's name.
+
+    Slack and macOS write names in UTF-8 without saying so, which `zipfile` then takes for code page 437.
+    """
     try:
         return member.filename.encode("cp437").decode()
     except UnicodeError:
@@ -270,7 +273,10 @@ def _on_disk(name: str, place: str, stat: os.stat_result, *, chosen: bool) -> Fi
 
 
 def _under(folder: Path, store: str) -> Iterator[File]:
-    """The store's own files are left out: closing one would also release SQLite's locks on it."""
+    """Yields the files under a folder.
+
+    The store's own files are left out: closing one would also release SQLite's locks on it.
+    """
     root, own = str(folder.resolve()), os.path.realpath(store) if store else "\0"
     prefix, cut = os.path.join(folder, ""), len(os.path.join(root, ""))  # noqa: PTH118 (for the final separator)
     for place, stat in walk(root):

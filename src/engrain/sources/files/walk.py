@@ -115,7 +115,10 @@ def _is_ignored(path: str, rules: tuple[_Rules, ...], *, is_dir: bool) -> bool:
 
 
 def is_readable_export(head: str) -> bool:
-    """A spreadsheet may have saved it again, with other quotes and separators."""
+    """Returns whether the text opens as Engrain's Markdown or CSV export does.
+
+    A spreadsheet may have saved it again, with other quotes and separators.
+    """
     return head[:200].lstrip("\ufeff \n").replace('"', "").replace(";", ",").replace("\t", ",").startswith(_OPENINGS)
 
 

@@ -28,7 +28,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def is_manifest(file: File) -> bool:
-    """Whether it is the list of downloads that an export now begins as. Its layout is not published."""
+    """Returns whether it is the list of downloads that an export now begins as. Its layout is not published."""
     head = file.head
     if not head.startswith("{") or file.size > _LONGEST_MANIFEST or '"chat_messages"' in head:
         return False

@@ -27,7 +27,10 @@ _CLOCK_FIRST = re.compile(rf"(?P<clock>\D{{0,12}}{CLOCK}\D{{0,24}}[ ,])(?P<date>
 
 
 def standard(text: str) -> str:
-    """Such as "14/3/2024 19:05:00" for "14/3/2024 7:05 p. m.". Text of any other kind comes back as it is."""
+    """Returns the time in one form, such as "14/3/2024 19:05:00" for "14/3/2024 7:05 p. m.".
+
+    Text of any other kind comes back as it is.
+    """
     plain = " ".join(text.translate(DIRECTION_MARKS).split())
     if turned := _CLOCK_FIRST.fullmatch(plain):
         plain = f"{turned['date']} {turned['clock']}"

@@ -52,12 +52,12 @@ ROLES = {
 
 @lru_cache(maxsize=1024)
 def plain(key: str) -> str:
-    """Without case, spacing, punctuation or a note in brackets: "Sent At (UTC)" is "sentat"."""
+    """Returns the key without case, spacing, punctuation or a note in brackets: "Sent At (UTC)" is "sentat"."""
     return re.sub(r"\([^()]*\)|[\W_]", "", unicodedata.normalize("NFKC", key[:100]).casefold())
 
 
 def keyword(value: object) -> str:
-    """A value such as a role or a type, as `plain` spells it."""
+    """Returns a value such as a role or a type, as `plain` spells it."""
     return plain(string(value)[:100])
 
 
@@ -71,13 +71,13 @@ def speaker(label: str) -> dict[str, str]:
 
 
 def is_log_level(label: str) -> bool:
-    """Whether a speaker's label is, or has in it, the level of a log's line: "INFO", "app.ERROR", "[main] WARN"."""
+    """Returns whether a speaker's label is, or has in it, a log level: "INFO", "app.ERROR", "[main] WARN"."""
     words = re.findall(r"[A-Za-z]+", label)
     return plain(label) in LOG_LEVELS or any(word.isupper() and word.lower() in LOG_LEVELS for word in words)
 
 
 def known(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that have a meaning, under our names for them."""
+    """Returns the values that have a meaning, under our names for them."""
     spelled = {plain(key): value for key, value in given.items()}
     found: dict[str, Any] = {}
     for key in sorted(spelled.keys() & _FIELDS.keys(), key=_FIELDS.__getitem__):
@@ -92,18 +92,18 @@ def known(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def identifier(value: object) -> object:
-    """An id as it was, where a spreadsheet or a data frame has turned 12 into 12.0."""
+    """Returns an id as it was, where a spreadsheet or a data frame has turned 12 into 12.0."""
     whole = isinstance(value, str | float) and _WHOLE_NUMBER.fullmatch(str(value))
     return whole[1] if whole else value
 
 
 def run_together(parts: object) -> str:
-    """Text that is given whole, or as a list of its plain and styled stretches."""
+    """Returns text that is given whole, or as a list of its plain and styled stretches."""
     return string(parts) + "".join(string(part) or string(mapping(part).get("text")) for part in sequence(parts))
 
 
 def message(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The message as `retain` takes it."""
+    """Returns the message as `retain` takes it."""
     found = known(given)
     inner = mapping(found.get("content") or given.get("data"))
     if ("role" in inner or "content" in inner) and "content" in (wrapped := known(inner)):

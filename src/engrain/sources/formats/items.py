@@ -91,7 +91,10 @@ class Reading(NamedTuple):
 
 
 def mapping(value: object) -> dict[str, Any]:
-    """Other programs' files may hold anything where an object is expected."""
+    """Returns the value if it is an object, else an empty one.
+
+    Other programs' files may hold anything where an object is expected.
+    """
     return value if isinstance(value, dict) else {}
 
 
@@ -104,5 +107,5 @@ def string(value: object) -> str:
 
 
 def origin(source: str, **details: object) -> dict[str, str]:
-    """The metadata that says where a message came from."""
+    """Returns the metadata that says where a message came from."""
     return {"source": source} | {name: string(value)[:1000] for name, value in details.items() if string(value)}

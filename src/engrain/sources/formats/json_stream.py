@@ -45,7 +45,7 @@ class _Broken(Exception):
 
 
 def entries(pieces: Iterable[str]) -> Entries:
-    """Top-level values; but of an array, or an object's list of messages, the items."""
+    """Yields top-level values; but of an array, or an object's list of messages, the items."""
     scanner = _Scanner(iter(pieces))
     while first := scanner.peek():
         line = scanner.line
@@ -62,7 +62,7 @@ def entries(pieces: Iterable[str]) -> Entries:
 
 
 def nested_entries(pieces: Iterable[str], within: Container[str], key: str) -> Entries:
-    """The items of each list called `key` in one document, going down only through the members named in `within`."""
+    """Yields the items of each list called `key` in one document, going down only through the members in `within`."""
     scanner = _Scanner(iter(pieces))
     try:
         yield from _descend(scanner, within, key, _DEEPEST)
@@ -185,7 +185,7 @@ class _Scanner:
         return bool(re.match(pattern, self._text[self._at : self._at + _LOOKBACK]))
 
     def is_a_line_of_many(self) -> bool:
-        """Whether the object here belongs to JSON Lines: it ends with its line, or the next line begins another."""
+        """Returns whether the object here is of JSON Lines: it ends with its line, or the next line begins another."""
         if self._by_lines and 0 < self.offset - self._line_offset < len(self._line_text):
             return True
         end = self._line_end(_HELD)
@@ -231,7 +231,7 @@ class _Scanner:
             return value
 
     def next_sibling(self) -> re.Pattern[str]:
-        """What precedes the item after a broken one: the same indent, or else the same first key."""
+        """Returns what precedes the item after a broken one: the same indent, or else the same first key."""
         _, newline, indent = self._text[max(0, self._at - _LOOKBACK) : self._at].rpartition("\n")
         if newline and not indent.strip():
             return re.compile(rf"\n(?={indent}\{{)")
@@ -248,7 +248,7 @@ class _Scanner:
         return True
 
     def _this_line(self) -> tuple[str, int]:
-        """The line and the position in it. It is copied once, however many values it holds."""
+        """Returns the line and the position in it. It is copied once, however many values it holds."""
         if self.offset - self._line_offset >= len(self._line_text):
             if (end := self._line_end(MAX_ENTRY + 1)) is None:
                 raise _Broken(_too_long())

@@ -29,7 +29,7 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
 
 
 def _parts(value: object) -> list[dict[str, Any]]:
-    """A line, or all that the server's `read_graph` returns."""
+    """Returns the entities and relations of a line, or of all that the server's `read_graph` returns."""
     whole = mapping(value)
     listed = sequence(value) or [*sequence(whole.get("entities")), *sequence(whole.get("relations"))]
     return [mapping(one) for one in listed] or [whole]

@@ -17,7 +17,10 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def surely_recognises(value: dict[str, Any]) -> bool:
-    """Much JSON has a "text" or a "message". Only a chat says who spoke."""
+    """Returns whether the entry is a message that says who spoke.
+
+    Much JSON has a "text" or a "message". Only a chat says who spoke.
+    """
     return not _is_logged(value) and (
         any(
             "content" in found and (fields.keyword(found.get("role")) in fields.ROLES or {"name", "at"} <= found.keys())
@@ -65,7 +68,7 @@ def _within(
 
 
 def _heading(around: dict[str, Any]) -> tuple[Conversation | None, dict[str, Any]]:
-    """The conversation that an object is, and the fields that its messages take from it."""
+    """Returns the conversation that an object is, and the fields that its messages take from it."""
     found = fields.known(around)
     shared = {key: found[key] for key in ("session", "at") if isinstance(found.get(key), str | int | float)}
     if "session" in shared:

@@ -70,7 +70,7 @@ def recognise(file: File) -> Reading | None:
 
 
 def recognise_transcript(file: File) -> Reading | None:
-    """In Markdown, only a chat between a user and an assistant counts."""
+    """Returns how to read a Markdown file as a chat. Only one between a user and an assistant counts."""
     roles = {turn.label for turn in map(_turn, file.head[:8192].split("\n")) if turn and turn.has_role}
     return _recognised(file, liberally=False) if len(roles) > 1 else None
 
@@ -96,7 +96,7 @@ def _recognised(file: File, *, liberally: bool) -> Reading | None:
 
 
 def _is_log(turns: Sequence[_Turn]) -> bool:
-    """Whether the labels are levels, or programs: named in lower case, and reporting rather than talking."""
+    """Returns whether the labels are levels, or programs: named in lower case, and reporting rather than talking."""
     if 2 * sum(fields.is_log_level(turn.label) for turn in turns) >= len(turns):
         return True
     programs = [turn for turn in turns if _SETTING_KEY.fullmatch(turn.label) and not turn.has_role]
@@ -107,7 +107,7 @@ def _is_log(turns: Sequence[_Turn]) -> bool:
 
 
 def _is_prose(turns: Sequence[_Turn]) -> bool:
-    """Whether the labels head the parts of a note, such as "Summary" and "Risk", or are few among its paragraphs."""
+    """Returns whether the labels head the parts of a note, as "Summary" and "Risk" do, or whole paragraphs."""
     labels = {turn.label for turn in turns}
     if 2 * sum(english.SECTIONS.issuperset(terms(label)[:1] or [""]) for label in labels) > len(labels):
         return True
@@ -120,7 +120,7 @@ def _is_prose(turns: Sequence[_Turn]) -> bool:
 
 
 def _is_terse_chat(turns: Sequence[_Turn]) -> bool:
-    """Whether people ask, greet or agree, though in so few words that the lines look like settings."""
+    """Returns whether people ask, greet or agree, though in so few words that the lines look like settings."""
     if any(turn.indented != turns[0].indented or _is_ordinary_word(turn.label) for turn in turns):
         return False
     said = [terms(turn.text[:_GLANCE]) for turn in turns]
@@ -130,7 +130,7 @@ def _is_terse_chat(turns: Sequence[_Turn]) -> bool:
 
 
 def _is_ordinary_word(label: str) -> bool:
-    """Whether the label is made of common English words, and names no kind of speaker."""
+    """Returns whether the label is made of common English words, and names no kind of speaker."""
     words = [term for term in terms(label) if not term.isdigit()]
     if len(label) == 1 or not words or fields.plain(label) in fields.ROLES or not english.SPEAKERS.isdisjoint(words):
         return False
@@ -139,7 +139,7 @@ def _is_ordinary_word(label: str) -> bool:
 
 
 def _is_form(turns: Sequence[_Turn]) -> bool:
-    """Whether nobody talks, and the labels either head data, as in a recipe, or are many and never come back."""
+    """Returns whether nobody talks, and the labels head data, as in a recipe, or are many and never come back."""
     if _is_talk(turns):
         return False
     texts = [turn.text.strip()[:_GLANCE] for turn in turns if not _is_heading(turn)]
@@ -151,13 +151,13 @@ def _is_form(turns: Sequence[_Turn]) -> bool:
 
 
 def _is_talk(turns: Sequence[_Turn]) -> bool:
-    """Whether at least one turn in five is addressed to somebody. The subject of a mail does not count."""
+    """Returns whether at least one turn in five is addressed to somebody. The subject of a mail does not count."""
     spoken = [turn for turn in turns if not _is_heading(turn) and _SPEECH.search(turn.text, 0, _GLANCE)]
     return 5 * len(spoken) >= len(turns)
 
 
 def _is_settings(turns: Sequence[_Turn]) -> bool:
-    """Whether the lines are keys and values, as in YAML, a form or the head of a mail."""
+    """Returns whether the lines are keys and values, as in YAML, a form or the head of a mail."""
 
     def is_setting(turn: _Turn) -> bool:
         if turn.indented != turns[0].indented or fields.plain(turn.label) in english.FIELDS:
@@ -170,7 +170,7 @@ def _is_settings(turns: Sequence[_Turn]) -> bool:
 
 
 def _stamp(line: str) -> tuple[str | None, int]:
-    """The date that the line begins with, and where the rest begins."""
+    """Returns the date that the line begins with, and where the rest begins."""
     if not (found := _STAMP.match(line)):
         return None, 0
     stamp = found["bracketed"] or found["bare"]
@@ -178,7 +178,7 @@ def _stamp(line: str) -> tuple[str | None, int]:
 
 
 def _is_timed(line: str) -> bool:
-    """Whether the line begins as those of a chat program do, with a date and a time set off from the rest."""
+    """Returns whether the line begins as those of a chat program do, with a date and a time set off from the rest."""
     found = _STAMP.match(line)
     if not found or not (found["bracketed"] or found["dash"]):
         return False
@@ -200,7 +200,7 @@ def _is_heading(turn: _Turn) -> bool:
 
 
 def _read(file: File, begins: Callable[[_Turn], bool]) -> Iterator[Item]:
-    """Any other line continues the message above it."""
+    """Yields a message for each line that begins one. Any other line continues the message above it."""
     current: tuple[int, _Turn] | None = None
     parts: list[str] = []
     size, fenced, in_notice = 0, False, False

@@ -111,7 +111,7 @@ def _item(place: str, message: dict[str, Any], names: Mapping[str, str], channel
 
 
 def _plain(text: str, names: Mapping[str, str]) -> str:
-    """The text as Slack shows it. Slack escapes only these three characters."""
+    """Returns the text as Slack shows it. Slack escapes only these three characters."""
 
     def shown(found: re.Match[str]) -> str:
         target, label = found[1], found[2]

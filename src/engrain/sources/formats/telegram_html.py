@@ -61,7 +61,7 @@ def _read(file: File) -> Iterator[Item]:
 
 
 def _messages(file: File) -> Iterator[tuple[_Message, bool]]:
-    """Each message, and the page's header, with whether it is whole."""
+    """Yields each message, and the page's header, with whether it is whole."""
     message: _Message | None = None
     parts: list[str] = []  # For each open `div` or `span` of the message, the part that its text belongs to.
     link, size = "", 0
@@ -111,5 +111,5 @@ def _part_for(message: _Message, classes: list[str], attributes: dict[str, str],
 
 
 def _shows(words: str, link: str) -> bool:
-    """Whether a link's words are its address, or a name that it only leads to."""
+    """Returns whether a link's words are its address, or a name that it only leads to."""
     return words.startswith("@") or words.strip() in link

@@ -138,7 +138,7 @@ def _item(number: int, start: _Start, body: str, title: str) -> Item:
 
 
 def _typed(body: str, start: _Start) -> str | Skipped:
-    """What the sender wrote, which for a file is its caption."""
+    """Returns what the sender wrote, which for a file is its caption."""
     bare = body.translate(clocks.DIRECTION_MARKS)
     if (words := bare.casefold().rstrip(".")) in _DELETED:
         return Skipped.DELETED
@@ -156,7 +156,7 @@ def _typed(body: str, start: _Start) -> str | Skipped:
 
 
 def _without_marked(body: str, *, has_file: bool) -> str | Skipped:
-    """The text of an iPhone's message, without what is marked as WhatsApp's own."""
+    """Returns the text of an iPhone's message, without what is marked as WhatsApp's own."""
     if body.startswith(_OWN) and not body.startswith(f"{_OWN}<"):
         if "\n" in body or "://" in body:
             return body.replace(_OWN, "")  # A poll or a place.
@@ -168,7 +168,10 @@ def _without_marked(body: str, *, has_file: bool) -> str | Skipped:
 
 
 def _gregorian(stamp: str) -> str | None:
-    """The stamp with its year in full. Thai phones count years from the Buddha, and Korean ones put the year first."""
+    """Returns the stamp with its year in full.
+
+    Thai phones count years from the Buddha, and Korean ones put the year first.
+    """
     plain = clocks.standard(stamp)
     if re.match(r"\d\d\. \d\d?\. \d\d?\.", stamp):
         plain = f"20{plain}"

@@ -130,7 +130,7 @@ def _statement(block: Block, kind: Kind, edges: Sequence[Edge]) -> Statement:
 
 
 def _with_steps_joined(parsed: Sequence[Block]) -> list[Block]:
-    """A numbered list is one procedure."""
+    """Returns the blocks with each numbered list as one, since that is one procedure."""
     joined: list[Block] = []
     for block in parsed:
         last = joined[-1] if joined else block
@@ -143,7 +143,7 @@ def _with_steps_joined(parsed: Sequence[Block]) -> list[Block]:
 
 
 def _tool_of(block: Block, role: Role) -> str | None:
-    """The heading that the block is under, unless that is the title of the whole list."""
+    """Returns the heading that the block is under, unless that is the title of the whole list."""
     titles = [index for index, heading in enumerate(block.heading) if _TOOLS.match(heading)]
     below = block.heading[titles[0] + 1 :] if titles else block.heading if role is Role.TOOLS else ()
     return _name(re.sub(r"\(.*", "", below[-1])) if below else None
@@ -179,7 +179,10 @@ def _task_edges(text: str, *, done: bool) -> list[Edge]:
 
 
 def _edges(text: str, owner: str, *, named: bool = False) -> Iterator[Edge]:
-    """A verb's subject is what stands before it in its sentence: the owner if that is nothing, or "I"."""
+    """Yields the edges that the text states.
+
+    A verb's subject is what stands before it in its sentence: the owner if that is nothing, or "I".
+    """
     for sentence in re.split(r"(?<=[.!?;])\s+|\n", text):
         for verb in _VERB.finditer(sentence):
             before, kind = sentence[: verb.start()], str(verb.lastgroup)
@@ -206,7 +209,10 @@ def _plain(text: str) -> str:
 
 
 def _requirements(front: Mapping[str, Any]) -> Iterator[str]:
-    """At the top, or under a host's name in `metadata`, as OpenClaw has them."""
+    """Yields what a skill's front matter requires.
+
+    They stand at the top, or under a host's name in `metadata`, as OpenClaw has them.
+    """
     for holder in (front, *map(mapping, mapping(front.get("metadata")).values())):
         for given in (holder.get(key) for key in ("requires", "dependencies", "depends_on")):
             listed = sequence(given) or sequence(mapping(given).get("bins")) or string(given).split(",")

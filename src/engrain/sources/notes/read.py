@@ -113,7 +113,7 @@ def _day_in(name: str, zone: tzinfo) -> datetime | None:
 
 
 def _redacted(text: str, settings: Settings) -> str:
-    """Before anything is read from it, and with as many lines as before."""
+    """Returns the text with its secrets redacted, and with as many lines as before."""
     pieces, done = [], 0
     for secret in secrets.find_secrets(text, settings.secret_patterns):
         pieces += [text[done : secret.start], secret.marker, "\n" * text.count("\n", secret.start, secret.end)]

@@ -109,7 +109,7 @@ class NotesSync(FolderSync[Note]):
         return document.path
 
     def _left_behind(self) -> set[int]:
-        """The manifests of a folder that moved here, whose files were edited or deleted on the way."""
+        """Returns the manifests of a folder that moved here, whose files were edited or deleted on the way."""
         if not (self._folder and self.scan.moves):
             return set()
         with self._scope.read() as reader:
@@ -119,6 +119,9 @@ class NotesSync(FolderSync[Note]):
 
 
 def _written(mtime: int, now: datetime) -> datetime:
-    """Archives and build tools leave times of 1970 or 1980, which say nothing."""
+    """Returns when a file was written, or now if that is unknown.
+
+    Archives and build tools leave times of 1970 or 1980, which say nothing.
+    """
     known = mtime > _YEAR_1981
     return datetime.fromtimestamp(min(mtime / 1e9, now.timestamp()), now.tzinfo) if known else now

@@ -13,17 +13,17 @@ __all__ = ["Days", "Expression", "asked_about", "expressions", "occurred"]
 
 
 def expressions(text: str, said: datetime, *, query: bool = False) -> list[Expression]:
-    """Every time expression in `text`, in order. A query looks backwards unless its tense is future."""
+    """Returns every time expression in `text`, in order. A query looks backwards unless its tense is future."""
     return list(scan(text, said.date(), query=query))
 
 
 def occurred(text: str, said: datetime) -> Days | None:
-    """The first and last day of what a message tells of, counted from the local day of `said`."""
+    """Returns the first and last day of what a message tells of, counted from the local day of `said`."""
     return _first_definite(text, said, query=False)
 
 
 def asked_about(query: str, now: datetime) -> Days | None:
-    """The first and last day that a query asks about, counted from the local day of `now`."""
+    """Returns the first and last day that a query asks about, counted from the local day of `now`."""
     return _first_definite(query, now, query=True)
 
 

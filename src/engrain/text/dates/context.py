@@ -46,7 +46,7 @@ def word_after(text: str, at: int) -> str:
 
 
 def tense(text: str, start: int, end: int, *, query: bool) -> int:
-    """By the nearest verb: in the expression's own clause first, then in the rest of its sentence."""
+    """Returns the tense of the nearest verb: in the expression's own clause first, then in the rest of its sentence."""
     before, after = text[max(0, start - REACH) : start], text[end : end + REACH]
     clauses = compiled(_CLAUSE_BREAK)
     own = _cues(clauses.split(before)[-1])[::-1] + _cues(clauses.split(after)[0])
@@ -67,7 +67,7 @@ def _cues(text: str) -> list[str]:
 
 
 def misleads(text: str, written: str, match: re.Match[str], parts: Parts) -> bool:
-    """Whether a match is a habit, an amount or an everyday word. `written` is `text` in its own case."""
+    """Returns whether a match is a habit, an amount or an everyday word. `written` is `text` in its own case."""
     before, after = word_before(text, match.start()), word_after(text, match.end())
     dated = "year" in parts and len(parts) > 1
     if before in words.NOT_AFTER and not dated and ("weekday" in parts or "month" in parts or "a" in parts):
@@ -95,7 +95,7 @@ def _ends_habit(text: str, at: int) -> bool:
 
 
 def stands_alone(text: str, start: int, end: int, parts: Parts) -> bool:
-    """Whether a lone name or number is a time here."""
+    """Returns whether a lone name or number is a time here."""
     before, after = word_before(text, start), word_after(text, end)
     if "step" in parts or ("year" in parts and len(parts.keys() - {"decade"}) > 1):
         return True
@@ -112,7 +112,7 @@ def stands_alone(text: str, start: int, end: int, parts: Parts) -> bool:
 
 
 def narrowed(text: str, start: int, days: Days) -> tuple[int, Days] | None:
-    """Apply "late", "the first week of", "two days before" and the like, if such words end at `start`."""
+    """Applies "late", "the first week of", "two days before" and the like, if such words end at `start`."""
     if word_before(text, start) not in _PART_ENDS:
         return None
     match = compiled(_PART).search(text, max(0, start - 40), start)

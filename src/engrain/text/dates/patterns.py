@@ -40,18 +40,18 @@ def _pieces() -> dict[str, str]:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """Compile on first use. Capitals name a piece; a space stands for a short run of any spaces."""
+    """Compiles a pattern on first use. Capitals name a piece; a space stands for a short run of any spaces."""
     expanded = re.sub(r"(?<!\\)[A-Z]{2,}", lambda name: f"(?:{_pieces()[name[0]]})", pattern)
     return re.compile(expanded.replace("[- ]", r"[-\s]").replace(" ", r"(?:\s{1,3})"))
 
 
 def plain(phrase: str) -> str:
-    """A matched phrase with single spaces, as the tables spell it."""
+    """Returns a matched phrase with single spaces, as the tables spell it."""
     return " ".join(phrase.split())
 
 
 def number(phrase: str) -> int:
-    """The value of "21", "21st", "twenty-one" or "twenty first"."""
+    """Returns the value of "21", "21st", "twenty-one" or "twenty first"."""
     if phrase[0].isdigit():
         return int(phrase.rstrip("stndrh"))
     parts = phrase.replace("-", " ").split()
@@ -59,7 +59,7 @@ def number(phrase: str) -> int:
 
 
 def amount(phrase: str) -> tuple[int, int]:
-    """The least and the most that a COUNT may mean."""
+    """Returns the least and the most that a COUNT may mean."""
     for word in phrase.split():
         if word in words.AMOUNTS:
             return words.AMOUNTS[word]

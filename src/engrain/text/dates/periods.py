@@ -16,7 +16,7 @@ def single(day: date) -> Days:
 
 
 def months(year: int, month: int, count: int = 1) -> Days:
-    """`count` whole months. `month` may lie outside 1 to 12."""
+    """Returns `count` whole months. `month` may lie outside 1 to 12."""
     first_year, first = divmod(year * 12 + month - 1, 12)
     last_year, last = divmod(year * 12 + month + count - 2, 12)
     end = date(last_year, 12, 31) if last == 11 else date(last_year, last + 2, 1) - timedelta(1)
@@ -34,7 +34,7 @@ def shift(day: date, unit: str, count: int) -> date:
 
 
 def period(day: date, unit: str, steps: int = 0) -> Days:
-    """The calendar week, month or other unit that lies `steps` units from `day`."""
+    """Returns the calendar week, month or other unit that lies `steps` units from `day`."""
     day = shift(day, unit, steps)
     if unit in _MONTHS_IN:
         length = min(_MONTHS_IN[unit], 12)
@@ -46,12 +46,12 @@ def period(day: date, unit: str, steps: int = 0) -> Days:
 
 
 def weekday_from(day: date, weekday: int, direction: int) -> date:
-    """The nearest such weekday strictly before or after `day`."""
+    """Returns the nearest such weekday strictly before or after `day`."""
     return day + timedelta(direction * ((direction * (weekday - day.weekday())) % 7 or 7))
 
 
 def choose(build: Callable[[int], Days], among: Iterable[int], today: date, tense: int, strict: bool) -> Days:
-    """The nearest of a recurring period on the side that `tense` says; `strict` passes over a current one."""
+    """Returns the nearest of a recurring period on the side that `tense` says; `strict` passes over a current one."""
     candidates = []
     for n in among:
         with suppress(ValueError, OverflowError):
@@ -63,7 +63,7 @@ def choose(build: Callable[[int], Days], among: Iterable[int], today: date, tens
 
 
 def slice_of(days: Days, index: int, parts: int) -> Days:
-    """One of `parts` equal parts, in whole months where they divide evenly."""
+    """Returns one of `parts` equal parts, in whole months where they divide evenly."""
     first, last = days
     count = (last.year - first.year) * 12 + last.month - first.month + 1
     if first.day == 1 and count % parts == 0:
@@ -74,7 +74,7 @@ def slice_of(days: Days, index: int, parts: int) -> Days:
 
 
 def nth(days: Days, index: int, length: int, weekday: int | None = None) -> Days:
-    """A run of `length` days within `days`: the first is 0 and the last -1. It may be tied to a weekday."""
+    """Returns a run of `length` days within `days`: the first is 0 and the last -1. It may be tied to a weekday."""
     first, last = days
     if weekday is None:
         start = last - timedelta(length - 1) if index < 0 else first + timedelta(index * length)

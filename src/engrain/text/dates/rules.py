@@ -45,7 +45,7 @@ def _year(text: str, today: date) -> int:
 
 
 def _yearly(build: Callable[[int], Days], parts: Parts, today: date, tense: int) -> Days:
-    """Place something that comes round each year: by its year, by "last" or "next", else by tense."""
+    """Places something that comes round each year: by its year, by "last" or "next", else by tense."""
     if "year" in parts:
         return build(_year(parts["year"], today))
     step = _step(parts)

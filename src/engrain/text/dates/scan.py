@@ -79,7 +79,7 @@ def _is_machine_text(written: str) -> bool:
 
 
 def _matches(text: str, written: str, cues: set[str]) -> list[_Found]:
-    """The matches of all rules, in order and without overlap."""
+    """Returns the matches of all rules, in order and without overlap."""
     candidates = []
     for rule in RULES:
         if not rule.cues.isdisjoint(cues):
@@ -131,7 +131,7 @@ def _single(text: str, found: _Found, today: date, query: bool) -> Expression | 
 
 
 def _joined(text: str, left: _Found, right: _Found, query: bool) -> bool:
-    """Whether two matches are the ends of one range."""
+    """Returns whether two matches are the ends of one range."""
     link = compiled(r"(TO)(?:THIRD[- ])?").fullmatch(text, left.end, right.start)
     before = context.word_before(text, left.start)
     if not link or (link[1].strip() == "and" and before != "between" and not query):
@@ -142,7 +142,10 @@ def _joined(text: str, left: _Found, right: _Found, query: bool) -> bool:
 
 
 def _range(text: str, left: _Found, right: _Found, today: date, query: bool) -> Expression | None:
-    """One end is placed first, and an end that names no year or week is placed beside it."""
+    """Returns the range between two matches.
+
+    One end is placed first, and an end that names no year or week is placed beside it.
+    """
     tense = context.tense(text, left.start, right.end, query=query)
     start, first = _read(text, left, today, tense)
     last = _read(text, right, today, tense)[1]

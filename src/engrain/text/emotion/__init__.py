@@ -32,7 +32,10 @@ _LEANING = 0.1
 
 
 def estimate_emotion(text: str, vector: NDArray[Any] | None = None) -> Emotion:
-    """`vector` is the text's, or one for each passage, from an embedder that `reads_vectors_of` accepts."""
+    """Returns the emotion that the text shows.
+
+    `vector` is the text's, or one for each passage, from an embedder that `reads_vectors_of` accepts.
+    """
     words = words_of(text)
     v, a, d = load("words" if vector is None else "vectors").rate(words, vector)
     valence, arousal, dominance = _within(v, -SCALE), _within(a, 0), _within(d, 0)
@@ -41,7 +44,7 @@ def estimate_emotion(text: str, vector: NDArray[Any] | None = None) -> Emotion:
 
 
 def reads_vectors_of(embedder: str) -> bool:
-    """Whether the weights were fitted on the embedder of that name."""
+    """Returns whether the weights were fitted on the embedder of that name."""
     return embedder == load("vectors").embedder
 
 
@@ -75,7 +78,7 @@ def _within(thousandths: float, least: int) -> float:
 
 
 def _named(words: Sequence[str], valence: float) -> str | None:
-    """The feeling that the words name most often, among those that the valence does not speak against."""
+    """Returns the feeling that the words name most often, among those that the valence does not speak against."""
     if FEELINGS.keys().isdisjoint(words):
         return None
     named = [FEELINGS[word] for word in words if word in FEELINGS]

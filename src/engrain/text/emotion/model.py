@@ -31,7 +31,7 @@ class Model:
         self._vector = np.array(fitted.get("vector_weights", ()), np.float32)
 
     def rate(self, words: Sequence[str], vectors: NDArray[Any] | None = None) -> tuple[float, float, float]:
-        """In thousandths. `vectors` are those of the text's passages, of any length."""
+        """Returns the text's ratings, in thousandths. `vectors` are those of its passages, of any length."""
         total = sum(map(self._words.get, words, repeat(0)), _OFFSETS)
         weight = word_weight(len(words))
         v, a, d = self._bias if vectors is None else (self._bias + self._vector @ direction(vectors)).tolist()
@@ -47,7 +47,7 @@ def word_weight(count: int) -> float:
 
 
 def direction(vectors: NDArray[Any]) -> NDArray[np.float32]:
-    """The mean of the vectors, each at unit length."""
+    """Returns the mean of the vectors, each at unit length."""
     rows = np.atleast_2d(vectors).astype(np.float32)
     mean: NDArray[np.float32] = 1 / (len(rows) * np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-12)) @ rows
     return mean

@@ -34,7 +34,7 @@ _END = 200
 
 
 def words_of(text: str) -> list[str]:
-    """Words, marks and emoji in lower case. Those just after a negation begin with `NEGATED`."""
+    """Returns words, marks and emoji in lower case. Those just after a negation begin with `NEGATED`."""
     if len(text) > 2 * _END:
         text = f"{text[:_END].rpartition(' ')[0]} {text[-_END:].partition(' ')[2]}"
     words = _ascii_tokens(text) if text.isascii() else _TOKEN.findall(text.lower())
@@ -51,6 +51,6 @@ def words_of(text: str) -> list[str]:
 
 
 def _ascii_tokens(text: str) -> list[str]:
-    """What `_TOKEN` finds, in a third of the time."""
+    """Returns what `_TOKEN` finds, in a third of the time."""
     spaced = text.lower().encode().translate(_SPACED).decode()
     return spaced.replace("!", " ! ").replace("?", " ? ").replace(".", " . ").replace(",", " , ").split()

@@ -66,7 +66,7 @@ class _Pair(NamedTuple):
 
 
 def at_most_disputes(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-    """The ruling on a fact that the model has only labelled: a label alone must not retire another fact."""
+    """Returns the ruling on a fact that the model has only labelled: a label alone must not retire another fact."""
     return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
@@ -90,7 +90,7 @@ def judge_facts(scope: Scope, chat: Chat, rows: Sequence[Row]) -> int:
 
 
 def _pairs(scope: Scope, rows: Sequence[Row]) -> list[_Pair]:
-    """In the order they were said, so that a run of changes is settled from its start."""
+    """Returns the pairs to judge in the order they were said, so that a run of changes is settled from its start."""
     searched = {row.record.id: _by_search(scope, row) for row in rows}
     pairs = {}
     with changing(scope) as change:
@@ -127,7 +127,7 @@ def _is_rival(other: Row, fact: Row) -> bool:
 
 
 def _ask(chat: Chat, pairs: Sequence[_Pair]) -> list[Verdict | None]:
-    """`None` where the model gave no verdict, or cited words that are not there."""
+    """Returns a verdict for each pair; `None` where the model gave no verdict, or cited words that are not there."""
     lines = [
         json.dumps({"pair": number, "earlier": _shown(earlier), "later": _shown(later)}, ensure_ascii=False)
         for number, (earlier, later) in enumerate(pairs, 1)
@@ -182,13 +182,16 @@ def _reopen(change: Change, old: Row, new: Row) -> None:
 
 
 def _retired_on_arrival(old: Row, new: Row) -> bool:
-    """What a user retired, by `resolve` or `update`, is never reopened."""
+    """Returns whether the new fact retired the old one as it was stored.
+
+    What a user retired, by `resolve` or `update`, is never reopened.
+    """
     succeeded = old.record.status is Status.SUPERSEDED and old.record.superseded_by == new.record.id
     return succeeded and old.record.id in new.detail.get("retired", ())
 
 
 def _as_it_was(row: Row | None, before: Record) -> bool:
-    """Being recalled meanwhile is no change."""
+    """Returns whether the row is unchanged. Being recalled meanwhile is no change."""
     return row is not None and replace(row.record, uses=before.uses, last_used=before.last_used) == before
 
 

@@ -58,7 +58,7 @@ _CLAUSE_BREAK = re.compile(r"[,;:]|\b(?:and|but)\b")
 
 
 def list_of(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The schema of an object with one list, in the strict form that every provider takes."""
+    """Returns the schema of an object with one list, in the strict form that every provider takes."""
 
     def closed(properties: Mapping[str, Any]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
@@ -70,7 +70,7 @@ SCHEMA = list_of("facts", _FIELDS)
 
 
 def supported(proposal: Mapping[str, Any], text: str, hidden: Sequence[Span]) -> Span | None:
-    """The span of the text that states the proposed fact, if one does."""
+    """Returns the span of the text that states the proposed fact, if one does."""
     if provenance.GAP in proposal["quote"] or _is_small_talk(proposal["quote"]):
         return None
     for span in occurrences(proposal["quote"], text):
@@ -93,7 +93,7 @@ def checked(proposal: Mapping[str, Any], value: Span, review: Review) -> Mapping
 
 
 def claim_for(proposal: Mapping[str, Any], text: str, span: Span, speaker: str) -> Claim | None:
-    """The proposal as a claim on that span, in the text's own words. `None` if the span lacks its value."""
+    """Returns the proposal as a claim on that span, in the text's own words. `None` if the span lacks its value."""
     value = quoted(proposal["value"], text, span)
     if value is None:
         return None
@@ -121,7 +121,7 @@ def _is_small_talk(quote: str) -> bool:
 
 
 def _asserted(text: str, span: Span) -> bool:
-    """Not so if the quote is cut from a question, or from after a "not" or an "if"."""
+    """Returns whether the quote is asserted: not cut from a question, or from after a "not" or an "if"."""
     start, end = next(sentence for sentence in sentences(text) if sentence[1] > span[0])
     lead = words(_CLAUSE_BREAK.split(text[start : span[0]])[-1])
     question = text[start:end].endswith(("?", "？", "؟")) and not _CLAUSE_BREAK.search(text, span[1] - 1, end)

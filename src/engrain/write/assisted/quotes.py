@@ -13,7 +13,7 @@ _MAX_QUOTE = 2_000
 
 
 def occurrences(quote: str, text: str, within: Span | None = None) -> Iterator[Span]:
-    """Where the text has these whole words. Case, spacing and the style of quote marks may differ."""
+    """Yields where the text has these whole words. Case, spacing and the style of quote marks may differ."""
     if len(quote) > _MAX_QUOTE or not re.search(r"\w", quote):
         return
     forms = dict.fromkeys([quote, unicodedata.normalize("NFC", quote), unicodedata.normalize("NFD", quote)])
@@ -24,7 +24,7 @@ def occurrences(quote: str, text: str, within: Span | None = None) -> Iterator[S
 
 
 def quoted(quote: str, text: str, within: Span | None = None) -> str | None:
-    """The text's own spelling of the quote, if it has it."""
+    """Returns the text's own spelling of the quote, if it has it."""
     return next((text[start:end] for start, end in occurrences(quote, text, within)), None)
 
 

@@ -77,7 +77,10 @@ def read(scope: Scope, chat: Chat, messages: Sequence[Row]) -> Outcome:
 
 
 def _lines(reader: Reader, messages: Sequence[Row]) -> Iterator[dict[str, object]]:
-    """As JSON, a message can neither end its line nor pass for another. A record's text has no forgotten span."""
+    """Yields the prompt's lines.
+
+    As JSON, a message can neither end its line nor pass for another. A record's text has no forgotten span.
+    """
     shown = {message.seq for message in messages}
     for number, message in enumerate(messages, 1):
         for row in reader.rows(set(reader.messages_before(message, _CONTEXT_MESSAGES)) - shown):
@@ -102,7 +105,7 @@ class _Page:
         self.improved: list[Row] = []
 
     def take(self, proposal: Proposal, review: Review) -> bool:
-        """Whether the message supports the proposal."""
+        """Returns whether the message supports the proposal."""
         hidden = [span for span, row in self._known if row.detail.get("forgotten")]
         quote = proposals.supported(proposal, self._text, hidden)
         if quote is None:

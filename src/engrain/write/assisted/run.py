@@ -35,7 +35,10 @@ class Reviewed:
 
 
 def review(scope: Scope, seqs: Collection[int] | None = None, *, progress: Progress | None = None) -> Reviewed:
-    """Those rows, or all that wait. A failure is reported and never raised: the rows are already stored."""
+    """Has the language model review those rows, or all that wait.
+
+    A failure is reported and never raised: the rows are already stored.
+    """
     chat = scope.chat()
     if chat is None:
         return Reviewed(pending=len(_waiting(scope, seqs)) if seqs is None else 0)
@@ -97,7 +100,10 @@ class _Run:
                 self._progress(stage, finished, len(queue))
 
     def _queue(self, level: Level) -> list[tuple[int, int, int]]:
-        """Each row's failures, seq and length. Those that failed most come last, so that they block no other."""
+        """Returns each row's failures, seq and length.
+
+        Those that failed most come last, so that they block no other.
+        """
         seqs = _waiting(self._scope, self._seqs, level)
         return sorted(
             (row.detail["unreviewed"], row.seq, len(row.record.text))
@@ -145,7 +151,10 @@ def _waiting(scope: Scope, among: Collection[int] | None, *levels: Level) -> lis
 
 
 def _batches(queue: Sequence[tuple[int, int, int]], size: int) -> Iterator[list[int]]:
-    """Each failure halves the batches that a row joins: the model may have run out of time on a large one."""
+    """Yields the queue in batches.
+
+    Each failure halves the batches that a row joins: the model may have run out of time on a large one.
+    """
     batch: list[int] = []
     characters = 0
     for failures, seq, length in queue:

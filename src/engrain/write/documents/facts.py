@@ -115,7 +115,7 @@ def _still_stated(change: Change, fact: Row) -> bool:
 
 def _place(change: Change, fresh: Sequence[Row], lost: set[int]) -> list[Row]:
     def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-        """What one file says at one time all holds."""
+        """Returns the verdict on two facts of documents. What one file says at one time all holds."""
         if earlier.record.metadata.get("path") != later.record.metadata.get("path"):
             return verdict
         return Verdict.UNRELATED if earlier.seq not in lost else verdict

@@ -20,7 +20,7 @@ _GAIN = 0.3
 
 
 def reinforced(confidence: float, by: float) -> float:
-    """Hearing it again closes a part of the gap to certainty."""
+    """Returns the confidence in a fact that is said again. Hearing it again closes a part of the gap to certainty."""
     return max(by, confidence + (1 - confidence) * _GAIN * by)
 
 
@@ -49,7 +49,7 @@ def contradict(change: Change, belief: Row, evidence: Row) -> None:
 
 
 def note_compatibility(change: Change, row: Row, belief: Row, sign: int) -> None:
-    """The record, and the message it quotes, keep their strongest agreement or disagreement."""
+    """Has the record, and the message it quotes, keep their strongest agreement or disagreement."""
     compatibility = round(sign * belief.record.confidence * row.record.confidence, 3)
     for each in (row, *change.rows([support.seq for support in row.supports[-1:]])):
         if abs(compatibility) > abs(each.record.compatibility):
@@ -66,7 +66,10 @@ def _witnesses(change: Change, evidence: Iterable[Row]) -> dict[int, float]:
 
 
 def _voices(change: Change, row: Row, *, stated: bool) -> dict[int, float]:
-    """What one speaker says in one session is one witness, however often; so is each fact that a caller states."""
+    """Returns the row's witnesses, each with its confidence.
+
+    What one speaker says in one session is one witness, however often; so is each fact that a caller states.
+    """
     voices = [(source.record.session or "", source.record.name or "") for source in change.sources(row)]
     voices += [(row.lineage, "")] if stated else []
     return {change.store.key("voice", *voice): row.record.confidence for voice in voices}

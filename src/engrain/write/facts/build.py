@@ -22,7 +22,7 @@ def speaker_of(record: Record) -> str:
 
 
 def said_in(message: Row) -> str:
-    """The text that spans count from."""
+    """Returns the text that spans count from."""
     return message.record.text if message.whole_text is None else message.whole_text
 
 
@@ -33,7 +33,7 @@ def prepare_facts(parses: Parses, claims: Iterable[Claim], text: str, at: dateti
 
 
 def extracted(message: Row, claim: Claim, parses: Parses) -> Row:
-    """The fact that a claim in the message makes. Its support needs the message's seq: see `standing_on`."""
+    """Returns the fact that a claim in the message makes. Its support needs the message's seq: see `standing_on`."""
     source = message.record
     fields = wording(message, claim) | {"role": source.role, "confidence": claim.confidence}
     row = _row(source.scope, claim, source.at, source.recorded_at, fields, parses)
@@ -46,7 +46,7 @@ def standing_on(message: Row, claim: Claim) -> Support:
 
 
 def given(scope: str, claim: Claim, now: datetime, fields: Mapping[str, Any], parses: Parses) -> Row:
-    """The fact that a caller states. What the caller gives wins over what was understood."""
+    """Returns the fact that a caller states. What the caller gives wins over what was understood."""
     chosen: dict[str, Any] = understood(claim) | {"confidence": claim.confidence} | dict(fields)
     row = _row(scope, claim, chosen.pop("at", now), now, chosen, parses)
     if "topic" in fields:
@@ -66,7 +66,7 @@ def understood(claim: Claim) -> dict[str, Any]:
 
 
 def wording(message: Row, claim: Claim) -> dict[str, Any]:
-    """The fields that a fact takes from the message it quotes."""
+    """Returns the fields that a fact takes from the message it quotes."""
     source = message.record
     quoted = {"text": quotation(claim, said_in(message)), "name": source.name, "session": source.session}
     return understood(claim) | quoted | {"metadata": source.metadata}
@@ -83,7 +83,10 @@ def set_claim(row: Row, claim: Claim) -> None:
 
 
 def period(at: datetime, days: Days | None, claim: Claim) -> dict[str, Any]:
-    """A fact holds from when it occurred, if that is known and past, else from when it was said."""
+    """Returns a fact's times.
+
+    A fact holds from when it occurred, if that is known and past, else from when it was said.
+    """
     if days is None or days[0].year not in _YEARS or days[1].year not in _YEARS:
         return {"occurred": days, "valid_from": at, "valid_to": None}
     first, last = (datetime.combine(day, time.min, at.tzinfo) for day in days)

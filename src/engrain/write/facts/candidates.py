@@ -48,7 +48,7 @@ class Candidates:
         self._unwritten, self._unwritten_by_key = [], defaultdict(list)
 
     def related(self, fact: Row) -> list[Row]:
-        """Current facts, and superseded ones where `fact` is not the last word; in the order they were said."""
+        """Returns current facts, and superseded ones where `fact` is not the last word; in the order they were said."""
         store, record = self._change.store, fact.record
         names = {*looks_up(claim_in(fact), record.text), *([keys.folded(record.topic)] if record.topic else [])}
         found = self._filed([keys.wording(store, record), *(keys.claim(store, name, current=True) for name in names)])
@@ -105,7 +105,7 @@ class Candidates:
         return found
 
     def _just_before(self, fact: Row) -> list[Row]:
-        """What the speaker has just stated: "sorry, it's 25" names nothing to look up."""
+        """Returns what the speaker has just stated: "sorry, it's 25" names nothing to look up."""
         voice = (fact.record.session, fact.record.name)
         if voice not in self._latest:
             self._latest[voice] = self._stated_before(fact)
@@ -122,7 +122,7 @@ class Candidates:
 
 
 def _fits(fact: Row, other: Row) -> bool:
-    """Whether the model, and not a rule, would judge the two."""
+    """Returns whether the model, and not a rule, would judge the two."""
     return by_rule(claim_in(other), claim_in(fact), other.record.text, fact.record.text) is None
 
 

@@ -13,7 +13,10 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def names_of(record: Record, claim: Claim, *, own_topic: bool) -> Iterator[str]:
-    """`own_topic` means that the caller chose the record's topic."""
+    """Yields the names under which a question finds the fact.
+
+    `own_topic` means that the caller chose the record's topic.
+    """
     if own_topic and record.topic:
         words = _terms(word for word in _WORD.findall(record.topic) if word.casefold() != "user")
         if 0 < len(words) <= asking.LONGEST_TOPIC:

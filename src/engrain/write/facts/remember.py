@@ -31,7 +31,7 @@ _MOST_ENTITIES = 100
 
 
 def checked_fields(scope: Scope, **given: Any) -> dict[str, Any]:
-    """The record fields that the caller gave, cleaned and without their secrets."""
+    """Returns the record fields that the caller gave, cleaned and without their secrets."""
     checks: Mapping[str, Any] = {
         "text": inputs.text,
         "kind": lambda value, what: inputs.choice(value, Kind, what),
@@ -147,7 +147,10 @@ def _latent(vector: object) -> Detail:
 
 
 def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent: Detail) -> Row:
-    """The vector is what it says, so its text neither merges it with another record nor retires one."""
+    """Stores a fact with the caller's vector, and returns its row.
+
+    The vector is what it says, so its text neither merges it with another record nor retires one.
+    """
     fact = build.given(change.scope, claim, change.now, fields, change.parses)
     fact.detail |= latent
     for twin in change.find(keys.wording(change.store, fact.record), newest=20):

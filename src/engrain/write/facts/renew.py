@@ -47,7 +47,7 @@ class Renewal:
         return free
 
     def _is_kept(self, fact: Row) -> bool:
-        """Whether the user edited, pinned, settled, linked or forgot it, or a language model proposed it."""
+        """Returns whether the user edited, pinned, settled, linked or forgot it, or a language model proposed it."""
         record, change = fact.record, self._change
         if not fact.derived or record.pinned or not _NOTES_OF_THE_USER.isdisjoint(fact.detail):
             return True
@@ -125,7 +125,7 @@ class Renewal:
 
 
 def _is_users_link(row: Row) -> bool:
-    """Whether it is a link, and not one of the links of likeness that upkeep makes."""
+    """Returns whether it is a link, and not one of the links of likeness that upkeep makes."""
     return "link" in row.detail and row.detail["link"][1] != "similar_to"
 
 

@@ -99,7 +99,7 @@ class Verdicts:
 
 
 def same_wording(one: Row, other: Row) -> bool:
-    """Whether one speaker said the same words of the same days. Case counts in flags, code and identifiers."""
+    """Returns whether one speaker said the same words of the same days. Case counts in flags, code and identifiers."""
     first, second = one.record, other.record
     return (first.name, first.occurred, keys.plain(first.text), keys.cased(first.text)) == (
         second.name, second.occurred, keys.plain(second.text), keys.cased(second.text)
@@ -111,7 +111,7 @@ def _share_a_word(earlier: Claim, pair: Pair) -> bool:
 
 
 def _differ_in_small_words(earlier: Row, later: Row) -> bool:
-    """Whether they give one value of a relation that holds one, as "I live in Bern" and "we live in Bern" do."""
+    """Returns whether they give one value of a single-valued relation, as "I live in Bern" and "we live in Bern" do."""
     one, other = ((c.relation, c.who, c.mood, c.negated, c.value.casefold()) for c in map(claim_in, (earlier, later)))
     is_single = relation_named(one[0]).single and bool(one[-1])
     return is_single and one == other and terms(earlier.record.text) == terms(later.record.text)
@@ -128,7 +128,7 @@ def _much_less_confident(later: Row, earlier: Row) -> bool:
 
 
 def _happened_long_before(told: Row, other: Row) -> bool:
-    """Whether it is history beside the other, as "I moved to Osaka in 2009" is beside what was said last year."""
+    """Returns whether it is history beside the other, as "I moved to Osaka in 2009" is beside last year's news."""
     days = told.record.occurred
     return days is not None and other.record.at.date() - days[1] > _LONG_BEFORE
 

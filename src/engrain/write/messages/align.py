@@ -34,7 +34,7 @@ class Cursor:
 def align(
     marks: Sequence[Mark], turns: Iterable[Turn], length: int, cursor: Cursor, *, named: bool
 ) -> list[Turn | None]:
-    """For each message, the stored turn that it repeats, or `None`. Found turns keep their order.
+    """Returns, for each message, the stored turn that it repeats, or `None`. Found turns keep their order.
 
     `turns` need only be those of the session that share a key with the call. `length` is the session's.
     """
@@ -64,7 +64,7 @@ def align(
 
 
 def _enough_alone(marks: Sequence[Mark], index: int, turn: Turn, length: int, cursor: Cursor, named: bool) -> bool:
-    """Whether one matching message, with no matching neighbour, is a repeat and not another "yes"."""
+    """Returns whether one matching message, with no matching neighbour, is a repeat and not another "yes"."""
     if cursor.following or (marks[index].detail is not None and marks[index].detail == turn.detail):
         return True
     if cursor.started:

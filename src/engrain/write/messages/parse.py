@@ -41,9 +41,9 @@ class Message:
 def read_messages(
     messages: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL
 ) -> list[Message | Call | Result | None]:
-    """One entry for each message, `None` where it has nothing to keep, and its tool calls and results beside it.
+    """Returns an entry for each message, with its tool calls and results beside it.
 
-    One bad message refuses them all.
+    The entry is `None` where a message has nothing to keep.
     """
     read: list[Message | Call | Result | None] = []
     for number, message in enumerate(_listed(messages, "messages"), 1):
@@ -56,7 +56,10 @@ def read_messages(
 
 
 def read_message(message: object, session: str | None, zone: tzinfo, *, settings: Settings = _USUAL) -> Message | None:
-    """Every door reads its messages here, so this is where their secrets go."""
+    """Returns the message, checked and redacted; `None` if it has nothing to keep.
+
+    Every door reads its messages here, so this is where their secrets go.
+    """
     given = _fields(message)
     role = _role(given)
     if role is None:
@@ -139,7 +142,7 @@ def _role(given: Mapping[str, Any]) -> str | None:
 
 
 def _text_of(content: object) -> object:
-    """The text parts of the content. Images, reasoning, tool calls and their results are not speech."""
+    """Returns the text parts of the content. Images, reasoning, tool calls and their results are not speech."""
     if isinstance(content, Mapping) and "type" in content:
         content = [content]
     if not isinstance(content, list | tuple):

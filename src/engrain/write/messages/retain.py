@@ -186,7 +186,7 @@ def _row(change: Change, session: Session, message: Message, at: datetime) -> Ro
 def _replace_earlier_versions(
     change: Change, session: Session, new: Sequence[Placed], rows: Sequence[Row], length: int
 ) -> list[Row]:
-    """The same id with other text is a new version of the message. Returns the versions replaced."""
+    """Returns the versions that the new messages replace. The same id with other text is a new version."""
     ids = {placed.mark.key for placed in new if placed.message.ref is not None}
     known = {turn.key: turn.seq for turn in change.writer.turns(ids, session.key)} if ids and length else {}
     replaced = []

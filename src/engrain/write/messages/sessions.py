@@ -73,7 +73,7 @@ def unknown(store: Store, reader: Reader, name: str | None, batch: Sequence[Plac
 
 
 def implied_session(change: Change, batch: Sequence[Placed]) -> Session:
-    """The latest session that the call overlaps, else the latest of the past half hour, else a new one."""
+    """Returns the latest session that the call overlaps, else the latest of the past half hour, else a new one."""
     _rekey(change, batch)
     if overlap := _overlap(change, batch):
         seqs = [turn.seq for turn in overlap if turn.seq][:1]
@@ -118,7 +118,10 @@ def find_repeats(change: Change, session: Session, batch: Sequence[Placed], leng
 
 
 def record_turns(change: Change, session: Session, batch: Sequence[Placed], length: int) -> None:
-    """New messages go before the next stored one that the call repeats, so that a replay lines up again."""
+    """Records the new messages' turns.
+
+    New messages go before the next stored one that the call repeats, so that a replay lines up again.
+    """
     before: dict[int, list[Placed]] = {}
     waiting: list[Placed] = []
     for placed in batch:
@@ -157,7 +160,7 @@ def _same_or_erased(turn: Turn, mark: Mark) -> bool:
 
 
 def _overlap(change: Change, batch: Sequence[Placed]) -> list[Turn]:
-    """The repeated turns of the latest session among those that hold the most of the call."""
+    """Returns the repeated turns of the latest session among those that hold the most of the call."""
     marks = [placed.mark for placed in batch]
     exact = {mark for mark in marks if mark.detail is not None}
     sessions = defaultdict(list)
