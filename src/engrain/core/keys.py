@@ -115,6 +115,11 @@ def call(store: Store, identity: str) -> int:
     return store.key("tool call", identity)
 
 
+def jobs(store: Store, *id: str) -> int:
+    """Finds the notes on upload jobs: all, or that of one id."""
+    return store.key("jobs", *id)
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     """Finds the records that have that value under that name."""
     return store.key("metadata", name, as_filed(value))

@@ -61,7 +61,7 @@ def _rows(runtime: Runtime, scopes: Sequence[str]) -> Iterator[Row]:
         with runtime.store.read(scope) as reader:
             for level in entries.LEVELS:
                 for page in row_pages(reader, level=level, status=None):
-                    yield from page
+                    yield from (row for row in page if "job" not in row.detail)
 
 
 def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None) -> None:

@@ -103,6 +103,8 @@ def _checked(scope: Scope, redact: Redact, entry: Any, into: str | None) -> Row:
     if not isinstance(entry, dict):
         raise InvalidInput("It is not a record.")
     row = entries.row_of(entry, into or inputs.scope(entry.get("scope")))
+    if "job" in row.detail:
+        raise InvalidInput("It is a server's note on an upload, which no export holds.")
     if row.derived and row.record.level is Level.FACT and not row.supports:
         raise InvalidInput("It was derived from other records, but names none.")
     try:

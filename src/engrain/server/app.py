@@ -70,7 +70,7 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys((EngrainError, HTTPException, RequestValidationError), _failed),
     )
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
-    app.state.jobs = Jobs()
+    app.state.jobs = Jobs(memory)
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"], name=mcp.name))
     # `include_router` would build every route a second time, during the first request.

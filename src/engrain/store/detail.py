@@ -94,10 +94,12 @@ class Detail(_FileName, total=False):
     page: dict[str, Any]
     """A wiki page's name, type, lines and citations."""
 
-    # Rows that only the graph or LangGraph reads.
+    # Rows that only the graph, LangGraph or the server reads.
     link: list[Any]
     """An edge's subject, type and object. `None` stands for an end that is a record."""
     alias: list[Any]
     """The fields of a `graph.names.Alias`."""
     item: dict[str, Any]
     """A LangGraph item's key, value and time to live."""
+    job: dict[str, Any]
+    """An upload's `write.jobs.Note`. It is never exported."""

@@ -76,7 +76,7 @@ class SqliteStore(SqlStore):
             with _file_lock(Path(f"{self.location}-lock{self.key('scope', scope) % 2**32:08x}"), timeout) as had:
                 yield had
             return
-        had = (lock := self._held_in_memory).acquire(timeout=timeout)
+        had = (lock := self._held_in_memory.setdefault(scope, threading.Lock())).acquire(timeout=timeout)
         try:
             yield had
         finally:
@@ -132,7 +132,7 @@ class SqliteStore(SqlStore):
         self._connections.close()
 
     def _renew_lock(self) -> None:
-        self._held_in_memory = threading.Lock()
+        self._held_in_memory: dict[str, threading.Lock] = {}
 
     @contextmanager
     def statements(self, *, write: bool) -> Iterator[Execute]:

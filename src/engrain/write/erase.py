@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
@@ -12,7 +13,7 @@ from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import links, provenance
+from engrain.write import jobs, links, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in
@@ -65,6 +66,7 @@ def _matching(change: Change, sessions: Sequence[str] | None, where: Where | Non
 
 
 def erase_scope(scope: Scope) -> int:
+    jobs.drop_files(scope, jobs.notes(scope))
     with scope.write() as writer:
         count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
         writer.clear()
@@ -100,6 +102,8 @@ def mark_erased(change: Change, *untold: Row) -> None:
     records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
     marks = [change.store.key("erased", record.id) for record in records]
     change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+    of_wiki = any(record.level in (Level.PASSAGE, Level.PAGE) for record in records)
+    change.afterwards.append(partial(jobs.drop_words, of_wiki=of_wiki))
 
 
 def was_erased(change: Change, id: str) -> bool:

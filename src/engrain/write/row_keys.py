@@ -56,6 +56,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.latent(store, row.detail["dimensions"])
     if "item" in row.detail:
         yield from (keys.item(store, None), keys.item(store, row.detail["item"]["key"]))
+    if "job" in row.detail:
+        yield from (keys.jobs(store), keys.jobs(store, row.detail["job"]["id"]))
     if "document" in row.detail:
         yield from _manifest_keys(store, row)
     if record.level is Level.PASSAGE:

@@ -1,13 +1,11 @@
 """Files in and out."""
 
-import os
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import gettempdir
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import Query, Request
 from starlette.background import BackgroundTask
@@ -15,14 +13,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import FileResponse, Response
 
 from engrain import inputs
-from engrain.api.memory import Memory
 from engrain.drafts import draft_folder
 from engrain.errors import InvalidInput, StoreError
-from engrain.reports import Ingested, Progress
-from engrain.server.jobs import Job
+from engrain.reports import Ingested
+from engrain.server.jobs import Job, Jobs
 from engrain.server.replies import PRIVATE, reply
 from engrain.server.routes.common import Body, Calling, Reading, Writing, router
-from engrain.wiki.results import Compiled
 
 routes = router("files")
 
@@ -66,42 +62,36 @@ async def upload(
 ) -> Response:
     """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
     name = inputs.name(name, "name")
-    request.app.state.jobs.check_room(memory.scope)
-    folder, cleanup = _temporary_folder()
-    path = Path(folder, _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore")))
-
-    def work(progress: Progress) -> Ingested | Compiled:
-        if into == "wiki":
-            return _compiled(memory, name, path)
-        return _ingested(memory, path, progress, other_scopes=caller.sees_all, encoding=encoding, day_first=day_first)
-
-    try:
+    await run_in_threadpool(_jobs(request).check_room, memory)
+    options = {"other_scopes": caller.sees_all, "encoding": encoding, "day_first": day_first}
+    with draft_folder(Path(gettempdir())) as folder:
+        path = folder / _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore"))
         await _save(request, path)
-        return reply(request.app.state.jobs.start(memory.scope, name, work, afterwards=cleanup), 202)
-    except BaseException:
-        cleanup()
-        raise
+        return reply(await run_in_threadpool(_jobs(request).start, memory, name, into, path, **options), 202)
 
 
 @routes.get("/jobs")
 def jobs(memory: Reading, request: Request) -> list[Job]:
-    """The scope's uploads on this server, newest first."""
-    found: list[Job] = request.app.state.jobs.all(memory.scope)
-    return found
+    """The scope's uploads, newest first, whichever server took them."""
+    return _jobs(request).all(memory)
 
 
 @routes.get("/jobs/{id}")
 def job(memory: Reading, request: Request, id: str) -> Job:
     """How far an upload has come."""
-    found: Job = request.app.state.jobs.get(memory.scope, id)
-    return found
+    return _jobs(request).get(memory, id)
+
+
+@routes.post("/jobs/{id}/resume", status_code=202)
+def resume_job(memory: Writing, caller: Calling, request: Request, id: str) -> Job:
+    """Has this server go on with an upload that was interrupted. Only what is missing is added."""
+    return _jobs(request).resume(memory, id, other_scopes=caller.sees_all)
 
 
 @routes.delete("/jobs/{id}")
 def cancel_job(memory: Writing, request: Request, id: str) -> Job:
     """Stops an upload after its present batch. What it has stored stays."""
-    found: Job = request.app.state.jobs.cancel(memory.scope, id)
-    return found
+    return _jobs(request).cancel(memory, id)
 
 
 @routes.get(
@@ -141,17 +131,6 @@ async def _save(request: Request, path: Path) -> None:
         raise InvalidInput("The upload is empty. Send the file's bytes as the body.")
 
 
-def _ingested(memory: Memory, path: Path, progress: Progress, **options: Any) -> Ingested:
-    """Its problems and passages name the file as the caller knows it."""
-    folder = f"{path.parent}{os.sep}"
-    try:
-        result = memory.ingest(path, progress=progress, known_as=path.name, **options)
-    except InvalidInput as error:
-        raise InvalidInput(str(error).replace(folder, "")) from error
-    return replace(result, problems=tuple(problem.replace(folder, "") for problem in result.problems))
-
-
-def _compiled(memory: Memory, name: str, path: Path) -> Compiled:
-    from engrain.wiki.files import read_bytes
-
-    return memory.wiki.add(name, read_bytes(path))
+def _jobs(request: Request) -> Jobs:
+    found: Jobs = request.app.state.jobs
+    return found

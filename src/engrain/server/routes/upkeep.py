@@ -83,7 +83,7 @@ def erase_scope(memory: Writing, caller: Calling, request: Request, recursive: b
         raise InvalidInput("Name the scope to erase, as in ?scope=ana. Nothing was erased.")
     if recursive:
         caller.allow(memory.scope + BENEATH)
-    request.app.state.jobs.drop(memory.scope, recursive=recursive)
+    request.app.state.jobs.end_all([memory, *map(memory.scoped, scope_of(memory).beneath() if recursive else ())])
     erased = memory.erase_scope(recursive=recursive)
     left = list(filter(caller.sees, scope_of(memory).beneath()))
     return ErasedAbove(erased, left) if left else Erased(erased)

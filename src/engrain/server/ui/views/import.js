@@ -1,14 +1,14 @@
 // Files to import, and how far each has come.
 
 import { link } from "../address.js";
-import { get, remove } from "../api.js";
+import { get, post, remove } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, count, number, percent } from "../format.js";
 import { chooseFiles, unsent } from "../uploads.js";
 import { action, badge, empty, failure, header } from "../widgets.js";
 
 const POLL_MS = 500;
-const STATES = { waiting: "", running: "info", done: "good", failed: "bad", cancelled: "" };
+const STATES = { waiting: "", running: "info", interrupted: "bad", done: "good", failed: "bad", cancelled: "" };
 
 const isUnderWay = (job) => ["waiting", "running"].includes(job.state);
 
@@ -72,10 +72,15 @@ function watchedJobs(signal) {
 function jobRow(job) {
   const [bar, stage] = [h("progress", { "aria-label": `Progress of ${job.name}` }), h("p.muted.small")];
   const stop = job.id && isUnderWay(job) ? action("button.writes", "Stop", () => remove(`/jobs/${job.id}`)) : null;
+  const resume = () => post(`/jobs/${job.id}/resume`).then(() => dispatchEvent(new Event("uploading")));
   const element = h(
     "article.row",
     h(".spread", h(".actions", h("b", job.name), badge(capital(job.state), STATES[job.state])), stop),
     isUnderWay(job) && [bar, stage],
+    job.state === "interrupted" && [
+      h("p.muted", "The server stopped before it had all been imported."),
+      h(".actions", action("button.writes", "Resume", resume)),
+    ],
     job.state === "cancelled" && h("p.muted", "What it had stored stays."),
     job.error && h("p.problem", job.error.message),
     job.result && outcome(job.result),
