@@ -1,0 +1,37 @@
+"""The English of coding sessions: what a prompt asks of the work log, and which sentences are worth keeping."""
+
+import re
+
+ASKS_FOR_FILES = re.compile(r"\b(?:files?|modules?|components?|where(?:'s)?|touch(?:ed)?|edit(?:ed)?|changed)\b", re.I)
+ASKS_FOR_COMMANDS = re.compile(
+    r"\b(?:run|ran|commands?|steps|scripts?|again|another|same as|like (?:before|yesterday|last)|last time"
+    r"|how (?:do|did) (?:i|we|you))\b",
+    re.I,
+)
+ASKS_OF_FAILURE = re.compile(
+    r"\b(?:fail\w{0,4}|errors?|broke|broken|crash\w{0,3}|reject\w{0,3}|complain\w{0,3}|wrong|w(?:on|ouldn)'t)\b", re.I
+)
+
+ANNOUNCES = re.compile(
+    r"(?:(?:ok|okay|now|so|but|and|first|next|then|also|good|great)\b[,.]? {1,2}){0,2}(?:let me|let's|i'll|i will)\b"
+    r"|(?:and |also |now |next,? )(?:update|fix|add|check|find|run|do|the|verify)\b",
+    re.I,
+)
+"""Matches a sentence in which an assistant only says what it is about to do."""
+PLEASANTRY = re.compile(
+    r"(?:(?:you're|you are) (?:\w{1,12} )?right|(?:good|great) (?:catch|idea|point|question)|perfect|great|excellent"
+    r"|done|good|got it|exactly|agreed|yes|ok|oops|aha|ah|fixed|found it|summary)\W{0,3}$",
+    re.I,
+)
+EXPLAINS = re.compile(
+    r"\b(?:the (?:\w{1,12} )?(?:issue|problem|bug|cause|culprit|fix|reason|error)|because|caus(?:e[ds]?|ing)|turns out"
+    r"|found it|that's why|instead of|no longer|never|doesn't|isn't|wasn't|didn't|missing|needs? to|should be|must)\b",
+    re.I,
+)
+"""Found in a sentence that gives a cause or a remedy."""
+CORRECTS = re.compile(
+    r"(?:^|[.!?,;] |\n)(?:no|nope|stop|wrong|not|again)\b|\b(?:never|always|must|don't|do not|dont|should(?:n't| not)?"
+    r"|i (?:said|told you|asked)|instead|make sure)\b",
+    re.I,
+)
+"""Found in a person's message that lays down how things are to be done."""
