@@ -6,6 +6,7 @@ from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.read import browse
 from engrain.read.work import commands, files, handoff, sessions
+from engrain.read.work.lines import Block
 from engrain.read.work.results import LogEntry, Session
 from engrain.records import Context
 from engrain.reports import Listing
@@ -30,7 +31,8 @@ class Work:
             also: Further scopes whose standing rules join in.
         """
         running, max_tokens = inputs.label(session, "session"), inputs.count(max_tokens, "max_tokens")
-        return handoff.handoff(self._scope, running, max_tokens, rules_of=self._scope.with_also(also))
+        handoff.add_handoff(block := Block(self._scope, max_tokens), self._scope, running, self._scope.with_also(also))
+        return block.context()
 
     def about_file(self, path: str, *, session: str | None = None, max_tokens: int = 400) -> Context:
         """Returns the few things known about a file: rules that name it, why it last changed, and what that fixed.

@@ -7,13 +7,15 @@ passage is scored together with those around it, and its score then spreads alon
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from engrain.index.columns import Floats, Ints, Mask
 from engrain.index.scope import ScopeIndex
-from engrain.index.tables import NOBODY, ROLES
+from engrain.index.tables import LEVELS, NOBODY, ROLES
+from engrain.records import Level
 from engrain.search.filters import passage_mask
 from engrain.search.intent import understand
 from engrain.search.keywords import Keywords, match_keywords
@@ -25,12 +27,15 @@ _CANDIDATES, _SEEDS = 48, 16
 _WORDS, _WORDS_AROUND, _MEANING, _MEANING_AROUND = 0.6, 0.6, 0.7, 0.4
 _AROUND, _FADE = 3, 0.9
 # A score this far behind the best counts 1/e as much.
-_TEMPERATURE = 0.16
+_TEMPERATURE = 0.18
 # What is left of a score after each turn forwards and backwards, and after passing into another request.
 _FORWARD, _BACKWARD, _NEXT_REQUEST = 0.85, 0.6, 0.6
 _ENDS = 0.5
 _FAINT = 0.03
 _LONGEST_TASK = 60
+# From this cosine with the best passage, a later one closes in on its score, so many times as fast as it nears 1.
+_SAME_MATTER, _LATER = 0.5, 3.0
+_MEANING_FROM_WORDS = 0.6
 
 
 @dataclass(slots=True)
@@ -41,8 +46,10 @@ class Spot:
     """By their numbers, how well those that match do so themselves."""
     heat: float = 0.0
     """What has spread to it from other messages."""
-    concludes: bool = False
-    """Whether it is the last reply to its request."""
+    request: int = 0
+    """The seq of the request that it is or answers."""
+    concludes_before: int | None = None
+    """For the last reply to a request, the seq of the next request, or -1 if there is none."""
 
     @property
     def own(self) -> float:
@@ -57,6 +64,12 @@ class Fit(NamedTuple):
     meaning: float | None
     unknown: float
     """The share whose terms are nowhere in the scope."""
+
+    @property
+    def strength(self) -> float:
+        """From about 0.2 for an unrelated prompt to 1 and more for one that repeats a request."""
+        meaning = _MEANING_FROM_WORDS * self.words if self.meaning is None else self.meaning
+        return meaning + self.words / 2 - self.unknown / 4
 
 
 class Scenes(NamedTuple):
@@ -75,6 +88,12 @@ class StepMatch(NamedTuple):
     meaning: float
 
 
+def coding_sessions(index: ScopeIndex) -> Ints:
+    """Returns the keys of the sessions in which something was edited or run, from the index of derived records."""
+    records = index.records
+    return np.unique(records.session[(records.level == LEVELS[Level.STEP]) & (records.importance > 0)])
+
+
 def match_steps(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> list[StepMatch]:
     """Returns the best matches in the index of derived records, among those that the filters let through."""
     keywords = match_keywords(index, understand(query, index.speakers))
@@ -87,16 +106,20 @@ def match_steps(index: ScopeIndex, query: Query, filters: Filters, limit: int) -
 
 
 def find_scenes(
-    index: ScopeIndex, query: Query, filters: Filters, steps: Mapping[int, list[StepMatch]]
+    index: ScopeIndex, query: Query, filters: Filters, sessions: Ints, steps: Mapping[int, list[StepMatch]]
 ) -> Scenes | None:
-    """Returns the messages that match or lie near a match. `steps` are by the seq of the message that each follows."""
+    """Returns the messages of those sessions that match or lie near a match.
+
+    `steps` are by the seq of the message that each follows.
+    """
     intent = understand(query, index.speakers)
     if intent.small_talk:
         return None
     keywords = match_keywords(index, intent)
     meaning = measure_meaning(index, query, keywords)
     nearness = meaning.nearness if meaning else np.zeros(index.passages.size, np.float32)
-    best = _best(keywords, nearness, passage_mask(index, filters), _CANDIDATES)
+    allowed = passage_mask(index, filters) & np.isin(index.records.session, sessions).take(index.passages.record)
+    best = _best(keywords, nearness, allowed, _CANDIDATES)
     if not len(best) and not steps:
         return None
     rows = index.passages.record[best]
@@ -104,6 +127,7 @@ def find_scenes(
     words_around, meaning_around = np.array(around, np.float32).reshape(-1, 2).T
     scores = _WORDS * (keywords.weights @ _term_strengths(keywords, best)) + _WORDS_AROUND * words_around
     scores += _MEANING * nearness[best] + _MEANING_AROUND * meaning_around
+    scores = _with_later_words(index, best, scores)
     matches = [match for matched in steps.values() for match in matched]
     top = max([*scores.tolist(), *map(_step_score, matches)])
 
@@ -120,7 +144,10 @@ def find_scenes(
         for other, share in _spread(index, row, seeds[row]).items():
             spots[other].heat += share * (1 - spots[other].heat)
     for row, spot in spots.items():
-        spot.concludes = not _is_request(index, row) and _is_request(index, int(index.records.after[row]))
+        asked = (other for other in chain([row], _along(index.records.before, row)) if _is_request(index, other))
+        spot.request, following = int(index.records.seq[next(asked, NOBODY)]), int(index.records.after[row])
+        if not _is_request(index, row) and _is_request(index, following):
+            spot.concludes_before = int(index.records.seq[following])
 
     fit = Fit(
         words=max([*words_around.tolist(), *(match.words for match in matches)]),
@@ -162,6 +189,17 @@ def _words_and_meaning_around(index: ScopeIndex, keywords: Keywords, nearness: F
     return float(words), float((nearness[passages] * fade).max())
 
 
+def _with_later_words(index: ScopeIndex, passages: Ints, scores: Floats) -> Floats:
+    """Raises the passages that come back to the best one's matter later, since they may overrule it."""
+    if index.vectors is None or not len(passages):
+        return scores
+    directions, leader = index.vectors.directions(passages), int(scores.argmax())
+    likeness = np.clip((directions @ directions[leader] - _SAME_MATTER) / (1 - _SAME_MATTER), 0, 1)
+    said = index.records.at[index.passages.record[passages]]
+    raised: Floats = scores + (said > said[leader]) * np.minimum(_LATER * likeness, 1) * (scores[leader] - scores)
+    return raised
+
+
 def _step_score(match: StepMatch) -> float:
     return (_WORDS + _WORDS_AROUND) * match.words + (_MEANING + _MEANING_AROUND) * match.meaning
 
@@ -173,7 +211,8 @@ def _relative(scores: Floats | float, top: float) -> Floats:
 
 def _spread(index: ScopeIndex, seed: int, score: float) -> dict[int, float]:
     """Returns what the messages around a seed get of its score. Its request and that request's last reply get most."""
-    records, reached = index.records, {}
+    records = index.records
+    reached: dict[int, float] = {}
     share, previous, within = score, seed, True
     for row in _along(records.after, seed):
         if _is_request(index, row):

@@ -5,6 +5,7 @@ import re
 _ENDS = 8_000
 _LINE = 200
 _MOST_LINES = 2
+_BRIEF = 3
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _EXIT = re.compile(r"\(?(?:Error: )?(?:(?:Command|Process) exited with code|Exit code:?) (-?\d{1,10})\)?\.?", re.I)
 _COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] ([^\n]{1,200})", re.MULTILINE)
@@ -14,6 +15,7 @@ _REPORTS = [
     for pattern in (
         r"[:)] (?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+)?:|\berror [A-Z]{2}\d{3}|^fatal:|^panic:|\bpanicked at\b",
         r"^(?:E {1,8})?[\w.]{0,80}(?:Error|Exception)(?: \[\w+\])?:|^E {1,8}assert\b|^\S{1,200}\.go:\d+:\d+: ",
+        r"^\*\* \([\w.]{1,80}\) ",
         r"^(?:--- )?FAIL(?:ED)?\b|^not ok \d|^ERROR:? \S|^[✖✗×●] \D|^\d+:\d+ {1,8}error\b|: command not found",
         r"(?<![\d.,])[1-9]\d{0,6} (?:failed|failing|failures?|errors?)\b|^[#ℹ] fail [1-9]",
         r"\bBUILD FAIL|^make\S{0,5} \*\*\*|^npm (?:error|ERR!) |\bELIFECYCLE\b",
@@ -24,7 +26,7 @@ _COMPLAINT = re.compile(
     r"|missing|unknown|timed out|conflict",
     re.I,
 )
-_FRAME = re.compile(r"(?:Chunk ID|Wall time|Original token count|Output):|\(no output\)")
+_FRAME = re.compile(r"(?:Chunk ID|Wall time|Original token count|Output|hint):|\(no output\)")
 
 
 def trimmed(output: str) -> str:
@@ -48,9 +50,10 @@ def reported_error(output: str) -> str:
 
 
 def likely_error(output: str) -> str:
-    """Returns the line that best says why a command failed: its last complaint, or else its last line."""
+    """Returns the line that best says why a command failed: its last complaint, or else how it begins or ends."""
     lines = [line[:_LINE] for line in _lines(output) if not (_EXIT.fullmatch(line) or _FRAME.match(line))]
-    return "".join(([line for line in lines if _COMPLAINT.search(line)] or lines)[-1:])
+    complaints = [line for line in lines if _COMPLAINT.search(line) and line.count(" ") > 1]
+    return "".join(complaints[-1:] or (lines[:1] if len(lines) <= _BRIEF else lines[-1:]))
 
 
 def commit_in(output: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 
-from engrain.text.terms import words
+from engrain.text.english.cues import FRAMING, SMALL_TALK
+from engrain.text.terms import terms, words
 
 _LONGEST = 400
 _WE = r"(?:we|i|you|things|it)"
@@ -12,7 +13,7 @@ _ASKS = re.compile(
         (
             rf"\bwhere (?:\w+ )?{_WE} (?:\w+ )?(?:(?:left|leave) (?:off|it|things)|stopped|got to)",
             rf"\bwhere (?:were|was|are|did) {_WE}(?: at| stop| get to| end up| up to)?(?: {_EARLIER})?$",
-            rf"\b(?:continue|resume|carry on|keep going|pick (?:\w+ )?up|back to|finish) (?:\w+ ){{0,5}}{_EARLIER}",
+            rf"\b(?:continue|resume|carry on|keep going|pick (?:\w+ )?up|back to|finish)(?= (?:\w+ ){{0,5}}{_EARLIER})",
             r"\b(?:catch me up|bring me up to (?:speed|date)|fill me in|hand ?off from|pick (?:\w+ )?back up)\b",
             rf"\bwhat (?:were|was|have|had) {_WE} (?:\w+ )?(?:working on|doing|in the middle of|up to)\b",
             rf"\bwhat did {_WE} (?:do|get done|work on|finish) (?:in the |on )?(?:{_EARLIER}|last)$",
@@ -27,8 +28,15 @@ _ASKS = re.compile(
     )
 )
 _CLAUSES = re.compile(r"[.?!,;\n]")
+_OF_RESUMING = frozenset(terms("resume pick work start back yesterday last time session night earlier")) | FRAMING
 
 
-def asks_to_resume(prompt: str) -> bool:
-    """Whether a clause of the prompt does. A long prompt brings its own task."""
-    return len(prompt) <= _LONGEST and any(_ASKS.search(" ".join(words(clause))) for clause in _CLAUSES.split(prompt))
+def beside_resuming(prompt: str) -> set[str] | None:
+    """Returns the terms of what else the prompt names, or `None` if it does not ask to resume.
+
+    A long prompt never does, since it brings its own task.
+    """
+    clauses = [" ".join(words(clause)) for clause in _CLAUSES.split(prompt)] if len(prompt) <= _LONGEST else []
+    if not any(map(_ASKS.search, clauses)):
+        return None
+    return {term for clause in clauses for term in terms(_ASKS.sub(" ", clause))} - SMALL_TALK - _OF_RESUMING

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
 )
 _QUOTES = re.compile(r"""['"]""")
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?['"]?([A-Za-z_]\w{0,30})['"]?""")
+_MESSAGE_FROM_DOCUMENT = re.compile(r'"\$\(cat <<\S{1,34} ([^\n]{1,200}) …\n {0,20}\)"')
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
 _PYTHON = re.compile(r"python[0-9.]*|py")
@@ -45,7 +46,8 @@ _FLAGS_WITH_VALUES = _set("-C -c -w -F --workspace --filter --prefix --cwd --pro
 _CHECKS = {
     "test": _set("test tests spec e2e pytest unittest tox nox jest vitest mocha rspec phpunit ctest nextest"),
     "check": _set(
-        "check lint typecheck verify vet clippy mypy pyright flake8 pylint eslint biome rubocop tsc tsgo analyze"
+        "check lint typecheck verify vet clippy mypy pyright flake8 pylint eslint biome rubocop tsc tsgo analyze "
+        "credo dialyzer shellcheck"
     ),
     "build": _set("build compile make cmake ninja webpack xcodebuild gcc g++ clang javac rustc assemble"),
 }
@@ -86,7 +88,7 @@ def without_documents(command: str) -> str:
         if opening := _HERE_DOCUMENT.search(line):
             body = list(iter(lambda: next(lines, opening[1]).strip(), opening[1]))
             kept[-1] += f" {body[0]} …" if body and "git commit" in line else " …"
-    return "\n".join(kept)
+    return _MESSAGE_FROM_DOCUMENT.sub(r'"\1"', "\n".join(kept))
 
 
 def patched_files(patch: str) -> list[str]:

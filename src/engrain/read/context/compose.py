@@ -12,6 +12,7 @@ from engrain.read.context.conversation import Conversation
 from engrain.read.context.history import asks_for_history, history_context
 from engrain.read.context.overview import broad_context
 from engrain.read.context.wiki import Mode, for_context, is_wiki_passage
+from engrain.read.context.work import work_part
 from engrain.read.recall.hits import Found, admits
 from engrain.read.recall.request import Request
 from engrain.read.working import held
@@ -24,13 +25,14 @@ _WORKING_SHARE = 0.25
 
 
 def compose(request: Request, conversation: Conversation, max_tokens: int, *, working: bool, wiki: Mode) -> Context:
-    """Returns the context for a request: recalled lines, the wiki's passages and the working buffer."""
+    """Returns the context for a request: recalled lines, the wiki's passages, the work log and the working buffer."""
     settings = request.scope.settings
     count = token_counter(settings)
     buffer = _working_part(request, conversation, int(max_tokens * _WORKING_SHARE), count) if working else Context()
     shown = {hit.record.id for hit in buffer.hits}
     room = max_tokens - buffer.tokens
-    if broad := broad_context(request, conversation, room):
+    work = work_part(request, conversation)
+    if not (work and work.resumes) and (broad := broad_context(request, conversation, room)):
         return _concatenated([broad, buffer], count)
     hits = [
         found
@@ -45,10 +47,12 @@ def compose(request: Request, conversation: Conversation, max_tokens: int, *, wo
     pack = partial(
         packing.pack, request.query.text, count=count, floor=settings.context_floor, conversation=conversation
     )
+    log, hits = work.share(hits, room, pack) if work else (Context(), hits)
+    room -= log.tokens
     memory: Callable[[int], Context] = partial(pack, hits)
     if hits and request.vector is None and asks_for_history(request.query.text):
         memory = partial(history_context, request, conversation, hits)
-    return _concatenated([*_share_budget(memory, pack, cited, room, most), buffer], count)
+    return _concatenated([*_share_budget(memory, pack, cited, room, min(most, room)), log, buffer], count)
 
 
 def _share_budget(

@@ -30,10 +30,12 @@ def about_command(scope: Scope, command: str, error: str, max_tokens: int) -> Co
         rows = reader.rows(reader.find(keys.metadata(scope.store, "failed", True), newest=_FAILURES))
         scored = [(_likeness(step, programs, wanted), step) for step in steps_in(rows)]
         scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].row.record.at), reverse=True)
-        repairs: dict[int, Repair] = {}
+        repairs: dict[object, Repair] = {}
         for step in [step for likeness, step in scored if likeness][:_TRIED]:
             if repair := repair_of(step, steps_after(reader, step)):
-                repairs.setdefault(repair.success.row.seq, repair)
+                is_new = all(known.success.row.seq != repair.success.row.seq for known in repairs.values())
+                if is_new:
+                    repairs.setdefault((*repair.files, *repair.commands), repair)
         for number, repair in enumerate(list(repairs.values())[:_SHOWN]):
             if block.add((number, 0), [repair.failure.row, repair.success.row], "failed", lines.repaired(repair)):
                 # What the assistant said before its first change is usually its diagnosis.

@@ -12,9 +12,9 @@ from engrain.read.work.lines import Block
 from engrain.read.work.sessions import telling_terms, topic_of
 from engrain.read.work.steps import Step, edited, repair_of, steps_in
 from engrain.read.work.tasks import Task, steps_of, tasks_of
-from engrain.records import Context, Kind
+from engrain.records import Kind
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
-from engrain.text.resuming import asks_to_resume
+from engrain.text.resuming import beside_resuming
 
 _LATEST_MESSAGES = 400
 _LATEST_STEPS = 1500
@@ -37,16 +37,14 @@ class _Place(IntEnum):
     SESSIONS = auto()
 
 
-def handoff(scope: Scope, running: str | None, max_tokens: int, *, rules_of: Sequence[Scope] = ()) -> Context:
-    """Returns the handoff from the `running` session if it has any work yet, and otherwise from the latest."""
-    block = Block(scope, max_tokens)
+def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Sequence[Scope]) -> None:
+    """Adds the handoff from the `running` session if it has any work yet, and otherwise from the latest."""
     with scope.read() as reader:
         spans = reader.sessions(None, _SESSIONS + 1)
         firsts = {row.seq: row for row in reader.rows([span.first_seq for span in spans])}
         named = {firsts[span.first_seq].record.session or "": span for span in spans}
         name, tasks = next(_with_work(scope.store, reader, [*filter(None, [running]), *named]), ("", []))
-        history = steps_in(reader.rows(reader.find(keys.steps(scope.store), newest=_LATEST_STEPS)))
-        history.sort(key=lambda step: step.row.record.at)
+        history = _history(scope.store, reader)
         others = [_earlier(scope.store, reader, span) for each, span in named.items() if each not in (name, running)]
     latest = _latest(tasks)
     if latest:
@@ -58,7 +56,16 @@ def handoff(scope: Scope, running: str | None, max_tokens: int, *, rules_of: Seq
     _add_commands(block, history)
     for number, (rows, wordings) in enumerate(others[:_SESSIONS]):
         block.add((_Place.SESSIONS, number), rows, f"session {rows[-1].record.session}", wordings)
-    return block.context()
+
+
+def add_project_commands(block: Block, scope: Scope) -> None:
+    with scope.read() as reader:
+        _add_commands(block, _history(scope.store, reader))
+
+
+def _history(store: Store, reader: Reader) -> list[Step]:
+    steps = steps_in(reader.rows(reader.find(keys.steps(store), newest=_LATEST_STEPS)))
+    return sorted(steps, key=lambda step: step.row.record.at)
 
 
 def _with_work(store: Store, reader: Reader, names: Sequence[str]) -> Iterator[tuple[str, list[Task]]]:
@@ -74,12 +81,15 @@ def _with_work(store: Store, reader: Reader, names: Sequence[str]) -> Iterator[t
 def _is_idle(task: Task) -> bool:
     if any(step.files or step.invocations or step.plan for step in task.steps):
         return False
-    return not task.request or not telling_terms([task.request]) or asks_to_resume(task.request.record.text)
+    return (
+        not task.request or not telling_terms([task.request]) or beside_resuming(task.request.record.text) is not None
+    )
 
 
 def _latest(tasks: Sequence[Task]) -> Sequence[Task]:
-    """Returns as many of the last tasks as it takes to tell what was going on."""
-    for count in range(1, _MOST_TASKS):
+    """Returns as many of the last tasks as it takes to tell what was going on, back to one that changed something."""
+    changes = [any(step.files or step.invocations for step in task.steps) for task in reversed(tasks[-_MOST_TASKS:])]
+    for count in range(1 + changes.index(True) if any(changes) else 1, _MOST_TASKS):
         if telling_terms(task.request for task in tasks[-count:] if task.request) >= _ENOUGH_TERMS:
             return tasks[-count:]
     return tasks[-_MOST_TASKS:]
@@ -105,8 +115,8 @@ def _unresolved(tasks: Sequence[Task], latest: Sequence[Task], history: Sequence
 
 def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) -> None:
     steps, requests = steps_of(latest), [task.request for task in latest if task.request]
-    for number, request in list(enumerate(requests))[-1:]:
-        block.add_said((_Place.ASKED, number), request, _REQUEST)
+    for request in requests[-1:]:
+        block.add_said((_Place.ASKED, request.seq), request, _REQUEST)
     errors = set()
     for number, step in enumerate(failures[-3:]):
         wordings = list(lines.failure(step))
@@ -116,23 +126,32 @@ def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) 
         )
         errors.add(step.error)
     for reply in latest[-1].replies[-1:]:
-        block.add_said((_Place.SAID,), reply, _REPLY)
-    for number, request in reversed(list(enumerate(requests))[:-1]):
-        block.add_said((_Place.ASKED, number), request, _REQUEST)
+        block.add_said((_Place.SAID, reply.seq), reply, _REPLY)
+    for request in reversed(requests[:-1]):
+        if telling_terms([request]):
+            block.add_said((_Place.ASKED, request.seq), request, _REQUEST)
     for plan in [step for step in steps if step.is_plan][-1:]:
         block.add((_Place.OPEN, len(failures) + 1), [plan.row], "left to do", lines.listings(plan.plan, 10, "; "))
     first = next((steps.index(step) for step in failures if step in steps), len(steps))
     _add_done(block, (_Place.DONE,), [step for step in steps[:first] if not step.failed], ("edited", "ran"))
     tried = [step for step in steps[first:] if step not in failures]
     _add_done(block, (_Place.OPEN, len(failures)), tried, ("edited since", "tried since"))
+    # After the work there may have been only a question or two, so its own conclusion is given too.
+    for task in [task for task in latest if edited(task.steps)][-1:] if not latest[-1].steps else ():
+        for reply in task.replies[-1:]:
+            block.add_said((_Place.SAID, reply.seq), reply, _REPLY)
 
 
 def _add_done(block: Block, place: tuple[int, ...], steps: Sequence[Step], labels: tuple[str, str]) -> None:
     block.add((*place, 0), [step.row for step in steps if step.files], labels[0], lines.listings(edited(steps), 8))
     commits = [step for step in steps if step.commit]
-    commands = [step for step in steps if step.invocations and not step.commit]
+    # Of the builds and tests that passed, the last tells how things stand.
+    routine = [step for step in steps if step.checks and not step.failed][:-1]
+    commands = [step for step in steps if step.invocations and not step.commit and step not in routine]
     block.add((*place, 2), [step.row for step in commits], "committed", lines.listings([s.commit for s in commits], 4))
-    block.add((*place, 1), [step.row for step in commands], labels[1], lines.listings(lines.ran(commands), 8))
+    # Staging is no news once there is a commit.
+    commands = [step for step in commands if not (commits and step.invocations[-1].program == "git add")]
+    block.add((*place, 1), [step.row for step in commands], labels[1], lines.listings(lines.ran(commands), 6))
 
 
 def _add_commands(block: Block, history: Sequence[Step]) -> None:

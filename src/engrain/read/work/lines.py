@@ -1,7 +1,7 @@
 """Words the work log as lines of a block, and fits them into a budget."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from engrain.core.scope import Scope
@@ -13,7 +13,7 @@ from engrain.text import block
 from engrain.text.passages import sentences
 
 _SHORTEST = 60
-_COMMAND = 160
+_COMMAND, _ERROR = 160, 160
 _DECORATION = re.compile(r"\*\*|^#{1,6} |```[a-z]{0,12}", re.MULTILINE)
 # "Perfect!" and "You're absolutely right!" tell nothing.
 _EXCLAMATION = re.compile(r"(?:[\w',]{1,12} ){0,2}[\w']{1,12}!\s+")
@@ -28,13 +28,15 @@ class _Item(NamedTuple):
 class Block:
     """Lines that each stand on some rows. Add the most wanted first; they are shown by their `place`."""
 
-    def __init__(self, scope: Scope, max_tokens: int) -> None:
+    def __init__(self, scope: Scope, max_tokens: int, given: Collection[str] = ()) -> None:
+        """No line is added whose records were all `given` before."""
+        self._given = given
         self._packer = Packer[_Item](max_tokens, token_counter(scope.settings), order=lambda item: item.place)
         self._said: set[str] = set()
 
     def add(self, place: Any, rows: Sequence[Row], label: str, wordings: Iterable[str], score: float = 1.0) -> bool:
         """Adds the first wording that fits, dated by the last of the rows. Returns whether one did."""
-        if not rows:
+        if all(row.record.id in self._given for row in rows):
             return False
         head = f"{rows[-1].record.at.date()} {label}"
         texts = [block.inert(f"{head}: {text}") for text in wordings if text]
@@ -47,6 +49,9 @@ class Block:
         """Adds the start of a message or a fact, in at most `limit` characters."""
         label = label or row.record.role or row.record.kind
         return self.add(place, [row], label, shortening(said(row), limit), score)
+
+    def shows(self, row: Row) -> bool:
+        return any(shown.record.id == row.record.id for line in self._packer.lines for shown in line.item.rows)
 
     def context(self) -> Context:
         text, tokens = self._packer.finish()
@@ -84,27 +89,34 @@ def listings(items: Sequence[str], most: int, separator: str = ", ") -> Iterator
     """Yields lists of ever fewer of the last items, each saying how many it leaves out."""
     size = min(most, len(items))
     while size:
-        more = f" (and {len(items) - size} before)" if len(items) > size else ""
+        more = f" and {len(items) - size} more" if len(items) > size else ""
         yield separator.join(items[-size:]) + more
         size //= 2
 
 
 def code(command: str) -> str:
-    return f"`{command}`" if len(command) <= _COMMAND else f"`{command[:_COMMAND]}…`"
+    return f"`{_clipped(command, _COMMAND)}`"
+
+
+def _clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit].rsplit(' ', 1)[0]} …"
 
 
 def ran(steps: Iterable[Step]) -> list[str]:
     """Returns the commands that did more than look, each once and with how its last run ended."""
     last = {step.core: step for step in steps if step.invocations}
-    return [
-        code(core) + ("" if step.passed else " (failed)" if step.failed else " (unfinished)")
-        for core, step in last.items()
-    ]
+    return [code(core) + _ending(step) for core, step in last.items()]
 
 
-def failure(step: Step) -> Iterator[str]:
-    """Yields the command with its error, and then with less of it."""
-    errors = step.error.split("\n") if step.error else []
+def _ending(step: Step) -> str:
+    if step.commit:
+        return f" (committed {step.commit.partition(' ')[0]})"
+    return "" if step.passed else " (failed)" if step.failed else " (unfinished)"
+
+
+def failure(step: Step, *, lines: int = 2) -> Iterator[str]:
+    """Yields the command with so many lines of its error, and then with fewer."""
+    errors = [_clipped(error, _ERROR) for error in step.error.split("\n")[:lines] if error]
     for count in range(len(errors), 0, -1):
         yield f"{code(step.core)}: {' / '.join(errors[:count])}"
     yield code(step.core)
@@ -122,4 +134,4 @@ def remedy(repair: Repair) -> str:
 
 def repaired(repair: Repair) -> Iterator[str]:
     """Yields the failure with its remedy, ever shorter."""
-    return (f"{wording} → {remedy(repair)}" for wording in list(failure(repair.failure))[-2:])
+    return (f"{wording} → {remedy(repair)}" for wording in failure(repair.failure, lines=1))

@@ -10,6 +10,7 @@ from engrain.text.shell import Invocation, read_command
 
 # A command that is worded anew, and passes at once, keeps this share of its words.
 _SAME_WORDS = 0.5
+_LONG_CHAIN = 160
 _TEMPORARY = ("/tmp/", "/private/tmp/", "/var/folders/", "/private/var/folders/")
 
 
@@ -24,6 +25,7 @@ class Step:
         self.is_plan = "plan" in given
         self.failed, self.passed = given.get("failed") is True, given.get("failed") is False
         self.sources = [support.seq for support in row.supports]
+        self.request = self.sources[0] if self.sources else 0
 
     @cached_property
     def invocations(self) -> Sequence[Invocation]:
@@ -37,8 +39,11 @@ class Step:
 
     @property
     def core(self) -> str:
-        """The command without what only trims its output."""
-        return read_command(self.command).core
+        """The command without what only trims its output. A long chain is given by its programs alone."""
+        core = read_command(self.command).core
+        if len(core) <= _LONG_CHAIN or len(self.invocations) < 2:
+            return core
+        return " && ".join(each.program + " …" * bool(each.operands) for each in self.invocations)
 
 
 class Repair(NamedTuple):
@@ -73,14 +78,23 @@ def repair_of(failure: Step, later: Sequence[Step]) -> Repair | None:
     changes: list[Step] = []
     at_once = True
     for step in later if failure.invocations else ():
-        same_task = step.sources[:1] == failure.sources[:1]
+        same_task = step.request == failure.request
         if step.passed and (_covers(step, failure) or (at_once and same_task and _rewords(step, failure))):
             return Repair(failure, changes, step)
         at_once &= not step.invocations
-        only_checks = step.checks and all(each.purpose != "build" for each in step.checks)
-        if not step.failed and (step.files or (step.passed and step.invocations and not only_checks)):
+        if not step.failed and (
+            step.files or (step.passed and any(_may_mend(each, failure) for each in step.invocations))
+        ):
             changes.append(step)
     return None
+
+
+def _may_mend(run: Invocation, failure: Step) -> bool:
+    """Whether running it might cure the failure. Another folder's build may; a check or a commit cannot."""
+    failed = _suspects(failure)[-1]
+    if run.purpose:
+        return run.purpose == "build" and (run.folder != failed.folder or failed.purpose == "test")
+    return run.program not in ("git add", "git commit", "git push", "git tag")
 
 
 def _covers(step: Step, failure: Step) -> bool:

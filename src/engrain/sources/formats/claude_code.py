@@ -18,7 +18,7 @@ _INJECTED = Wrappers(
     "task-notification teammate-message user-prompt-submit-hook session-start-hook"
 )
 _NOT_A_PERSON = ("task-notification", "coordinator", "peer")
-_NOTICE = "[Request interrupted"
+_NOTICES = ("[Request interrupted", "<task-notification>")
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<>]{1,200})</command-name>")
 
 
@@ -73,7 +73,7 @@ def _text(event: dict[str, Any], role: str, content: object) -> str | Skipped:
 
 def _typed(block: str) -> str:
     """What the person typed. A slash command is kept only if words follow it."""
-    if block.startswith(_NOTICE):
+    if block.startswith(_NOTICES):
         return ""
     rest = _INJECTED.removed(block)
     if block.lstrip().startswith("<command-") and (name := _COMMAND_NAME.search(block)):

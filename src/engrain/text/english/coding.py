@@ -11,10 +11,15 @@ ASKS_FOR_COMMANDS = re.compile(
 ASKS_OF_FAILURE = re.compile(
     r"\b(?:fail\w{0,4}|errors?|broke|broken|crash\w{0,3}|reject\w{0,3}|complain\w{0,3}|wrong|w(?:on|ouldn)'t)\b", re.I
 )
+ASKS_HOW_TO_CHECK = re.compile(
+    r"\b(?:run|how (?:do|can) (?:i|we|you)|how to|commands? (?:to|for)) (?:\w{1,12} ){0,2}"
+    r"(?:tests?|build|compile|lint(?:er)?|type ?check(?:er)?|checks?)\b",
+    re.I,
+)
 
 ANNOUNCES = re.compile(
     r"(?:(?:ok|okay|now|so|but|and|first|next|then|also|good|great)\b[,.]? {1,2}){0,2}(?:let me|let's|i'll|i will)\b"
-    r"|(?:and |also |now |next,? )(?:update|fix|add|check|find|run|do|the|verify)\b",
+    r"|(?:and |also |now |next,? )(?:update|fix|add|check|find|run|do|the|verify)\b[^\n]{0,60}:$",
     re.I,
 )
 """Matches a sentence in which an assistant only says what it is about to do."""
@@ -29,9 +34,21 @@ EXPLAINS = re.compile(
     re.I,
 )
 """Found in a sentence that gives a cause or a remedy."""
+CONFIRMS = re.compile(
+    r"(?:\S{1,12} ){0,3}(?:that(?:'s| was| did| fixed| solved) it|that (?:works|worked)|(?:it )?works(?: now)?\b"
+    r"|now it works|fixed\b)",
+    re.I,
+)
+"""Matches a person's message that says that the remedy before it worked."""
 CORRECTS = re.compile(
     r"(?:^|[.!?,;] |\n)(?:no|nope|stop|wrong|not|again)\b|\b(?:never|always|must|don't|do not|dont|should(?:n't| not)?"
     r"|i (?:said|told you|asked)|instead|make sure)\b",
     re.I,
 )
 """Found in a person's message that lays down how things are to be done."""
+LAYS_DOWN = re.compile(
+    r"\b(?:never|always|must|do not|make sure|from now on|i (?:said|told you))\b|(?<!\bi )(?<!\bwe )\bdon'?t\b"
+    r"|(?:^|[.!?,;] |\n)(?:no|stop) (?!\bneed\b|\bidea\b)\w",
+    re.I,
+)
+"""The like, where it is plainly a rule and more than a remark on the task in hand."""
