@@ -88,13 +88,13 @@ def main() -> None:
             write_export(folder / f"{share}.json", texts, given.megabytes / share, given.tool_kilobytes)
             for share in (10, 1)
         ]
-        (short, _, _), (long, peak, records) = apart.map(cost, exports)
+        (short, small_peak, _), (long, peak, records) = apart.map(cost, exports)
         report("time of ten times the input / time", long / short, most=12, note=f"{long:.1f} / {short:.1f} s")
         report(
             f"peak memory for {given.megabytes:g} MB of export, MB",
             peak,
             most=MOST_MEGABYTES,
-            note=f"{records:,} records",
+            note=f"{records:,} records; {small_peak:.0f} MB for a tenth of it",
         )
         if given.files:
             rescan(folder / "notes", texts, given.files, as_note)
