@@ -61,7 +61,13 @@ def _identity(link: Row) -> list[object]:
 def _row(change: Change, text: str, at: datetime | None, **detail: Unpack[Detail]) -> Row:
     at = at or change.now
     record = Record(
-        id=new_id(), scope=change.scope, text=text, level=Level.LINK, kind=Kind.FACT, at=at, recorded_at=change.now,
+        id=new_id(),
+        scope=change.scope,
+        text=text,
+        level=Level.LINK,
+        kind=Kind.FACT,
+        at=at,
+        recorded_at=change.now,
         valid_from=at,
-    )  # fmt: skip
+    )
     return Row(record=record, lineage=record.id, detail=detail)

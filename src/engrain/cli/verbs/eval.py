@@ -63,9 +63,16 @@ def eval_command(
     model = resolve_embedder(run.options["embedder"], timeout=settings.model_timeout)
     with CachedEmbedder(model, cache) if model else nullcontext() as embedder:
         trial = Trial(
-            embedder=embedder, llm=run.options["llm"], reranker=run.options["reranker"], settings=settings, k=k,
-            max_tokens=max_tokens, baselines=not no_baselines, deep=deep, tend=tend,
-        )  # fmt: skip
+            embedder=embedder,
+            llm=run.options["llm"],
+            reranker=run.options["reranker"],
+            settings=settings,
+            k=k,
+            max_tokens=max_tokens,
+            baselines=not no_baselines,
+            deep=deep,
+            tend=tend,
+        )
         results = [_measured(path, read, trial) for path, read in sets.items()]
     run.show(_Report(k=k, max_tokens=max_tokens, embedder=model.name if model else None, sets=results), _lines)
 

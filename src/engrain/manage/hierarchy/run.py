@@ -174,9 +174,14 @@ class Run:
         elif rank is not Rank.EPISODE:
             members.sort(key=lambda member: (-member.detail.get("under", 1), member.seq))
         return draft(
-            rank, members, [indexed[member.seq] for member in members], replaces=heir, dimensions=self.dimensions,
-            now=self.scope.now(), narrator=self._narrator,
-        )  # fmt: skip
+            rank,
+            members,
+            [indexed[member.seq] for member in members],
+            replaces=heir,
+            dimensions=self.dimensions,
+            now=self.scope.now(),
+            narrator=self._narrator,
+        )
 
     def _commit(self, change: Change, plans: Sequence[tuple[list[Draft], list[Row]]]) -> None:
         writer = change.writer

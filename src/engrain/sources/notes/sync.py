@@ -87,9 +87,16 @@ class NotesSync(FolderSync[Note]):
             self._rehearsed.add(note.digest)
         written = change.now if earlier else _written(note.mtime, change.now)
         stored = store.put_document(
-            change, COLLECTION, note.path, note.digest, sections, size=note.file.size, mtime=note.mtime,
-            at=note.date or written, moved_from=moved,
-        )  # fmt: skip
+            change,
+            COLLECTION,
+            note.path,
+            note.digest,
+            sections,
+            size=note.file.size,
+            mtime=note.mtime,
+            at=note.date or written,
+            moved_from=moved,
+        )
         new = {row.seq for row in stored.added}
         pairs = [(section, row) for section, row in zip(sections, stored.passages, strict=True) if row]
         stated = [one for section, row in pairs if row.seq in new for one in note.stated_in(section, row)]

@@ -161,9 +161,15 @@ def _manifest(change: Change, before: Document | None, note: dict[str, Any]) -> 
         lifecycle.activate(change, row)
         return row
     record = Record(
-        id=new_id(), scope=change.scope, text="", level=Level.LINK, kind=Kind.FACT, at=change.now,
-        recorded_at=change.now, valid_from=change.now,
-    )  # fmt: skip
+        id=new_id(),
+        scope=change.scope,
+        text="",
+        level=Level.LINK,
+        kind=Kind.FACT,
+        at=change.now,
+        recorded_at=change.now,
+        valid_from=change.now,
+    )
     row = Row(record=record, lineage=record.id, session_key=change.store.key("document", record.id))
     row.detail["document"] = note
     change.add([row])
@@ -201,8 +207,16 @@ def _move(change: Change, passage: Row, place: dict[str, Any], title: str | None
 
 def _passage(change: Change, text: str, at: datetime, metadata: dict[str, Any]) -> Row:
     record = Record(
-        id=new_id(), scope=change.scope, text=text, level=Level.PASSAGE, kind=Kind.OBSERVATION, at=at,
-        recorded_at=change.now, occurred=change.parses.occurred(text, at), valid_from=at,
-        function=Function.FACTUAL, metadata=metadata,
-    )  # fmt: skip
+        id=new_id(),
+        scope=change.scope,
+        text=text,
+        level=Level.PASSAGE,
+        kind=Kind.OBSERVATION,
+        at=at,
+        recorded_at=change.now,
+        occurred=change.parses.occurred(text, at),
+        valid_from=at,
+        function=Function.FACTUAL,
+        metadata=metadata,
+    )
     return Row(record=record, lineage=record.id)
