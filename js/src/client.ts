@@ -106,7 +106,7 @@ export class Engrain {
     return this.request("GET", `/v1/records/${segment(id)}/history`, options);
   }
 
-  /** Returns a new version, with a new id. */
+  /** Returns a new version, with a new id. A pin alone makes none. */
   async update(id: string, changes: T.Changes): Promise<T.MemoryRecord> {
     return this.request("PATCH", `/v1/records/${segment(id)}`, changes);
   }
@@ -121,7 +121,7 @@ export class Engrain {
   }
 
   /** Removes the record for good, with all that was derived from it, and returns what went. */
-  async erase(id: string, options: T.Abortable = {}): Promise<T.MemoryRecord[]> {
+  async erase(id: string, options: T.EraseOptions = {}): Promise<T.MemoryRecord[]> {
     return this.request("DELETE", `/v1/records/${segment(id)}`, options);
   }
 

@@ -211,8 +211,7 @@ export interface ContextOptions extends AskOptions {
   preview?: boolean;
 }
 
-export interface Changes extends Abortable {
-  text?: string;
+export interface FactFields extends Abortable {
   kind?: Kind;
   topic?: string;
   at?: When;
@@ -224,7 +223,18 @@ export interface Changes extends Abortable {
   emotion?: Emotion;
 }
 
-export interface RememberOptions extends Omit<Changes, "text"> {
+export interface Changes extends FactFields {
+  text?: string;
+  /** The old wording was never true: the fact keeps its dates and conversation. */
+  correction?: boolean;
+}
+
+export interface EraseOptions extends Abortable {
+  /** Also erases the fact's other versions, and their words. */
+  versions?: boolean;
+}
+
+export interface RememberOptions extends FactFields {
   /** Names, or names with their types. */
   entities?: string[] | Record<string, string>;
   triple?: [subject: string, predicate: string, value: string];

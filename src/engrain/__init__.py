@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     )
     from engrain.reports import (
         Cleaned,
+        Erasure,
         Finding,
         Growth,
         Ingested,
@@ -74,6 +75,7 @@ __all__ = [
     "Emotion",
     "EngrainError",
     "Entity",
+    "Erasure",
     "ErasureIncomplete",
     "Event",
     "Finding",

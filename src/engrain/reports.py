@@ -56,6 +56,27 @@ class Ingested:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Cut:
+    """A message or passage that stays, without some of its words."""
+
+    record: Record
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Erasure:
+    """What `Memory.erase` would do."""
+
+    erased: tuple[Record, ...]
+    """The records that would go whole, the one that was named first."""
+    cut: tuple[Cut, ...] = ()
+    others: tuple[Record, ...] = ()
+    """Records of any status that would stay, and say the same in mostly the same words. The closest come first."""
+    more_others: bool = False
+    """Whether there are more of those than are listed."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Tended:
     embedded: int = 0
     pending_vectors: int = 0

@@ -133,7 +133,9 @@ class Machine(RuleBasedStateMachine):
 
     def agrees(self, memory):
         records = list(memory.records(status=None))
-        stored = {record.id: (record.text, record.status) for record in records if record.level in ("message", "fact")}
+        # What is restored beside its successor is in dispute with it, and still current.
+        said = (record for record in records if record.level in ("message", "fact"))
+        stored = {record.id: (record.text, record.status.replace("disputed", "active")) for record in said}
         assert stored == {each.id: (each.word, each.status) for each in self.known}
         hidden = self.erased + [each.word for each in self.known if each.forgotten]
         assert not [

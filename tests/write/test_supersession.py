@@ -91,11 +91,12 @@ def test_restating_reinforces(memory):
     assert again.confidence > first.confidence
 
 
-def test_a_restored_fact_stands_beside_its_successor_for_good(memory):
+def test_a_restored_fact_disputes_its_successor_until_both_are_kept_for_good(memory):
     (old,) = memory.retain([user("I work at Norvik", "2025-01-10")]).facts
     memory.retain([user("I work at Halden", "2025-04-10")])
     restored = memory.restore(old.id)
-    assert (restored.status, restored.valid_to, restored.superseded_by) == ("active", None, None)
+    assert (restored.status, restored.valid_to, restored.superseded_by) == ("disputed", None, None)
+    memory.resolve(memory.conflicts()[0], "keep_both")
     memory.retain([user("I work at Halden", "2025-05-10"), user("I work at Norvik", "2025-06-10")])
     memory.tend()
     assert facts(memory) == ["I work at Norvik", "I work at Halden"]

@@ -29,6 +29,7 @@ from engrain.read.recall.request import Options, Request, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
 from engrain.reports import (
     Cleaned,
+    Erasure,
     Growth,
     Ingested,
     Listing,
@@ -410,6 +411,7 @@ class Memory:
         id: str,
         text: str | None = None,
         *,
+        correction: bool = False,
         kind: str | None = None,
         topic: str | None = None,
         at: When | None = None,
@@ -420,9 +422,11 @@ class Memory:
         metadata: Mapping[str, Any] | None = None,
         emotion: Emotion | Mapping[str, Any] | str | None = None,
     ) -> Record:
-        """Stores and returns a new version that supersedes the record of that id.
+        """Stores and returns a new version that supersedes the record of that id. A pin alone makes none.
 
-        The arguments are those of `remember`. What is not given is kept.
+        New text for a fact says that things have changed. With `correction` it says that the old wording was never
+        true: the fact keeps its dates and conversation, and the wrong words are hidden there. The other arguments are
+        those of `remember`. What is not given is kept.
         """
         from engrain.write.facts import remember
         from engrain.write.facts.update import update
@@ -432,34 +436,62 @@ class Memory:
             expires=expires, pinned=pinned, metadata=metadata, emotion=emotion,
         )  # fmt: skip
         self._scope.runtime.usage.flush()
-        return self._scope.as_it_stands(update(self._scope, id, fields))
+        updated = update(self._scope, id, fields, correction=inputs.switch(correction, "correction"))
+        return self._scope.as_it_stands(updated)
 
     def forget(
-        self, id: str | None = None, *, topic: str | None = None, also: str | Iterable[str] = ()
+        self,
+        id: str | None = None,
+        *,
+        topic: str | None = None,
+        also: str | Iterable[str] = (),
+        along: str | Iterable[str] = (),
     ) -> list[Record]:
         """Archives the record of that `id`, or all of a `topic`, and returns what went. `restore` undoes it.
 
         An id that this scope lacks is looked for in the scopes of `also`. A topic is forgotten in this scope alone.
+        The records whose ids are in `along` go in the same step.
         """
         from engrain.write.forget import forget
 
         views = [self.scoped(scope.name) for scope in self._scope.with_also(also)]
         holder = next((view for view in views if id is not None and view.get(id)), self)
         with holder._wiki_folders_following(erased=False):
-            return forget(holder._scope, id, inputs.label(topic, "topic"))
+            return forget(holder._scope, id, inputs.label(topic, "topic"), _ids(along))
 
     def restore(self, id: str) -> Record:
-        """Undoes the archiving, quarantine or supersession of the record of that id, and returns the record."""
+        """Undoes the archiving, quarantine or supersession of the record of that id, and returns the record.
+
+        A fact that comes back to contradict a current one is in conflict with it.
+        """
         from engrain.write.forget import restore
 
         return self._scope.as_it_stands(restore(self._scope, id))
 
-    def erase(self, id: str) -> list[Record]:
-        """Removes the record for good, with all that was derived from it, and returns what went."""
+    def quarantine(self, id: str) -> Record:
+        """Puts a record that `restore` took out of quarantine back in. What it superseded is current again."""
+        from engrain.write.forget import quarantine
+
+        return self._scope.as_it_stands(quarantine(self._scope, id))
+
+    def erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> list[Record]:
+        """Removes the record for good, with all that was derived from it, and returns what went.
+
+        Args:
+            id: The record.
+            versions: Also removes every other version of a fact, and their words. A message's always go.
+            along: The ids of further records to remove in the same step, such as the `others` of `preview_erase`.
+        """
         from engrain.write.erase import erase
 
         with self._wiki_folders_following(erased=True):
-            return erase(self._scope, id)
+            return erase(self._scope, id, versions=inputs.switch(versions, "versions"), along=_ids(along))
+
+    def preview_erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> Erasure:
+        """Returns what `erase` would take with these arguments, and what else would still say the same."""
+        from engrain.manage.erasure import preview
+
+        return preview(self._scope, id, versions=inputs.switch(versions, "versions"), along=_ids(along))
 
     def erase_matching(
         self,
@@ -519,7 +551,7 @@ class Memory:
         Args:
             conflict: One of `conflicts()`, or its id.
             strategy: "newest" (the default), "most_confident", "keep_both", "merge", or "split", which gives each fact
-                a period of its own.
+                a period of its own. "undo" opens a settled conflict again.
             keep: In place of a strategy, the id of the record to keep.
             at: For "split", when the one gave way to the other, if you know.
         """
@@ -751,6 +783,10 @@ class Memory:
         self._scope.runtime.usage.flush()
         for rows in row_pages(self._scope, level=level, status=status):
             yield from (self._scope.as_it_stands(row.record) for row in rows)
+
+
+def _ids(given: object) -> list[str]:
+    return [inputs.name(id, "An id") for id in inputs.several(given)]
 
 
 def scope_of(memory: Memory) -> Scope:

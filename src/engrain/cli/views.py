@@ -11,7 +11,7 @@ from click import style
 from engrain.cli.terminal import inert, one_line, width
 from engrain.read.context.lines import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
-from engrain.reports import Ingested, Reread, Retained, Stats, Tended
+from engrain.reports import Erasure, Ingested, Reread, Retained, Stats, Tended
 
 _INDENT = "    "
 _PREVIEW_LINES = 4
@@ -44,6 +44,17 @@ def changed(what: str, found: Iterable[Record]) -> Iterator[str]:
     for record in found:
         yield f"{what} {style(record.id, bold=True)}"
         yield from _body(record.text, _INDENT)
+
+
+def erasure(preview: Erasure) -> Iterator[str]:
+    yield from changed("Would erase", preview.erased)
+    for cut in preview.cut:
+        yield f"Would cut from {style(cut.record.id, bold=True)}"
+        for words in cut.words:
+            yield from _body(words, _INDENT)
+    yield from changed("Says the same, and would stay without --along", preview.others)
+    if preview.more_others:
+        yield "More records say the same. They are listed once these are gone."
 
 
 def record(shown: Record) -> Iterator[str]:

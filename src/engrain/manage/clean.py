@@ -6,18 +6,16 @@ from typing import Any
 from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
 from engrain.manage import secrets
-from engrain.records import CURRENT, Level, Status
+from engrain.records import CURRENT, Level
 from engrain.reports import Cleaned, Finding, Progress
 from engrain.settings import Settings
 from engrain.store.protocol import Row
-from engrain.write import lifecycle, provenance
-from engrain.write.facts import disputes
+from engrain.write import lifecycle
+from engrain.write.forget import withdraw
 from engrain.write.screen import quarantine
 from engrain.write.screen.junk import score_junk
-from engrain.write.summaries import drop_summaries
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import changing
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import copies, versions
 
 _PREVIEW = 100
 _SURE = 0.75
@@ -91,24 +89,7 @@ def _apply(scope: Scope, seqs: Sequence[int]) -> list[int]:
             for row in change.rows([seq]):
                 if junk := _verdict(change.settings, row):
                     lifecycle.quarantine(change, row, junk)
-                    _withdraw(change, row)
+                    withdraw(change, row)
                 if secrets.kinds_in(row, change.settings.secret_patterns):
                     secrets.remove(change, row)
     return change.rewritten
-
-
-def _withdraw(change: Change, junk: Row) -> None:
-    """Undoes what a record did to others before it was quarantined."""
-    drop_summaries(change, junk)
-    if junk.record.level is not Level.FACT:
-        return
-    disputes.refresh(change, junk)
-    own = {row.record.id for row in copies(change, junk)}
-    for row in map(change.held, versions(change.store, change.writer, junk)):
-        record = row.record
-        if record.status is Status.SUPERSEDED and record.superseded_by in own and record.id not in own:
-            lifecycle.reopen(change, row)
-            junk.detail["rewords"] = record.id
-            change.save(junk)
-            disputes.refresh(change, row)
-            provenance.refresh_sources(change, row)

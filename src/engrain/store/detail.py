@@ -31,6 +31,12 @@ class Detail(_FileName, total=False):
     """The origins of the facts that said the same, and were merged into it."""
     rewords: str
     """The id of the fact that it will supersede if it leaves quarantine."""
+    revived: bool
+    """The user restored it after it was superseded."""
+    correction: bool
+    """It says what an earlier version should have. It has that version's sources, which do not state it."""
+    corrected: bool
+    """It was never true, so the spans that state it are hidden."""
 
     # Facts.
     claim: dict[str, Any]

@@ -13,23 +13,23 @@ from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import jobs, links, provenance
+from engrain.write import echoes, jobs, links, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import copies, versions
+from engrain.write.versions import copies, history
+
+Cuts = dict[int, list[str]]
+"""The words that were taken out of messages and passages, by their seqs."""
 
 
-def erase(scope: Scope, id: str) -> list[Record]:
+def erase(scope: Scope, id: str, *, versions: bool = False, along: Sequence[str] = ()) -> list[Record]:
     try:
         with changing(scope) as change:
-            row = change.existing(id)
-            if row.record.level in (Level.EPISODE, Level.THEME):
-                raise InvalidInput(f"{id} is a summary, and would be made again. Erase its `sources` instead.")
-            erase_rows(change, copies(change, row))
+            erase_named(change, id, versions=versions, along=along)
     except NotFound:
         # The caller may be repeating an erasure that could not finish.
         scope.store.scrub()
@@ -37,6 +37,16 @@ def erase(scope: Scope, id: str) -> list[Record]:
     scope.store.scrub()
     fill_vectors(scope, change.rewritten)
     return change.told(EventName.ERASED)
+
+
+def erase_named(change: Change, id: str, *, versions: bool, along: Sequence[str]) -> Cuts:
+    """Erases the record of that id, with all its `versions` or only its copies, and the records of `along`."""
+    named = [change.existing(each) for each in (id, *along)]
+    for record in (row.record for row in named):
+        if record.level in (Level.EPISODE, Level.THEME):
+            raise InvalidInput(f"{record.id} is a summary, and would be made again. Erase its `sources` instead.")
+    rows = [*(history(change, named[0]) if versions else ()), *(copy for row in named for copy in copies(change, row))]
+    return erase_rows(change, list({row.seq: row for row in rows}.values()))
 
 
 def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | None, *, dry_run: bool) -> list[Record]:
@@ -76,8 +86,8 @@ def erase_scope(scope: Scope) -> int:
     return count
 
 
-def erase_rows(change: Change, rows: Sequence[Row]) -> None:
-    """Erases the rows, and of each fact among them the spans that state it. Call `Store.scrub` after the commit."""
+def erase_rows(change: Change, rows: Sequence[Row]) -> Cuts:
+    """Erases the rows, and the spans that state or echo each fact among them. Call `Store.scrub` after the commit."""
     change.erasing = True
     cuts: defaultdict[int, list[Span]] = defaultdict(list)
     for fact in rows:
@@ -85,16 +95,22 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> None:
             if message.record.level is Level.MESSAGE:
                 for version, spans in _where_stated(change, message, fact):
                     cuts[version.seq] += spans
+    for reply, spans in _where_echoed(change, rows):
+        cuts[reply.seq] += spans
     for row in rows:
         for passage, spans in tombstones.bury(change, row):
             cuts[passage.seq] += spans
     change.writer.expect_scrub()
     for row in rows:
         remove(change, row)
+    words: Cuts = {}
     for seq, spans in cuts.items():
         for message in change.rows([seq]):
-            _cut(change, message, provenance.merged(spans))
+            spans = provenance.merged(spans)
+            words[seq] = [said_in(message)[start:end] for start, end in spans]
+            _cut(change, message, spans)
     mark_erased(change)
+    return words
 
 
 def mark_erased(change: Change, *untold: Row) -> None:
@@ -123,12 +139,26 @@ def _where_stated(change: Change, message: Row, fact: Row) -> Iterator[tuple[Row
             yield version, found
 
 
+def _where_echoed(change: Change, rows: Sequence[Row]) -> Iterator[tuple[Row, list[Span]]]:
+    """Yields the spans of replies that repeat a fact among the rows, or a hidden fact of a message among them."""
+    erased = {row.seq for row in rows}
+    said = [row.seq for row in rows if row.record.level is Level.MESSAGE]
+    # With its message gone, nothing would keep the echo of such a fact hidden.
+    hidden = filter(provenance.hides, change.rows(change.writer.dependents(said)))
+    for fact in (row for row in (*rows, *hidden) if row.record.level is Level.FACT):
+        for message in change.sources(fact):
+            replies = [reply for version in copies(change, message) for reply in echoes.replies_to(change, version)]
+            for reply in (copy for each in replies if each.seq not in erased for copy in copies(change, each)):
+                if spans := provenance.echo(fact, message, reply):
+                    yield reply, spans
+
+
 def remove(change: Change, row: Row) -> None:
     """Deletes the row and all that stood only on it."""
     if not change.rows([row.seq]):
         return
     dependents = change.dependents(row)
-    relatives = [change.held(version) for version in versions(change.store, change.writer, row)]
+    relatives = history(change, row)
     change.delete([row])
     if row.record.level is Level.MESSAGE:
         provenance.take_back_lent_words(change, row)

@@ -1,4 +1,4 @@
-"""Forgets records, and restores them."""
+"""Forgets records or puts them back in quarantine, and restores them."""
 
 from collections.abc import Sequence
 
@@ -6,25 +6,29 @@ from engrain.core import keys
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
-from engrain.records import CURRENT, Level, Record, Status
+from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.store.protocol import Row
 from engrain.write import lifecycle, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
+from engrain.write.facts.build import period
 from engrain.write.facts.reconcile import Reconciler
+from engrain.write.facts.update import give_way
+from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries
-from engrain.write.transaction import Change, changing
+from engrain.write.transaction import Change, changing, rehearsed
 from engrain.write.vectors import fill_vectors
-from engrain.write.versions import copies, supersede
+from engrain.write.versions import copies, history
 
 _FOLLOWERS = (Level.FACT, Level.STEP)
 
 
-def forget(scope: Scope, id: str | None, topic: str | None) -> list[Record]:
+def forget(scope: Scope, id: str | None, topic: str | None, along: Sequence[str] = ()) -> list[Record]:
     if (id is None) == (topic is None):
         raise InvalidInput("Give either a record's id or a topic to forget.")
     with changing(scope) as change:
         rows = change.find(keys.topic(change.store, topic)) if topic else copies(change, change.existing(id))
+        rows += [copy for other in along for copy in copies(change, change.existing(other))]
         for row in rows:
             row.detail["forgotten"] = True
             change.save(row)
@@ -37,16 +41,57 @@ def forget(scope: Scope, id: str | None, topic: str | None) -> list[Record]:
 
 
 def restore(scope: Scope, id: str) -> Record:
+    def bring_back(change: Change) -> tuple[Row, list[int]]:
+        row = change.existing(id)
+        if row.record.status is Status.QUARANTINED:
+            _release(change, row)
+        elif row.record.status not in CURRENT:
+            (_unarchive if row.record.status is Status.ARCHIVED else _revive)(change, row)
+            for fact in (each for each in _around(change, [row]) if each.record.level is Level.FACT):
+                Reconciler(change, disputes.never_retiring).contest(fact)
+        return row, change.rewritten
+
+    row, rewritten = rehearsed(scope, bring_back)
+    fill_vectors(scope, rewritten)
+    return row.record
+
+
+def quarantine(scope: Scope, id: str) -> Record:
     with changing(scope) as change:
         row = change.existing(id)
-        if row.record.status is Status.ARCHIVED:
-            _unarchive(change, row)
-        elif row.record.status is Status.SUPERSEDED:
-            _revive(change, row)
-        elif row.record.status is Status.QUARANTINED:
-            _release(change, row)
+        if not (row.record.junk_reasons and row.record.status in (*CURRENT, Status.QUARANTINED)):
+            raise InvalidInput(f"{id} is no current record that came out of quarantine. To hide it, forget it.")
+        lifecycle.quarantine(change, row, {"status": Status.QUARANTINED})
+        withdraw(change, row)
     fill_vectors(scope, change.rewritten)
     return row.record
+
+
+def withdraw(change: Change, junk: Row) -> None:
+    """Undoes what a record did to others before it was quarantined."""
+    drop_summaries(change, junk)
+    if junk.record.level is not Level.FACT:
+        return
+    disputes.refresh(change, junk)
+    own = {row.record.id for row in copies(change, junk)}
+    for row in history(change, junk):
+        record = row.record
+        if record.status is Status.SUPERSEDED and record.superseded_by in own and record.id not in own:
+            junk.detail["rewords"] = record.id
+            change.save(junk)
+            reopen(change, row)
+
+
+def reopen(change: Change, row: Row) -> None:
+    """Makes a superseded record current, and shows again the words that a correction hid."""
+    record = row.record
+    row.detail.pop("copied", None)
+    row.detail.pop("corrected", None)
+    is_fact = record.level is Level.FACT
+    lifecycle.reopen(change, row, period(record.at, record.occurred, claim_in(row))["valid_to"] if is_fact else None)
+    disputes.refresh(change, row)
+    provenance.refresh_sources(change, row)
+    provenance.refresh_replies(change, row)
 
 
 def _unarchive(change: Change, row: Row) -> None:
@@ -62,6 +107,8 @@ def _unarchive(change: Change, row: Row) -> None:
         nearby = change.sources(row) if row.supports else change.dependents(row)
         causes = [other for other in nearby if other.detail.pop("forgotten", None)]
         _refresh_around(change, causes)
+    if row.record.status is Status.ARCHIVED and row.whole_text is not None:
+        raise InvalidInput("All its words state or echo a fact that was forgotten or corrected. Restore that fact.")
 
 
 def _release(change: Change, row: Row) -> None:
@@ -71,9 +118,7 @@ def _release(change: Change, row: Row) -> None:
         return
     for old in change.by_id(filter(None, [row.detail.pop("rewords", None)])):
         if old.record.status in CURRENT:
-            supersede(change, old, row)
-            disputes.refresh(change, old)
-            provenance.refresh_sources(change, old)
+            give_way(change, old, row)
     reconciler = Reconciler(change)
     reconciler.place(row)
     reconciler.finish()
@@ -82,15 +127,18 @@ def _release(change: Change, row: Row) -> None:
 
 
 def _revive(change: Change, row: Row) -> None:
-    """Makes it current beside its successor."""
+    """Makes it current again. A fact is then in dispute with what holds in its place, unless that has its words."""
     successors = change.by_id(filter(None, [row.record.superseded_by]))
     while successors and (later := change.by_id(filter(None, [successors[-1].record.superseded_by]))):
         successors += later
+    same_words = {copy.seq for copy in copies(change, row)}
+    row.detail["revived"] = True
+    reopen(change, row)
     for successor in successors:
-        disputes.let_stand_together(change, row, successor)
-    row.detail.pop("copied", None)
-    lifecycle.reopen(change, row)
-    provenance.refresh_sources(change, row)
+        if successor.seq in same_words or Kind.BELIEF in (row.record.kind, successor.record.kind):
+            disputes.let_stand_together(change, row, successor)
+        elif disputes.in_dispute(row, successor):
+            disputes.dispute(change, row, successor)
 
 
 def _around(change: Change, rows: Sequence[Row]) -> list[Row]:
@@ -108,6 +156,7 @@ def _refresh_around(change: Change, rows: Sequence[Row]) -> None:
     messages = [row for row in nearby if row.record.level in provenance.QUOTED]
     for message in messages:
         provenance.refresh_message(change, message)
+    provenance.refresh_replies(change, *rows)
     for row in nearby:
         if row.record.level is Level.FACT:
             provenance.refresh_fact(change, row)

@@ -10,7 +10,7 @@ from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.text.terms import terms, words
-from engrain.write import lifecycle, links
+from engrain.write import echoes, lifecycle, links
 from engrain.write.facts.build import claim_at, said_in, set_claim, understood, wording
 from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries, is_summary
@@ -21,6 +21,7 @@ QUOTED = (Level.MESSAGE, Level.PASSAGE)
 """The levels whose spans state facts."""
 
 _WORD = re.compile(r"\w")
+_NOT_ITS_OWN = frozenset({"copied", "corrected", "correction"})
 
 
 def refresh_sources(change: Change, *rows: Row) -> None:
@@ -29,13 +30,29 @@ def refresh_sources(change: Change, *rows: Row) -> None:
             refresh_message(change, message)
 
 
+def refresh_replies(change: Change, *facts: Row) -> None:
+    """Hides or shows the assistant's echoes of the facts, once those are hidden or shown."""
+    for message in change.rows({s.seq for row in facts if row.record.level is Level.FACT for s in row.supports}):
+        for reply in echoes.replies_to(change, message):
+            refresh_message(change, reply)
+
+
+def echo(fact: Row, message: Row, reply: Row) -> list[Span]:
+    """Returns the spans of the reply that repeat a fact of the message."""
+    if fact.record.level is not Level.FACT:
+        return []
+    return echoes.echoed_in(reply, fact, without_spans(said_in(message), spans_in(message, fact)))
+
+
 def refresh_message(change: Change, message: Row) -> None:
-    """Hides the spans of its forgotten facts, and notes from when its facts hold and when one stopped."""
+    """Hides what states or echoes a forgotten or corrected fact, and notes when its own facts began and stopped."""
     record, whole = message.record, said_in(message)
     stated = [row for row in change.dependents(message) if row.record.level is Level.FACT]
-    hidden = [span for row in stated if _hides(row) for span in spans_in(message, row)]
+    hidden = [span for row in stated if hides(row) for span in spans_in(message, row)]
+    for prompt in echoes.prompts_of(change, message):
+        hidden += [span for row in filter(hides, change.dependents(prompt)) for span in echo(row, prompt, message)]
     text = without_spans(whole, hidden)
-    live = [row for row in stated if row.record.status is not Status.ARCHIVED and not row.detail.get("copied")]
+    live = [row for row in stated if row.record.status is not Status.ARCHIVED and _NOT_ITS_OWN.isdisjoint(row.detail)]
     ended = [row.record.valid_to for row in live if row.record.status is Status.SUPERSEDED and row.record.valid_to]
     valid_from = min([record.at, *(row.record.valid_from for row in live if row.supports[0].seq == message.seq)])
     outdated_at = min(ended, default=None)
@@ -103,7 +120,11 @@ def _strings(value: object) -> Iterator[str]:
 
 def refresh_fact(change: Change, fact: Row) -> None:
     """Archives an extracted fact while none of its spans can be seen, and else has it quote one that can."""
-    if fact.derived and not is_summary(fact) and not fact.detail.get("forgotten"):
+    if fact.detail.get("corrected"):
+        # It hides its own spans, and is still history.
+        gone = [row.detail.get("forgotten") for row in change.sources(fact)]
+        lifecycle.set_archived(change, fact, bool(fact.detail.get("forgotten") or (fact.derived and all(gone))))
+    elif fact.derived and not is_summary(fact) and not fact.detail.get("forgotten"):
         seen = [support for support in fact.supports if _can_be_seen(change, support)]
         if "retired_at" not in fact.detail:
             # A file's earlier version does not keep a current fact in sight.
@@ -161,9 +182,9 @@ def has_words(text: str) -> bool:
     return bool(_WORD.search(text))
 
 
-def _hides(fact: Row) -> bool:
+def hides(fact: Row) -> bool:
     """Whether the fact's spans are hidden. A merge leaves that to its parts."""
-    return bool(fact.detail.get("forgotten")) and "merges" not in fact.detail
+    return bool(fact.detail.get("forgotten") or fact.detail.get("corrected")) and "merges" not in fact.detail
 
 
 def _can_be_seen(change: Change, support: Support) -> bool:
@@ -172,5 +193,5 @@ def _can_be_seen(change: Change, support: Support) -> bool:
         return False
     if source.whole_text is None:
         return True
-    forgotten = [row for row in change.dependents(source) if _hides(row)]
+    forgotten = [row for row in change.dependents(source) if hides(row)]
     return not overlaps(span_of(support, source), [span for row in forgotten for span in spans_in(source, row)])

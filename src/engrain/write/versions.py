@@ -16,12 +16,17 @@ def versions(store: Store, reader: Reader, row: Row) -> list[Row]:
     return sorted([first, *later] if first else later, key=lambda version: version.seq)
 
 
+def history(change: Change, row: Row) -> list[Row]:
+    """Returns the transaction's own rows for all versions."""
+    return [change.held(version) for version in versions(change.store, change.writer, row)]
+
+
 def copies(change: Change, row: Row) -> list[Row]:
     """Returns the versions that are forgotten or erased with the row.
 
     Those are all versions of a message or passage, and the versions of a fact that have its very words.
     """
-    every = [change.held(version) for version in versions(change.store, change.writer, row)]
+    every = history(change, row)
     if row.record.level in (Level.MESSAGE, Level.PASSAGE):
         return every
     origins = {origin(row)}

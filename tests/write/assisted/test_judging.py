@@ -81,7 +81,7 @@ def test_a_pair_restored_while_the_model_runs_is_left_alone(memory, model):
     model.verdict, model.before = replaces("moved to"), {"verdicts": lambda: memory.restore(berlin.id)}
     memory.retain([LISBON])
     assert memory.tend().pending_reviews == 0
-    assert statuses(memory) == ["active", "active"]
+    assert statuses(memory) == ["disputed", "disputed"]
 
 
 @pytest.mark.parametrize(

@@ -98,12 +98,13 @@ def remember(run: Run, text: tuple[str, ...], **fields: Any) -> None:
 @verb
 @click.argument("id")
 @click.argument("text", nargs=-1)
+@click.option("--correction", is_flag=True, help="The old wording was never true: keep its dates and conversation.")
 @_fact
-def update(run: Run, id: str, text: tuple[str, ...], **fields: Any) -> None:
+def update(run: Run, id: str, text: tuple[str, ...], correction: bool, **fields: Any) -> None:
     """Supersede a record with a new version. What is not given is kept."""
     keeps_text = not text and any(value is not None for value in fields.values())
     wording = None if keeps_text else arguments.text(text)
-    record = run.open(models=True).update(id, wording, **fields)
+    record = run.open(models=True).update(id, wording, correction=correction, **fields)
     run.show(record, lambda record: views.changed(_outcome(record, "Updated; it is now"), [record]))
 
 
@@ -121,29 +122,40 @@ def forget(run: Run, id: str | None, topic: str | None, also: tuple[str, ...]) -
 @click.argument("id")
 def restore(run: Run, id: str) -> None:
     """Undo an archiving, a quarantine or a supersession."""
-    run.show(run.open().restore(id), lambda record: views.changed("Restored", [record]))
+    run.show(run.open().restore(id), lambda record: views.changed(_outcome(record, "Restored"), [record]))
 
 
 @verb
 @click.argument("id", required=False)
+@click.option("--versions", is_flag=True, help="Also erase the fact's other versions, and their words.")
+@click.option("--along", metavar="ID", multiple=True, help="Erase this record in the same step. Repeatable.")
 @click.option("--session", metavar="NAME", multiple=True, help="Erase this session. Repeatable.")
 @arguments.where_option("Erase the records whose metadata matches. Repeatable.")
-@click.option("--dry-run", is_flag=True, help="List what --session or --where would erase, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before erasing by --session or --where.")
 def erase(
-    run: Run, id: str | None, session: tuple[str, ...], where: dict[str, Any] | None, dry_run: bool, yes: bool
+    run: Run,
+    id: str | None,
+    session: tuple[str, ...],
+    where: dict[str, Any] | None,
+    dry_run: bool,
+    yes: bool,
+    **taken: Any,
 ) -> None:
     """Remove a record, a session or all that matches for good, with all that was derived from it."""
-    if (id is not None) == bool(session or where) or (dry_run and id is not None):
-        raise click.UsageError("Give an ID alone, or else --session or --where.")
+    if (id is not None) == bool(session or where) or (id is None and any(taken.values())):
+        raise click.UsageError("Give an ID, or else --session or --where. --versions and --along go with an ID.")
     memory = run.open()
+    if dry_run and id is not None:
+        run.show(memory.preview_erase(id, **taken), views.erasure)
+        return
     by_filter = partial(memory.erase_matching, session=session or None, where=where)
     if dry_run:
         run.show(by_filter(dry_run=True), partial(views.changed, "Would erase"), empty="Nothing matches.")
         return
     if id is None and not yes and (due := by_filter(dry_run=True)):
         terminal.confirm(f"Erase {views.counted(len(due), 'record')} of the scope {memory.scope!r} for good?")
-    gone = by_filter() if id is None else memory.erase(id)
+    gone = by_filter() if id is None else memory.erase(id, **taken)
     # The text is not shown again: it would outlive the erasure in a scrollback or a log.
     run.show(gone, lambda gone: (f"Erased {record.id}" for record in gone), empty="Nothing matches.")
 
@@ -167,6 +179,8 @@ def erase_scope(run: Run, yes: bool, recursive: bool) -> None:
 
 
 def _outcome(record: Record, usual: str) -> str:
+    if record.status is Status.DISPUTED:
+        return f"{usual} (in a conflict: see engrain conflicts)"
     if record.status is not Status.QUARANTINED:
         return usual
     return f"Quarantined ({', '.join(record.junk_reasons)}). To release it: engrain restore"

@@ -141,7 +141,8 @@ def deduplicate(retriever: Retriever, request: Request, hits: list[Found]) -> li
         return hits
     kept, kept_seqs, their_sources = [], set[int](), set[int]()
     for each in hits:
-        sources = {support.seq for support in each.row.supports if each.row.record.level is Level.FACT}
+        is_stated = each.row.record.level is Level.FACT and "correction" not in each.row.detail
+        sources = {support.seq for support in each.row.supports if is_stated}
         if each.row.seq not in their_sources and not sources & kept_seqs:
             kept.append(each)
             kept_seqs.add(each.row.seq)

@@ -8,11 +8,16 @@ from pydantic import Field
 from engrain.api.memory import Memory
 from engrain.errors import NotFound
 from engrain.records import Conflict, Kind, Record
-from engrain.reports import Retained
-from engrain.server.access import MAX_BATCH
+from engrain.reports import Erasure, Retained
+from engrain.server.access import MAX_BATCH, MAX_PAGE
 from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Writing, router
 
 routes = router("records")
+
+Along = Annotated[
+    list[str] | None, Query(max_length=MAX_PAGE, description="Further records to take. Repeat it for each.")
+]
+Versions = Annotated[bool, Query(description="Takes every version of a fact, and their words.")]
 
 
 class Retain(Body):
@@ -22,7 +27,7 @@ class Retain(Body):
     embed: bool | None = None
 
 
-class Update(Body):
+class Fields(Body):
     text: str | None = None
     kind: Annotated[Kind, Field(strict=False)] | None = None
     topic: str | None = None
@@ -35,7 +40,12 @@ class Update(Body):
     emotion: dict[str, Any] | str | None = None
 
 
-class Remember(Update):
+class Update(Fields):
+    correction: bool | None = None
+    """The old wording was never true: the fact keeps its dates and conversation. Otherwise, things have changed."""
+
+
+class Remember(Fields):
     triple: list[str] | None = Field(None, min_length=3, max_length=3)
     """Subject, predicate and value."""
     entities: list[str] | dict[str, str] | None = None
@@ -61,7 +71,7 @@ class EraseMatching(Body):
 
 
 class Resolve(Body):
-    strategy: Literal["newest", "most_confident", "keep_both", "merge", "split"] | None = None
+    strategy: Literal["newest", "most_confident", "keep_both", "merge", "split", "undo"] | None = None
     keep: str | None = None
     """In place of a strategy, the id of the record to keep."""
     at: str | None = None
@@ -87,14 +97,20 @@ def get(memory: Reading, id: str) -> Record:
 
 @routes.patch("/records/{id}")
 def update(memory: Writing, id: str, body: Update) -> Record:
-    """A new version, with a new id, that supersedes the record. What is not given is kept."""
+    """A new version, with a new id, that supersedes the record. What is not given is kept. A pin alone makes none."""
     return memory.update(id, **body.given())
 
 
 @routes.delete("/records/{id}")
-def erase(memory: Writing, id: str) -> list[Record]:
+def erase(memory: Writing, id: str, versions: Versions = False, along: Along = None) -> list[Record]:
     """Removes the record for good, with all that was derived from it, and returns what went."""
-    return memory.erase(id)
+    return memory.erase(id, versions=versions, along=along or ())
+
+
+@routes.get("/records/{id}/erasure")
+def preview_erase(memory: Writing, id: str, versions: Versions = False, along: Along = None) -> Erasure:
+    """What erasing the record would take, and what else would still say the same."""
+    return memory.preview_erase(id, versions=versions, along=along or ())
 
 
 @routes.post("/erase")
@@ -110,15 +126,21 @@ def history(memory: Reading, id: str) -> list[Record]:
 
 
 @routes.post("/records/{id}/forget")
-def forget(memory: Writing, caller: Calling, id: str, also: FurtherScopes = None) -> list[Record]:
+def forget(memory: Writing, caller: Calling, id: str, also: FurtherScopes = None, along: Along = None) -> list[Record]:
     """Archives the record, which may be in a scope of `also`, and returns what went."""
-    return memory.forget(id, also=[caller.allow(scope) for scope in also or ()])
+    return memory.forget(id, also=[caller.allow(scope) for scope in also or ()], along=along or ())
 
 
 @routes.post("/records/{id}/restore")
 def restore(memory: Writing, id: str) -> Record:
     """Undoes an archiving, a quarantine or a supersession."""
     return memory.restore(id)
+
+
+@routes.post("/records/{id}/quarantine")
+def quarantine(memory: Writing, id: str) -> Record:
+    """Puts a record that was restored from quarantine back in."""
+    return memory.quarantine(id)
 
 
 @routes.post("/forget")

@@ -66,7 +66,7 @@ def buried(
     """Yields the spans to leave out of each text. `despite` are seqs of forgotten rows that hide their own words."""
     lines = [{_key(change, line): spans for line, spans in lines_in(text).items()} for text in texts]
     turns = change.writer.turns({key for found in lines for key in found})
-    forgotten = {row.seq for row in change.rows({t.seq for t in turns if t.seq}) if row.detail.get("forgotten")}
+    forgotten = {row.seq for row in change.rows({t.seq for t in turns if t.seq}) if provenance.hides(row)}
     turns = [turn for turn in turns if turn.seq is None or (turn.seq in forgotten and turn.seq not in despite)]
     kin = {one for one in {turn.session for turn in turns} if one == document or change.writer.turns(marks, one)}
     gone = {turn.key for turn in turns if turn.session in kin}

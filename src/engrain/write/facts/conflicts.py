@@ -17,6 +17,7 @@ from engrain.text.dates import expressions
 from engrain.write import provenance
 from engrain.write.facts import disputes
 from engrain.write.facts.build import understood
+from engrain.write.forget import reopen
 from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
@@ -29,6 +30,7 @@ class Strategy(StrEnum):
     KEEP_BOTH = "keep_both"
     MERGE = "merge"
     SPLIT = "split"
+    UNDO = "undo"
 
 
 def conflicts(scope: Scope) -> list[Conflict]:
@@ -49,7 +51,7 @@ def resolve(
     if at is not None and chosen is not Strategy.SPLIT:
         raise InvalidInput('`at` is the moment at which "split" divides the periods. Use it with that strategy.')
     with changing(scope) as change:
-        older, newer = _open_pair(change, conflict.id if isinstance(conflict, Conflict) else conflict)
+        older, newer = _pair(change, conflict.id if isinstance(conflict, Conflict) else conflict, chosen)
         if keep is not None:
             if keep not in (older.record.id, newer.record.id):
                 raise InvalidInput(f"keep must be {older.record.id} or {newer.record.id}, not {keep!r}.")
@@ -82,6 +84,14 @@ def _settle(change: Change, older: Row, newer: Row, strategy: Strategy, at: date
                 change.save(second, valid_from=at)
             supersede(change, first, second)
             return [second]
+        case Strategy.UNDO:
+            for row, other in ((older, newer), (newer, older)):
+                if row.record.status is Status.SUPERSEDED and row.record.superseded_by == other.record.id:
+                    reopen(change, row)
+            disputes.set_apart(change, older, newer)
+            if not disputes.in_dispute(older, newer):
+                raise InvalidInput("That cannot be undone: the two were merged, or one has changed since.")
+            return [older, newer]
 
 
 def _prefer(change: Change, older: Row, newer: Row, *, newer_wins: bool) -> list[Row]:
@@ -123,9 +133,11 @@ def _merge(change: Change, older: Row, newer: Row) -> Row:
     return merged
 
 
-def _open_pair(change: Change, id: object) -> list[Row]:
+def _pair(change: Change, id: object, strategy: Strategy) -> list[Row]:
+    """Returns the facts of a conflict, which must be open unless its settlement is to be undone."""
     rows = change.by_id(inputs.text(id, "The conflict", limit=inputs.MAX_NAME).split("-")[:3])
-    if len(rows) != 2 or rows[1] not in disputes.opponents(change, rows[0]):
+    is_pair = len(rows) == 2 and rows[1].record.id in rows[0].record.contradicting
+    if not (is_pair and (strategy is Strategy.UNDO or disputes.in_dispute(*rows))):
         raise NotFound(f"There is no open conflict {id!r}. `conflicts` lists them.")
     return sorted(rows, key=_order)
 

@@ -1,5 +1,6 @@
 """Facts that stand for or against each other. Each of a pair names the other."""
 
+from engrain.claims.judge import RETIRING, Verdict
 from engrain.core.events import EventName
 from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Row
@@ -14,6 +15,11 @@ def dispute(change: Change, one: Row, other: Row) -> None:
         lifecycle.set_disputed(change, row, True)
 
 
+def never_retiring(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
+    """The ruling for facts that the user has a hand in: where one would retire the other, they are in dispute."""
+    return Verdict.DISPUTES if verdict in RETIRING else verdict
+
+
 def pair(change: Change, field: str, one: Row, other: Row) -> None:
     for row, partner in ((one, other), (other, one)):
         change.save(row, **{field: tuple(dict.fromkeys((*getattr(row.record, field), partner.record.id)))})
@@ -26,12 +32,16 @@ def let_stand_together(change: Change, one: Row, other: Row) -> None:
         change.save(row)
 
 
+def set_apart(change: Change, one: Row, other: Row) -> None:
+    """Undoes `let_stand_together`."""
+    for row, partner in ((one, other), (other, one)):
+        if stand_together(row, partner):
+            row.detail["beside"].remove(partner.record.id)
+            change.save(row)
+
+
 def stand_together(one: Row, other: Row) -> bool:
     return other.record.id in one.detail.get("beside", ())
-
-
-def opponents(change: Change, row: Row) -> list[Row]:
-    return [other for other in change.by_id(row.record.contradicting) if in_dispute(row, other)]
 
 
 def in_dispute(one: Row, other: Row) -> bool:

@@ -92,6 +92,17 @@ class Reconciler:
         if verdict is not Verdict.UNRELATED and not disputes.stand_together(later, earlier):
             self._relate(earlier, later, verdict)
 
+    def contest(self, fact: Row) -> None:
+        """Disputes the current facts that contradict one that the user edited or restored, and retires none."""
+        if fact.record.status not in CURRENT:
+            return
+        related = [row for row in self._candidates.related(fact) if row is not fact and disputes.in_dispute(row, fact)]
+        asked = self._candidates.shortlist(fact, related[::-1])
+        for other in related:
+            verdict = self._verdicts.between(*sorted((other, fact), key=order_said), ask=other.record.id in asked)
+            if verdict in (*RETIRING, Verdict.DISPUTES):
+                disputes.dispute(self._change, other, fact)
+
     def verdict(self, earlier: Row, later: Row) -> Verdict:
         """Returns what the later fact does to the earlier, and does nothing."""
         return self._verdicts.between(earlier, later)
@@ -186,7 +197,9 @@ class Reconciler:
                 disputes.pair(change, "supporting", other, fact)
                 change.save(other, confidence=beliefs.reinforced(other.record.confidence, fact.record.confidence))
         elif verdict in RETIRING:
-            self._retire(other, fact, verdict)
+            # The user brought it back against this very fact, so that conflict is theirs to settle.
+            if not (other.detail.get("revived") and fact.record.id in other.record.contradicting):
+                self._retire(other, fact, verdict)
         elif belief.record.kind is Kind.BELIEF:
             beliefs.contradict(change, belief, evidence)
         else:

@@ -19,7 +19,7 @@ from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 from engrain.write.versions import versions
 
-_NOTES_OF_THE_USER = {"origin", "copied", "forgotten", "beside", "merges", "exact", "rated"}
+_NOTES_OF_THE_USER = {"origin", "copied", "forgotten", "beside", "revived", "merges", "exact", "rated"}
 
 
 class Renewal:

@@ -85,7 +85,7 @@ def said_by(reader: Reader, message: Row) -> Said:
     text = message.record.text
     if message.whole_text is not None:
         text = message.whole_text
-        forgotten = [row for row in reader.rows(reader.dependents([message.seq])) if row.detail.get("forgotten")]
+        forgotten = [row for row in reader.rows(reader.dependents([message.seq])) if provenance.hides(row)]
         for start, end in (span for row in forgotten for span in provenance.spans_in(message, row)):
             text = f"{text[:start]}{' ' * (end - start)}{text[end:]}"
     record = message.record
