@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 def to_json(value: object) -> Any:
-    """The value as what `json.dumps` takes: a dataclass is an object with every field, and times are ISO text."""
+    """Returns the value as `json.dumps` takes it: a dataclass is an object with every field, and times are ISO text."""
     if isinstance(value, Enum):
         return to_json(value.value)
     if value is None or isinstance(value, str | int | float):

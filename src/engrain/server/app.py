@@ -47,7 +47,7 @@ _PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
 
 
 def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
-    """The REST API for a store. The scope of `memory` is the default one, and closing it is up to you."""
+    """Returns the REST API for a store. The scope of `memory` is the default one, and closing it is up to you."""
     policy = policy or Policy()
     mcp = McpEndpoint(memory, policy)
 

@@ -33,7 +33,10 @@ class SqlStore(ABC):
 
     @abstractmethod
     def statements(self, *, write: bool) -> AbstractContextManager[Execute]:
-        """A transaction outside any scope. Those with `write` run one at a time, and on SQLite only they write."""
+        """Yields a transaction outside any scope.
+
+        Those with `write` run one at a time, and on SQLite only they write.
+        """
 
     def key(self, *parts: str) -> int:
         hasher = self._hasher.copy()

@@ -183,7 +183,7 @@ class SqliteStore(SqlStore):
 
 
 def library_warning() -> str | None:
-    """What is known to be wrong with this Python's SQLite. See https://sqlite.org/wal.html#walresetbug"""
+    """Returns what is known to be wrong with this Python's SQLite. See https://sqlite.org/wal.html#walresetbug"""
     version = sqlite3.sqlite_version_info
     if version >= _WAL_RESET_FIXES.get(version[:2], _WAL_RESET_FIXES[3, 51]):
         return None
@@ -195,7 +195,10 @@ def library_warning() -> str | None:
 
 @contextmanager
 def _file_lock(path: Path, timeout: float) -> Iterator[bool]:
-    """A lock between processes that the system releases when its holder dies. Yields whether it was had in time."""
+    """Takes a lock between processes, and yields whether it was had in time.
+
+    The system releases it when its holder dies.
+    """
     from filelock import FileLock, Timeout
 
     lock = FileLock(path, mode=0o600, thread_local=False)

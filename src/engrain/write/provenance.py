@@ -183,7 +183,7 @@ def has_words(text: str) -> bool:
 
 
 def hides(fact: Row) -> bool:
-    """Whether the fact's spans are hidden. A merge leaves that to its parts."""
+    """Returns whether the fact's spans are hidden. A merge leaves that to its parts."""
     return bool(fact.detail.get("forgotten") or fact.detail.get("corrected")) and "merges" not in fact.detail
 
 

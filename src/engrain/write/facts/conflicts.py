@@ -95,7 +95,10 @@ def _settle(change: Change, older: Row, newer: Row, strategy: Strategy, at: date
 
 
 def _prefer(change: Change, older: Row, newer: Row, *, newer_wins: bool) -> list[Row]:
-    """An older fact that loses held until the newer began; a newer one that loses never held."""
+    """Settles a conflict for one fact.
+
+    An older fact that loses held until the newer began; a newer one that loses never held.
+    """
     if newer_wins:
         supersede(change, older, newer)
         return [newer]
@@ -104,7 +107,7 @@ def _prefer(change: Change, older: Row, newer: Row, *, newer_wins: bool) -> list
 
 
 def _merge(change: Change, older: Row, newer: Row) -> Row:
-    """One fact with the words, the sources and the periods of both."""
+    """Returns one fact with the words, the sources and the periods of both."""
     first, second = older.record, newer.record
     # Words in brackets belong to other messages, whose erasure would not reach the merge.
     (one, first_words), (other, second_words) = (bare(claim_in(row), row.record.text) for row in (older, newer))

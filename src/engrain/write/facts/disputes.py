@@ -16,7 +16,7 @@ def dispute(change: Change, one: Row, other: Row) -> None:
 
 
 def never_retiring(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-    """The ruling for facts that the user has a hand in: where one would retire the other, they are in dispute."""
+    """Returns the ruling for facts that the user has a hand in: where one would retire the other, a dispute."""
     return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
@@ -45,13 +45,13 @@ def stand_together(one: Row, other: Row) -> bool:
 
 
 def in_dispute(one: Row, other: Row) -> bool:
-    """Evidence against a belief is weighed, not disputed."""
+    """Returns whether the facts are in dispute. Evidence against a belief is weighed, not disputed."""
     both = (one.record, other.record)
     return not stand_together(one, other) and all(r.status in CURRENT and r.kind is not Kind.BELIEF for r in both)
 
 
 def refresh(change: Change, row: Row) -> None:
-    """A fact is disputed just as long as it has a current opponent."""
+    """Brings a fact's status up to date. A fact is disputed just as long as it has a current opponent."""
     for each in (row, *change.by_id(row.record.contradicting)):
         if each.record.status in CURRENT:
             # The newest first, and no further than the first found: many facts may all dispute each other.

@@ -173,7 +173,7 @@ def _record(
 
 
 def _still_stands(change: Change, claim: Claim, said: Said) -> bool:
-    """Whether the claim holds no gap of an erasure, nor words of a turn that has lost them since it was read."""
+    """Returns whether the claim holds no gap of an erasure, nor words of a turn that has since lost them."""
     if provenance.GAP in said.text[claim.start : claim.end] + claim.question + claim.referent:
         return False
     if not claim.borrowed_from:
