@@ -30,6 +30,7 @@ def away_from_home(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "config.toml").touch()
     monkeypatch.setenv("ENGRAIN_CONFIG", str(home / "config.toml"))
+    monkeypatch.setenv("ENGRAIN_RUN_DIR", str(home / "run"))
     monkeypatch.setenv("ENGRAIN_DB", str(home / "memory.db"))
 
 

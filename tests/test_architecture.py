@@ -29,7 +29,7 @@ LAYERS = """
     index
     store models text
     reports settings inputs serialise
-    records extras drafts forking
+    records locations extras drafts forking
     errors
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}

@@ -1,6 +1,19 @@
-"""`python -m engrain` is the `engrain` command."""
+"""The `engrain` command, which is also `python -m engrain`."""
 
-from engrain.cli import main
+import sys
+
+
+def main() -> None:
+    if "hook" in sys.argv:
+        # A host waits for its hook, and the command line takes longer to import than a server takes to answer.
+        from engrain.integrations.hooks import client
+
+        if (options := client.plain_options(sys.argv[1:])) is not None:
+            client.run(options)
+    from engrain import cli
+
+    cli.main()
+
 
 if __name__ == "__main__":
     main()

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import UTC, tzinfo
-from pathlib import Path
 from typing import Any, Self
 
 from engrain.errors import InvalidInput
+from engrain.locations import config_path, read_config
 from engrain.records import Kind
 
 # `Memory` takes these as arguments; the command line reads them from the same file and variables.
@@ -117,36 +117,11 @@ class Settings:
         return cls(**values)
 
 
-def unless_empty(variable: str) -> str | None:
-    """The variable's value, if it is set. Empty is refused: `X=$MISSPELT` must not fall back on a default."""
-    value = os.environ.get(variable)
-    if value is not None and not value.strip():
-        raise InvalidInput(f"{variable} is set, but empty. Give it a value, or unset it.")
-    return value
-
-
-def config_path() -> Path:
-    if chosen := unless_empty("ENGRAIN_CONFIG"):
-        return Path(chosen).expanduser()
-    import platformdirs
-
-    return platformdirs.user_config_path("engrain", appauthor=False) / "config.toml"
-
-
-def default_database() -> str:
-    if chosen := unless_empty("ENGRAIN_DB"):
-        return chosen
-    import platformdirs
-
-    return str(platformdirs.user_data_path("engrain", appauthor=False) / "memory.db")
-
-
 def configured() -> dict[str, Any]:
     """The file's values with the environment's over them, opening options included."""
     defaults: dict[str, object] = dict.fromkeys(OPENING_OPTIONS, "")
     defaults |= {setting.name: setting.default for setting in fields(Settings) if setting.name != "count_tokens"}
-    path = config_path()
-    values = _read_file(path) if path.exists() or os.environ.get("ENGRAIN_CONFIG") else {}
+    path, values = config_path(), read_config()
     for name, value in values.items():
         if name not in defaults:
             raise InvalidInput(f"{path}: unknown setting {name!r}. The settings are: {', '.join(defaults)}.")
@@ -155,18 +130,6 @@ def configured() -> dict[str, Any]:
         if text := os.environ.get(variable := f"ENGRAIN_{name.upper()}"):
             values[name] = _from_text(variable, text, default)
     return values
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        data = path.read_bytes()
-        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check ENGRAIN_CONFIG.") from error
-    except ValueError as error:
-        raise InvalidInput(f'{path} is not TOML ({error}). Write lines like timezone = "Europe/Lisbon".') from error
 
 
 def _from_text(variable: str, text: str, default: object) -> object:

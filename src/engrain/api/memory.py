@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from engrain import inputs
 from engrain.core.events import EventName, Handler
+from engrain.core.fence import Fence
 from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
@@ -22,6 +23,7 @@ from engrain.errors import ErasureIncomplete, InvalidInput
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
+from engrain.locations import default_database
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.read.recall.pipeline import recall
@@ -41,7 +43,7 @@ from engrain.reports import (
     Tended,
     Topic,
 )
-from engrain.settings import Settings, default_database
+from engrain.settings import Settings
 from engrain.store import open_store
 from engrain.store.protocol import Store
 
@@ -792,3 +794,10 @@ def _ids(given: object) -> list[str]:
 def scope_of(memory: Memory) -> Scope:
     """Returns the scope behind a `Memory`, for Engrain's own adapters that keep rows of their own. Not public."""
     return memory._scope
+
+
+def fenced(memory: Memory, fence: Fence) -> Memory:
+    """Returns the same scope, reading the fence's scope only as far as the fence allows. Not public."""
+    view = memory.scoped(memory.scope)
+    view._scope = Scope(memory._scope.runtime, memory.scope, fence)
+    return view

@@ -9,7 +9,8 @@ import click
 
 from engrain.cli import terminal
 from engrain.errors import InvalidInput, StoreError
-from engrain.settings import OPENING_OPTIONS, Settings, config_path, configured, default_database, unless_empty
+from engrain.locations import config_path, default_database, unless_empty
+from engrain.settings import OPENING_OPTIONS, Settings, configured
 
 if TYPE_CHECKING:
     from engrain.api.memory import Memory
@@ -69,6 +70,8 @@ class Run:
         absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         if models and not absent:
+            from engrain.models.resolve import start_loading
+
             start_loading(chosen["embedder"])
         from engrain.api.memory import Memory
 
@@ -98,14 +101,6 @@ def note_limit(found: Sized, limit: int | None) -> None:
     """Says how to get the rest of a list that reached its --limit."""
     if limit and len(found) >= limit:
         terminal.note(f"The list stops at {limit:,}, so there may be more. Raise --limit for the rest.")
-
-
-def start_loading(embedder: str) -> None:
-    """A local model loads on other threads while this one imports the engine and reads the index."""
-    from engrain.models.resolve import resolve_embedder
-
-    if start := getattr(resolve_embedder(embedder), "start_loading", None):
-        start()
 
 
 def verb(function: Callable[..., None]) -> click.Command:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from engrain import inputs
 from engrain.core.events import EventName
+from engrain.core.fence import Fence, Hidden
 from engrain.core.retention import as_it_stands
 from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, NotFound, StoreError
@@ -34,6 +35,8 @@ class Scope:
 
     runtime: Runtime
     name: str
+    fence: Fence | None = None
+    """What a project may read of the scope above it. Its siblings keep it."""
 
     @property
     def store(self) -> Store:
@@ -57,7 +60,7 @@ class Scope:
 
     def sibling(self, name: str) -> "Scope":
         """Another scope of the same store."""
-        return Scope(self.runtime, name)
+        return Scope(self.runtime, name, self.fence)
 
     def with_also(self, also: object) -> tuple["Scope", ...]:
         """This scope, and then those that a caller named in `also`, each once. "ana/*" is ana and all beneath it."""
@@ -75,7 +78,16 @@ class Scope:
 
     def read(self, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
         """Opens the scope for reading. Without a `snapshot`, later look-ups may see later commits."""
+        if self.fence and self.fence.scope == self.name:
+            return self.runtime.kept(Hidden).reading(self.store, self.fence)
         return self.store.read(self.name, snapshot=snapshot)
+
+    def hidden(self) -> frozenset[int]:
+        """Returns the seqs of the rows that `read` leaves out, so that a search can spend no places on them."""
+        if not self.fence or self.fence.scope != self.name:
+            return frozenset()
+        with self.store.read(self.name) as reader:
+            return self.runtime.kept(Hidden).seqs(self.store, self.fence, reader)
 
     def write(self) -> AbstractContextManager[Writer]:
         """Opens a bare transaction. To change records use `write.transaction.changing`, which keeps their keys."""

@@ -1,17 +1,13 @@
-"""Where the hooks and `connect` keep their state."""
+"""Where the hooks and `connect` keep their state. None of it holds anything that was said."""
 
 import hashlib
-import os
 from pathlib import Path
+
+from engrain.locations import data_folder, run_folder
 
 
 def state_folder() -> Path:
-    """Where the hooks and `connect` keep their notes."""
-    if chosen := os.environ.get("ENGRAIN_RUN_DIR"):
-        return Path(chosen).expanduser() / "hosts"
-    import platformdirs
-
-    return platformdirs.user_data_path("engrain", appauthor=False) / "hosts"
+    return (run_folder() or data_folder()) / "hosts"
 
 
 def state_file(kind: str, *identity: str) -> Path:

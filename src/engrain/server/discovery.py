@@ -1,12 +1,13 @@
-"""Lets the user's other programs find a running server. Quick to import, since a hook does on every prompt."""
+"""Lets the user's other programs find a running server."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from engrain.locations import data_folder, run_folder, short_hash, store_identity
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,31 +40,19 @@ def announced(db: str, url: str, token: str) -> Iterator[None]:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     try:
-        path.write_text(json.dumps(asdict(Running(url=url, pid=os.getpid(), store=_store(db), token=token))))
+        path.write_text(json.dumps(asdict(Running(url=url, pid=os.getpid(), store=store_identity(db), token=token))))
         yield
     finally:
         path.unlink(missing_ok=True)
 
 
 def _folder() -> Path:
-    if chosen := os.environ.get("ENGRAIN_RUN_DIR"):
-        return Path(chosen).expanduser()
-    import platformdirs
-
     # Not the runtime folder: programs started from a desktop and from a shell may disagree on where that is.
-    return platformdirs.user_data_path("engrain", appauthor=False) / "servers"
-
-
-def _store(db: str) -> str:
-    return _hashed(db) if "://" in db else os.path.realpath(Path(db).expanduser())
+    return run_folder() or data_folder() / "servers"
 
 
 def _stem(db: str) -> str:
-    return _hashed(_store(db))
-
-
-def _hashed(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+    return short_hash(store_identity(db))
 
 
 def _is_alive(pid: int) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,16 @@ from typing import Any
 import click
 
 from engrain.api.memory import Memory
-from engrain.cli import terminal
+from engrain.cli import terminal, views
+from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
 from engrain.cli.verbs.mcp import allowed_folders, require_sdk
 from engrain.errors import InvalidInput
+from engrain.integrations.connect import history
 from engrain.integrations.connect.edits import Change
 from engrain.integrations.connect.hosts import HOSTS, edits_for
+from engrain.integrations.hooks import health
+from engrain.integrations.hooks import hosts as hooked
 from engrain.models.hub import as_folder
 from engrain.settings import OPENING_OPTIONS, configured
 
@@ -26,8 +31,11 @@ _PASSWORD = re.compile(r"://[^/@]*:[^/]*@|[?&]password=")
 @click.option("--undo", is_flag=True, help="Take out what this put in.")
 @click.option("--dry-run", is_flag=True, help="Only show the change.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--import/--no-import", "past", default=None, help="Whether to import its past sessions. By default, ask.")
 @allowed_folders
-def connect(run: Run, program: str, undo: bool, dry_run: bool, yes: bool, folders: tuple[Path, ...]) -> None:
+def connect(
+    run: Run, program: str, undo: bool, dry_run: bool, yes: bool, past: bool | None, folders: tuple[Path, ...]
+) -> None:
     """Give another program this memory, by changing its settings."""
     options = [] if undo else list(_store_options(run))
     if not undo:
@@ -45,6 +53,13 @@ def connect(run: Run, program: str, undo: bool, dry_run: bool, yes: bool, folder
         # Worked out afresh, since the program may have written its settings while the question stood.
         for change in [Change(edit, undo=undo) for edit in edits]:
             change.make()
+        if program in hooked.HOSTS and changes:
+            (health.forget if undo else health.note_connection)(program)
+    found = [] if undo or past is False else history.past_sessions(program)
+    offer = f"{views.counted(len(found), 'past session')} of {views.counted(history.projects_in(found), 'project')}"
+    if found and past is None and not (yes or dry_run) and sys.stdin.isatty():
+        past = click.confirm(f"Import {offer}, each into its own project's scope?", default=True, err=True)
+    imported = _import(run, found) if found and past and not dry_run else None
 
     def lines(_: Any) -> Iterator[str]:
         yield from (terminal.inert(each["diff"]) for each in shown if not asks)
@@ -52,8 +67,28 @@ def connect(run: Run, program: str, undo: bool, dry_run: bool, yes: bool, folder
             yield f"Nothing to change: {program} is {'not' if undo else 'already'} connected."
         elif not dry_run:
             yield f"{'Disconnected' if undo else 'Connected'} {program}. Restart it."
+            if program == "codex" and not undo:
+                yield "Codex runs hooks only once you trust them: type /hooks there."
+        if imported is not None:
+            for scope, added in imported.added.items():
+                yield f"Imported {views.counted(added, 'message')} into {terminal.one_line(scope)}."
+        elif found:
+            yield f"Found {offer}. `engrain connect {program} --import` imports each into its own project's scope."
+        elif past:
+            yield "There are no past sessions to import."
 
-    run.show({"program": program, "changes": shown, "made": bool(changes) and not dry_run}, lines)
+    result = {"program": program, "changes": shown, "made": bool(changes) and not dry_run, "past_sessions": len(found)}
+    run.show(result | {"imported": imported.added if imported else {}}, lines)
+    if imported and imported.unreadable:
+        raise click.exceptions.Exit(INCOMPLETE)
+
+
+def _import(run: Run, found: list[history.PastSession]) -> history.Imported:
+    with terminal.progress_bar() as progress:
+        imported = history.import_sessions(run.open(models=True, create=True), found, progress)
+    for problem in imported.problems:
+        terminal.warn(problem)
+    return imported
 
 
 def _store_options(run: Run) -> Iterator[str]:

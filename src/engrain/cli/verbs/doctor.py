@@ -1,6 +1,7 @@
 """Examines the settings, the store and the models, and goes on past whatever is broken."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -13,9 +14,12 @@ from engrain.cli import terminal, views
 from engrain.cli.group import FAILED
 from engrain.cli.verb import Run, verb
 from engrain.errors import EmbedderMismatch, EngrainError, StoreError
+from engrain.integrations.hooks import health
+from engrain.integrations.hooks.hosts import HOSTS
+from engrain.locations import config_path
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.reports import Stats
-from engrain.settings import Settings, config_path
+from engrain.settings import Settings
 from engrain.store.sqlite import library_warning
 
 State = Literal["ok", "pending", "failed"]
@@ -47,7 +51,7 @@ class Diagnosis:
 
 @verb
 def doctor(run: Run) -> None:
-    """Check the settings, the store, the models and pending work."""
+    """Check the settings, the store, the models, pending work and the hooks."""
     examination = _Examination(run)
     checks = examination.checks()
     diagnosis = Diagnosis(
@@ -88,7 +92,7 @@ class _Examination:
         checks.append(_attempt("embedder", self._embedder))
         optional = {"reranker": self._reranker, "llm": self._llm}
         checks += [_attempt(name, check) for name, check in optional.items() if self._run.options[name]]
-        return tuple(checks)
+        return (*checks, *filter(None, map(_hooks_of, HOSTS)))
 
     def _settings(self) -> str:
         settings = Settings.load()
@@ -147,6 +151,25 @@ class _Examination:
         return "None." if model is None else "The provider is known. It was not called, as that may cost money."
 
 
+def _hooks_of(host: str) -> Check | None:
+    """Returns when the host last captured and what last failed, or `None` if it was never connected."""
+    connected, captured, failed, failure = health.health_of(host)
+    if not (connected or captured or failed):
+        return None
+    detail = f"Last captured {_when(captured)}." if captured else "Nothing captured yet."
+    if failed:
+        detail += f" Last failure, {_when(failed)}: {failure.rstrip('.')}. The log is {health.log_file()}."
+    elif not captured:
+        detail += " Trust its hooks with /hooks there." if host == "codex" else " Restart it, and send a prompt."
+    # A failure is over once a later capture has worked, or the host was connected afresh.
+    is_failing = (failed or 0) > max(captured or 0, connected or 0)
+    return Check(host, "failed" if is_failing else "ok" if captured else "pending", detail)
+
+
+def _when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
 def _attempt(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, "ok", check())
@@ -159,9 +182,10 @@ def _without_secrets(value: object) -> object:
 
 
 def _lines(diagnosis: Diagnosis) -> Iterator[str]:
+    width = max(9, *(len(check.name) for check in diagnosis.checks))
     for check in diagnosis.checks:
         state = click.style(check.state.ljust(7), fg=_COLOURS[check.state], bold=True)
-        yield f"{state}  {check.name.ljust(9)}  {terminal.one_line(check.detail)}"
+        yield f"{state}  {check.name.ljust(width)}  {terminal.one_line(check.detail)}"
     for warning in diagnosis.warnings:
         yield f"{click.style('warning', fg='yellow', bold=True)}  {warning}"
     yield ""

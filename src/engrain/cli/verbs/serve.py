@@ -7,7 +7,7 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,9 +21,11 @@ from engrain.cli import arguments, terminal
 from engrain.cli.verb import Run, verb
 from engrain.errors import InvalidInput, ModelError
 from engrain.extras import missing_extra
+from engrain.integrations.hooks.serving import HookServer
+from engrain.locations import unless_empty
 from engrain.server import discovery
 from engrain.server.keys import Keys
-from engrain.settings import Settings, configured, unless_empty
+from engrain.settings import Settings, configured
 
 if TYPE_CHECKING:
     from engrain.server.access import Policy
@@ -85,14 +87,17 @@ def run_server(run: Run, policy: "Policy", port: int, on_start: Callable[[str], 
     from engrain.server.run import Server
 
     token = secrets.token_urlsafe(32)
-    app = create_app(_opened(run, policy), replace(policy, owner_token=token))
+    memory = _opened(run, policy)
+    app = create_app(memory, replace(policy, owner_token=token))
     with ExitStack() as stack:
+        hooks = stack.enter_context(closing(HookServer(memory, run.options["db"])))
 
         def started() -> None:
             try:
                 stack.enter_context(discovery.announced(run.options["db"], server.url, token))
             except OSError as error:
-                terminal.warn(f"Hooks will not find this server: {error}. Set ENGRAIN_RUN_DIR to a writable folder.")
+                terminal.warn(f"Other programs will not find this server: {error}. Set ENGRAIN_RUN_DIR to a writable folder.")
+            hooks.start()
             run.show({"url": server.url, "pid": os.getpid()}, lambda _: [f"Serving on {server.url}"])
             if on_start:
                 on_start(server.url)

@@ -84,7 +84,7 @@ class Change:
     def _done(self, text: str) -> str:
         start = "{}\n" if self._is_json and not text.strip() else text
         if self._edit.remove(start) == start:
-            routes = entries.CONTAINERS if self._is_json else ()
+            routes = [*entries.CONTAINERS, entries.VERSION] if self._is_json else ()
             had = [list(route) for route in routes if entries.at(start, route) is not None]
             self._receipt = _Receipt(self.before is not None, None if text.strip() else text, had)
         return self._edit.add(start)
@@ -99,6 +99,8 @@ class Change:
         if self._is_json:
             ours = [r for r in entries.CONTAINERS if list(r) not in receipt.had and entries.at(text, r) not in ({}, [])]
             changed = entries.without_empty(changed, ours)
+            if self._receipt_file.exists() and list(entries.VERSION) not in receipt.had:
+                changed = entries.without_version(changed) if self.path.name == "hooks.json" else changed
         if changed.strip() in ("", "{}") and receipt.blank is not None:
             return receipt.blank if receipt.existed else None
         return changed

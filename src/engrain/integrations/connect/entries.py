@@ -1,22 +1,23 @@
 """Engrain's own entries in a JSON settings file: how they are put in, told from the user's, and taken out."""
 
 import json
-import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from engrain.errors import InvalidInput
 from engrain.integrations.connect import json_text
 from engrain.integrations.connect.json_text import Route
-from engrain.integrations.hooks import EVENTS
+from engrain.integrations.hooks.hosts import HOSTS
 
 NAME = "engrain"
 # Without -P, a file in the project could stand in for any module.
 MODULE = ["-P", "-m", "engrain"]
 
 _SERVERS = "mcpServers"
-_HOOK_SECONDS = 15
-CONTAINERS: Sequence[tuple[str, ...]] = [*(("hooks", event) for event in EVENTS), ("hooks",), (_SERVERS,)]
+_EVENTS = list(dict.fromkeys(event for host in HOSTS.values() for event in host.hooks))
+VERSION = ("version",)
+"""Cursor's file of hooks must have one."""
+CONTAINERS: Sequence[tuple[str, ...]] = [*(("hooks", event) for event in _EVENTS), ("hooks",), (_SERVERS,)]
 
 
 def is_our_server(entry: object) -> bool:
@@ -41,27 +42,36 @@ def without_server(text: str) -> str:
     return json_text.without(text, [_SERVERS, NAME]) if is_our_server(at(text, [_SERVERS, NAME])) else text
 
 
-def with_hooks(text: str, command: Sequence[str], *, shell: bool) -> str:
-    """Without `shell`, the program is started directly: on Windows, no quoting suits both Bash and PowerShell."""
+def with_hooks(text: str, host: str, start: Mapping[str, Any]) -> str:
+    """Returns the settings with a hook for each of the host's events. `start` is its `command`, and any `args`."""
     text = _with_container(text, ["hooks"], {})
-    start = {"command": shlex.join(command)} if shell else {"command": command[0], "args": list(command[1:])}
-    for event in EVENTS:
+    if host == "cursor" and VERSION[0] not in json.loads(text):
+        text = json_text.appended(text, [], VERSION[0], 1)
+    for event in HOSTS[host].hooks:
         text = _with_container(text, ["hooks", event], [])
         if not (ours := _our_hooks(text, event)):
-            hook = {"type": "command", **start, "timeout": _HOOK_SECONDS}
-            text = json_text.appended(text, ["hooks", event], None, {"matcher": "", "hooks": [hook]})
+            text = json_text.appended(text, ["hooks", event], None, hook_entry(host, event, start))
         for route in ours:
             present = at(text, route)
-            if (hook := {name: value for name, value in present.items() if name != "args"} | start) != present:
+            if (hook := {name: value for name, value in present.items() if name != "args"} | dict(start)) != present:
                 text = json_text.replaced(text, route, hook)
     return text
 
 
+def hook_entry(host: str, event: str, start: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns what goes into the event's list: a group of one hook, or for Cursor the hook itself."""
+    _, matcher, seconds = HOSTS[host].hooks[event]
+    if host == "cursor":
+        return {**start, "timeout": seconds} | ({"matcher": matcher} if matcher else {})
+    timeout = seconds * 1000 if host == "gemini" else seconds
+    return {"matcher": matcher, "hooks": [{"type": "command", **start, "timeout": timeout}]}
+
+
 def without_hooks(text: str) -> str:
-    for event in EVENTS:
+    for event in _EVENTS:
         for route in reversed(_our_hooks(text, event)):
-            alone = len(at(text, route[:-1])) == 1
-            text = json_text.without(text, route[:-2] if alone else route)
+            alone_in_group = route[-2] == "hooks" and len(at(text, route[:-1])) == 1
+            text = json_text.without(text, route[:-2] if alone_in_group else route)
     return text
 
 
@@ -70,6 +80,12 @@ def without_empty(text: str, routes: Collection[Route]) -> str:
         if at(text, route) in ({}, []):
             text = json_text.without(text, route)
     return text
+
+
+def without_version(text: str) -> str:
+    """Returns the settings without their version, unless hooks are left that need it."""
+    has_hooks = any((at(text, ["hooks"]) or {}).values())
+    return json_text.without(text, VERSION) if at(text, VERSION) == 1 and not has_hooks else text
 
 
 def at(text: str, route: Route) -> Any:
@@ -91,18 +107,19 @@ def _with_container(text: str, route: Sequence[str], empty: object) -> str:
 
 
 def _our_hooks(text: str, event: str) -> list[Route]:
-    return [
-        ["hooks", event, number, "hooks", place]
-        for number, group in _objects(at(text, ["hooks", event]))
-        for place, hook in _objects(group.get("hooks"))
-        if _is_our_hook(hook)
-    ]
+    routes: list[Route] = []
+    for number, entry in _objects(at(text, ["hooks", event])):
+        if _is_our_hook(entry):
+            routes.append(["hooks", event, number])
+        inner = _objects(entry.get("hooks"))
+        routes += [["hooks", event, number, "hooks", place] for place, hook in inner if _is_our_hook(hook)]
+    return routes
 
 
 def _is_our_hook(hook: dict[str, Any]) -> bool:
     if isinstance(hook.get("args"), list):
         return bool(hook["args"][:4] == [*MODULE, "hook"])
-    return f" {shlex.join([*MODULE, 'hook'])} " in f"{hook.get('command')} "
+    return f" {' '.join(MODULE)} hook " in f"{hook.get('command')} "
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:

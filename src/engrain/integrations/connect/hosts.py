@@ -2,11 +2,13 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from engrain.integrations.connect import entries, toml_text
 from engrain.integrations.connect.edits import Edit
@@ -44,12 +46,20 @@ def edits_for(host: str, options: Sequence[str], server_options: Sequence[str]) 
     return HOSTS[host]([*engrain, "mcp", *options, *server_options], [*engrain, "hook", *options])
 
 
+def home_of(host: str) -> Path:
+    """Returns the folder in which a coding agent keeps its settings and its transcripts."""
+    return {
+        "claude-code": _folder("CLAUDE_CONFIG_DIR") or Path.home() / ".claude",
+        "codex": _folder("CODEX_HOME") or Path.home() / ".codex",
+        "gemini": (_folder("GEMINI_CLI_HOME") or Path.home()) / ".gemini",
+        "cursor": Path.home() / ".cursor",
+    }[host]
+
+
 def _claude_code(server: Sequence[str], hook: Sequence[str]) -> list[Edit]:
-    moved = _folder("CLAUDE_CONFIG_DIR")
-    settings = (moved or Path.home() / ".claude") / "settings.json"
     return [
-        Edit(settings, partial(entries.with_hooks, command=hook, shell=sys.platform != "win32"), entries.without_hooks),
-        _json_server((moved or Path.home()) / ".claude.json", [*server, "--project"]),
+        _json_hooks("claude-code", "settings.json", hook),
+        _json_server((_folder("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json", [*server, "--project"]),
     ]
 
 
@@ -70,14 +80,41 @@ def _claude_desktops_file() -> Path:
     return next(filter(Path.exists, files), files[0])
 
 
-def _cursor(server: Sequence[str], _: Sequence[str]) -> list[Edit]:
-    return [_json_server(Path.home() / ".cursor" / "mcp.json", server)]
+def _cursor(server: Sequence[str], hook: Sequence[str]) -> list[Edit]:
+    # Cursor starts its servers in the home folder, and fills in this variable.
+    in_project = [*server, "--project-folder", "${workspaceFolder}"]
+    return [_json_hooks("cursor", "hooks.json", hook), _json_server(home_of("cursor") / "mcp.json", in_project)]
 
 
-def _codex(server: Sequence[str], _: Sequence[str]) -> list[Edit]:
-    path = (_folder("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+def _codex(server: Sequence[str], hook: Sequence[str]) -> list[Edit]:
     variables = [*_VARIABLES, *sorted(filter(_RARER_VARIABLES.fullmatch, os.environ))]
-    return [Edit(path, partial(toml_text.with_server, command=server, variables=variables), toml_text.without_server)]
+    add = partial(toml_text.with_server, command=[*server, "--project"], variables=variables)
+    return [
+        _json_hooks("codex", "hooks.json", hook),
+        Edit(home_of("codex") / "config.toml", add, toml_text.without_server),
+    ]
+
+
+def _gemini(server: Sequence[str], hook: Sequence[str]) -> list[Edit]:
+    hooks = _json_hooks("gemini", "settings.json", hook)
+    tools = _json_server(hooks.path, [*server, "--project"])
+    return [Edit(hooks.path, lambda text: tools.add(hooks.add(text)), lambda text: hooks.remove(tools.remove(text)))]
+
+
+def _json_hooks(host: str, name: str, command: Sequence[str]) -> Edit:
+    start = _start(host, [*command, "--host", host])
+    return Edit(home_of(host) / name, partial(entries.with_hooks, host=host, start=start), entries.without_hooks)
+
+
+def _start(host: str, command: Sequence[str]) -> dict[str, Any]:
+    """Returns the fields by which the host starts that command."""
+    if sys.platform != "win32":
+        return {"command": shlex.join(command)}
+    if host == "claude-code":
+        # Without a shell, since it may use Bash or PowerShell and no quoting suits both.
+        return {"command": command[0], "args": list(command[1:])}
+    words = [word if re.fullmatch(r"[\w:/\\.-]+", word) else "'" + word.replace("'", "''") + "'" for word in command]
+    return {"command": " ".join(words if words[0] == command[0] else ["&", *words])}
 
 
 def _json_server(path: Path, command: Sequence[str]) -> Edit:
@@ -93,4 +130,5 @@ HOSTS: Mapping[str, Callable[[Sequence[str], Sequence[str]], list[Edit]]] = {
     "claude-desktop": _claude_desktop,
     "cursor": _cursor,
     "codex": _codex,
+    "gemini": _gemini,
 }

@@ -109,8 +109,11 @@ class Retriever:
 
 def filters_in(scope: Scope, request: Request) -> Filters:
     """Returns the request's filters, with those that the index cannot apply resolved to the scope's seqs."""
+    filters = request.filters
+    if hidden := scope.hidden():
+        filters = replace(filters, without=filters.without | hidden)
     if not request.selective:
-        return request.filters
+        return filters
     wanted = [labelled(name, values) for name, values in request.columns.items()]
     wanted += [request.where] if request.where else []
     sets = [matching(scope, *wanted)] if wanted else []
@@ -118,4 +121,4 @@ def filters_in(scope: Scope, request: Request) -> Filters:
         said = matching(scope, labelled("session", [scope.store.key("session", name) for name in request.sessions]))
         with scope.read(snapshot=False) as reader:
             sets.append(said | SeqSet.of(reader.dependents(said)))
-    return replace(request.filters, seqs=reduce(operator.and_, sets))
+    return replace(filters, seqs=reduce(operator.and_, sets))

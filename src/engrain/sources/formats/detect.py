@@ -12,6 +12,7 @@ from engrain.sources.formats import (
     claude_ai,
     claude_code,
     codex,
+    gemini,
     mcp_memory,
     mem0,
     messages_csv,
@@ -78,6 +79,8 @@ def _json(file: File) -> Reading | None:
         value = mapping(next(iter(sequence(entry.value)), entry.value))
         if slack.recognises(value):
             return slack.reading(file, stream)
+        if gemini.recognises(value):
+            return gemini.reading(file.path, stream)
         if known := next((one for one in _JSON_FORMATS if one.recognises(value)), None):
             return Reading(known.NAME, partial(known.read, stream))
         if (messages := messages + is_message(value)) == 10:

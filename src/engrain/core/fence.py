@@ -1,0 +1,114 @@
+"""Keeps one project from reading the transcripts of others, which were imported into a scope that they all read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, NamedTuple, cast
+
+from engrain.core import keys
+from engrain.store.protocol import Reader, Row, SessionSpan, Store, Version
+
+CODING_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "pi/openclaw")
+"""The `source` in the metadata of coding sessions."""
+
+_ALL = 1_000_000
+
+
+class Fence(NamedTuple):
+    """A session belongs to the project of the folder that it began in, and so does all that stands on its messages."""
+
+    scope: str
+    """The scope that the projects share."""
+    projects: frozenset[str]
+    """Those whose sessions may be read."""
+    projects_of: Callable[[list[str]], list[str]]
+    """Returns the project of each folder."""
+    sessions_only: bool = False
+    """Whether what belongs to no project is hidden too."""
+
+
+class Hidden:
+    """Works out what a fence hides, once for each version of its scope."""
+
+    def __init__(self) -> None:
+        self._found: dict[Fence, tuple[Version, frozenset[int]]] = {}
+
+    def seqs(self, store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
+        version, found = reader.version(), self._found.get(fence)
+        if found is None or found[0] != version:
+            found = self._found[fence] = version, _hidden(store, fence, reader)
+        return found[1]
+
+    @contextmanager
+    def reading(self, store: Store, fence: Fence) -> Iterator[Reader]:
+        """Opens the scope as if the hidden rows were erased. In one snapshot, so that no newer row slips through."""
+        with store.read(fence.scope) as reader:
+            hidden = self.seqs(store, fence, reader)
+            yield cast(Reader, _FencedReader(reader, hidden)) if hidden else reader
+
+
+def _hidden(store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
+    folders = _by_folder(store, reader)
+    own, foreign = set[int](), set[int]()
+    for project, seqs in zip(fence.projects_of(list(folders)), folders.values(), strict=True):
+        (own if project in fence.projects else foreign).update(seqs)
+    foreign = _with_dependents(reader, foreign)
+    if fence.sessions_only:
+        foreign |= set(reader.seqs()) - _with_dependents(reader, own)
+    return frozenset(foreign)
+
+
+def _by_folder(store: Store, reader: Reader) -> dict[str, set[int]]:
+    """Returns the rows of the coding sessions, by the folder in which each began."""
+    left = {seq for _, seq in reader.find_any([keys.metadata(store, "source", name) for name in CODING_SOURCES])}
+    folders = defaultdict[str, set[int]](set)
+    for seq in sorted(left):
+        for row in reader.rows([seq]) if seq in left else ():
+            # A derived row goes with those that it stands on.
+            if not row.supports:
+                seqs = {seq, *reader.seqs(session=[row.session_key])} if row.session_key else {seq}
+                folder = row.record.metadata.get("cwd")
+                folders[folder if isinstance(folder, str) and "\0" not in folder else ""] |= seqs
+                left -= seqs
+    return folders
+
+
+def _with_dependents(reader: Reader, seqs: set[int]) -> set[int]:
+    found = set(seqs)
+    while seqs := set(reader.dependents(seqs)) - found:
+        found |= seqs
+    return found
+
+
+class _FencedReader:
+    """Gives no hidden row, however its seq was come by."""
+
+    def __init__(self, reader: Reader, hidden: frozenset[int]) -> None:
+        self._reader, self._hidden = reader, hidden
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reader, name)
+
+    def rows(self, seqs: Collection[int]) -> list[Row]:
+        return self._reader.rows(self._shown(seqs))
+
+    def row(self, id: str) -> Row | None:
+        row = self._reader.row(id)
+        return row if row and row.seq not in self._hidden else None
+
+    def select(self, *arguments: Any) -> list[Row]:
+        return [row for row in self._reader.select(*arguments) if row.seq not in self._hidden]
+
+    def find(self, key: int, *, newest: int | None = None) -> list[int]:
+        seqs = self._shown(self._reader.find(key))
+        return seqs if newest is None else seqs[max(len(seqs) - newest, 0) :]
+
+    def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
+        return self._shown(self._reader.strongest(now, limit + len(self._hidden), kinds=kinds))[:limit]
+
+    def sessions(self, after: Any, limit: int) -> list[SessionSpan]:
+        return [span for span in self._reader.sessions(after, _ALL) if span.first_seq not in self._hidden][:limit]
+
+    def _shown(self, seqs: Collection[int]) -> list[int]:
+        return [seq for seq in seqs if seq not in self._hidden]

@@ -1,0 +1,1 @@
+"""Hooks for coding agents. `client`, `hosts` and `channel` import none of the engine, so that they start quickly."""

@@ -1,0 +1,95 @@
+"""The process that a host starts for each event. Whatever happens, it ends soon, with status 0 and only its JSON."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from engrain.errors import EngrainError
+from engrain.integrations.hooks import channel, health, hosts
+from engrain.integrations.hooks.hosts import Event
+from engrain.locations import default_database, read_config, unless_empty
+
+DEFAULT_HOST = "claude-code"
+
+_OPTIONS = ("--host", "--db", "--scope", "--embedder", "--llm", "--reranker")
+_SECONDS = 8.0
+_SECONDS_FOR_SERVER = 5.0
+_SECONDS_FOR_SERVER_AT_END = 1.0
+
+
+def plain_options(arguments: Sequence[str]) -> dict[str, str] | None:
+    """Returns the options of a command line that is `hook` and nothing but `--name value`; otherwise `None`."""
+    if "hook" not in arguments[::2]:
+        return None
+    place = 2 * arguments[::2].index("hook")
+    rest = [*arguments[:place], *arguments[place + 1 :]]
+    if len(rest) % 2 or not set(rest[::2]) <= set(_OPTIONS):
+        return None
+    options = {name.removeprefix("--"): value for name, value in zip(rest[::2], rest[1::2], strict=True)}
+    return options if options.get("host", DEFAULT_HOST) in hosts.HOSTS else None
+
+
+def run(options: Mapping[str, str]) -> NoReturn:
+    """Answers the event on standard input, and ends the process."""
+    host, name = options.get("host", DEFAULT_HOST), "A hook"
+
+    def leave_when_late() -> None:
+        # A transaction that this cuts short is rolled back, and the next capture sends its messages again.
+        time.sleep(_SECONDS)
+        fail(host, f"{name}: Gave up after {_SECONDS:g} s.")
+
+    health.divert_errors()
+    threading.Thread(target=leave_when_late, daemon=True).start()
+    try:
+        given = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), strict=False)
+        if event := hosts.read_event(host, given):
+            name = event.name
+            _answer(event, options)
+    except Exception as error:  # noqa: BLE001 (the host goes on whatever it is, and `doctor` tells)
+        detail = str(error) if isinstance(error, EngrainError | OSError) else str(error)[:200]
+        fail(host, f"{name}: {type(error).__name__}: {detail}")
+    _leave()
+
+
+def fail(host: str, message: str) -> NoReturn:
+    """Notes a failure for `doctor`, and ends the process as if there were none."""
+    health.note_failure(host, message)
+    _leave()
+
+
+def _answer(event: Event, options: Mapping[str, str]) -> None:
+    def send(recalled: str) -> None:
+        sys.stdout.buffer.write(hosts.output(event, recalled).encode(errors="replace"))
+        sys.stdout.buffer.flush()
+
+    db, scope = _chosen(options, "db") or default_database(), _chosen(options, "scope") or "default"
+    seconds = _SECONDS_FOR_SERVER_AT_END if event.kind == "end" else _SECONDS_FOR_SERVER
+    try:
+        recalled = channel.ask(db, event.folder, {"scope": scope, "event": event._asdict()}, seconds)
+    except TimeoutError:
+        if event.kind in ("stop", "end"):
+            return  # The server goes on storing, and the host need not wait for it.
+        raise TimeoutError(f"The server gave no answer in {seconds:g} s.") from None
+    if recalled is not None:
+        send(recalled)
+        return
+    from engrain.integrations.hooks.alone import respond_alone
+
+    respond_alone(event, {**options, "db": db, "scope": scope}, send)
+
+
+def _chosen(options: Mapping[str, str], name: str) -> str:
+    """Returns an option as the command line would find it: as typed, else in the environment, else in the file."""
+    return options.get(name) or unless_empty(f"ENGRAIN_{name.upper()}") or str(read_config().get(name, ""))
+
+
+def _leave() -> NoReturn:
+    # Not an orderly exit, which would wait for any thread that a driver or a model's client has left.
+    with suppress(OSError, ValueError, AttributeError):
+        sys.stderr.flush()
+    os._exit(0)

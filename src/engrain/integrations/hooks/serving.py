@@ -1,0 +1,34 @@
+"""Lets a server answer the hooks of its store."""
+
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from engrain.api.memory import Memory
+from engrain.integrations.hooks.channel import Listener
+from engrain.integrations.hooks.hosts import Event
+from engrain.integrations.hooks.respond import respond
+
+logger = logging.getLogger("engrain")
+
+
+class HookServer(Listener):
+    """A failure here costs only time, since each hook can work alone."""
+
+    def __init__(self, memory: Memory, db: str, folder: str = ".") -> None:
+        """Hooks of sessions that began in `folder` prefer this server to others."""
+        super().__init__(db, os.path.realpath(folder), self._serve)
+        self._memory, self._db = memory, db
+
+    def start(self) -> None:
+        try:
+            super().start()
+        except OSError as error:
+            logger.warning("Hooks will not find this server: %s. Set ENGRAIN_RUN_DIR to a writable folder.", error)
+
+    def _serve(self, request: Any, send: Callable[[str], None]) -> None:
+        try:
+            respond(Event(**request["event"]), self._memory, self._db, request["scope"], send)
+        except Exception as error:  # noqa: BLE001 (the hook meets it again alone, and notes it for `doctor`)
+            logger.warning("A hook was not answered. %s: %s", type(error).__name__, error)

@@ -1,0 +1,65 @@
+"""Where Engrain keeps its files. Quick to import, since a hook does on every event."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from engrain.errors import InvalidInput
+
+
+def unless_empty(variable: str) -> str | None:
+    """The variable's value, if it is set. Empty is refused: `X=$MISSPELT` must not fall back on a default."""
+    value = os.environ.get(variable)
+    if value is not None and not value.strip():
+        raise InvalidInput(f"{variable} is set, but empty. Give it a value, or unset it.")
+    return value
+
+
+def config_path() -> Path:
+    if chosen := unless_empty("ENGRAIN_CONFIG"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_config_path("engrain", appauthor=False) / "config.toml"
+
+
+def read_config() -> dict[str, Any]:
+    """Returns the values in the configuration file, unchecked. Only a file that was named must exist."""
+    path = config_path()
+    if not (path.exists() or os.environ.get("ENGRAIN_CONFIG")):
+        return {}
+    import tomllib
+
+    try:
+        data = path.read_bytes()
+        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check ENGRAIN_CONFIG.") from error
+    except ValueError as error:
+        raise InvalidInput(f'{path} is not TOML ({error}). Write lines like timezone = "Europe/Lisbon".') from error
+
+
+def data_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("engrain", appauthor=False)
+
+
+def default_database() -> str:
+    return unless_empty("ENGRAIN_DB") or str(data_folder() / "memory.db")
+
+
+def run_folder() -> Path | None:
+    """Returns the folder that the user has chosen for the notes of servers and hooks, if any."""
+    return Path(chosen).expanduser() if (chosen := os.environ.get("ENGRAIN_RUN_DIR")) else None
+
+
+def store_identity(db: str) -> str:
+    """Returns a file's real path, or a hash of a database's address, which may hold a password."""
+    return short_hash(db) if "://" in db else os.path.realpath(Path(db).expanduser())
+
+
+def short_hash(text: str) -> str:
+    """Returns 16 hexadecimal digits that stand for the text in a file's name."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
