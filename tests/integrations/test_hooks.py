@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from engrain.integrations.capture import Capture
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
@@ -14,7 +15,6 @@ from engrain import Memory, StoreBusy
 from engrain.api.memory import scope_of
 from engrain.cli import command
 from engrain.integrations import hooks
-from engrain.integrations.capture import Capture
 from engrain.integrations.project import project_scope
 from engrain.server import discovery
 from engrain.text import block

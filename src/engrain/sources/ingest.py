@@ -19,7 +19,7 @@ from engrain.sources.files.changes import Stamps
 from engrain.sources.files.decoding import NOT_TEXT, named_encoding
 from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
-from engrain.sources.formats import claude_ai, claude_code
+from engrain.sources.formats import claude_ai, claude_code, codex
 from engrain.sources.formats.detect import recognise
 from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable, Used
 from engrain.sources.formats.times import Times
@@ -44,8 +44,9 @@ _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
-    "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, pi and OpenClaw transcripts; "
-    "mem0's and the MCP memory server's files; and notes in .md and .txt files that are not inside an archive."
+    "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, Gemini CLI, pi and OpenClaw "
+    "transcripts; mem0's and the MCP memory server's files; and notes in .md and .txt files that are not inside an "
+    "archive."
 )
 
 
@@ -205,7 +206,7 @@ class _Import:
             former = FormerReading(self._scope, reading.formerly(), times, self._options.session)
             naming = Naming(self._scope.store, self._scope.name, self._options.session)
             messages = former.without_known(naming.named(self._messages(file, reading, times, former)), self._skip)
-            if reading.format == claude_code.NAME:
+            if reading.format in (claude_code.NAME, codex.NAME):
                 messages = without_captured(self._scope.store, self._scope.name, messages, self._skip)
             self._store(file, self._recent(messages))
             self._warn_of_damage(file)

@@ -27,6 +27,7 @@ _COMPLAINT = re.compile(
     re.I,
 )
 _FRAME = re.compile(r"(?:Chunk ID|Wall time|Original token count|Output|hint):|\(no output\)")
+_GEMINI_FRAME = re.compile(r"</?untrusted_context>$|Process Group PGID: |Background PIDs: ")
 
 
 def trimmed(output: str) -> str:
@@ -40,6 +41,13 @@ def exit_status(output: str) -> int | None:
     """Returns the status that a host has written above or below the output, if it has."""
     lines = _lines(output)
     return next((int(found[1]) for line in lines[:4] + lines[-1:] if (found := _EXIT.fullmatch(line))), None)
+
+
+def gemini_result(told: str) -> tuple[str, int]:
+    """Returns what a command printed and its status, from what Gemini CLI tells its model of it."""
+    lines = [line for line in trimmed(told).split("\n") if not _GEMINI_FRAME.match(line)]
+    printed = "\n".join(lines).strip()
+    return printed.removeprefix("Output: "), exit_status(printed) or 0
 
 
 def reported_error(output: str) -> str:

@@ -31,7 +31,9 @@ _PASSWORD = re.compile(r"://[^/@]*:[^/]*@|[?&]password=")
 @click.option("--undo", is_flag=True, help="Take out what this put in.")
 @click.option("--dry-run", is_flag=True, help="Only show the change.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-@click.option("--import/--no-import", "past", default=None, help="Whether to import its past sessions. By default, ask.")
+@click.option(
+    "--import/--no-import", "past", default=None, help="Whether to import its past sessions. By default, ask."
+)
 @allowed_folders
 def connect(
     run: Run, program: str, undo: bool, dry_run: bool, yes: bool, past: bool | None, folders: tuple[Path, ...]

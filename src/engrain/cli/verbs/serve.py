@@ -96,7 +96,9 @@ def run_server(run: Run, policy: "Policy", port: int, on_start: Callable[[str], 
             try:
                 stack.enter_context(discovery.announced(run.options["db"], server.url, token))
             except OSError as error:
-                terminal.warn(f"Other programs will not find this server: {error}. Set ENGRAIN_RUN_DIR to a writable folder.")
+                terminal.warn(
+                    f"Other programs will not find this server: {error}. Set ENGRAIN_RUN_DIR to a writable folder."
+                )
             hooks.start()
             run.show({"url": server.url, "pid": os.getpid()}, lambda _: [f"Serving on {server.url}"])
             if on_start:

@@ -197,7 +197,9 @@ def unfinished(notes: Path) -> Iterator[Capture]:
 def handed_over(event: Event, session: str) -> list[Message]:
     """Returns the messages that came in the event itself."""
     about = {"session": session, "metadata": inputs.metadata(origin(event.host, cwd=event.folder))}
-    texts = ({"content": _clipped(each["content"])} if isinstance(each["content"], str) else {} for each in event.messages)
+    texts = (
+        {"content": _clipped(each["content"])} if isinstance(each["content"], str) else {} for each in event.messages
+    )
     return [{**message, **text, **about} for message, text in zip(event.messages, texts, strict=True)]
 
 

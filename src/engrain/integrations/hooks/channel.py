@@ -113,7 +113,7 @@ class Listener:
 
 def _listening(path: Path) -> socket.socket:
     try:
-        listening = socket.create_server(str(path), family=socket.AF_UNIX)  # type: ignore[arg-type]
+        listening = socket.create_server(str(path), family=socket.AF_UNIX)
     except (AttributeError, OSError):  # The path may also be too long for a socket.
         return socket.create_server(("127.0.0.1", 0))
     path.chmod(0o600)

@@ -35,19 +35,29 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
         line = mapping(entry.value)
         if line.get("type") == "session_meta" and not about:
             about = mapping(line.get("payload"))
-        if "subagent" in mapping(about.get("source")):
-            yield Skipped.SUBAGENT  # Its "user" is another agent.
-            continue
-        role, blocks = _event(line)
-        if not role:
-            role, blocks = _model_input(line, with_events)
-        metadata = origin(NAME, cwd=about.get("cwd"), forked_from=about.get("forked_from_id"))
-        fields = {"session": about.get("id"), "at": line.get("timestamp"), "metadata": metadata}
-        if text := joined(map(typed, blocks) if role == "user" else blocks):
-            yield Said(entry.place, {"role": role, "content": text} | fields)
-        else:
-            yield _why_not(line, with_events)
-            yield from tool_use(entry.place, _tool_blocks(line), fields)
+        yield from _items(line, about, with_events, entry.place)
+
+
+def items_after(first: dict[str, Any], line: dict[str, Any]) -> Iterator[Item]:
+    """Yields what one line holds, in the rollout with that first line. Every Codex that has hooks writes events."""
+    about = mapping(first.get("payload")) if first.get("type") == "session_meta" else {}
+    return _items(line, about, set(_ROLES.values()), "")
+
+
+def _items(line: dict[str, Any], about: dict[str, Any], with_events: set[str], place: str) -> Iterator[Item]:
+    if "subagent" in mapping(about.get("source")):
+        yield Skipped.SUBAGENT  # Its "user" is another agent.
+        return
+    role, blocks = _event(line)
+    if not role:
+        role, blocks = _model_input(line, with_events)
+    metadata = origin(NAME, cwd=about.get("cwd"), forked_from=about.get("forked_from_id"))
+    fields = {"session": about.get("id"), "at": line.get("timestamp"), "metadata": metadata}
+    if text := joined(map(typed, blocks) if role == "user" else blocks):
+        yield Said(place, {"role": role, "content": text} | fields)
+    else:
+        yield _why_not(line, with_events)
+        yield from tool_use(place, _tool_blocks(line), fields)
 
 
 def _tool_blocks(line: dict[str, Any]) -> list[dict[str, Any]]:

@@ -79,7 +79,7 @@ def _json(file: File) -> Reading | None:
         value = mapping(next(iter(sequence(entry.value)), entry.value))
         if slack.recognises(value):
             return slack.reading(file, stream)
-        if gemini.recognises(value):
+        if gemini.recognises(entry.around or value):
             return gemini.reading(file.path, stream)
         if known := next((one for one in _JSON_FORMATS if one.recognises(value)), None):
             return Reading(known.NAME, partial(known.read, stream))

@@ -60,12 +60,12 @@ def _read(entries: Entries, folder: str) -> Iterator[Item]:
     for entry in entries:
         if isinstance(entry, Unreadable):
             yield entry
-        elif recognises(line := mapping(entry.value)):
-            header = line | {"cwd": folder}
-            for message in sequence(line.get("messages")) or [{}]:
-                yield from items_after(header, mapping(message), entry.place)
-        else:
-            yield from items_after(header, line, entry.place)
+            continue
+        line = mapping(entry.value)
+        if recognises(about := entry.around or line):
+            header = about | {"cwd": folder}
+        for message in sequence(line.get("messages")) or [line]:
+            yield from items_after(header, mapping(message), entry.place)
 
 
 def _typed(texts: list[str]) -> str:
@@ -75,11 +75,18 @@ def _typed(texts: list[str]) -> str:
 
 
 def _tool_blocks(call: dict[str, Any]) -> list[dict[str, Any]]:
-    responses = (mapping(mapping(mapping(part).get("functionResponse")).get("response")) for part in sequence(call.get("result")))
+    responses = (
+        mapping(mapping(mapping(part).get("functionResponse")).get("response")) for part in sequence(call.get("result"))
+    )
     output, code = gemini_result(joined(string(each.get("output") or each.get("error")) for each in responses))
     arguments = mapping(call.get("args"))
     result = {"output": output, "exit_code": code, "status": _STATUSES.get(string(call.get("status")), "running")}
     return [
-        {"type": "tool_use", "id": call.get("id"), "name": call.get("name"), "input": arguments | {"cwd": arguments.get("dir_path")}},
+        {
+            "type": "tool_use",
+            "id": call.get("id"),
+            "name": call.get("name"),
+            "input": arguments | {"cwd": arguments.get("dir_path")},
+        },
         {"type": "tool_result", "tool_use_id": call.get("id")} | result,
     ]
