@@ -1,10 +1,12 @@
-"""Claude Code's prompt hook, with no server running, against a cold `engrain recall` of the same prompt."""
+"""Claude Code's prompt hook, alone and with the MCP server running, against a cold `engrain recall` of the same prompt."""
 
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from typing import NamedTuple
 from common import cached_embedder, median_ms, messages, parser, queries, report, retain
 
 from engrain import Memory
+from engrain.integrations.hooks.health import log_file
 from engrain.integrations.project import project_scope
 
 RUNS = 11
@@ -30,6 +33,30 @@ def timed(*arguments: str, event: object = None) -> Run:
     return Run(time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4]), printed)
 
 
+@contextmanager
+def mcp_server(folder: str) -> Iterator[None]:
+    """Keeps a server running, from when it answers hooks."""
+    with subprocess.Popen([sys.executable, "-P", "-m", "engrain", "mcp", "--project"], stdin=subprocess.PIPE) as server:
+        while server.poll() is None and not any(Path(folder).glob("hosts/live/*.json")):
+            time.sleep(0.1)
+        yield
+
+
+def compare(claim: str, prompts: list[str], scope: str, most: float, *, served: bool) -> None:
+    hooks, recalls = [], []
+    for number, prompt in enumerate(prompts):
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": f"{claim} {number}", "prompt": prompt}
+        hooks.append(timed("hook", event=event))
+        recalls.append(timed("recall", "--scope", scope, prompt))
+    # A hook that fails is quick, and says so only in its log.
+    if (failures := log_file().read_text()) or not any(run.printed for run in hooks):
+        raise SystemExit(failures or "The hook recalled nothing.")
+    # A hook's own processor time would leave out the server's.
+    for measure in ("clock",) if served else ("clock", "cpu"):
+        hook, recall = (median_ms(getattr(run, measure) for run in runs) for runs in (hooks, recalls))
+        report(f"{claim}, {measure}", hook / recall, most=most, note=f"{hook:.0f} ms / {recall:.0f} ms")
+
+
 def main() -> None:
     options = parser(__doc__, messages=10_000).parse_args()
     with TemporaryDirectory() as folder:
@@ -38,17 +65,10 @@ def main() -> None:
         scope = project_scope("default")
         with cached_embedder(options.cache) as embedder, Memory(db, scope=scope, embedder=embedder) as memory:
             retain(memory, messages(options.data, options.messages))
-        hooks, recalls = [], []
-        for query in queries(options.data)[:RUNS]:
-            hooks.append(timed("hook", event={"hook_event_name": "UserPromptSubmit", "prompt": query}))
-            recalls.append(timed("recall", "--scope", scope, query))
-        # A hook that fails is quick, and says so only in its log.
-        if (failures := (Path(folder) / "hosts/hooks.log").read_text()) or not any(run.printed for run in hooks):
-            raise SystemExit(failures or "The hook recalled nothing.")
-    for measure in ("clock", "cpu"):
-        hook, recall = (median_ms(getattr(run, measure) for run in runs) for runs in (hooks, recalls))
-        claim = f"prompt hook / cold recall, {options.messages:,} messages, {measure}"
-        report(claim, hook / recall, most=1.2, note=f"{hook:.0f} ms / {recall:.0f} ms")
+        prompts, claim = queries(options.data)[:RUNS], f"prompt hook / cold recall, {options.messages:,} messages"
+        compare(f"{claim}, alone", prompts, scope, 1.2, served=False)
+        with mcp_server(folder):
+            compare(f"{claim}, served", prompts, scope, 0.3, served=True)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def test_the_next_session_is_told_of_the_last_and_of_its_fix(agent, project, sto
 
     assert f"Imported 0 messages into {ours.scope}" in engrain("connect", agent.host, "--import")
     assert stored.scopes() == [ours.scope]
-    assert f"{agent.host}  Last captured" in " ".join(engrain("doctor").split()).replace(" Last", "  Last")
+    assert f"ok {agent.host} Last captured" in " ".join(engrain("doctor").split())
     assert {path.name for path in project.iterdir()} == {".git", "invoice.py", "check.py"}
     assert running_in(project) == []
 

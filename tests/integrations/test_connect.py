@@ -61,7 +61,8 @@ def parsed(path):
 )
 def test_it_is_idempotent_and_undone_to_the_byte(home, host, text):
     for path in paths(host, home) if text is not None else ():
-        path.write_bytes(text.encode())
+        if host != "codex" or path.suffix == ".toml":
+            path.write_bytes(text.encode())
     before = files(home)
     assert "\n+" in connect(host, "--yes")
     after, served = files(home), parsed(paths(host, home)[-1])
@@ -77,7 +78,7 @@ def test_it_is_idempotent_and_undone_to_the_byte(home, host, text):
 
 
 def test_it_shows_the_change_and_asks(home, monkeypatch):
-    (path,) = paths("cursor", home)
+    path = paths("cursor", home)[-1]
     assert '+    "engrain": {' in connect("cursor", "--dry-run")
     assert "add --yes" in connect("cursor", status=1)
     assert files(home) == {}
@@ -89,7 +90,7 @@ def test_it_shows_the_change_and_asks(home, monkeypatch):
 def test_undoing_keeps_what_was_added_since(home):
     connect("claude-code", "--yes")
     connect("codex", "--yes")
-    (hooks, _), (config,) = paths("claude-code", home), paths("codex", home)
+    (hooks, _), (_, config) = paths("claude-code", home), paths("codex", home)
     edited = parsed(hooks)
     edited["hooks"]["Stop"][0]["hooks"] += THEIR_HOOK["hooks"]
     hooks.write_text(json.dumps(edited))
@@ -122,7 +123,7 @@ def test_a_file_that_it_cannot_read_stops_it_all(home, host, data):
 def test_a_link_stays_a_link_with_its_permissions(home):
     (real := home / "dotfiles.json").write_text("{}")
     real.chmod(0o640)
-    (path := paths("cursor", home)[0]).symlink_to(real)
+    (path := paths("cursor", home)[-1]).symlink_to(real)
     connect("cursor", "--yes")
     assert path.is_symlink() and "mcpServers" in parsed(real) and real.stat().st_mode & 0o777 == 0o640
 
@@ -147,7 +148,7 @@ def test_codexs_server_finds_the_store_and_the_keys_in_a_bare_environment(home, 
     for name, value in {"XDG_DATA_HOME": home / "data", "OPENAI_API_KEY": "hush", "ENGRAIN_TIMEZONE": "UTC"}.items():
         monkeypatch.setenv(name, str(value))
     connect("codex", "--yes")
-    (path,) = paths("codex", home)
+    path = paths("codex", home)[-1]
     path.write_text(path.read_text().replace("env_vars = [", 'env_vars = ["MINE", '))
     assert "already connected" in connect("codex", "--yes")
     entry = parsed(path)["mcp_servers"]["engrain"]
@@ -197,6 +198,14 @@ def test_on_windows_hooks_need_no_shell_and_replace_those_that_did(home, monkeyp
     assert "already connected" in connect("claude-code", "--scope", "ana's", "--yes")
     connect("claude-code", "--undo", "--yes")
     assert files(home) == {}
+
+
+def test_on_windows_the_other_hosts_get_powershells_quoting(home, monkeypatch):
+    on("win32", monkeypatch)
+    connect("gemini", "--scope", "ana's", "--yes")
+    (hook,) = parsed(paths("gemini", home)[0])["hooks"]["AfterAgent"][0]["hooks"]
+    assert hook["command"].startswith("& 'C:/Program Files/python.exe' -P -m engrain hook ")
+    assert "--scope 'ana''s' " in hook["command"] and hook["timeout"] == 15_000
 
 
 VALUES = st.recursive(st.text('{}[],:"\\a', max_size=3) | st.none(), lambda v: st.lists(v, max_size=2), max_leaves=4)

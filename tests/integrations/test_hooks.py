@@ -3,33 +3,38 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from engrain.integrations.capture import Capture
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+from support.hooks import answer, line, used
 
 from engrain import Memory, StoreBusy
 from engrain.api.memory import scope_of
 from engrain.cli import command
-from engrain.integrations import hooks
+from engrain.integrations.connect.entries import hook_entry
+from engrain.integrations.hooks import hosts
+from engrain.integrations.hooks.capture import Capture
 from engrain.integrations.project import project_scope
-from engrain.server import discovery
 from engrain.text import block
 
 QUESTION = "Which database does the billing service use?"
 FACT = "The billing service uses the Postgres database."
 
 
-def line(number, role, text, **more):
-    message = {"role": role, "content": [{"type": "text", "text": text}]}
-    return json.dumps({"type": role, "uuid": f"u{number}", "sessionId": "s", "message": message, **more}) + "\n"
-
-
 def messages(memory):
     return [record.text for record in memory.records(level="message", status=None)]
+
+
+def hooks_check():
+    """What `doctor` says of Claude Code."""
+    checks = json.loads(CliRunner().invoke(command, ["doctor", "--json"]).stdout)["checks"]
+    (check,) = (check for check in checks if check["name"] == "claude-code")
+    sayings = ("Nothing captured yet", "Last captured", "Stop: StoreBusy")
+    return check["state"], [saying for saying in sayings if saying in check["detail"]]
 
 
 @pytest.fixture
@@ -77,7 +82,7 @@ async def test_what_connect_sets_up_shares_one_memory(home, project, ours, fire,
         assert FACT in (await client.call_tool("recall", {"query": QUESTION})).content[0].text
         await client.call_tool("remember", {"text": "Always answer briefly", "kind": "instruction"})
     assert "Always answer briefly" in fire("SessionStart", shells["SessionStart"], source="startup")
-    assert FACT in fire("UserPromptSubmit", shells["UserPromptSubmit"], prompt=QUESTION)
+    assert FACT in fire("UserPromptSubmit", shells["UserPromptSubmit"], prompt=QUESTION, session_id="next")
     assert fire("UserPromptSubmit", shells["UserPromptSubmit"], prompt=QUESTION, cwd=str(home)) == ""
 
 
@@ -96,14 +101,17 @@ def test_it_waits_for_neither_a_lock_nor_a_download(ours, fire, tmp_path, monkey
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))
         monkeypatch.setenv("ENGRAIN_EMBEDDER", "default")
-        assert FACT in fire("UserPromptSubmit", prompt=QUESTION)
+        assert FACT in fire("UserPromptSubmit", prompt=QUESTION, session_id="other")
         fire("Stop")
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()
     log = (tmp_path / "run/hosts/hooks.log").read_text()
     assert "StoreBusy" in log and "Gave up" not in log
-    fire("Stop")
+    monkeypatch.setenv("ENGRAIN_EMBEDDER", "none")
+    assert hooks_check() == ("failed", ["Nothing captured yet", "Stop: StoreBusy"])
+    fire("SessionEnd")
+    assert hooks_check() == ("ok", ["Last captured", "Stop: StoreBusy"])
     assert messages(ours) == [FACT, "We deploy on Fridays."]
 
 
@@ -115,30 +123,10 @@ def test_a_stop_adds_the_vectors(ours, fire, tmp_path, monkeypatch, default_embe
     assert (ours.stats().dimensions, ours.stats().pending_vectors) == (384, 0)
 
 
-def test_a_running_server_is_used(ours, project, serve, tmp_path):
-    serve()
-    db, printed = os.environ["ENGRAIN_DB"], []
-    (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", FACT, timestamp="2025-01-02T03:04:05.000Z"))
-    ours.remember("Always answer briefly", kind="instruction")
-    event = {"cwd": str(project), "transcript_path": str(transcript), "prompt": QUESTION}
-    for name in ("Stop", "UserPromptSubmit", "SessionStart"):
-        hooks.handle(event | {"hook_event_name": name}, db, "default", pytest.fail, printed.append)
-    assert f"2025-01-02 user: {FACT}" in printed[0] and "Always answer briefly" in printed[1]
-
-
-def test_a_server_that_has_died_is_done_without(stored, ours, project):
-    ours.retain([FACT])
-    db, printed = os.environ["ENGRAIN_DB"], []
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        with discovery.announced(db, f"http://127.0.0.1:{closed.getsockname()[1]}", "token"):
-            event = {"hook_event_name": "UserPromptSubmit", "cwd": str(project), "prompt": QUESTION}
-            hooks.handle(event, db, "default", lambda _: stored, printed.append)
-    assert FACT in printed[0]
-
-
 def test_the_output_stays_within_the_limit():
-    printed = hooks.output("SessionStart", block.wrap(["2025-01-01 user: " + "😀" * 400] * 40))
+    printed = hosts.output(
+        hosts.Event("codex", "SessionStart", "start", "s", "."), block.wrap(["2025-01-01 user: " + "😀" * 400] * 40)
+    )
     assert 9_000 < len(printed.encode("utf-16-le")) // 2 <= 10_000
     assert json.loads(printed)["hookSpecificOutput"]["additionalContext"].endswith(block.CLOSING)
 
@@ -151,13 +139,13 @@ TURNS = st.lists(st.tuples(st.integers(1, 3), st.floats(0, 1), st.booleans()), m
 def test_each_line_is_stored_once_however_the_transcript_lags(tmp_path_factory, turns):
     transcript, whole, said = tmp_path_factory.mktemp("session") / "s.jsonl", "", []
 
-    def refuse(batch):
+    def refuse(host, batch):
         raise StoreBusy
 
     with Memory(":memory:", embedder="none") as memory:
 
-        def stop(reply, store=memory.retain):
-            Capture("db", "scope", "s", str(transcript)).run(reply, store)
+        def stop(reply, store=lambda host, batch: memory.retain(batch)):
+            Capture(transcript.parent / "notes", "claude-code", "s", str(transcript), "/api").run(reply, store)
 
         for parts, written, busy in turns:
             reply = ["Done.", f"Step {len(said)} is over.", "Anything else?"][:parts]
@@ -178,43 +166,101 @@ def test_each_line_is_stored_once_however_the_transcript_lags(tmp_path_factory, 
 
 def test_a_fork_does_not_store_its_history_again(stored, ours, project, tmp_path):
     (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", "Inherited"))
-    event = {"cwd": str(project), "transcript_path": str(transcript), "source": "fork"}
-    hooks.handle(event | {"hook_event_name": "SessionStart"}, "db", "default", lambda _: stored, len)
+    answer(stored, "SessionStart", cwd=project, transcript_path=transcript, source="fork")
     transcript.write_text(line(1, "user", "Inherited") + line(2, "user", "New"))
-    hooks.handle(event | {"hook_event_name": "Stop"}, "db", "default", lambda _: stored, len)
+    answer(stored, "Stop", cwd=project, transcript_path=transcript)
     assert messages(ours) == ["New"]
 
 
-def test_scope_follows_the_project(home, monkeypatch):
-    def git(folder, *arguments):
-        (home / folder).mkdir(parents=True, exist_ok=True)
-        identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-        subprocess.run(["git", *identity, *arguments], cwd=home / folder, check=True, capture_output=True)
-
-    def scope(folder):
-        return project_scope("ana", str(home / folder))
-
-    git(".", "init")
-    git("work/api", "init")
-    git("work/api", "commit", "--allow-empty", "-m", "Begin")
-    git("work/api", "worktree", "add", "../fix")
-    (home / "link").symlink_to(home / "work/api")
-    assert scope("work/api") == scope("work/api/src") == scope("work/fix/src") == scope("link")
-    assert len({scope("work/api"), scope("home/api"), scope("play/api")}) == 3
-    assert (ours := scope("work/api")).startswith("ana/api-")
-    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(home / "work/fix"))
-    assert scope("home/api") == ours
+@pytest.mark.parametrize("name", ["Stop", "StopFailure", "Interrupt", "SessionEnd"])
+def test_every_ending_stores_the_last_turn(stored, ours, project, tmp_path, name):
+    (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", FACT) + used(2, "make test", "Exit code 2\nboom"))
+    error = {"last_assistant_message": "API Error: 529"} if name == "StopFailure" else {}
+    assert answer(stored, name, cwd=project, transcript_path=transcript, **error) == ""
+    assert messages(ours) == [FACT]
+    assert [step.text for step in ours.records(level="step")] == ["Ran `make test`, which failed: boom"]
 
 
-@pytest.mark.parametrize("served", [False, True])
-def test_a_project_reads_its_parent_and_no_other_project(stored, fire, serve, served):
-    stored.remember(FACT)
-    stored.scoped("default/other-0123456789").remember("The billing service uses the Oracle database.")
-    if served:
-        serve()
-    for added in (fire("SessionStart"), fire("UserPromptSubmit", prompt=QUESTION)):
-        assert "Postgres" in added
-        assert "Oracle" not in added
+def test_the_next_start_stores_what_a_killed_session_left(stored, ours, project, tmp_path):
+    answer(stored, "SessionStart", cwd=project, transcript_path=(transcript := tmp_path / "s.jsonl"))
+    transcript.write_text(line(1, "user", "Move the invoices to the new webhook."))
+    added = answer(stored, "SessionStart", cwd=project, session_id="next", transcript_path=tmp_path / "next.jsonl")
+    assert "last session: s" in added and "Move the invoices" in added
+
+
+def test_nothing_is_given_twice_until_a_compaction(stored, ours, project, tmp_path):
+    ours.retain([FACT], session="earlier")
+    own = "The billing service keeps its invoices in the ledger database."
+    (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", own))
+    about = {"cwd": project, "transcript_path": transcript}
+    answer(stored, "Stop", **about)
+    first = answer(stored, "UserPromptSubmit", prompt=QUESTION, **about)
+    assert FACT in first and own not in first
+    assert answer(stored, "UserPromptSubmit", prompt=QUESTION, **about) == ""
+    again = answer(stored, "SessionStart", source="compact", **about)
+    again += answer(stored, "UserPromptSubmit", prompt=QUESTION, **about)
+    assert FACT in again and own in again
+
+
+def test_a_file_is_recalled_once_a_session_and_a_piped_failure_brings_its_fix(stored, project, tmp_path):
+    error, path = "FAILED test_tax.py::test_vat - KeyError: 'vat_rate'", str(project / "tax.py")
+    lines = [line(1, "user", "Make the tax tests pass for Portugal."), used(2, "pytest -q", f"Exit code 1\n{error}")]
+    (transcript := tmp_path / "s.jsonl").write_text("".join([*lines, used(3, edit=path), used(4, "pytest -q")]))
+    answer(stored, "Stop", cwd=project, transcript_path=transcript)
+
+    def tool(name, session, **fields):
+        return answer(stored, name, cwd=project, session_id=session, **fields)
+
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": path}}
+    assert ["Portugal" in tool("PreToolUse", session, **edit) for session in "aab"] == [True, False, True]
+    assert "Portugal" in tool("PreToolUse", "a", agent_id="helper", **edit)
+    for ran, expected in (("cat old.log", False), ("pytest -q | tail", True)):
+        added = tool("PostToolUse", "c", tool_input={"command": ran}, tool_response={"stdout": error})
+        assert ("tax.py" in added) == expected
+
+
+def test_cursors_conversation_is_put_together_from_its_events(stored, ours, project):
+    def fired(name, conversation="one", host="cursor", **fields):
+        about = {"conversation_id": conversation, "generation_id": "g", "cursor_version": "3.20.17"}
+        return answer(stored, name, host=host, whole=True, workspace_roots=[str(project)], **about, **fields)
+
+    run, error = {"tool_name": "Shell", "tool_input": {"command": "npm test"}}, "Error: Cannot find module 'left-pad'"
+    for _ in range(2):
+        assert fired("beforeSubmitPrompt", prompt=FACT) == {"continue": True}
+    fired("postToolUse", tool_use_id="1", tool_output=json.dumps({"exitCode": 1, "stdout": error}), **run)
+    fired("afterFileEdit", file_path=str(project / "package.json"))
+    fired("postToolUse", tool_use_id="2", tool_output=json.dumps({"exitCode": 0, "stdout": "ok"}), **run)
+    fired("afterAgentResponse", text="I added the missing dependency.")
+    assert messages(ours) == [FACT, "I added the missing dependency."]
+    assert "edited: package.json" in fired("sessionStart", "two")["additional_context"]
+    assert "package.json" in fired("postToolUseFailure", "two", error_message=error, **run)["additional_context"]
+    assert FACT in fired("beforeSubmitPrompt", "three", prompt=QUESTION)["additional_context"]
+    assert fired("UserPromptSubmit", "four", host="claude-code", prompt=QUESTION) is None
+
+
+ODD = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["", " ", "\0", "\ud800", "Shell", "x" * 2000]), st.lists
+)
+FIELDS = "session_id prompt source tool_name tool_response error text file_path generation_id last_assistant_message"
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.sampled_from([(host, name) for host, about in hosts.HOSTS.items() for name in about.hooks]),
+    st.dictionaries(st.sampled_from(FIELDS.split()), ODD),
+    st.dictionaries(st.sampled_from(["command", "file_path"]), ODD),
+)
+def test_odd_fields_fail_no_hook(stored, project, tmp_path, hook, fields, arguments):
+    added = answer(stored, hook[1], host=hook[0], cwd=project, tool_input=arguments, **fields)
+    assert not added or added.endswith(block.CLOSING)
+    assert not (tmp_path / "run/hosts/hooks.log").exists()
+
+
+def test_the_plugin_asks_for_the_same_events_as_connect():
+    plugin = json.loads((Path(__file__).parents[2] / ".claude-plugin/plugin.json").read_text())
+    start = {"command": 'sh "${CLAUDE_PLUGIN_ROOT}/.claude-plugin/run" hook'}
+    ours = {event: hook_entry("claude-code", event, start) for event in hosts.HOSTS["claude-code"].hooks}
+    assert {event: groups[0] for event, groups in plugin["hooks"].items()} == ours
 
 
 async def test_a_projects_tools_read_its_parent_and_can_forget_what_they_find_there(stored, project):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from engrain.drafts import write_atomically
 from engrain.errors import InvalidInput
-from engrain.integrations.connect import entries
+from engrain.integrations.connect import entries, json_text
 from engrain.integrations.files import state_file
 from engrain.text.secrets import redact
 
@@ -99,8 +99,11 @@ class Change:
         if self._is_json:
             ours = [r for r in entries.CONTAINERS if list(r) not in receipt.had and entries.at(text, r) not in ({}, [])]
             changed = entries.without_empty(changed, ours)
-            if self._receipt_file.exists() and list(entries.VERSION) not in receipt.had:
-                changed = entries.without_version(changed) if self.path.name == "hooks.json" else changed
+            # Hooks that the user has added since then need the version.
+            is_needed = ["hooks"] not in receipt.had and entries.at(changed, ["hooks"])
+            is_ours = self._receipt_file.exists() and list(entries.VERSION) not in receipt.had
+            if is_ours and not is_needed and entries.at(changed, entries.VERSION) == 1:
+                changed = json_text.without(changed, entries.VERSION)
         if changed.strip() in ("", "{}") and receipt.blank is not None:
             return receipt.blank if receipt.existed else None
         return changed

@@ -82,12 +82,6 @@ def without_empty(text: str, routes: Collection[Route]) -> str:
     return text
 
 
-def without_version(text: str) -> str:
-    """Returns the settings without their version, unless hooks are left that need it."""
-    has_hooks = any((at(text, ["hooks"]) or {}).values())
-    return json_text.without(text, VERSION) if at(text, VERSION) == 1 and not has_hooks else text
-
-
 def at(text: str, route: Route) -> Any:
     """The value there, or `None`."""
     value = json.loads(text)

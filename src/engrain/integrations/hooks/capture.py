@@ -21,7 +21,7 @@ from engrain.errors import InvalidInput
 from engrain.integrations.files import state_file
 from engrain.integrations.hooks import health
 from engrain.integrations.hooks.hosts import Event
-from engrain.integrations.hooks.notes import notes_folder
+from engrain.integrations.hooks.notes import notes_folder, session_name
 from engrain.locations import short_hash
 from engrain.sources.formats import claude_code, codex, gemini
 from engrain.sources.formats.items import Item, Said, Used, mapping, origin
@@ -72,7 +72,7 @@ class Capture:
 
     @classmethod
     def of(cls, event: Event, db: str, scope: str) -> Self:
-        session = inputs.storable(event.session)[: inputs.MAX_NAME]
+        session = session_name(event)
         capture = cls(notes_folder(db, scope), event.host, session, event.transcript, event.folder)
         # A session may have begun under a release that kept its place there.
         capture._earlier_file = state_file("capture", db, scope, session, event.transcript)

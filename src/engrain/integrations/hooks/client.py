@@ -19,7 +19,7 @@ DEFAULT_HOST = "claude-code"
 _OPTIONS = ("--host", "--db", "--scope", "--embedder", "--llm", "--reranker")
 _SECONDS = 8.0
 _SECONDS_FOR_SERVER = 5.0
-_SECONDS_FOR_SERVER_AT_END = 1.0
+_SECONDS_FOR_SERVER_AT_END = 2.0
 
 
 def plain_options(arguments: Sequence[str]) -> dict[str, str] | None:
@@ -36,11 +36,14 @@ def plain_options(arguments: Sequence[str]) -> dict[str, str] | None:
 
 def run(options: Mapping[str, str]) -> NoReturn:
     """Answers the event on standard input, and ends the process."""
-    host, name = options.get("host", DEFAULT_HOST), "A hook"
+    host, name, started = options.get("host", DEFAULT_HOST), "A hook", time.time()
 
     def leave_when_late() -> None:
         # A transaction that this cuts short is rolled back, and the next capture sends its messages again.
         time.sleep(_SECONDS)
+        hook = hosts.HOSTS[host].hooks.get(name)
+        if hook and hook.kind == "stop" and (health.health_of(host).captured or 0) > started:
+            _leave()  # The text is stored, and upkeep adds its facts and vectors.
         fail(host, f"{name}: Gave up after {_SECONDS:g} s.")
 
     health.divert_errors()

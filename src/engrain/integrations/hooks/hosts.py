@@ -178,7 +178,7 @@ def _ran(event: Event, arguments: Mapping[str, Any], printed: str, *, failed: bo
 def _said(role: str, text: str, turn: str) -> dict[str, Any]:
     from zlib import crc32
 
-    id = f"{turn}-{role}-{crc32(text.encode(errors='replace')):08x}"
+    id = f"{ascii(turn)[1:-1][:100]}-{role}-{crc32(text.encode(errors='replace')):08x}"
     return {"role": role, "content": text, "id": id if turn else None}
 
 

@@ -5,11 +5,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from engrain import inputs
 from engrain.integrations.files import state_folder
+from engrain.integrations.hooks.hosts import Event
 from engrain.locations import short_hash, store_identity
 
 _KEPT_SECONDS = 90 * 24 * 3600
 _COMPACTED = "compacted "
+
+
+def session_name(event: Event) -> str:
+    """Returns the name under which the event's session is stored."""
+    return inputs.storable(event.session)[: inputs.MAX_NAME].strip() or event.host
 
 
 def notes_folder(db: str, scope: str) -> Path:

@@ -9,7 +9,7 @@ from engrain.core import keys
 from engrain.errors import EngrainError
 from engrain.integrations.hooks import health
 from engrain.integrations.hooks.hosts import Event
-from engrain.integrations.hooks.notes import Given, drop_old_notes, notes_folder
+from engrain.integrations.hooks.notes import Given, drop_old_notes, notes_folder, session_name
 from engrain.integrations.project import open_project
 from engrain.locations import short_hash
 from engrain.records import Context, Record
@@ -48,7 +48,7 @@ class _Session:
     def __init__(self, event: Event, memory: Memory, db: str, base: str) -> None:
         self._event, self._db, self._has_stored = event, db, False
         self._memory, self._also = open_project(memory, base, event.folder)
-        self._name = inputs.storable(event.session)[: inputs.MAX_NAME]
+        self._name = session_name(event)
         self._notes = notes_folder(db, self._memory.scope)
         self.given = Given(self._notes, self._name, event.subagent)
         self.shown: list[str] = []
