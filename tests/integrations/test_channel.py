@@ -44,10 +44,12 @@ def live(stored, home, tmp_path):
     return tmp_path / "run/hosts/live"
 
 
-def test_engrain_serve_answers_hooks(live, serve, home):
+def test_engrain_serve_answers_hooks(live, serve, home, monkeypatch):
     serve()
     printed, worked_alone = prompt_hook(home)
     assert FACT in printed and not worked_alone
+    monkeypatch.setenv("ENGRAIN_CONTEXT_FLOOR", "1")
+    assert prompt_hook(home) == ("", False)
 
 
 def test_the_mcp_server_answers_privately_and_is_done_without_when_suspended_or_killed(live, home):

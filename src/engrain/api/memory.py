@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -800,4 +801,11 @@ def fenced(memory: Memory, fence: Fence) -> Memory:
     """Returns the same scope, reading the fence's scope only as far as the fence allows. Not public."""
     view = memory.scoped(memory.scope)
     view._scope = Scope(memory._scope.runtime, memory.scope, fence)
+    return view
+
+
+def with_floor(memory: Memory, floor: float) -> Memory:
+    """Returns the same scope, with the same models and index, under another `context_floor`. Not public."""
+    view, scope = memory.scoped(memory.scope), memory._scope
+    view._scope = replace(scope, runtime=replace(scope.runtime, settings=replace(scope.settings, context_floor=floor)))
     return view

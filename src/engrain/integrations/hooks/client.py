@@ -72,8 +72,9 @@ def _answer(event: Event, options: Mapping[str, str]) -> None:
 
     db, scope = _chosen(options, "db") or default_database(), _chosen(options, "scope") or "default"
     seconds = _SECONDS_FOR_SERVER_AT_END if event.kind == "end" else _SECONDS_FOR_SERVER
+    request = {"scope": scope, "floor": _chosen(options, "context_floor"), "event": event._asdict()}
     try:
-        recalled = channel.ask(db, event.folder, {"scope": scope, "event": event._asdict()}, seconds)
+        recalled = channel.ask(db, event.folder, request, seconds)
     except TimeoutError:
         if event.kind in ("stop", "end"):
             return  # The server goes on storing, and the host need not wait for it.

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, with_floor
 from engrain.integrations.hooks.channel import Listener
 from engrain.integrations.hooks.hosts import Event
 from engrain.integrations.hooks.respond import respond
@@ -29,6 +29,8 @@ class HookServer(Listener):
 
     def _serve(self, request: Any, send: Callable[[str], None]) -> None:
         try:
-            respond(Event(**request["event"]), self._memory, self._db, request["scope"], send)
+            # The hook's own floor holds, wherever the server was started.
+            memory = with_floor(self._memory, float(request["floor"])) if request["floor"] else self._memory
+            respond(Event(**request["event"]), memory, self._db, request["scope"], send)
         except Exception as error:  # noqa: BLE001 (the hook meets it again alone, and notes it for `doctor`)
             logger.warning("A hook was not answered. %s: %s", type(error).__name__, error)
