@@ -1,4 +1,4 @@
-"""Claude Code's prompt hook, alone and with the MCP server running, against a cold `engrain recall` of the same prompt."""
+"""The prompt hook, alone and with the MCP server running, against a cold `engrain recall` of the same prompt."""
 
 import json
 import os

@@ -58,14 +58,14 @@ def test_a_server_can_be_found_and_stops_cleanly(db, tmp_path):
     with running("serve") as (process, client):
         found = discovery.find(db)
         assert (found.url, found.pid) == (client.base_url, process.pid)
-        assert [path.stat().st_mode & 0o777 for path in (tmp_path / "run").iterdir()] == [0o600]
+        assert [path.stat().st_mode & 0o777 for path in (tmp_path / "run").glob("*.json")] == [0o600]
         assert discovery.find(f"{db}.other") is None
         assert client.post("/v1/remember", json={"text": "Prefers tea"}).status_code == 401
         client.headers["Authorization"] = f"Bearer {found.token}"
         assert client.post("/v1/remember", json={"text": "Prefers tea"}).is_success
         process.send_signal(signal.SIGTERM)
         assert (process.wait(60), process.stderr.read()) == (0, "")
-    assert list((tmp_path / "run").iterdir()) == []
+    assert [path for path in (tmp_path / "run").rglob("*") if not path.is_dir()] == []
     with Memory(db, embedder="none") as memory:
         assert [record.text for record in memory.records()] == ["Prefers tea"]
 

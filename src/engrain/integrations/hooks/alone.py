@@ -27,14 +27,14 @@ def respond_alone(event: Event, options: Mapping[str, str], send: Callable[[str]
     if not (may_store or "://" in db or Path(db).expanduser().exists()):
         send("")
         return
-    if event.kind == "prompt":
+    if event.kind in ("prompt", "stop"):
         start_loading(embedder)
+    else:
+        embedder = "none"
     from engrain.api.memory import Memory
     from engrain.integrations.hooks.respond import respond
 
     wait = _SECONDS_FOR_LOCK_WITH_MESSAGES if event.messages else _SECONDS_FOR_LOCK
     settings = replace(Settings.load(), busy_timeout=wait, model_timeout=_SECONDS_FOR_MODEL, tend_seconds=0)
-    if event.kind not in ("prompt", "stop"):
-        embedder = "none"
     with Memory(db, embedder=embedder, llm=chosen.get("llm") or None, settings=settings) as memory:
         respond(event, memory, db, chosen["scope"], send)
