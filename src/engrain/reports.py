@@ -150,6 +150,8 @@ class Pattern:
     last: date
     sources: tuple[str, ...]
     """The ids of the records that show it."""
+    steps: tuple[str, ...] = ()
+    """For a skill from the work log, its commands as they were run. An edit is a line like "# Edit PATH"."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -161,6 +163,8 @@ class Reflection:
     goals: tuple[Record, ...] = ()
     """Open goals and tasks, the newest first."""
     conflicts: tuple[Conflict, ...] = ()
+    rules: tuple[Pattern, ...] = ()
+    """Corrections that were given three times or more, and should be standing instructions."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from engrain.server.keys import Keys
 
-READING = ["recall", "reflect", "status", "graph_lookup", "wiki_search"]
+READING = ["recall", "reflect", "status", "graph_lookup", "wiki_search", "work_log"]
 
 
 async def text_of(client, name, /, **arguments):
@@ -63,6 +63,7 @@ async def test_over_http_a_key_has_only_its_own_rights(stored, serve, tmp_path):
         "graph_lookup": {"name": "Bo"},
         "wiki_search": {"query": "Where does Bo live?"},
         "wiki_ingest": {"path": "bees.md"},
+        "work_log": {},
     }
     async with over_http(url, writer.secret) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == list(calls)

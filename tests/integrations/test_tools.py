@@ -16,7 +16,7 @@ from engrain import AsyncMemory, Memory
 from engrain.api.tools.arguments import checked
 from engrain.text import block
 
-NAMES = ["remember", "recall", "forget", "reflect", "status", "graph_lookup", "wiki_search", "wiki_ingest"]
+NAMES = ["remember", "recall", "forget", "reflect", "status", "graph_lookup", "wiki_search", "wiki_ingest", "work_log"]
 TIDES = "# Tides\n\nSpring tides follow the new and the full moon, when the sun and the moon pull in one line.\n"
 
 

@@ -41,6 +41,7 @@ QUERIES = {
     "wiki_erase": {"source": "island.md"},
     "browse": {"status": "all"},
     "work_log": {"session": "talk"},
+    "work_skill": {"name": "release"},
 }
 
 
@@ -153,6 +154,7 @@ def tool_calls(client, door, key, ids, **query):
         "graph_lookup": [{"name": name, "depth": 3} for name in ("user", "The firm", "Zan", *ids)],
         "wiki_search": [_SEARCH],
         "wiki_ingest": [{"name": "island.md", "text": "# Island\n\nAnother text."}, {"path": "note.md"}],
+        "work_log": [{}, {"session": "talk"}, {"file": "map.py"}],
     }
     assert set(arguments) == {tool["name"] for tool in client.get("/v1/tools").json()}, "Give each tool arguments."
     headers = {"Authorization": f"Bearer {key}", "Accept": "application/json"}
@@ -187,7 +189,7 @@ def test_nor_does_it_by_any_tool(memory, client, ids, door):
 def test_the_same_calls_find_with_a_key_that_reads_and_change_with_one_that_writes(memory, client, ids, door):
     reader, before = Keys(memory).create([OTHER]).secret, state_of(client)
     found = {name for name, reply in tool_calls(client, door, reader, ids, scope=OTHER) if SECRET in reply.text}
-    assert found == {"recall", "reflect", "graph_lookup", "wiki_search"}
+    assert found == {"recall", "reflect", "graph_lookup", "wiki_search", "work_log"}
     assert state_of(client) == before
     writer = Keys(memory).create([OTHER], write=True).secret
     assert "forget" in {name for name, reply in tool_calls(client, door, writer, ids, scope=OTHER) if not failed(reply)}

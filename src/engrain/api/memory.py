@@ -323,7 +323,7 @@ class Memory:
         return profile(self._scope.with_also(also), inputs.count(max_tokens, "max_tokens"))
 
     def reflect(self) -> Reflection:
-        """Returns recurring patterns, things done often enough to become skills, open goals, and conflicts."""
+        """Returns recurring patterns, suggested skills and standing rules, open goals, and conflicts."""
         from engrain.manage.reflect import reflect
 
         return reflect(self._scope)

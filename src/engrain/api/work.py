@@ -67,3 +67,9 @@ class Work:
     def log(self, session: str) -> list[LogEntry]:
         """Returns each request of the session, with the files edited, the commands run and the conclusion."""
         return sessions.log(self._scope, inputs.name(inputs.label(session, "session") or "", "session"))
+
+    def skill(self, name: str) -> str:
+        """Returns the text of a SKILL.md for the skill of that name among those that `reflect` gives steps for."""
+        from engrain.manage.skills import skill_file
+
+        return skill_file(self._scope, inputs.name(name, "The name"))

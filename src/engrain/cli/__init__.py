@@ -38,6 +38,7 @@ VERBS = {
     "copy": "export:copy",
     "conflicts": "conflicts:conflicts",
     "resolve": "conflicts:resolve",
+    "work": "work:work",
     "working": "working:working",
     "wiki": "wiki:wiki",
     "tend": "maintain:tend",

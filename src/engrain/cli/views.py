@@ -83,6 +83,8 @@ def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[st
     counts = {noun: report.added - passages - memories, "passage": passages, "fact": facts}
     *others, last = [counted(count, what) for what, count in counts.items() if count] or [counted(0, noun)]
     parts = [f"{'Would add' if dry_run else 'Added'} {', '.join(others)}{' and ' if others else ''}{last}"]
+    if report.steps:
+        parts.append(f"logged {counted(report.steps, 'tool call')}")
     if isinstance(report, Ingested) and report.retired:
         parts.append(f"{'would retire' if dry_run else 'retired'} {counted(report.retired, 'passage')}")
     if report.skipped:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 
 from engrain.core.keys import Rank, rank_key
 from engrain.core.scope import Scope
+from engrain.index.columns import Floats
 from engrain.index.features import Features
 from engrain.manage.hierarchy.clusters import clusters
 from engrain.manage.hierarchy.wording import summarise
+from engrain.manage.rules import repeated_corrections
+from engrain.manage.skills import skills
 from engrain.records import CURRENT, Kind, Level, Record
 from engrain.reports import Pattern, Reflection
 from engrain.store.protocol import Reader, Row
@@ -37,19 +41,27 @@ _REQUEST = re.compile(r"(?:please|(?:can|could|would|will) you|how (?:do|can|sho
 
 
 def reflect(scope: Scope) -> Reflection:
-    """Returns the patterns, skills, open goals and conflicts among the scope's latest records."""
+    """Returns the patterns, skills, rules, open goals and conflicts among the scope's latest records."""
     space, now = scope.store.space(), scope.now()
     with scope.read() as reader:
         latest = reader.rows(reader.seqs(level=(Level.MESSAGE, Level.FACT), status=CURRENT)[-_LATEST_ROWS:])
         own = [row for row in latest if _is_own(row) and (row.record.expires is None or row.record.expires > now)]
-        repeats = [(_pattern(group), group) for group in _repeats(reader, own, space.dimensions if space else 0)]
+        features = Features.of(reader.indexed([row.seq for row in own]), space.dimensions if space else 0)
+        points, by_words = features.points(features.common_direction()), not features.vectors.any()
+        repeats = [(_pattern(group), group) for group in _repeats(own, features, points)]
         themes = reader.rows(reader.find(rank_key(scope.store, Rank.THEME), newest=_LATEST_THEMES))
         topics = [topic for theme in themes if (topic := _topic(reader, theme, [group for _, group in repeats]))]
         goals = reader.rows(reader.strongest(now, MOST_GOALS, kinds=(Kind.GOAL, Kind.TASK)))
         deeds = [pattern for pattern, group in repeats if 2 * sum(_is_deed(reader, row) for row in group) > len(group)]
+    rules = [_rule(group) for group in repeated_corrections(own, points, by_words=by_words)]
+    scripted = skills(scope)
+    # What has real steps, or is a correction, is not also offered as a skill without any.
+    told = {id for pattern in (*scripted, *rules) for id in pattern.sources}
+    deeds = [deed for deed in deeds if 2 * len(told.intersection(deed.sources)) <= len(deed.sources)]
     return Reflection(
         patterns=_commonest([*(pattern for pattern, _ in repeats), *topics]),
-        skills=_commonest(deeds),
+        skills=(*scripted, *_commonest(deeds))[:MOST_PATTERNS],
+        rules=_commonest(rules),
         goals=tuple(row.record for row in reversed(goals) if not (row.derived and claim_in(row).negated)),
         conflicts=tuple(conflicts(scope)),
     )
@@ -61,15 +73,13 @@ def _is_own(row: Row) -> bool:
     return not row.derived and not row.detail.get("summary") and record.role in (None, "user") and bool(record.text)
 
 
-def _repeats(reader: Reader, rows: Sequence[Row], dimensions: int) -> Iterator[list[Row]]:
+def _repeats(rows: Sequence[Row], features: Features, points: Floats) -> Iterator[list[Row]]:
     """Yields the clusters of rows that came up on several occasions."""
     if not rows:
         return
-    features = Features.of(reader.indexed([row.seq for row in rows]), dimensions)
     telling = (features.weights() >= _LEAST_WEIGHT).nonzero()[0]
-    points = features.points(features.common_direction())[telling]
     least = _ALIKE if features.vectors.any() else _ALIKE_BY_WORDS
-    for places in clusters(points, most=_LARGEST_GROUP, least=least):
+    for places in clusters(points[telling], most=_LARGEST_GROUP, least=least):
         group = sorted((rows[place] for place in telling[places]), key=lambda row: (row.record.at, row.seq))
         if _occasions(group) >= _OCCASIONS:
             yield group
@@ -86,6 +96,11 @@ def _pattern(group: Sequence[Row]) -> Pattern:
     example = block.inert(group[-1].record.text[:_EXAMPLE_CHARACTERS])
     name = summarise(Rank.THEME, group[-_NAMED_BY:], np.ones(len(group[-_NAMED_BY:]))).name
     return _counted(name or example, example, _occasions(group), [row.record for row in group])
+
+
+def _rule(corrections: Sequence[Row]) -> Pattern:
+    """Each correction counts, since it may have to be given three times in one sitting."""
+    return replace(_pattern(corrections), count=len(corrections))
 
 
 def _topic(reader: Reader, theme: Row, repeats: Sequence[Sequence[Row]]) -> Pattern | None:

@@ -137,6 +137,8 @@ class _Import:
         self.encodings = Counter[str]()
         self.skipped = Counter[Skipped]()
         self._manifest: str | None = None
+        self._delegated: list[Entry] = []
+        """Subagents' tool calls. They wait for their sessions, whose files may come later."""
         self.restored: list[tuple[str, list[int]]] = []
         self.problems: list[str] = []
         self.failures: dict[str, None] = {}
@@ -161,6 +163,9 @@ class _Import:
         packed.release()
 
     def finish(self) -> None:
+        transcript = Transcript(self._scope)
+        for batch in () if self._rehearsal else _batches(self._delegated):
+            self.steps += transcript.store(batch, embed=False, read=False).steps
         self.notes.finish()
         self.added += self.notes.counts["added"]
         self.skipped[Skipped.KNOWN] += self.notes.counts["skipped"]
@@ -316,7 +321,11 @@ class _Import:
                     self._remember(remembered)
                 continue
             if isinstance(item, Used):
-                yield from ((None, action) for action in self._tool_use(item, times))
+                actions = self._tool_use(item, times)
+                if item.delegated:
+                    self._delegated += [action for action in actions if action.session]
+                else:
+                    yield from ((None, action) for action in actions)
                 continue
             try:
                 fields = item.fields | {"at": times.read(item.fields.get("at"))}

@@ -36,11 +36,10 @@ _GIT_LOOK_UPS = _set("status log diff show blame grep ls-files ls-tree rev-parse
 _PREFIXES = _set("sudo time nice nohup exec command timeout xargs npx bunx pnpx uvx do then else if while until ! { }")
 _RUNNERS = _set("uv poetry pipenv pdm hatch rye bundle pnpm npm yarn")
 _WITH_SCRIPTS = _set("npm pnpm yarn bun deno")
-_WITH_SUBCOMMANDS = _WITH_SCRIPTS | _set(
-    "git gh cargo go make just task rake gradle gradlew mvn mvnw dotnet swift zig mix sbt stack cabal bazel docker "
-    "podman kubectl helm terraform uv poetry pip pip3 conda brew apt apt-get gem bundle composer flutter dart "
-    "rails ruff"
+_ON_FILES = _set(
+    "cp mv rm rmdir mkdir touch ln chmod chown tar unzip open code kill pkill killall curl wget ssh scp rsync"
 )
+_LOOKING = _set("show list ls ps status view info describe logs search why outdated")
 _INTERPRETERS = _set("python node tsx ts-node ruby php perl bash sh zsh")
 _FLAGS_WITH_VALUES = _set("-C -c -w -F --workspace --filter --prefix --cwd --project --directory --with")
 _CHECKS = {
@@ -51,7 +50,7 @@ _CHECKS = {
     ),
     "build": _set("build compile make cmake ninja webpack xcodebuild gcc g++ clang javac rustc assemble"),
 }
-_SETS_UP = _set("git gh pip pip3 brew apt apt-get gem mkdir touch rm cp mv")
+_SETS_UP = _set("git gh pip pip3 brew apt apt-get gem")
 
 
 class Invocation(NamedTuple):
@@ -179,7 +178,7 @@ def _is_look_up(words: Sequence[str]) -> bool:
     if words[0] == "git":
         operands = _operands(words)
         return not operands or operands[0] in _GIT_LOOK_UPS or operands in (["branch"], ["tag"], ["remote"])
-    asks = words[-1] in ("--version", "--help")
+    asks = words[-1] in ("--version", "--help") or not _LOOKING.isdisjoint(_program(words)[0].split()[1:])
     return asks or words[0].startswith("#") or (words[0].lower() in _LOOK_UPS and "-delete" not in words)
 
 
@@ -195,7 +194,7 @@ def _program(words: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     name, operands = [words[0]], _operands(words)
     if name[0] in _INTERPRETERS and operands and " " not in operands[0]:
         name.append(posixpath.basename(operands.pop(0)))
-    elif name[0] in _WITH_SUBCOMMANDS and operands and _SUBCOMMAND.fullmatch(operands[0]):
+    elif _has_subcommands(name[0]) and operands and _SUBCOMMAND.fullmatch(operands[0]):
         name.append(operands.pop(0))
         takes_another = name[0] == "gh" or name[1] in ("compose", "pip") or name[1] in ("run", "task")
         if takes_another and name[0] not in ("cargo", "go") and operands and _SUBCOMMAND.fullmatch(operands[0]):
@@ -203,6 +202,11 @@ def _program(words: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     if name[0] in _WITH_SCRIPTS and name[1:] == ["run", "test"]:
         name = [name[0], "test"]
     return " ".join(name)[:100], tuple(operands)
+
+
+def _has_subcommands(name: str) -> bool:
+    """Whether a plain word after the program is a verb or a target, as in "cargo test", and not a file's name."""
+    return name == "make" or not (name in _ON_FILES or _purpose(name))
 
 
 def _purpose(program: str) -> str | None:

@@ -15,3 +15,4 @@ class AsyncWork(Twin[Work]):
     about_command = threaded(Work.about_command)
     sessions = threaded(Work.sessions)
     log = threaded(Work.log)
+    skill = threaded(Work.skill)

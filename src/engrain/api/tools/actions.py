@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from engrain import inputs
 from engrain.api.tools.catalogue import MOST_RESULTS
+from engrain.api.tools.work import work_log
 from engrain.core.keys import folded
 from engrain.errors import InvalidInput
 from engrain.graph.results import Edge
@@ -55,6 +56,7 @@ def reflect(memory: "Memory") -> str:
     shown = [
         *(_pattern_line("pattern", pattern) for pattern in found.patterns[:_OF_EACH]),
         *(_pattern_line("could be a skill", pattern) for pattern in found.skills[:_OF_EACH]),
+        *(_pattern_line("could be a standing rule", pattern) for pattern in found.rules[:_OF_EACH]),
         *map(_line, found.goals[:_OF_EACH]),
         *(
             _line(record, f"[conflict {number}]")
@@ -62,7 +64,7 @@ def reflect(memory: "Memory") -> str:
             for record in conflict.records
         ),
     ]
-    longest = max(map(len, (found.patterns, found.skills, found.goals, found.conflicts)))
+    longest = max(map(len, (found.patterns, found.skills, found.rules, found.goals, found.conflicts)))
     more = f"\nThere are more than {_OF_EACH} of some kinds. Use recall to find others." if longest > _OF_EACH else ""
     return block.wrap(shown) + more if shown else "No patterns, open goals or conflicts yet."
 
@@ -112,7 +114,7 @@ def wiki_ingest(memory: "Memory", path: Path | None = None, name: str | None = N
 
 ACTIONS: Mapping[str, Callable[..., str]] = {
     action.__name__: action
-    for action in (remember, recall, forget, reflect, status, graph_lookup, wiki_search, wiki_ingest)
+    for action in (remember, recall, forget, reflect, status, graph_lookup, wiki_search, wiki_ingest, work_log)
 }
 
 
@@ -144,9 +146,9 @@ def _spans(record: Record, query: str, longest: int) -> list[tuple[int, int]]:
 
 
 def _pattern_line(label: str, pattern: Pattern) -> str:
-    return (
-        f"{pattern.last} {label}, {pattern.count} times since {pattern.first}: {block.inert(pattern.text[:_EXCERPT])}"
-    )
+    steps = "".join(f" {number}. `{step[:_NAME]}`" for number, step in enumerate(pattern.steps, 1))
+    text = block.inert(pattern.text[:_EXCERPT] + (steps and f" Skill {pattern.name}:{steps}"))
+    return f"{pattern.last} {label}, {pattern.count} times since {pattern.first}: {text}"
 
 
 def _edge_line(edge: Edge) -> str:

@@ -25,7 +25,8 @@ class Tool:
 
 
 def catalogue(folders: Sequence[Path]) -> list[Tool]:
-    return [_REMEMBER, _RECALL, _FORGET, _REFLECT, _STATUS, _GRAPH_LOOKUP, _WIKI_SEARCH, _wiki_ingest(folders)]
+    of_memory = [_REMEMBER, _RECALL, _FORGET, _REFLECT, _STATUS, _GRAPH_LOOKUP]
+    return [*of_memory, _WIKI_SEARCH, _wiki_ingest(folders), _WORK_LOG]
 
 
 def _object(*required: str, **properties: object) -> dict[str, Any]:
@@ -98,7 +99,7 @@ _FORGET = Tool(
 _REFLECT = Tool(
     name="reflect",
     title="Reflect on memory",
-    description="Look over all of memory for recurring patterns, open goals and tasks, and facts that conflict.",
+    description="Look over all of memory for patterns, would-be skills and rules, open goals, and conflicts.",
     parameters=_object(),
 )
 
@@ -128,6 +129,22 @@ _WIKI_SEARCH = Tool(
         "query",
         query=_text("A question or a few words.", _LONGEST_FACT),
         limit=_number("How many results at most. The default is 5.", MOST_RESULTS),
+    ),
+)
+
+_WORK_LOG = Tool(
+    name="work_log",
+    title="Look up earlier work",
+    description=(
+        "Look up what was edited and run in earlier coding sessions. With no argument: where the last one stopped, and "
+        "the ids of recent ones. Otherwise give one of session, file and command."
+    ),
+    parameters=_object(
+        session=_text("A session's id, to read its last requests and what was done about them."),
+        before=_number("With a session: the number of a request, to read those before it.", 1_000_000),
+        file=_text("A file's path, to learn why it was changed and what was said about it."),
+        command=_text("A command line, to learn what made it pass when it failed before.", _LONGEST_FACT),
+        error=_text("With a command: the error that it gives now.", _LONGEST_FACT),
     ),
 )
 

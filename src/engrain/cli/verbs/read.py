@@ -157,11 +157,13 @@ def profile(run: Run, max_tokens: int) -> None:
 
 @verb
 def reflect(run: Run) -> None:
-    """Show recurring patterns, suggested skills, open goals and conflicts."""
+    """Show recurring patterns, suggested skills and rules, open goals and conflicts."""
     from engrain.manage.reflect import MOST_GOALS, MOST_PATTERNS
 
     found = run.open().reflect()
     run.show(found, _lines, empty="Nothing recurs, and nothing is open.")
+    if any(skill.steps for skill in found.skills):
+        terminal.note("`engrain work skill NAME --to FOLDER` writes a skill that has steps as a SKILL.md.")
     if len(found.goals) >= MOST_GOALS:
         terminal.note(f"The goals stop at the {MOST_GOALS} strongest. `engrain records --level fact` lists them all.")
     if max(len(found.patterns), len(found.skills)) >= MOST_PATTERNS:
@@ -172,6 +174,9 @@ def _lines(reflection: Reflection) -> Iterator[str]:
     sections = {
         "Patterns": list(_patterns(reflection.patterns)),
         "Done often enough to become a skill or a procedure": list(_patterns(reflection.skills)),
+        "Corrected often enough to become a rule (engrain remember --kind instruction TEXT)": list(
+            _patterns(reflection.rules)
+        ),
         "Open goals and tasks": list(views.records(reflection.goals)),
         "Conflicts": list(views.records(record for conflict in reflection.conflicts for record in conflict.records)),
     }
@@ -186,3 +191,4 @@ def _patterns(patterns: Sequence[Pattern]) -> Iterator[str]:
     for pattern in patterns:
         yield f"{one_line(pattern.name)}: {pattern.count} times, {pattern.first} to {pattern.last}"
         yield f"    {one_line(pattern.text)}"
+        yield from (f"    {number}. {one_line(step)}" for number, step in enumerate(pattern.steps, 1))

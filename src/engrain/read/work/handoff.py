@@ -10,7 +10,7 @@ from engrain.read.salience import is_defining
 from engrain.read.work import lines
 from engrain.read.work.lines import Block
 from engrain.read.work.sessions import telling_terms, topic_of
-from engrain.read.work.steps import Step, edited, repair_of, steps_in
+from engrain.read.work.steps import Step, edited, latest_steps, repair_of, steps_in
 from engrain.read.work.tasks import Task, steps_of, tasks_of
 from engrain.records import Kind
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
@@ -44,7 +44,7 @@ def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Seque
         firsts = {row.seq: row for row in reader.rows([span.first_seq for span in spans])}
         named = {firsts[span.first_seq].record.session or "": span for span in spans}
         name, tasks = next(_with_work(scope.store, reader, [*filter(None, [running]), *named]), ("", []))
-        history = _history(scope.store, reader)
+        history = latest_steps(scope.store, reader, _LATEST_STEPS)
         others = [_earlier(scope.store, reader, span) for each, span in named.items() if each not in (name, running)]
     latest = _latest(tasks)
     if latest:
@@ -60,12 +60,7 @@ def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Seque
 
 def add_project_commands(block: Block, scope: Scope) -> None:
     with scope.read() as reader:
-        _add_commands(block, _history(scope.store, reader))
-
-
-def _history(store: Store, reader: Reader) -> list[Step]:
-    steps = steps_in(reader.rows(reader.find(keys.steps(store), newest=_LATEST_STEPS)))
-    return sorted(steps, key=lambda step: step.row.record.at)
+        _add_commands(block, latest_steps(scope.store, reader, _LATEST_STEPS))
 
 
 def _with_work(store: Store, reader: Reader, names: Sequence[str]) -> Iterator[tuple[str, list[Task]]]:
@@ -136,10 +131,10 @@ def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) 
     _add_done(block, (_Place.DONE,), [step for step in steps[:first] if not step.failed], ("edited", "ran"))
     tried = [step for step in steps[first:] if step not in failures]
     _add_done(block, (_Place.OPEN, len(failures)), tried, ("edited since", "tried since"))
-    # After the work there may have been only a question or two, so its own conclusion is given too.
-    for task in [task for task in latest if edited(task.steps)][-1:] if not latest[-1].steps else ():
-        for reply in task.replies[-1:]:
-            block.add_said((_Place.SAID, reply.seq), reply, _REPLY)
+    # The last words may be about something else, so the work's own conclusion is given too.
+    for task in [task for task in latest if edited(task.steps)][-1:] if not failures else ():
+        if task.conclusion and not block.shows(task.conclusion):
+            block.add_said((_Place.SAID, task.conclusion.seq), task.conclusion, _REPLY)
 
 
 def _add_done(block: Block, place: tuple[int, ...], steps: Sequence[Step], labels: tuple[str, str]) -> None:

@@ -14,6 +14,7 @@ from engrain.text.passages import sentences
 
 _SHORTEST = 60
 _COMMAND, _ERROR = 160, 160
+_LONG_QUOTATION = re.compile(r'(?<=[ =])"([^"]{40})[^"]{20,600}"')
 _DECORATION = re.compile(r"\*\*|^#{1,6} |```[a-z]{0,12}", re.MULTILINE)
 # "Perfect!" and "You're absolutely right!" tell nothing.
 _EXCLAMATION = re.compile(r"(?:[\w',]{1,12} ){0,2}[\w']{1,12}!\s+")
@@ -95,6 +96,9 @@ def listings(items: Sequence[str], most: int, separator: str = ", ") -> Iterator
 
 
 def code(command: str) -> str:
+    """Returns a command in backticks. If it is long, a long quotation in it, such as a message, is cut short first."""
+    if len(command) > _COMMAND // 2:
+        command = _LONG_QUOTATION.sub(r'"\1…"', command)
     return f"`{_clipped(command, _COMMAND)}`"
 
 

@@ -45,7 +45,7 @@ class LogEntry:
     open_items: tuple[str, ...] = ()
     """What the agent's own plan had left to do."""
     conclusion: Record | None = None
-    """The assistant's last message."""
+    """What the assistant said once the work was done, or else its last message."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -78,7 +78,7 @@ def _entry(scope: Scope, task: Task, fixes: dict[Step, Fix | None]) -> LogEntry:
         files=tuple(edited(task.steps, scratch=True)),
         commands=tuple(_command(step, fixes.get(step)) for step in task.steps if step.command),
         open_items=tuple(next((step.plan for step in reversed(task.steps) if step.is_plan), ())),
-        conclusion=scope.as_it_stands(task.replies[-1].record) if task.replies else None,
+        conclusion=scope.as_it_stands(task.conclusion.record) if task.conclusion else None,
     )
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from engrain.core import keys
 from engrain.records import CURRENT, Level
-from engrain.store.protocol import Row
+from engrain.store.protocol import Reader, Row, Store
 from engrain.text.shell import Invocation, read_command
 
 # A command that is worded anew, and passes at once, keeps this share of its words.
@@ -65,6 +66,12 @@ class Repair(NamedTuple):
 def steps_in(rows: Iterable[Row]) -> list[Step]:
     """Returns the current steps among the rows, in the order given."""
     return [Step(row) for row in rows if row.record.level is Level.STEP and row.record.status in CURRENT]
+
+
+def latest_steps(store: Store, reader: Reader, count: int) -> list[Step]:
+    """Returns the scope's last so many steps, in the order of their times."""
+    steps = steps_in(reader.rows(reader.find(keys.steps(store), newest=count)))
+    return sorted(steps, key=lambda step: step.row.record.at)
 
 
 def edited(steps: Iterable[Step], *, scratch: bool = False) -> list[str]:

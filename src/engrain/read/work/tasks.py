@@ -17,6 +17,16 @@ class Task:
     replies: list[Row] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
+    @property
+    def conclusion(self) -> Row | None:
+        """The fullest reply after the last edit or command, since a notice may have drawn a remark later on."""
+        done = [step for step in self.steps if step.files or step.invocations]
+        seqs = [reply.seq for reply in self.replies]
+        anchor = done[-1].sources[-1:] if done else []
+        start = seqs.index(anchor[0]) + 1 if anchor and anchor[0] in seqs else 0
+        closing = (self.replies[start:] if done else []) or self.replies[-1:]
+        return max(reversed(closing), key=lambda reply: len(reply.record.text), default=None)
+
 
 def tasks_of(store: Store, reader: Reader, session: str, *, latest: int | None = None) -> list[Task]:
     """Returns the session's tasks in order; with `latest`, those of that many messages from its end."""
@@ -43,7 +53,7 @@ def grouped(reader: Reader, seqs: list[int]) -> tuple[list[Task], dict[int, Task
         if row.record.role == "assistant" and shown:
             tasks[-1].replies.append(row)
         task_of[row.seq] = tasks[-1]
-    for step in steps_in(reader.rows(reader.dependents(seqs))):
+    for step in sorted(steps_in(reader.rows(reader.dependents(seqs))), key=lambda step: step.row.record.at):
         if task := task_of.get(step.sources[-1]):
             task.steps.append(step)
     return [task for task in tasks if task.request or task.replies or task.steps], task_of

@@ -61,3 +61,9 @@ def work_sessions(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> 
 def work_log(memory: Reading, session: str) -> list[LogEntry]:
     """Each request of a session, with the files edited, the commands run and the conclusion."""
     return memory.work.log(session)
+
+
+@routes.get("/skill")
+def work_skill(memory: Reading, name: str) -> str:
+    """The text of a SKILL.md, for a skill that `reflect` gives steps for."""
+    return memory.work.skill(name)

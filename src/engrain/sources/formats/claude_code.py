@@ -44,9 +44,9 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
             "metadata": origin(NAME, cwd=event.get("cwd")),
         }
         yield text if isinstance(text, Skipped) else Said(entry.place, fields)
-        if not event.get("isSidechain"):
-            denied = {"status": "declined"} if event.get("toolDenialKind") else {}
-            yield from tool_use(entry.place, [mapping(block) | denied for block in sequence(content)], fields)
+        denied = {"status": "declined"} if event.get("toolDenialKind") else {}
+        blocks = [mapping(block) | denied for block in sequence(content)]
+        yield from tool_use(entry.place, blocks, fields, delegated=bool(event.get("isSidechain")))
 
 
 def _turn(event: dict[str, Any]) -> tuple[str, object]:

@@ -45,14 +45,17 @@ def items_after(first: dict[str, Any], line: dict[str, Any]) -> Iterator[Item]:
 
 
 def _items(line: dict[str, Any], about: dict[str, Any], with_events: set[str], place: str) -> Iterator[Item]:
+    metadata = origin(NAME, cwd=about.get("cwd"), forked_from=about.get("forked_from_id"))
+    fields = {"session": about.get("id"), "at": line.get("timestamp"), "metadata": metadata}
     if "subagent" in mapping(about.get("source")):
         yield Skipped.SUBAGENT  # Its "user" is another agent.
+        spawn = mapping(mapping(about["source"]["subagent"]).get("thread_spawn"))
+        if parent := spawn.get("parent_thread_id"):
+            yield from tool_use(place, _tool_blocks(line), fields | {"session": parent}, delegated=True)
         return
     role, blocks = _event(line)
     if not role:
         role, blocks = _model_input(line, with_events)
-    metadata = origin(NAME, cwd=about.get("cwd"), forked_from=about.get("forked_from_id"))
-    fields = {"session": about.get("id"), "at": line.get("timestamp"), "metadata": metadata}
     if text := joined(map(typed, blocks) if role == "user" else blocks):
         yield Said(place, {"role": role, "content": text} | fields)
     else:

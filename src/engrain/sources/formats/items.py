@@ -27,6 +27,8 @@ class Used(NamedTuple):
     place: str
     fields: dict[str, Any]
     """A message without text, as `retain` takes it."""
+    delegated: bool = False
+    """Whether they are a subagent's, and so have their place in the session by their time alone."""
 
 
 class Unreadable(NamedTuple):

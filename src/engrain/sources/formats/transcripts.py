@@ -23,11 +23,11 @@ def texts(content: object) -> list[str]:
     return [string(block.get("text")) for block in blocks if keyword(block.get("type")) in _TEXT_BLOCKS]
 
 
-def tool_use(place: str, blocks: object, fields: Mapping[str, Any]) -> Iterator[Used]:
+def tool_use(place: str, blocks: object, fields: Mapping[str, Any], *, delegated: bool = False) -> Iterator[Used]:
     """Yields the tool calls and results among the blocks, with the `session`, `at` and `metadata` of those fields."""
     if found := [block for block in map(mapping, sequence(blocks)) if block.get("type") in _TOOL_BLOCKS]:
         about = {name: fields.get(name) for name in ("session", "at", "metadata")}
-        yield Used(place, {"role": "assistant", "content": found} | about)
+        yield Used(place, {"role": "assistant", "content": found} | about, delegated)
 
 
 def why_no_text(content: object) -> Skipped:

@@ -23,7 +23,7 @@ from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import supersede, versions
 from engrain.write.work.calls import Action, Call, Result
-from engrain.write.work.steps import Log
+from engrain.write.work.steps import Log, prepare_steps
 
 _MOST_LEFT_OVER = 16
 _LEFT_AFTER = timedelta(minutes=1)
@@ -88,6 +88,8 @@ class Transcript:
             unparsed = [
                 one for name, batch in batches.items() for one in sessions.unknown(scope.store, reader, name, batch)
             ]
+        for of_session in items.values():
+            prepare_steps(parses, of_session, scope.now())
         while True:
             _prepare(scope, parses, (placed.message for placed in unparsed))
             rows: list[Row] = []

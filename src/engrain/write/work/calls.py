@@ -70,6 +70,10 @@ class Call(Action):
     metadata: Mapping[str, Any]
     """Its message's."""
 
+    @property
+    def is_work(self) -> bool:
+        return bool(self.command or self.files) or self.plan is not None
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Result(Action):

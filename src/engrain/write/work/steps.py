@@ -4,6 +4,7 @@ import posixpath
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -14,6 +15,7 @@ from engrain.store.protocol import Row, Support, Turn
 from engrain.text.paths import beneath, located
 from engrain.write import lifecycle
 from engrain.write.messages.sessions import Placed, Session
+from engrain.write.parses import Parses
 from engrain.write.transaction import Change, new_id
 from engrain.write.work.calls import Call, Ending, Result
 
@@ -46,8 +48,7 @@ class Log:
                 self._end(change, item, new)
             elif (sources := turns.sources(item, self._after, following)) is not None:
                 identity = self._calls[item.id] = self._identity(item, [turns.name_of(row) for row in sources[-1:]])
-                has_work = item.command or item.files or item.plan is not None
-                if has_work and identity not in new and not stored_turn(change, identity):
+                if item.is_work and identity not in new and not stored_turn(change, identity):
                     new[identity] = _row(change, self._session, item, identity, sources, turns.folder)
         change.add(list(new.values()))
         record_turns(change, new.values())
@@ -76,8 +77,22 @@ class Log:
             if not new.pop(identity, None):
                 change.delete([row])
         elif is_command:
-            metadata = {**row.record.metadata, **_outcome(row, result)}
+            metadata = {**row.record.metadata, **_outcome(row.record.metadata, row.detail.get("shown_by", ""), result)}
             change.save(row, metadata=metadata, text=wording(metadata))
+
+
+def prepare_steps(parses: Parses, items: Iterable[Placed | Call | Result], now: datetime) -> None:
+    """Parses the texts that one session's calls are expected to get, before the write lock is taken."""
+    root, calls = "", dict[str, Call]()
+    for item in items:
+        if not isinstance(item, Result):
+            root = root or _folder_in(item.message.metadata if isinstance(item, Placed) else item.metadata)
+        if isinstance(item, Call) and item.is_work:
+            calls[item.id] = item
+            parses.prepare_redacted(wording(_described(item, root)), now)
+        elif isinstance(item, Result) and (item.error or item.commit) and (call := calls.get(item.id)):
+            metadata = _described(call, root)
+            parses.prepare_redacted(wording(metadata | _outcome(metadata, call.shown_by, item)), now)
 
 
 def stored_turn(change: Change, identity: str) -> Turn | None:
@@ -200,9 +215,9 @@ def _from_root(command: str, workdir: str, root: str) -> str:
     return command if place in ("", ".") else f"cd {shlex.quote(place)} && {command}"
 
 
-def _outcome(step: Row, result: Result) -> dict[str, Any]:
-    programs = step.record.metadata.get("programs", ())
-    if shown_by := step.detail.get("shown_by"):
+def _outcome(metadata: Mapping[str, Any], shown_by: str, result: Result) -> dict[str, Any]:
+    programs = metadata.get("programs", ())
+    if shown_by:
         if shown_by == "nothing" and not result.error:
             return {}
         failed = bool(result.error)
