@@ -174,4 +174,5 @@ def write(path, lines):
 def work(memory, events, session="s1", day=0):
     """Retains the events as a session that began so many days after the first."""
     messages = pi_messages(events, session, START + timedelta(days=day))
-    return memory.retain([message | {"metadata": {"cwd": FOLDER}} for message in messages], session=session)
+    messages = [message | {"metadata": {"cwd": FOLDER}} for message in messages]
+    return memory.retain(messages, session=session, embed=False)

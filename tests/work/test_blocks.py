@@ -131,8 +131,9 @@ def test_a_prompt_to_resume_gets_the_handoff(project, prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["continue", "where are the tests?", "resume the download after a timeout", "go back to the earlier design",
-               "finish the loop before returning", "what is left of the dot?"],
+    "prompt",
+    ["continue", "where are the tests?", "resume the download after a timeout", "go back to the earlier design",
+     "finish the loop before returning", "what is left of the dot?"],
 )  # fmt: skip
 def test_other_prompts_do_not(prompt):
     assert beside_resuming(prompt) is None
@@ -146,6 +147,7 @@ def test_a_handoff_that_was_given_is_not_given_again(project):
 def test_a_prompt_gets_the_cause_the_files_and_the_commands_around_its_match(real_memory):
     work(real_memory, EARLIER, "s0", day=-3)
     work(real_memory, SESSION)
+    real_memory.tend()
     real_memory.remember("Invoices are numbered by the accountant, Bo.")
     text = real_memory.context("which file did we change when the invoice totals were off?").text
     assert "`total` adds floats" in text

@@ -57,8 +57,10 @@ def test_a_correction_given_three_times_should_be_a_rule(request, kind):
     memory = request.getfixturevalue(kind)
     others = ["No, the button should be blue.", "Never log the card number.", "Don't touch the lock file."]
     for number, pair in enumerate(zip(CORRECTIONS, others, strict=True)):
+        memory.tend()
         assert memory.reflect().rules == ()
         work(memory, [user(pair[0]), assistant("Sorry."), user(pair[1])], f"s{number}")
+    memory.tend()
     (rule,) = memory.reflect().rules
     assert (rule.count, {memory.get(id).text for id in rule.sources}) == (3, set(CORRECTIONS))
     assert "could be a standing rule, 3 times" in memory.tools().call("reflect").text
@@ -83,4 +85,4 @@ def test_the_command_line_reads_the_log_and_writes_a_skill(project, tmp_path):
     assert "3. npm version 1.2.0" in run("reflect")
     run("work", "skill", "cut-release", "--to", str(tmp_path / "skills"))
     assert (tmp_path / "skills/cut-release/SKILL.md").read_text() == project.work.skill("cut-release")
-    assert "exists" in run("work", "skill", "cut-release", "--to", str(tmp_path / "skills"), status=2)
+    assert "exists" in run("work", "skill", "cut-release", "--to", str(tmp_path / "skills"), status=1)

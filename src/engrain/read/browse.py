@@ -101,9 +101,12 @@ def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **
         seqs = sources if seqs is None else sources.intersection(seqs)
     if matched is not None:
         seqs = matched if seqs is None else {seq for seq in seqs if seq in matched}
+    filed = [keys.topic(scope.store, topic)] if topic else []
+    if session and columns.get("level") == {Level.STEP}:  # Steps have no turns in their session.
+        filed, session = [*filed, keys.steps(scope.store, "session", session)], None
     return Selection(
         columns=columns,
-        keys=[keys.topic(scope.store, topic)] if topic else [],
+        keys=filed,
         session=None if session is None else scope.store.key("session", session),
         seqs=seqs,
         newest_first=inputs.switch(wanted["newest_first"], "newest_first"),

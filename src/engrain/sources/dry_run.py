@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from engrain.store.protocol import Store
 from engrain.write.messages.align import Cursor, align
+from engrain.write.messages.forks import find_inherited
 from engrain.write.messages.parse import Message
-from engrain.write.messages.sessions import mark_of, named_session, rekeyed_turns
+from engrain.write.messages.sessions import Placed, mark_of, named_session, rekeyed_turns
 
 
 class Rehearsal:
@@ -38,14 +39,17 @@ class Rehearsal:
         stored = {(turn.key, turn.detail) for turn in turns}
         erased = {turn.key for turn in turns if turn.seq is None}
         repeats = align(marks, turns, length, self._cursors[session], named=True)
-        new = 0
+        new = []
         for message, mark, repeated in zip(batch, marks, repeats, strict=True):
-            identity = hash((session, mark))
+            # A fork's copy of a message is the same in any session.
+            identity = hash((message.at if message.at and "cwd" in message.metadata else session, mark))
             if message.ref is None:
                 known = repeated is not None or (mark.detail is not None and mark in stored)
             else:
                 known = mark in stored or mark.key in erased or identity in self._current
             if not known and identity not in self._earlier:
-                new += 1
+                new.append(Placed(message, mark))
                 self._current.add(identity)
-        return new
+        with self._store.read(self._scope) as reader:
+            find_inherited(self._store, reader, session, new)
+        return sum(not placed.inherited for placed in new)

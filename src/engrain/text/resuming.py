@@ -7,7 +7,7 @@ from engrain.text.terms import terms, words
 
 _LONGEST = 400
 _WE = r"(?:we|i|you|things|it)"
-_EARLIER = r"(?:yesterday|last (?:time|night|week|session)|earlier|before|this morning|previous(?:ly)?)"
+_EARLIER = r"(?:yesterday|(?:last|previous) (?:time|night|week|session)|this morning|(?:earlier|before|previously)$)"
 _ASKS = re.compile(
     "|".join(
         (

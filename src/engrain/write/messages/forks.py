@@ -3,42 +3,43 @@
 The fork's turns then point at the other session's messages.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from engrain.store.protocol import Turn
+from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.messages.align import Mark
-from engrain.write.messages.sessions import Placed, Session, named_session
-from engrain.write.transaction import Change
+from engrain.write.messages.sessions import Placed, named_session
 
 
-def find_inherited(change: Change, session: Session, batch: Sequence[Placed], length: int) -> None:
+def find_inherited(store: Store, reader: Reader, session: int, batch: Sequence[Placed]) -> None:
     """Marks the new messages that are such copies. A coding session is one whose messages name a working folder."""
     for placed in batch:
         placed.inherited, placed.seq = False, None  # From an attempt that was rolled back.
     new = [placed for placed in batch if placed.is_new and "cwd" in placed.message.metadata]
-    if not new:
-        return
-    exact = {placed.mark: placed for placed in new if placed.message.at}
-    for turn in change.writer.turns({mark.key for mark in exact}) if exact else ():
-        copy = exact.get(Mark(turn.key, turn.detail))
-        # Short ids recur from one session to the next, so the time must be the same too.
-        if copy and all(row.record.at == copy.message.at for row in change.rows([turn.seq or 0])):
-            _inherit(copy, turn)
-    if isinstance(parent := new[0].message.metadata.get("forked_from"), str):
-        _inherit_opening(change, session, new, length, named_session(change.store, parent))
+    parent = new[0].message.metadata.get("forked_from") if new else None
+    opening = _opening(reader, session, new, named_session(store, parent).key) if isinstance(parent, str) else ()
+    for placed, turn in (*_exact_copies(reader, new), *opening):
+        placed.inherited, placed.seq = True, turn.seq
 
 
-def _inherit_opening(change: Change, session: Session, new: Sequence[Placed], length: int, parent: Session) -> None:
-    """Marks the opening that the fork shares with its parent. Codex gives the copies new times."""
-    theirs = change.writer.session_turns(parent.key)
-    ours = change.writer.session_turns(session.key, max(length - 1, 0))
-    if length and [turn.seq for turn in theirs[length - 1 : length]] != [turn.seq for turn in ours]:
+def _exact_copies(reader: Reader, new: Sequence[Placed]) -> Iterator[tuple[Placed, Turn]]:
+    """Yields those that are stored with the same id, words and time. Short ids recur from one session to the next."""
+    timed = {placed.mark: placed for placed in new if placed.message.at}
+    turns = reader.turns({mark.key for mark in timed}) if timed else []
+    turns = [turn for turn in turns if Mark(turn.key, turn.detail) in timed]
+    times = {row.seq: row.record.at for row in reader.rows([turn.seq for turn in turns if turn.seq])}
+    for turn in turns:
+        placed = timed[Mark(turn.key, turn.detail)]
+        if turn.seq is None or times[turn.seq] == placed.message.at:
+            yield placed, turn
+
+
+def _opening(reader: Reader, session: int, new: Sequence[Placed], parent: int) -> Iterator[tuple[Placed, Turn]]:
+    """Yields the opening that the fork shares with its parent. Codex gives the copies new times."""
+    theirs, length = reader.session_turns(parent), reader.session_length(session)
+    ours = reader.session_turns(session, length - 1) if length else []
+    if ours and [turn.seq for turn in theirs[length - 1 : length]] != [ours[0].seq]:
         return
     for placed, turn in zip(new, theirs[length:], strict=False):
         if placed.mark.key != turn.key:
             return
-        _inherit(placed, turn)
-
-
-def _inherit(placed: Placed, turn: Turn) -> None:
-    placed.inherited, placed.seq = True, turn.seq
+        yield placed, turn

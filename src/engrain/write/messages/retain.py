@@ -120,7 +120,7 @@ class Transcript:
         """Returns the rows of the batch's new messages, and notes the ids of the versions that they replace."""
         length = change.writer.session_length(session.key)
         sessions.find_repeats(change, session, batch, length)
-        forks.find_inherited(change, session, batch, length)
+        forks.find_inherited(change.store, change.writer, session.key, batch)
         new = [placed for placed in batch if placed.is_new and not placed.inherited]
         if not all(
             change.parses.is_prepared(one.message.text, one.message.at or change.now, one.message.name) for one in new

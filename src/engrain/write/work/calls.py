@@ -33,6 +33,7 @@ _SHELL = re.compile(r"(?:^|[/\\])(?:(?:ba|z|da)?sh|pwsh|powershell|cmd)(?:\.exe)
 _UNFINISHED = re.compile(
     r"Command (?:aborted|running in background|still running)|Process running with session|\[Request interrupted"
 )
+_FAILURE = re.compile(r"Error\b|Failed to |apply_patch[ :].{0,40}failed|patch rejected")
 _REFUSED = re.compile(
     r"The user doesn't want to|Permission (?:to use|for this)|<tool_use_error>|.{0,20}rejected by user"
 )
@@ -179,8 +180,10 @@ def _ending(places: list[Mapping[str, Any]], output: str) -> Ending:
     states = [place.get("status") for place in places]
     codes = [place.get(name) for place in places for name in ("exitCode", "exit_code", "returncode")]
     code = next((code for code in codes if type(code) is int), printed.exit_status(output))
-    flagged = any(place.get(name) is True for place in places for name in ("is_error", "isError"))
+    flags = [place[name] for place in places for name in ("is_error", "isError") if name in place]
     lines = output.strip().split("\n")
+    # OpenAI's results have no flag, so their first words must do.
+    flagged = any(flag is True for flag in flags) if flags or code is not None else bool(_FAILURE.match(lines[0]))
     if "declined" in states or (code is None and _REFUSED.match(lines[0])):
         return Ending.REFUSED
     stopped = "running" in states or any(place.get("cancelled") is True for place in places)

@@ -1,4 +1,4 @@
-"""Stores tool calls as steps, each once. A step stands on its request, and on the message that came just before it."""
+"""Stores tool calls as steps, each once. A step stands on its request, and on the reply that came just before it."""
 
 import posixpath
 import shlex
@@ -138,7 +138,7 @@ class _Turns:
         return _folder_in(first[0].record.metadata) if first else ""
 
     def sources(self, call: Call, after: Placed | None, before: Placed | None) -> list[Row] | None:
-        """Returns the call's request and the message before it, or `None` if either may have been erased.
+        """Returns the call's request and the last reply and tool message, or `None` if one may have been erased.
 
         It came `after` that message, or else `before` that one, or else after all that were stored by its time.
         """
@@ -155,7 +155,8 @@ class _Turns:
                 continue
             if record.role == "user":
                 return rows + found
-            found = found or rows
+            if not found or (record.role == "assistant" and found[0].record.role == "tool"):
+                found = rows + found
         return found
 
     def name_of(self, message: Row) -> object:
@@ -185,7 +186,7 @@ def _row(change: Change, session: Session, call: Call, identity: str, sources: S
         metadata=metadata,
         importance=_USUAL if call.programs or call.files else _LOOK_UP,
     )
-    supports = [Support(row.seq, row.record.id) for row in sources]
+    supports = [Support(row.seq, row.record.id) for row in sources if row.record.role != "tool"]
     row = Row(record=record, lineage=record.id, session_key=session.key, supports=supports, derived=True)
     row.detail["call"] = identity
     if call.shown_by:
