@@ -102,7 +102,7 @@ def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **
     if matched is not None:
         seqs = matched if seqs is None else {seq for seq in seqs if seq in matched}
     filed = [keys.topic(scope.store, topic)] if topic else []
-    if session and columns.get("level") == {Level.STEP}:  # Steps have no turns in their session.
+    if session and list(columns.get("level", ())) == [Level.STEP]:  # Steps have no turns in their session.
         filed, session = [*filed, keys.steps(scope.store, "session", session)], None
     return Selection(
         columns=columns,
