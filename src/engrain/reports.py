@@ -53,6 +53,8 @@ class Ingested:
     """How many files were read in each encoding."""
     steps: int = 0
     """Tool calls added to the work log. They count as neither added nor skipped."""
+    erased: int = 0
+    """Records that went for good, because the store that wrote an export had erased them."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

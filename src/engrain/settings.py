@@ -70,6 +70,8 @@ class Settings:
     """Messages not said or used for so long are archived. 0 keeps them for ever."""
     tend_seconds: float = 0.0
     """How often a background thread tends the store. 0 is never."""
+    export_folder: str = ""
+    """A folder in which each scope's JSON Lines export is kept in step."""
     wiki_folder: str = ""
     """A folder that is kept in step with the wiki's pages. "{scope}" in it stands for the scope."""
     wiki_schema: str = ""

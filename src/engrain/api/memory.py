@@ -7,7 +7,7 @@ import copy
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -21,6 +21,7 @@ from engrain.core.scope import Scope
 from engrain.core.usage import Usage
 from engrain.core.where import parse_where
 from engrain.errors import ErasureIncomplete, InvalidInput
+from engrain.exchange.folder import ExportFolder
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.inputs import When
@@ -104,6 +105,7 @@ class Memory:
             llm=chat,
             reranker=cross_encoder,
             usage=Usage(store),
+            follower=ExportFolder(),
         )
         self._scope = Scope(runtime, name)
         self._stop_tending: Callable[[], None] | None = None
@@ -487,7 +489,7 @@ class Memory:
         """
         from engrain.write.erase import erase
 
-        with self._wiki_folders_following(erased=True):
+        with self._erasing():
             return erase(self._scope, id, versions=inputs.switch(versions, "versions"), along=_ids(along))
 
     def preview_erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> Erasure:
@@ -513,7 +515,7 @@ class Memory:
         from engrain.write.erase import erase_matching
 
         sessions, wanted = None if session is None else inputs.sessions(session), parse_where(where)
-        with nullcontext() if inputs.switch(dry_run, "dry_run") else self._wiki_folders_following(erased=True):
+        with nullcontext() if inputs.switch(dry_run, "dry_run") else self._erasing():
             return erase_matching(self._scope, sessions, wanted, dry_run=dry_run)
 
     def erase_scope(self, *, recursive: bool = False) -> int:
@@ -527,7 +529,7 @@ class Memory:
         count, incomplete = 0, None
         for view in map(self.scoped, [self.scope, *beneath] if recursive else [self.scope]):
             try:
-                with view._wiki_folders_following(erased=True):
+                with view._erasing(whole=True):
                     count += erase_scope(view._scope)
             except ErasureIncomplete as error:
                 # Its records are gone, so the other scopes must not be kept waiting for its bytes.
@@ -593,19 +595,21 @@ class Memory:
         """
         from engrain.sources.ingest import ingest
 
-        return ingest(
-            self._scope,
-            path,
-            session=inputs.label(session, "session"),
-            embed=embed,
-            since=self._scope.optional_moment(since, "since"),
-            dry_run=inputs.switch(dry_run, "dry_run"),
-            other_scopes=other_scopes,
-            known_as=inputs.label(known_as, "known_as"),
-            encoding=inputs.label(encoding, "encoding"),
-            day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
-            progress=progress,
-        )
+        # An export's tombstones may erase pages.
+        with self._wiki_folders_following(erased=False):
+            return ingest(
+                self._scope,
+                path,
+                session=inputs.label(session, "session"),
+                embed=embed,
+                since=self._scope.optional_moment(since, "since"),
+                dry_run=inputs.switch(dry_run, "dry_run"),
+                other_scopes=other_scopes,
+                known_as=inputs.label(known_as, "known_as"),
+                encoding=inputs.label(encoding, "encoding"),
+                day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
+                progress=progress,
+            )
 
     def export(self, path: str | os.PathLike[str], *, format: str | None = None, all_scopes: bool = False) -> int:
         """Writes the scope to a file, and returns the number of records.
@@ -739,6 +743,7 @@ class Memory:
         if self._stop_tending:
             self._stop_tending()
         self._scope.runtime.usage.flush()
+        self._scope.runtime.follower.flush()
         if self._owns_store:
             self._scope.store.close()
 
@@ -771,6 +776,12 @@ class Memory:
         for scope in asked.scopes:
             records = (hit.record for hit in hits if hit.record.scope == scope.name)
             scope.emit(EventName.RECALLED, records)
+
+    @contextmanager
+    def _erasing(self, *, whole: bool = False) -> Iterator[None]:
+        """On leaving, takes what was erased out of the folders of the export and of the wiki."""
+        with self._scope.runtime.follower.erasing(self._scope, whole=whole), self._wiki_folders_following(erased=True):
+            yield
 
     def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
         """Returns a context that, on leaving, updates the folders that the wiki was written to."""

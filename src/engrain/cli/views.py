@@ -87,6 +87,8 @@ def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[st
         parts.append(f"logged {counted(report.steps, 'tool call')}")
     if isinstance(report, Ingested) and report.retired:
         parts.append(f"{'would retire' if dry_run else 'retired'} {counted(report.retired, 'passage')}")
+    if isinstance(report, Ingested) and report.erased:
+        parts.append(f"{'would erase' if dry_run else 'erased'} {counted(report.erased, 'record')}, as the export says")
     if report.skipped:
         parts.append(f"skipped {report.skipped:,}")
     if isinstance(report, Ingested) and report.unreadable:

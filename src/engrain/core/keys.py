@@ -120,6 +120,21 @@ def jobs(store: Store, *id: str) -> int:
     return store.key("jobs", *id)
 
 
+def export_folders(store: Store) -> int:
+    """Finds the notes of the folders that keep the scope's export."""
+    return store.key("export folders")
+
+
+def tombstones(store: Store) -> int:
+    """Names the session whose turns are the tombstones that exports carry."""
+    return store.key("tombstones")
+
+
+def cut(store: Store, fingerprint: str) -> int:
+    """Finds the texts of that fingerprint that have had a part erased."""
+    return store.key("cut", fingerprint)
+
+
 def metadata(store: Store, name: str, value: object) -> int:
     """Finds the records that have that value under that name."""
     return store.key("metadata", name, as_filed(value))

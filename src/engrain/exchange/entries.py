@@ -1,11 +1,13 @@
 """A row as one line of an export, and back. Fields that have their default are left out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import MISSING, fields
 from datetime import UTC, date, datetime
 from typing import Any, cast
 
 from engrain import inputs
+from engrain.core.paging import row_pages
+from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import EMOTION_LABELS, Emotion, Form, Function, Kind, Level, Record, Status
 from engrain.serialise import to_json
@@ -13,6 +15,8 @@ from engrain.store.detail import Detail
 from engrain.store.protocol import Row, Support
 
 FORMAT = 1
+NOT_EXPORTED = frozenset({"job", "exported_to"})
+"""The keys of `Row.detail` that mark a store's own notes."""
 # What a record stands on mostly comes before it, so a reader can resolve sources as it goes.
 LEVELS = (Level.MESSAGE, Level.PASSAGE, Level.FACT, Level.EPISODE, Level.THEME, Level.PAGE, Level.STEP, Level.LINK)
 IN_SESSIONS = (Level.MESSAGE, Level.STEP)
@@ -23,6 +27,14 @@ _DEFAULTS = {
     for field in fields(Record)
     if field.name not in _WORKED_OUT
 }
+
+
+def rows_of(scope: Scope) -> Generator[Row, None, None]:
+    """Yields what an export holds of the scope, in its order, as of one moment."""
+    with scope.read() as reader:
+        for level in LEVELS:
+            for page in row_pages(reader, level=level, status=None):
+                yield from (row for row in page if NOT_EXPORTED.isdisjoint(row.detail))
 
 
 def entry_of(row: Row) -> dict[str, Any]:

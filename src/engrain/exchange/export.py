@@ -5,19 +5,20 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TextIO
 
 from engrain import inputs
-from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
+from engrain.core.scope import Scope
 from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
 from engrain.exchange import entries
+from engrain.exchange.erasures import tombstones_of
 from engrain.records import Level, Record
 from engrain.store.protocol import Row
 from engrain.text.spreadsheet import as_spreadsheet_text
@@ -41,41 +42,44 @@ def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], fo
     """Exports the scope, or with `None` all of them. Returns how many records were written."""
     suffix = Path(path).suffix.lower()
     by_suffix = Format.CSV if suffix == ".csv" else Format.MARKDOWN if suffix in (".md", ".markdown") else Format.JSONL
-    write = _WRITERS[by_suffix if format is None else inputs.choice(format, Format, "The format")]
+    chosen = by_suffix if format is None else inputs.choice(format, Format, "The format")
     runtime.usage.flush()
+    scopes = [Scope(runtime, name) for name in (runtime.store.scopes() if scope is None else [scope])]
     written = 0
 
     def rows() -> Iterator[Row]:
         nonlocal written
-        for row in _rows(runtime, runtime.store.scopes() if scope is None else [scope]):
+        for row in chain.from_iterable(map(entries.rows_of, scopes)):
             written += row.record.level is not Level.LINK
             yield row
 
     with _output(path, runtime.store.location) as file:
-        write(file, rows(), scope)
+        if chosen is Format.JSONL:
+            _json_lines(file, rows(), scope, _tombstones(scopes))
+        else:
+            (_csv if chosen is Format.CSV else _markdown)(file, rows())
     return written
 
 
-def _rows(runtime: Runtime, scopes: Sequence[str]) -> Iterator[Row]:
-    for scope in scopes:
-        with runtime.store.read(scope) as reader:
-            for level in entries.LEVELS:
-                for page in row_pages(reader, level=level, status=None):
-                    yield from (row for row in page if "job" not in row.detail)
+def _tombstones(scopes: Sequence[Scope]) -> dict[str, list[str]]:
+    found = {scope.name: sorted(tombstones_of(scope)) for scope in scopes}
+    return {name: [f"{tombstone:016x}" for tombstone in of_scope] for name, of_scope in found.items() if of_scope}
 
 
-def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None) -> None:
+def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None, erased: dict[str, list[str]]) -> None:
     def put(entry: object) -> None:
         file.write(json.dumps(entry, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
 
-    put({"engrain": entries.FORMAT, "scope": scope})
+    # In the header, so that they apply before any record, and so that every other line is a record.
+    tombstones = {"erased": erased[scope] if scope else erased} if erased else {}
+    put({"engrain": entries.FORMAT, "scope": scope, **tombstones})
     for row in rows:
         put(entries.entry_of(row) if scope else {"scope": row.record.scope} | entries.entry_of(row))
     # Without it, a file cut off between two lines would pass for whole.
     put({"end": True})
 
 
-def _markdown(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
+def _markdown(file: TextIO, rows: Iterator[Row]) -> None:
     file.write("<!-- Exported by Engrain -->\n\n")
     records = (row.record for row in rows if row.record.level is not Level.LINK)
     for scope, of_scope in groupby(records, lambda record: record.scope):
@@ -109,7 +113,7 @@ def _inline(text: str) -> str:
     return "\\\n  ".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines if line)
 
 
-def _csv(file: TextIO, rows: Iterator[Row], _: str | None) -> None:
+def _csv(file: TextIO, rows: Iterator[Row]) -> None:
     file.write("\ufeff")  # Without it, Excel reads UTF-8 as the local code page.
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
@@ -123,13 +127,6 @@ def _cell(value: object) -> object:
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False) if value else ""
     return as_spreadsheet_text(value) if isinstance(value, str) else value
-
-
-_WRITERS: dict[Format, Callable[[TextIO, Iterator[Row], str | None], None]] = {
-    Format.JSONL: _json_lines,
-    Format.MARKDOWN: _markdown,
-    Format.CSV: _csv,
-}
 
 
 def _same_file(target: Path, store: str) -> bool:

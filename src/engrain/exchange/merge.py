@@ -2,20 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.exchange import states
 from engrain.exchange.entries import IN_SESSIONS
 from engrain.records import CURRENT, Function, Level, Status
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import provenance
 from engrain.write.documents.store import document_at, passages_of
 from engrain.write.erase import remove, was_erased
-from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in, set_claim
 from engrain.write.facts.reconcile import Reconciler
+from engrain.write.forget import follow_ruling
 from engrain.write.messages import sessions
 from engrain.write.messages.align import Mark
 from engrain.write.messages.parse import Message
@@ -23,7 +25,6 @@ from engrain.write.parses import Parses
 from engrain.write.row_keys import claim_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
-from engrain.write.versions import supersede
 from engrain.write.work import steps
 
 _BATCH = 1000
@@ -43,6 +44,8 @@ class Merge:
     _taken: set[tuple[int, int]] = field(default_factory=set)
     _unsettled: list[tuple[Row, bool]] = field(default_factory=list)
     """Rows whose sources or successor may come later in the file, and whether each was new here."""
+    _ruled: list[Row] = field(default_factory=list)
+    """Rows that are here too, and whose forgetting or restoring in either store may now reach further."""
     _own_facts: set[int] | None = None
     """The scope's current facts that the export has not shown so far."""
     _had_facts: bool = False
@@ -76,6 +79,13 @@ class Merge:
             with changing(self.scope) as change:
                 for theirs, new in self._unsettled[start : start + _BATCH]:
                     self._settle(change, theirs, new=new)
+        # After all sources and copies are in place, since forgetting reaches those.
+        for start in range(0, len(self._ruled), _BATCH):
+            with changing(self.scope) as change:
+                for theirs in self._ruled[start : start + _BATCH]:
+                    for ours in self._here(change, [theirs.record.id]):
+                        follow_ruling(change, ours, theirs)
+            self.new += change.rewritten
         for start in range(0, len(self._new_facts) if self._own_facts else 0, _BATCH):
             with changing(self.scope) as change:
                 reconciler = Reconciler(change, among=self._own_facts)
@@ -107,12 +117,14 @@ class Merge:
 
     def _namesake(self, change: Change, row: Row) -> Row | None:
         """Returns the same message or fact under another id, as when two stores imported one chat."""
-        record = row.record
+        record, first_new = row.record, self.new[0] if self.new else math.inf
         if record.level is Level.FACT and self._had_facts:
             alike = change.find(keys.wording(change.store, record), newest=50)
-            first_new = self._new_facts[0] if self._new_facts else math.inf
             twins = [twin for twin in alike if twin.seq < first_new and twin.derived == row.derived]
-            return next((twin for twin in twins if twin.record.at == record.at and self._claim(0, twin.seq)), None)
+            # A message that was given no time has another in each store.
+            source = self._id_here(row.supports[0].id) if row.supports else None
+            twins = [twin for twin in twins if twin.record.at == record.at or source in twin.record.sources]
+            return next((twin for twin in twins if self._claim(0, twin.seq)), None)
         if record.level is Level.STEP and (call := steps.stored_turn(change, row.detail.get("call", record.id))):
             self._known_as[record.id] = None
             return next(iter(change.rows([call.seq or 0])), None)
@@ -120,6 +132,12 @@ class Merge:
             return self._same_in_document(change, row, str(place.get("collection")), str(place.get("path")))
         if record.level is not Level.MESSAGE or not row.session_key or row.detail.get("origin"):
             return None
+        if "fingerprint" in row.detail:
+            # Its turn here is marked with the words that it has lost.
+            cut = change.find(keys.cut(change.store, row.detail["fingerprint"]))
+            cut = [own for own in cut if own.session_key == row.session_key and own.seq < first_new]
+            if same_text := next((own for own in cut if self._claim(0, own.seq)), None):
+                return same_text
         length = self._turns_before.setdefault(row.session_key, change.writer.session_length(row.session_key))
         mark = _mark(change, row)
         for turn in change.writer.turns([mark.key], row.session_key) if length else ():
@@ -162,11 +180,12 @@ class Merge:
         more_uses = theirs.record.uses - ours.record.uses
         if more_uses > 0 and theirs.record.last_used:
             change.writer.add_uses({ours.record.id: (more_uses, theirs.record.last_used)}, with_facts=False)
+        states.take_fields(change, ours, theirs)
         more_sources = {support.id for support in theirs.supports} - set(ours.record.sources)
-        if (more_sources and ours.record.level is not Level.STEP) or (
-            theirs.record.superseded_by and ours.record.status in CURRENT
-        ):
+        if (more_sources and ours.record.level is not Level.STEP) or states.has_news(ours, theirs):
             self._unsettled.append((theirs, False))
+        if more_sources or "ruled_at" in theirs.detail or "ruled_at" in ours.detail:
+            self._ruled.append(theirs)
 
     def _store(self, change: Change, waiting: dict[str, Row]) -> None:
         rows = list(waiting.values())
@@ -177,6 +196,9 @@ class Merge:
             if len(row.supports) < len(theirs.supports):
                 self._unsettled.append((theirs, True))
             revise(row, superseded_by=self._id_here(row.record.superseded_by))
+            for side in ("supporting", "contradicting"):
+                if partners := getattr(row.record, side):
+                    revise(row, **{side: tuple(filter(None, map(self._id_here, partners)))})
             row.lineage = self._id_here(row.lineage) or row.lineage
         change.add(rows)
         for row in rows:
@@ -191,7 +213,7 @@ class Merge:
         """Points a fact to the turn that lent it words, or takes the words if that turn no longer shows them here."""
         if row.record.level is not Level.FACT or not (claim := claim_in(row)).borrowed_from:
             return
-        lenders = change.by_id(filter(None, [self._id_here(claim.borrowed_from)]))
+        lenders = self._here(change, [claim.borrowed_from])
         lent = claim.referent or claim.question
         if not any(lent in lender.record.text and not lender.detail.get("forgotten") for lender in lenders):
             provenance.strip_brackets(change, row)
@@ -200,7 +222,7 @@ class Merge:
             change.save(row)
 
     def _settle(self, change: Change, theirs: Row, *, new: bool) -> None:
-        for ours in change.by_id(filter(None, [self._id_here(theirs.record.id)])):
+        for ours in self._here(change, [theirs.record.id]):
             supports = self._resolved(change, theirs.supports)
             # The first source is the one it quotes, so that one stays first where the row was already here.
             ours.supports = supports if new else list(dict.fromkeys([*ours.supports, *supports]))
@@ -210,16 +232,14 @@ class Merge:
                 self.added -= ours.record.level is not Level.LINK
                 continue
             change.save(ours)
-            successor = next(iter(change.by_id(filter(None, [self._id_here(theirs.record.superseded_by)]))), None)
-            if successor and ours.record.status in CURRENT and not disputes.stand_together(ours, successor):
-                if "copied" in theirs.detail:
-                    ours.detail["copied"] = theirs.detail["copied"]
-                supersede(change, ours, successor, until=theirs.record.valid_to)
-                disputes.refresh(change, ours)
-                provenance.refresh_sources(change, ours)
+            if not new:
+                states.take_relations(change, ours, theirs, partial(self._here, change))
+
+    def _here(self, change: Change, ids: Iterable[str | None]) -> list[Row]:
+        return change.by_id(filter(None, map(self._id_here, ids)))
 
     def _resolved(self, change: Change, supports: Sequence[Support]) -> list[Support]:
-        found = ((support, change.by_id(filter(None, [self._id_here(support.id)]))) for support in supports)
+        found = ((support, self._here(change, [support.id])) for support in supports)
         return [support._replace(seq=row.seq, id=row.record.id) for support, rows in found for row in rows]
 
     def _id_here(self, id: str | None) -> str | None:

@@ -40,7 +40,8 @@ def clean(scope: Scope, *, apply: bool, progress: Progress | None = None) -> Cle
             progress("Scanning", scanned, None)
     problems: tuple[str, ...] = ()
     if apply:
-        scope.store.scrub()
+        with scope.runtime.follower.erasing(scope):
+            scope.store.scrub()
         problems = fill_vectors(scope, rewritten).problems
     findings.sort(key=lambda finding: (_SEVERITIES.index(finding.severity), -finding.score))
     return Cleaned(scanned=scanned, findings=tuple(findings), applied=apply, problems=problems)

@@ -1,5 +1,7 @@
 """All upkeep of one scope, in order. Each step commits as it goes, so an interrupted run resumes."""
 
+from dataclasses import replace
+
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
 from engrain.manage.consolidation import consolidate
@@ -21,6 +23,7 @@ def tend(scope: Scope, *, dry_run: bool, progress: Progress | None, wait: bool =
             return Tended(dry_run=dry_run, problems=(f"Another process is tending {scope.name!r}. Try again later.",))
         report = _steps(scope, dry_run, progress)
     if not dry_run:
+        report = replace(report, problems=(*report.problems, *scope.runtime.follower.catch_up(scope)))
         scope.emit(EventName.TENDED)
     return report
 

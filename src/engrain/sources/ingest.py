@@ -103,6 +103,7 @@ def ingest(
         passages=run.notes.counts["added"],
         memories=run.memories,
         steps=run.steps,
+        erased=run.erased,
         retired=run.notes.counts["retired"],
     )
 
@@ -132,7 +133,7 @@ class _Import:
         self.notes = NotesSync(scope, folder, self.stamps, dry_run=options.dry_run)
         self.memories = self.steps = self.unchanged_files = 0
         self._stampable = False
-        self.added = self.facts = self.unreadable = self.other_files = 0
+        self.added = self.erased = self.facts = self.unreadable = self.other_files = 0
         self.formats = Counter[str]()
         self.encodings = Counter[str]()
         self.skipped = Counter[Skipped]()
@@ -176,6 +177,7 @@ class _Import:
         if (
             self.added
             or self.steps
+            or self.erased
             or self.notes.counts["retired"]
             or any(self.skipped[reason] for reason in _READ_BEFORE)
         ):
@@ -277,7 +279,7 @@ class _Import:
 
         redactor = Redactor(self._scope.settings)
         restored = restore(
-            self._scope, file.text(), complain, since=self._since, dry_run=bool(self._rehearsal),
+            self._scope, file.text, complain, since=self._since, dry_run=bool(self._rehearsal),
             other_scopes=self._options.other_scopes, redact=redactor.redact,
         )  # fmt: skip
         self._count(file, "Engrain export")
@@ -287,6 +289,7 @@ class _Import:
                 f"{file.name}: Secrets are redacted in {redactor.count:,} of its records. The file still holds them."
             )
         self.added += restored.added
+        self.erased += restored.erased
         self.skipped.update({Skipped.KNOWN: restored.skipped, Skipped.EARLY: restored.early})
         self.restored += restored.unembedded.items()
 

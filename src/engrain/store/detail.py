@@ -20,6 +20,16 @@ class Detail(_FileName, total=False):
     retired_at: str
     """When its successor was said, or when it left its file. ISO 8601."""
 
+    # For merging with another store.
+    ruled_at: str
+    """When the user last forgot or restored it. ISO 8601."""
+    revived_at: str
+    """When it was last brought back after it was superseded. ISO 8601."""
+    pinned_at: str
+    """When the user last pinned or unpinned it. ISO 8601."""
+    fingerprint: str
+    """For a text that has had a part erased, `write.fingerprints.of_text` of the whole, in hexadecimal."""
+
     # Versions.
     origin: str
     """The id of the first of its copies, where a version changed no word. On a wiki's manifest, the file's path."""
@@ -108,4 +118,6 @@ class Detail(_FileName, total=False):
     item: dict[str, Any]
     """A LangGraph item's key, value and time to live."""
     job: dict[str, Any]
-    """An upload's `write.jobs.Note`. It is never exported."""
+    """An upload's `write.jobs.Note`."""
+    exported_to: str
+    """A folder that keeps the scope's export."""

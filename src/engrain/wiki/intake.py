@@ -19,6 +19,7 @@ from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export
 from engrain.store.protocol import Turn
 from engrain.wiki import files, readers
+from engrain.write import fingerprints
 from engrain.write.documents import store
 from engrain.write.documents.store import Document
 from engrain.write.erase import mark_erased, remove
@@ -204,6 +205,8 @@ def erase_source(scope: Scope, given: str) -> str:
         change.erasing = True
         change.writer.expect_scrub()
         marks = _tombstones(change, origin_of(found[0]), found[0].digest)
+        rows = [found[0].row, *store.passages_of(scope.store, change.writer, found[0])]
+        fingerprints.put(change, fingerprints.tombstones_for(change, rows))
         _drop(change, found[0])
         mark_erased(change, found[0].row)
         change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])

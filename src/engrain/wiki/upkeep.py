@@ -58,7 +58,8 @@ def erase(scope: Scope, source: str) -> Compiled:
             folders.refresh(scope, written)
             scope.store.scrub()
 
-    report = change_sources(scope, step)
+    with scope.runtime.follower.erasing(scope):
+        report = change_sources(scope, step)
     if report.removed or report.updated:
         # A page that did not cite the source may have had its title from it.
         with scope.write() as writer:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from engrain.core.events import EventName
@@ -13,7 +13,7 @@ from engrain.records import Level, Record
 from engrain.store.protocol import Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import echoes, jobs, links, provenance
+from engrain.write import echoes, fingerprints, jobs, links, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in
@@ -75,6 +75,19 @@ def _matching(change: Change, sessions: Sequence[str] | None, where: Where | Non
     return change.rows(seqs)
 
 
+def erase_struck(scope: Scope, seqs: Collection[int], tombstones: Collection[int], *, dry_run: bool) -> list[Record]:
+    """Erases the rows that another store's tombstones stand for, and keeps those. Returns all that went."""
+    with changing(scope, dry_run=dry_run) as change:
+        fingerprints.put(change, tombstones)
+        if rows := {copy.seq: copy for row in change.rows(seqs) for copy in copies(change, row)}:
+            _erase(change, list(rows.values()))
+    if rows and not dry_run:
+        scope.store.scrub()
+        scope.runtime.follower.flush()
+        fill_vectors(scope, change.rewritten)
+    return change.told(EventName.ERASED)
+
+
 def erase_scope(scope: Scope) -> int:
     jobs.drop_files(scope, jobs.notes(scope))
     with scope.write() as writer:
@@ -88,6 +101,11 @@ def erase_scope(scope: Scope) -> int:
 
 def erase_rows(change: Change, rows: Sequence[Row]) -> Cuts:
     """Erases the rows, and the spans that state or echo each fact among them. Call `Store.scrub` after the commit."""
+    fingerprints.put(change, fingerprints.tombstones_for(change, rows))
+    return _erase(change, rows)
+
+
+def _erase(change: Change, rows: Sequence[Row]) -> Cuts:
     change.erasing = True
     cuts: defaultdict[int, list[Span]] = defaultdict(list)
     for fact in rows:
@@ -109,14 +127,17 @@ def erase_rows(change: Change, rows: Sequence[Row]) -> Cuts:
             spans = provenance.merged(spans)
             words[seq] = [said_in(message)[start:end] for start, end in spans]
             _cut(change, message, spans)
-    mark_erased(change)
+    mark_erased(change, chosen={row.record.id for row in rows})
     return words
 
 
-def mark_erased(change: Change, *untold: Row) -> None:
-    """Leaves a mark for the id of all that the change has erased. No event tells of a manifest, so name those."""
+def mark_erased(change: Change, *untold: Row, chosen: Collection[str] = ()) -> None:
+    """Leaves a mark for the id of all that the change has erased. No event tells of a manifest, so name those.
+
+    A fact that was not `chosen` only lost its sources, so it gets none: another store may have more for it.
+    """
     records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
-    marks = [change.store.key("erased", record.id) for record in records]
+    marks = [change.store.key("erased", r.id) for r in records if r.level is not Level.FACT or r.id in chosen]
     change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
     of_wiki = any(record.level in (Level.PASSAGE, Level.PAGE) for record in records)
     change.afterwards.append(partial(jobs.drop_words, of_wiki=of_wiki))
@@ -206,6 +227,7 @@ def _cut(change: Change, message: Row, spans: Sequence[Span]) -> None:
     for row in change.dependents(message):
         row.supports = [_shifted(s, spans) if s.seq == message.seq else s for s in row.supports]
         change.save(row)
+    fingerprints.keep(message)
     before, message.whole_text = said_in(message), None
     change.save(message, text=text, occurred=occurred(text, message.record.at))
     provenance.renew_quotes(change, message, before)

@@ -8,7 +8,7 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.store.protocol import Row
-from engrain.write import lifecycle, provenance
+from engrain.write import choices, lifecycle, provenance
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
 from engrain.write.facts.build import period
@@ -29,13 +29,8 @@ def forget(scope: Scope, id: str | None, topic: str | None, along: Sequence[str]
     with changing(scope) as change:
         rows = change.find(keys.topic(change.store, topic)) if topic else copies(change, change.existing(id))
         rows += [copy for other in along for copy in copies(change, change.existing(other))]
-        for row in rows:
-            row.detail["forgotten"] = True
-            change.save(row)
-            tombstones.bury(change, row)
-            lifecycle.set_archived(change, row, True)
-            drop_summaries(change, row)
-        _refresh_around(change, rows)
+        choices.note(change, rows, "ruled_at")
+        _forget(change, rows)
     fill_vectors(scope, change.rewritten)
     return change.told(EventName.ARCHIVED)
 
@@ -44,6 +39,7 @@ def restore(scope: Scope, id: str) -> Record:
     def bring_back(change: Change) -> tuple[Row, list[int]]:
         row = change.existing(id)
         if row.record.status is Status.QUARANTINED:
+            choices.note(change, [row], "ruled_at")
             _release(change, row)
         elif row.record.status not in CURRENT:
             (_unarchive if row.record.status is Status.ARCHIVED else _revive)(change, row)
@@ -61,6 +57,7 @@ def quarantine(scope: Scope, id: str) -> Record:
         row = change.existing(id)
         if not (row.record.junk_reasons and row.record.status in (*CURRENT, Status.QUARANTINED)):
             raise InvalidInput(f"{id} is no current record that came out of quarantine. To hide it, forget it.")
+        choices.note(change, [row], "ruled_at")
         lifecycle.quarantine(change, row, {"status": Status.QUARANTINED})
         withdraw(change, row)
     fill_vectors(scope, change.rewritten)
@@ -87,6 +84,7 @@ def reopen(change: Change, row: Row) -> None:
     record = row.record
     row.detail.pop("copied", None)
     row.detail.pop("corrected", None)
+    choices.note(change, [row], "revived_at")
     is_fact = record.level is Level.FACT
     lifecycle.reopen(change, row, period(record.at, record.occurred, claim_in(row))["valid_to"] if is_fact else None)
     disputes.refresh(change, row)
@@ -94,9 +92,40 @@ def reopen(change: Change, row: Row) -> None:
     provenance.refresh_replies(change, row)
 
 
+def follow_ruling(change: Change, ours: Row, theirs: Row) -> None:
+    """In a merge, gives the record and its copies the latest choice, in either store, to forget or to restore it."""
+    group = copies(change, ours)
+    latest = max(*group, theirs, key=lambda row: (choices.made_at(row, "ruled_at"), "forgotten" in row.detail))
+    if "ruled_at" not in latest.detail:
+        _refresh_around(change, [ours])
+        return
+    for row in group:
+        row.detail["ruled_at"] = latest.detail["ruled_at"]
+    if latest.detail.get("forgotten"):
+        _forget(change, group)
+        return
+    for row in group:
+        row.detail.pop("forgotten", None)
+    _refresh_around(change, group)
+    if latest is theirs and theirs.record.status in CURRENT and ours.record.status is Status.QUARANTINED:
+        _release(change, ours)
+
+
+def _forget(change: Change, rows: Sequence[Row]) -> None:
+    for row in rows:
+        if not row.detail.get("forgotten"):
+            row.detail["forgotten"] = True
+            tombstones.bury(change, row)
+        change.save(row)
+        lifecycle.set_archived(change, row, True)
+        drop_summaries(change, row)
+    _refresh_around(change, rows)
+
+
 def _unarchive(change: Change, row: Row) -> None:
     # One that went only because of its source, or of its facts, comes back by bringing those back.
     forgotten = copies(change, row) if row.detail.get("forgotten") else []
+    choices.note(change, forgotten, "ruled_at")
     for cause in forgotten:
         cause.detail.pop("forgotten", None)
     expired = row.record.expires is not None and row.record.expires <= change.now
@@ -106,6 +135,7 @@ def _unarchive(change: Change, row: Row) -> None:
     if row.record.status is Status.ARCHIVED:
         nearby = change.sources(row) if row.supports else change.dependents(row)
         causes = [other for other in nearby if other.detail.pop("forgotten", None)]
+        choices.note(change, causes, "ruled_at")
         _refresh_around(change, causes)
     if row.record.status is Status.ARCHIVED and row.whole_text is not None:
         raise InvalidInput("All its words state or echo a fact that was forgotten or corrected. Restore that fact.")

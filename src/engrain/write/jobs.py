@@ -6,11 +6,9 @@ from typing import Any
 
 from engrain.core import keys
 from engrain.core.scope import Scope
-from engrain.records import Kind, Level, Record
 from engrain.store.protocol import Reader, Row, Store
 from engrain.store.uploads import uploads_of
-from engrain.write.row_keys import keys_of
-from engrain.write.transaction import new_id
+from engrain.write.hidden import add_hidden
 
 Note = dict[str, Any]
 """The fields of `server.jobs.Job`, with the `runner` that has it, its `file`'s name and its `options`."""
@@ -26,15 +24,8 @@ _ENDED_KEPT = 1_000
 
 def add(scope: Scope, note: Note) -> None:
     """Stores a new job's note, and drops the oldest of those that have ended."""
-    now = scope.now()
-    record = Record(
-        id=new_id(), scope=scope.name, text="", level=Level.LINK, kind=Kind.FACT, at=now, recorded_at=now,
-        valid_from=now,
-    )  # fmt: skip
-    row = Row(record=record, lineage=record.id, detail={"job": note})
     with scope.write() as writer:
-        writer.insert([row])
-        writer.file([(key, row.seq) for key in keys_of(scope.store, row)])
+        add_hidden(scope, writer, {"job": note})
         oldest = writer.rows(writer.find(keys.jobs(scope.store))[:-_ENDED_KEPT])
         writer.delete([old.seq for old in oldest if old.detail["job"]["state"] not in UNDER_WAY])
 

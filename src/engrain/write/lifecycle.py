@@ -66,7 +66,11 @@ def close(change: Change, row: Row, valid_to: datetime | None = None) -> None:
 def reopen(change: Change, row: Row, valid_to: datetime | None = None) -> None:
     """Makes a superseded record active again. `valid_to` is an end that its own words give."""
     row.detail.pop("retired_at", None)
-    change.save(row, status=Status.ACTIVE, valid_to=valid_to, superseded_by=None)
+    if row.record.status is Status.ARCHIVED:
+        row.detail["was"] = Status.ACTIVE
+        change.save(row, valid_to=valid_to, superseded_by=None)
+    else:
+        change.save(row, status=Status.ACTIVE, valid_to=valid_to, superseded_by=None)
 
 
 def set_archived(change: Change, row: Row, archived: bool) -> None:

@@ -58,6 +58,10 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield from (keys.item(store, None), keys.item(store, row.detail["item"]["key"]))
     if "job" in row.detail:
         yield from (keys.jobs(store), keys.jobs(store, row.detail["job"]["id"]))
+    if "exported_to" in row.detail:
+        yield keys.export_folders(store)
+    if "fingerprint" in row.detail:
+        yield keys.cut(store, row.detail["fingerprint"])
     if "document" in row.detail:
         yield from _manifest_keys(store, row)
     if record.level is Level.PASSAGE:

@@ -191,6 +191,7 @@ def changing_together(scopes: Sequence[Scope], parses: Parses) -> Iterator[list[
 def _follow_commit(scope: Scope, change: Change) -> None:
     if change.erasing:
         scope.runtime.indexes.purge_fields(scope.name)
+    scope.runtime.follower.changed(scope)
     for name in EventName:
         if scope.runtime.events.is_heard(scope.name, name) and (records := change.told(name)):
             scope.emit(name, records)

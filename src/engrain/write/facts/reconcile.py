@@ -1,10 +1,11 @@
 """Gives a new fact its place among the others, by when each was said and in whatever order they arrive."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 from engrain.claims.judge import RETIRING, Verdict
 from engrain.claims.referents import completed
@@ -122,8 +123,9 @@ class Reconciler:
         like_it = sum(other.record.topic == fact.record.topic for other in related) if fact.record.topic else 0
         if like_it and not fact.detail.get("rated"):
             revise(fact, importance=importance_of(fact.record, like_it=like_it))
-        after = [row for row in related if order_said(row) > order_said(fact)]
-        before = [row for row in related if order_said(row) <= order_said(fact) and _held_at(row, at)]
+        order: Callable[[Row], tuple[Any, ...]] = order_said if self._among is None else _order_in_any_store
+        after = [row for row in related if order(row) > order(fact)]
+        before = [row for row in related if order(row) <= order(fact) and _held_at(row, at)]
         asked = candidates.shortlist(fact, before[::-1]) | candidates.shortlist(fact, after)
         between = self._verdicts.between
         return (
@@ -253,6 +255,11 @@ class Reconciler:
         change.add([again])
         provenance.refresh_sources(change, again)
         return again
+
+
+def _order_in_any_store(row: Row) -> tuple[datetime, datetime, str]:
+    """Returns a fact's place in a merge, where the order of arrival must not decide between two said at once."""
+    return row.record.at, row.record.recorded_at, row.record.id
 
 
 def _latest_corrected(fact: Row, before: Judged) -> Judged:

@@ -10,7 +10,7 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
 from engrain.store.protocol import Row
-from engrain.write import backlog, provenance
+from engrain.write import backlog, choices, provenance
 from engrain.write.assisted import review
 from engrain.write.documents import tombstones
 from engrain.write.facts import disputes
@@ -84,6 +84,7 @@ def _with_same_words(change: Change, old: Row, fields: Mapping[str, Any]) -> Row
     if differing - {"pinned"}:
         return new_copy(change, old, fields, derived=old.derived)
     if differing:
+        choices.note(change, [old], "pinned_at")
         change.save(old, pinned=fields["pinned"])
     return old
 

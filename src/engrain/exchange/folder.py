@@ -1,0 +1,185 @@
+"""Keeps each scope's export in step in the folder of the setting `export_folder`.
+
+Each scope has a folder in it, where every store has a file of its own, so that devices can share it through git
+without a conflict. Every `Memory` imports this module, so it imports what it writes with only when it needs that.
+"""
+
+import atexit
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import blake2b
+from pathlib import Path
+from urllib.parse import quote
+
+from engrain.core import keys
+from engrain.core.runtime import Follower
+from engrain.core.scope import Scope
+from engrain.errors import EngrainError, ErasureIncomplete, StoreBusy
+from engrain.forking import renew_in_child
+
+_log = logging.getLogger("engrain")
+
+_LEAST_DELAY_SECONDS = 2.0
+# A large scope waits so many times as long as its export takes.
+_DELAY_FACTOR = 10
+_LONGEST_STEM = 100
+_FILE = re.compile(r"[0-9a-f]{8}\.jsonl")
+
+
+class ExportFolder(Follower):
+    def __init__(self) -> None:
+        self._start()
+        # What is pending at a fork is the parent's to write.
+        renew_in_child(self, ExportFolder._start)
+
+    def _start(self) -> None:
+        self._pending: dict[str, Scope] = {}
+        self._written: dict[Path, tuple[int, int]] = {}
+        """The epoch and the counter of its scope, for each file that this process wrote."""
+        self._delay = _LEAST_DELAY_SECONDS
+        self._timer: threading.Timer | None = None
+        self._noting = threading.Lock()
+        self._flushing = threading.Lock()
+
+    def changed(self, scope: Scope) -> None:
+        if not scope.settings.export_folder:
+            return
+        with self._noting:
+            self._pending[scope.name] = scope
+            if self._timer is None:
+                self._timer = threading.Timer(self._delay, self.flush)
+                self._timer.daemon = True
+                self._timer.start()
+                atexit.register(self.flush)
+
+    def flush(self) -> None:
+        with self._flushing:
+            with self._noting:
+                scopes, timer, self._pending, self._timer = self._pending, self._timer, {}, None
+                if timer:
+                    timer.cancel()
+                    atexit.unregister(self.flush)
+            began = time.monotonic()
+            for scope in scopes.values():
+                for problem in self._follow(scope, always=True):
+                    _log.warning("%s", problem)
+            self._delay = max(_LEAST_DELAY_SECONDS, _DELAY_FACTOR * (time.monotonic() - began))
+
+    def catch_up(self, scope: Scope) -> list[str]:
+        return self._follow(scope, always=False)
+
+    @contextmanager
+    def erasing(self, scope: Scope, *, whole: bool = False) -> Iterator[None]:
+        # Asked first, since an erased scope no longer knows its folders.
+        folders = {*_noted(scope), *_configured(scope)}
+        try:
+            yield
+        finally:
+            problems = [problem for folder in sorted(folders) for problem in self._clear(scope, folder, whole=whole)]
+        if problems:
+            raise ErasureIncomplete(" ".join(["The records are erased, but an export may still hold them.", *problems]))
+
+    def _clear(self, scope: Scope, folder: Path, *, whole: bool) -> Iterator[str]:
+        """Takes what was erased out of every store's file of the scope. Yields the problems."""
+        from engrain.exchange.reading import erase_in_file
+
+        try:
+            with _lock(scope):
+                for file in _files(scope, folder):
+                    try:
+                        if whole:
+                            file.unlink()
+                        elif file == _own_file(scope, folder):
+                            self._write(scope, folder)
+                        else:
+                            erase_in_file(scope, file)
+                    except (EngrainError, OSError) as error:
+                        yield _problem(file, error)
+                if whole:
+                    # The user may keep other files there.
+                    with suppress(OSError):
+                        (folder / _stem(scope)).rmdir()
+        except (EngrainError, OSError) as error:
+            yield _problem(folder, error)
+
+    def _follow(self, scope: Scope, *, always: bool) -> list[str]:
+        for folder in _configured(scope):
+            try:
+                with _lock(scope):
+                    file = _own_file(scope, folder)
+                    if always or self._written.get(file) != _version(scope) or not file.exists():
+                        self._write(scope, folder)
+            except (EngrainError, OSError) as error:
+                return [f"The export folder is behind. {_problem(folder, error)}"]
+        return []
+
+    def _write(self, scope: Scope, folder: Path) -> None:
+        from engrain.exchange.export import export
+
+        if not _note(scope, folder):
+            return
+        version, file = _version(scope), _own_file(scope, folder)
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        export(scope.runtime, scope.name, file, "jsonl")
+        self._written[file] = version
+
+
+def _configured(scope: Scope) -> list[Path]:
+    return [Path(setting).expanduser().resolve()] if (setting := scope.settings.export_folder) else []
+
+
+def _noted(scope: Scope) -> list[Path]:
+    """Returns the folders that the scope was written to, so that a process without the setting reaches them too."""
+    with scope.read() as reader:
+        return [Path(row.detail["exported_to"]) for row in reader.rows(reader.find(keys.export_folders(scope.store)))]
+
+
+def _note(scope: Scope, folder: Path) -> bool:
+    """Notes the folder in the scope. Returns false if there is no such scope, which this must not bring back."""
+    from engrain.write.hidden import add_hidden
+
+    if folder in _noted(scope):
+        return True
+    with scope.write() as writer:
+        if exists := bool(writer.version().epoch):
+            add_hidden(scope, writer, {"exported_to": str(folder)})
+    return exists
+
+
+def _stem(scope: Scope) -> str:
+    # Percent-encoding keeps a name from leading elsewhere. A hash tells apart names that a file system would not.
+    stem = quote(scope.name, safe="").replace(".", "%2E")
+    if stem == stem.lower() and len(stem) <= _LONGEST_STEM:
+        return stem
+    return f"{stem[:_LONGEST_STEM]}+{blake2b(scope.name.encode(), digest_size=4).hexdigest()}"
+
+
+def _own_file(scope: Scope, folder: Path) -> Path:
+    return folder / _stem(scope) / f"{scope.store.key('export file') % 2**32:08x}.jsonl"
+
+
+def _files(scope: Scope, folder: Path) -> list[Path]:
+    place = folder / _stem(scope)
+    return sorted(file for file in place.iterdir() if _FILE.fullmatch(file.name)) if place.is_dir() else []
+
+
+def _version(scope: Scope) -> tuple[int, int]:
+    with scope.read() as reader:
+        return reader.version()[:2]
+
+
+@contextmanager
+def _lock(scope: Scope) -> Iterator[None]:
+    """Keeps an export that was begun before an erasure from being moved into place after it."""
+    with scope.store.exclusive(f"{scope.name}\nexport folder", wait=True) as had:
+        if not had:
+            raise StoreBusy("Another process is writing to it. Try again.")
+        yield
+
+
+def _problem(path: Path, error: Exception) -> str:
+    return f"{path}: {error.strerror}. Check that you may write there." if isinstance(error, OSError) else f"{error}"

@@ -1,0 +1,294 @@
+"""Two devices that keep one memory by merging each other's exports."""
+
+import json
+import random
+import subprocess
+import threading
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+from support.shorthand import facts, messages, user
+
+from engrain import ErasureIncomplete, InvalidInput, Memory
+from engrain.exchange import folder as export_folder
+
+ACTIONS = ["retain", "retain", "remember", "erase", "erase", "forget", "restore", "update", "pin"]
+CITIES = ["Berlin", "Lisbon", "Oslo", "Vienna", "Madrid", "Dublin", "Prague", "Porto"]
+
+
+@pytest.fixture
+def device(clock):
+    with ExitStack() as stack:
+        yield lambda path=":memory:", **settings: stack.enter_context(
+            Memory(path, embedder="none", clock=clock, settings=settings)
+        )
+
+
+@pytest.fixture
+def exported(tmp_path):
+    def export(memory):
+        memory.export(file := tmp_path / f"{len(list(tmp_path.iterdir()))}.jsonl")
+        return file
+
+    return export
+
+
+def state(memory):
+    """Without ids: where both devices stored one message, the copy that came first stands for both."""
+    records = {record.id: record for record in memory.records(status=None)}
+    return Counter(
+        (
+            *(r.level.value, r.text, r.status.value, r.pinned, r.valid_to),
+            tuple(sorted(records[id].text for id in r.sources)),
+        )
+        for r in records.values()
+    )
+
+
+class Life:
+    """Random doings. Each text has a word of its own, by which what was erased is looked for."""
+
+    def __init__(self, seed, clock):
+        self.random, self.clock, self.count, self.erased = random.Random(seed), clock, 0, set()
+        self.cities = self.random.sample(CITIES, len(CITIES))
+
+    def word(self):
+        self.count += 1
+        return f"mark{self.count}x"
+
+    def chat(self):
+        said = self.random.choice(["I work at Norvik.", "I am allergic to peanuts.", "Hello there."])
+        if self.cities and self.random.random() < 0.5:
+            said = f"I live in {self.cities.pop()}. {said}"
+        return [user(said, self.clock.now.replace(second=1)), {"role": "assistant", "content": self.word()}]
+
+    def act(self, memory, steps):
+        for _ in range(steps):
+            self.clock.advance(hours=1)
+            records = list(memory.records(status=None))
+            record = self.random.choice(records) if records else None
+            action = self.random.choice(ACTIONS)
+            if action == "retain" or record is None:
+                memory.retain(self.chat(), session=f"chat {self.word()[4:]}")
+            elif action == "remember":
+                memory.remember(f"The code is {self.word()}", topic=self.random.choice(["door", "safe"]))
+            elif action == "erase":
+                words = record.text.replace(".", "").split()
+                self.erased |= {word for word in words if word in CITIES or word.startswith("mark")}
+                memory.erase(record.id)
+            elif action in ("forget", "restore"):
+                getattr(memory, action)(record.id)
+            elif record.status == "active" and action == "pin":
+                memory.update(record.id, pinned=True)
+            elif record.status == "active" and record.topic in ("door", "safe"):
+                memory.update(record.id, f"The code is {self.word()}")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_merging_in_either_order_gives_the_same_memory_and_nothing_erased(device, exported, clock, seed):
+    life, laptop, phone = Life(seed, clock), device(), device()
+    life.act(laptop, 5)
+    phone.ingest(exported(laptop))
+    clock.advance(hours=1)
+    imported_twice = life.chat()
+    for memory in (laptop, phone):
+        memory.retain(imported_twice, session="both")
+    for _ in range(4):
+        life.act(laptop, 1)
+        life.act(phone, 1)
+    files = [exported(laptop), exported(phone)]
+    one, other = device(), device()
+    for memory, order in ((one, files), (other, files[::-1]), (laptop, files[1:]), (phone, files[:1])):
+        assert [memory.ingest(file).problems for file in order] == [()] * len(order)
+    merged = state(one)
+    for memory in (other, laptop, phone):
+        found = state(memory)
+        assert (found - merged, merged - found) == ({}, {})
+        text = exported(memory).read_text()
+        assert [word for word in life.erased if word in text] == []
+    for file in (*files, exported(other)):
+        report = one.ingest(file)
+        assert (report.added, report.erased) == (0, 0)
+    assert state(one) == merged and one.check() == []
+
+
+def test_an_erasure_reaches_the_other_device_and_its_bytes(device, exported, location, tmp_path):
+    laptop, phone = device(), device(location)
+    (fact,) = laptop.retain([user("Hello there. I live in Berlin.")], session="s").facts
+    old = exported(laptop)
+    phone.ingest(old)
+    phone.retain([user("As I said, I live in Berlin.", "2026-01-01")], session="t")
+    laptop.erase(fact.id)
+    new = exported(laptop)
+    assert phone.ingest(new, dry_run=True).erased == 1 and facts(phone)
+    assert phone.ingest(new).erased >= 1
+    assert phone.ingest(old).added == 0
+    laptop.ingest(exported(phone))
+    assert "Berlin" not in exported(laptop).read_text() + exported(phone).read_text()
+    assert subprocess.run(["grep", "-sq", "Berlin", location, f"{location}-wal"]).returncode
+
+
+def test_a_fact_that_only_lost_its_source_stands_on_the_other_devices(device, exported):
+    laptop, phone = device(), device()
+    (message,) = laptop.retain([user("I live in Berlin.", "2025-01-01")], session="s").messages
+    phone.ingest(exported(laptop))
+    (again,) = phone.retain([user("I live in Berlin.", "2025-02-01")], session="t").messages
+    laptop.erase(message.id)
+    laptop.ingest(exported(phone))
+    assert [fact.sources for fact in laptop.records(level="fact")] == [(again.id,)]
+
+
+def test_the_same_words_are_not_erased_with_it(device, exported):
+    laptop, phone = device(), device()
+    said = [user("yes"), {"role": "assistant", "content": "Sure?"}, user("yes")]
+    first, *_ = laptop.retain(said, session="s").messages
+    note = laptop.remember("The code is 1234", at="2025-01-01")
+    phone.ingest(exported(laptop))
+    laptop.erase(first.id)
+    laptop.erase(note.id)
+    laptop.remember("The code is 1234", at="2025-01-01")
+    for _ in range(2):
+        phone.ingest(exported(laptop))
+        laptop.ingest(exported(phone))
+    for memory in (laptop, phone):
+        assert (messages(memory), facts(memory)) == (["Sure?", "yes"], ["The code is 1234"])
+
+
+def test_the_later_of_forgetting_and_restoring_holds(device, exported):
+    laptop, phone = device(), device()
+    fact = laptop.remember("Plays chess")
+    phone.ingest(exported(laptop))
+    laptop.forget(fact.id)
+    phone.ingest(forgotten := exported(laptop))
+    assert facts(phone) == []
+    phone.restore(fact.id)
+    phone.ingest(forgotten)
+    laptop.ingest(exported(phone))
+    assert facts(phone) == facts(laptop) == ["Plays chess"]
+
+
+def test_two_facts_said_at_once_end_alike_on_both(device, exported):
+    laptop, phone = device(), device()
+    laptop.remember("The code is 1234", topic="door")
+    phone.remember("The code is 9876", topic="door")
+    files = exported(laptop), exported(phone)
+    laptop.ingest(files[1])
+    phone.ingest(files[0])
+    assert facts(laptop) == facts(phone) and len(facts(laptop)) == 1
+
+
+def test_an_erased_document_leaves_the_other_devices_wiki_and_its_folder(device, exported, tmp_path):
+    laptop, phone = device(), device()
+    laptop.wiki.add("island.md", "# Zanzibar\n\nZanzibar is an island off the coast, where cloves are grown to sell.\n")
+    phone.ingest(exported(laptop))
+    phone.wiki.write(vault := tmp_path / "vault")
+    assert "cloves" in "".join(page.read_text() for page in vault.rglob("*.md"))
+    laptop.wiki.erase("island.md")
+    phone.ingest(exported(laptop))
+    assert phone.wiki.sources() == []
+    assert "cloves" not in exported(phone).read_text() + "".join(page.read_text() for page in vault.rglob("*.md"))
+
+
+def test_a_whole_stores_export_carries_each_scopes_tombstones(device, tmp_path):
+    laptop, phone, file = device(), device(), tmp_path / "all.jsonl"
+    hers, _ = (laptop.scoped(name).remember("Plays chess") for name in ("ana", "bo"))
+    laptop.export(file, all_scopes=True)
+    phone.ingest(file)
+    laptop.scoped("ana").erase(hers.id)
+    assert laptop.ingest(file).added == 0
+    laptop.export(file, all_scopes=True)
+    assert phone.ingest(file).erased == 1
+    assert (facts(phone.scoped("ana")), facts(phone.scoped("bo"))) == ([], ["Plays chess"])
+
+
+@pytest.mark.parametrize("erased", [3, ["zz"], [1], ["f" * 16], {"a": []}], ids=str)
+def test_damaged_tombstones_are_refused(device, tmp_path, erased):
+    (file := tmp_path / "bad.jsonl").write_text(json.dumps({"engrain": 1, "scope": "a", "erased": erased}))
+    with pytest.raises(InvalidInput, match="first line is damaged"):
+        device().ingest(file)
+
+
+def held_in(folder):
+    return "".join(file.read_text() for file in sorted(folder.glob("*/*.jsonl")))
+
+
+def test_the_folder_follows_and_erasure_reaches_it_before_it_returns(device, location, tmp_path, monkeypatch):
+    monkeypatch.setattr(export_folder, "_LEAST_DELAY_SECONDS", 3600)
+    folder = tmp_path / "git" / "memory"
+    with Memory(location, scope="../Ana", embedder="none", settings={"export_folder": str(folder)}) as memory:
+        kept = [memory.remember(f"The code of door {n} is mark{n}x", topic=f"door {n}") for n in range(3)]
+        memory.retain([user("mark3x")], session="s")
+        memory.wiki.add("a.md", "# Title\n\nIt holds mark4x, and enough other words to be a passage.")
+        assert memory.tend().problems == ()
+        memory.export(tmp_path / "by hand.jsonl")
+        assert held_in(folder) == (tmp_path / "by hand.jsonl").read_text() and str(folder) not in held_in(folder)
+        for word, erase in {
+            "mark0x": lambda: memory.erase(kept[0].id),
+            "mark3x": lambda: memory.erase_matching(session="s"),
+            "mark4x": lambda: memory.wiki.erase("a.md"),
+        }.items():
+            assert word in held_in(folder)
+            erase()
+            assert word not in held_in(folder)
+        memory.remember("Closing writes mark5x")
+    assert "mark5x" in held_in(folder)
+    without_the_setting = device(location).scoped("../Ana")
+    without_the_setting.erase(kept[1].id)
+    assert "mark1x" not in held_in(folder) and "mark2x" in held_in(folder)
+    without_the_setting.erase_scope()
+    assert (list(folder.iterdir()), without_the_setting.scopes()) == ([], [])
+
+
+def test_the_folder_follows_by_itself(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(export_folder, "_LEAST_DELAY_SECONDS", 0)
+    flush, flushed = export_folder.ExportFolder.flush, threading.Event()
+    monkeypatch.setattr(export_folder.ExportFolder, "flush", lambda self: (flush(self), flushed.set()))
+    device(export_folder=str(tmp_path)).remember("Plays chess")
+    assert flushed.wait(30) and "Plays chess" in held_in(tmp_path)
+
+
+def test_two_devices_share_the_folder_through_git(device, tmp_path):
+    def git(where, *arguments):
+        who = ["-c", "user.name=Ana", "-c", "user.email=ana@example.com", "-c", "commit.gpgsign=false"]
+        subprocess.run(["git", "-C", tmp_path / where, *who, *arguments], check=True, capture_output=True)
+
+    def commit(name):
+        devices[name].tend()
+        git(name, "add", "-A")
+        git(name, "commit", "--allow-empty", "-m", "Remember")
+
+    def pull(name, other):
+        git(name, "pull", "--no-rebase", "--no-edit", "--allow-unrelated-histories", tmp_path / other)
+        assert devices[name].ingest(tmp_path / name / "default").problems == ()
+
+    devices = {name: device(export_folder=str(tmp_path / name)) for name in ("laptop", "phone")}
+    for name, memory in devices.items():
+        git(".", "init", name)
+        memory.remember(f"Bought the {name}", topic=name)
+        commit(name)
+    pull("laptop", "phone")
+    commit("laptop")
+    pull("phone", "laptop")
+    assert [sorted(facts(memory)) for memory in devices.values()] == [["Bought the laptop", "Bought the phone"]] * 2
+    commit("phone")
+    pull("laptop", "phone")
+    devices["laptop"].erase(devices["laptop"].browse(topic="phone").items[0].id)
+    assert "Bought the phone" not in held_in(tmp_path / "laptop")
+    commit("laptop")
+    pull("phone", "laptop")
+    assert facts(devices["phone"]) == ["Bought the laptop"]
+
+
+def test_a_folder_that_cannot_follow_is_reported(device, tmp_path):
+    (tmp_path / "file").touch()
+    memory = device(export_folder=str(tmp_path / "file"))
+    memory.remember("Plays chess")
+    assert "export folder is behind" in memory.tend().problems[0]
+    memory = device(export_folder=str(tmp_path / "folder"))
+    fact = memory.remember("Plays chess")
+    memory.tend()
+    (tmp_path / "folder" / "default" / "00000000.jsonl").write_text("<<<<<<< HEAD\nPlays chess")
+    with pytest.raises(ErasureIncomplete, match=r"00000000\.jsonl, line 1"):
+        memory.erase(fact.id)
+    assert facts(memory) == []
