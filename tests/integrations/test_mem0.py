@@ -3,9 +3,14 @@
 import itertools
 import os
 import random
+import re
+import subprocess
+import sys
 from datetime import date
+from importlib.metadata import metadata
 
 import pytest
+from support.scripted_server import ScriptedServer, openai_reply
 
 import engrain
 from engrain.integrations.mem0 import AsyncMemory, Memory
@@ -143,6 +148,23 @@ def test_an_export_keeps_its_users_ids_and_fields(ours, theirs, memory):
     gone = export["results"][0]["id"]
     Memory(memory).delete(gone)
     assert (ours.import_memories(export), ours.get(gone)) == (0, None)
+
+
+def test_the_chat_loop_of_mem0s_readme_runs_with_only_its_import_changed(monkeypatch):
+    (loop,) = (
+        code
+        for code in re.findall(r"```python\n(.*?)```", metadata("mem0ai").json["description"], re.S)
+        if "input(" in code
+    )
+    changed = loop.replace("from mem0 import", "from engrain.integrations.mem0 import")
+    assert changed != loop
+    with ScriptedServer(openai_reply("Noted.")) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        typed = "I live in Porto.\nWhere do I live?\nexit\n"
+        printed = subprocess.check_output([sys.executable, "-c", changed], input=typed, text=True)
+    assert printed.count("AI: Noted.") == 2
+    assert ["Porto" in request.body["messages"][0]["content"] for request in model.requests] == [False, True]
 
 
 def test_inferring_keeps_the_facts_once_and_nothing_else(ours, memory):

@@ -9,9 +9,12 @@ import click
 from pydantic import BaseModel
 
 import engrain
+import engrain.integrations.anthropic
 import engrain.integrations.langchain
 import engrain.integrations.langgraph
 import engrain.integrations.mem0
+import engrain.integrations.openai_agents
+import engrain.integrations.pydantic_ai
 import engrain.wiki
 from engrain import Memory
 from engrain.cli import command
@@ -25,8 +28,11 @@ MODULES = (
     engrain.integrations.langchain,
     engrain.integrations.langgraph,
     engrain.integrations.mem0,
+    engrain.integrations.anthropic,
+    engrain.integrations.openai_agents,
+    engrain.integrations.pydantic_ai,
 )
-MADE_BY_CALLERS = ("Memory", "EngrainStore")
+MADE_BY_CALLERS = ("Memory", "EngrainStore", "EngrainSession", "EngrainMemoryTool")
 
 
 def surface():
@@ -51,7 +57,9 @@ def of_class(name, kind):
     if issubclass(kind, enum.Enum):
         yield from (f"{name} = {member.value}" for member in kind)
     elif is_dataclass(kind):
-        yield from (f"{name}.{field.name}" for field in fields(kind) if not field.name.startswith("_"))
+        ours = [base for base in kind.__mro__ if base.__module__.startswith("engrain")]
+        own = {field for base in ours for field in inspect.get_annotations(base) if not field.startswith("_")}
+        yield from (f"{name}.{field.name}" for field in fields(kind) if field.name in own)
     elif issubclass(kind, BaseModel):  # The rest of its members are LangChain's.
         yield from (f"{name}.{field}" for field in inspect.get_annotations(kind) if not field.startswith("_"))
     elif not kind.__name__.startswith("Async"):  # A test holds the async classes to the plain ones.

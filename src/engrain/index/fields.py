@@ -4,7 +4,8 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
-from operator import itemgetter
+from itertools import repeat
+from operator import contains, itemgetter
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -80,7 +81,7 @@ class FieldIndex:
 
     def containing(self, part: str) -> SeqSet:
         """Returns the seqs whose text has that part."""
-        return SeqSet.of(self._seqs[np.frombuffer(bytes([part in text for text in self._values.tolist()]), bool)])
+        return SeqSet.of(self._seqs[np.fromiter(map(contains, self._values, repeat(part)), bool, len(self))])
 
     def updated(self, stale: SeqSet, fresh: "FieldIndex") -> "FieldIndex":
         """Returns an index without the `stale` seqs, and with all that `fresh` holds."""

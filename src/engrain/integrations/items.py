@@ -40,7 +40,7 @@ def live(reader: Reader, now: datetime, seqs: Collection[int]) -> list[Item]:
     return [_item(row) for row in reader.rows(seqs) if "item" in row.detail and _is_live(row, now)]
 
 
-def put(change: Change, key: str, value: str, text: str, minutes: float | None) -> None:
+def put(change: Change, key: str, value: str, text: str, minutes: float | None, **metadata: str) -> None:
     """`value` must be storable as it is. Afterwards, `fill_vectors` for `change.rewritten`."""
     # As JSON, since a key may hold what a database refuses.
     note = {"key": json.dumps(key), "value": value, "minutes": minutes}
@@ -54,6 +54,7 @@ def put(change: Change, key: str, value: str, text: str, minutes: float | None) 
     record = Record(
         id=new_id(), scope=change.scope, text=text, level=Level.PASSAGE, kind=Kind.OBSERVATION, at=change.now,
         recorded_at=change.now, valid_from=change.now, function=Function.FACTUAL, expires=_expiry(change.now, minutes),
+        metadata=metadata,
     )  # fmt: skip
     change.add([Row(record=record, lineage=record.id, detail={"item": note})])
 

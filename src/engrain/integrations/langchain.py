@@ -8,6 +8,7 @@ from engrain.api.aio.memory import AsyncMemory
 from engrain.api.memory import Memory
 from engrain.api.tools.toolset import Folders, Tools
 from engrain.extras import missing_extra
+from engrain.integrations.adapting import plain
 from engrain.records import Hit
 from engrain.serialise import to_json
 
@@ -52,7 +53,7 @@ class EngrainRetriever(BaseRetriever):
         # LangChain's own, for its callbacks.
         options.pop("verbose", None)
         limit = options.pop("k", self.k)
-        memory, limit = _plain(self.memory), inputs.count(options.pop("limit", limit), "k")
+        memory, limit = plain(self.memory), inputs.count(options.pop("limit", limit), "k")
         if "recent" not in options:
             return [_document(hit) for hit in memory.recall(query, limit=limit, **options)]
         options = {"max_tokens": _TOKENS_A_DOCUMENT * (limit + 1), "working": False, "wiki": "never", **options}
@@ -82,12 +83,8 @@ class EngrainTool(BaseTool):
 
 def memory_tools(memory: Memory | AsyncMemory, *, read_only: bool = False, folders: Folders = ()) -> list[BaseTool]:
     """Takes the options of `Memory.tools`."""
-    tools = _plain(memory).tools(read_only=read_only, folders=folders)
+    tools = plain(memory).tools(read_only=read_only, folders=folders)
     return [EngrainTool(tools=tools, name=tool.name) for tool in tools]
-
-
-def _plain(memory: Memory | AsyncMemory) -> Memory:
-    return memory if isinstance(memory, Memory) else memory.sync
 
 
 def _document(hit: Hit) -> Document:

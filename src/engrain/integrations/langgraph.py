@@ -17,6 +17,7 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
 from engrain.integrations import items, values
+from engrain.integrations.adapting import plain
 from engrain.read.recall.request import Request, request
 from engrain.read.recall.retriever import Retriever
 from engrain.write.parses import Parses
@@ -69,7 +70,7 @@ class EngrainStore(base.BaseStore):
     def __init__(
         self, memory: Memory | AsyncMemory, *, fields: Sequence[str] | None = None, ttl: base.TTLConfig | None = None
     ) -> None:
-        self._memory = memory if isinstance(memory, Memory) else memory.sync
+        self._memory = plain(memory)
         # Items bypass all that `Memory` does to what it stores, so it has no method for them.
         self._home = scope_of(self._memory)
         self._fields = [fields] if isinstance(fields, str) else fields

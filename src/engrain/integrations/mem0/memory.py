@@ -14,6 +14,7 @@ from engrain.api.aio.twin import Twin, threaded
 from engrain.api.memory import Memory as Engrain
 from engrain.api.memory import scope_of
 from engrain.errors import InvalidInput, ModelError
+from engrain.integrations.adapting import beneath
 from engrain.integrations.mem0 import arguments, entries
 from engrain.integrations.mem0.arguments import ValidationError, all_of
 from engrain.records import CURRENT, Hit, Level, Record, Status
@@ -226,9 +227,7 @@ class Memory:
         return scope_of(self._root).now().astimezone(UTC)
 
     def _user(self, user_id: str | None) -> Engrain:
-        if user_id is None:
-            return self._root
-        return self._root.scoped(f"{self._root.scope}/{user_id.replace('%', '%25').replace('/', '%2F')}")
+        return self._root if user_id is None else beneath(self._root, user_id)
 
     def _every_scope(self) -> list[str]:
         return [self._root.scope, *scope_of(self._root).beneath()]
