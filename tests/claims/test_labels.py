@@ -13,7 +13,8 @@ Customer {n} prefers email|My friend {n} is {m}0|Step {n}: use the blue key|Day 
 Record {n} of the batch|Writer {n} wrote line {m}|Sensor {n} reads {m} degrees|The meeting {n} is at {m}pm|{n}
 Task {n} is now done|I moved box {n} to shelf {m}|hello {n}|my fact {n}|Version note {n}
 The user likes topic {n}|Remember item {n}|Update {n}|Sorry about bug {n}|Project {a} uses Postgres|new note {n}
-This is test message number {n}|fact {n} from process {m}|Log line {n}|I finished task {n}|I cancelled order {n}"""
+This is test message number {n}|fact {n} from process {m}|Log line {n}|I finished task {n}|I cancelled order {n}
+I practised the cello before breakfast, day {n}"""
 
 
 def texts(shape):

@@ -157,3 +157,19 @@ def test_another_folder_is_another_reader(tmp_path):
     labels = json.loads((folder / "labels.json").read_text())
     (folder / "labels.json").write_text(json.dumps(labels | {"version": "mine"}))
     assert ClaimReader(str(folder)).version() == "mine" != READER.version()
+
+
+def test_a_constraint_applies_by_its_meaning_and_not_by_a_shared_word():
+    facts = ["I am allergic to shellfish", "I drive a Skoda"]
+    assert [chance > 0.5 for chance in READER.applies("what should I order at a tapas bar?", facts)] == [True, False]
+    assert max(READER.applies("how do I list files in a bash shell?", facts)) < 0.5
+
+
+def test_a_passage_answers_only_what_it_tells():
+    passages = ["Ana: my brother moved to Porto in May", "Ana: my brother is such a good cook"]
+    assert [chance > 0.5 for chance in READER.answers("Where does Ana's brother live?", passages)] == [True, False]
+
+
+def test_between_people_a_remark_about_nobody_is_not_kept():
+    said = [Said(text, "Ana", between_people=True) for text in ("that game is turn based", "I work at a bakery")]
+    assert [sum(not claim.tentative for claim in claims) for claims in READER.read(said)] == [0, 1]

@@ -168,3 +168,9 @@ def test_returning_to_a_fact_that_was_never_retired_begins_a_new_period(memory):
     memory.remember("Plan A", topic="plan", at="2025-03-01")
     assert texts(memory.recall("plan B", as_of="2025-02-15"))[0] == "Plan B"
     assert "Plan B" not in facts(memory)
+
+
+def test_what_was_told_as_past_is_not_replaced(memory):
+    memory.retain("I used to live in Rome.")
+    memory.retain("I live in Oslo now.")
+    assert [fact.status for fact in memory.records(level="fact", status=None)] == ["active", "active"]

@@ -46,8 +46,8 @@ def verdict_of(chances: Mapping[str, float], earlier: Claim, later: Claim, *, on
     if not chances:
         return Verdict.UNRELATED
     retires = sum(chances[verdict] for verdict in RETIRING)
-    # One occasion does not replace another, though it may be corrected, and a failure mended.
-    if earlier.kind is later.kind is Kind.EVENT and not later.negated:
+    # The past stays as it was, and one occasion does not replace another. Either may be corrected.
+    if earlier.mood is Mood.PAST or (earlier.kind is later.kind is Kind.EVENT and not later.negated):
         retires = chances["corrects"]
     elif earlier.failure:
         retires -= chances["replaces"]

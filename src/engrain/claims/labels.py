@@ -50,6 +50,8 @@ def _labels(text: str, value: str) -> tuple[tuple[_Label, ...], str]:
         # Without a value, what follows the first few words is taken for it.
         words_before = text.count(" ", 0, mark.start())
         in_value = words_before > 1 and mark.end() > value_start if value_start >= 0 else words_before > 2
+        # A clause after the value is an aside, as in "ran by the river, day 3".
+        in_value &= value_start < 0 or "," not in text[value_start + len(value) : mark.start()]
         after = _WORD_AFTER.match(text, mark.end())
         is_amount = in_value and value_start > 0 and after is not None and bool(terms(after[1]))
         stands_apart = noun is None and (text[mark.end() : mark.end() + 1] in (":", ")", "]") or text == mark[0])

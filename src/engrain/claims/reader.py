@@ -90,7 +90,7 @@ class ClaimReader:
 
     def applies(self, request: str, facts: Sequence[str]) -> list[float]:
         """Returns each fact's chance that an answer to the request should heed it."""
-        return self._chances([(fact, request) for fact in facts], Task.JUDGE, "applies")
+        return self._chances([(fact, request) for fact in facts], Task.APPLY, "applies")
 
     def answers(self, question: str, passages: Sequence[str]) -> list[float]:
         """Returns each passage's chance of helping to answer. A passage is "Speaker: text"; some 50 words are read."""

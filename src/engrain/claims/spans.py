@@ -39,6 +39,8 @@ class Span:
     wholeness: float
     """The chance that it begins and ends where a span does, and so is no fragment."""
     relation: str
+    clarity: float
+    """The chance of the likeliest relation. A passing remark fits none well."""
     bears_on: dict[str, float]
     """The relations of the earlier facts that it may change, each with its chance."""
     flags: frozenset[str]
@@ -119,6 +121,7 @@ class Decoder:
             relation=next(
                 (relations[int(c.argmax())] for c in (chances, bearing) if c.max() >= _LEAST_RELATION), "other"
             ),
+            clarity=float(chances.max()),
             bears_on={relations[at]: round(float(bearing[at]), 2) for at in likeliest},
             flags=frozenset(flag for flag, logit in flags if logit > 0),
             value=self._marked("v", tokens, _LEAST_VALUE),

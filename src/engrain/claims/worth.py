@@ -15,7 +15,7 @@ REACH = 240
 """How many characters on either side of a span the judge may read with it."""
 
 # What is told to an assistant is told for a purpose. Between people, most statements are passing ones.
-_TO_AN_ASSISTANT, _BETWEEN_PEOPLE, _OF_NO_RELATION = 0.45, 0.75, 0.75
+_TO_AN_ASSISTANT, _BETWEEN_PEOPLE, _IF_VAGUE, _BEYOND_DOUBT = 0.45, 0.65, 0.75, 0.97
 _LEAST_WHOLENESS, _WHOLE = 0.3, 0.5
 _LONGEST_SENTENCE = 160
 _MOST_SPANS = 50
@@ -37,19 +37,35 @@ def sorted_out(said: Said, spans: Sequence[Span]) -> list[tuple[Span, bool]]:
 
 def points_back(said: Said, span: Span) -> bool:
     """Whether the span means nothing without what came before it."""
-    roots = [word.partition("'")[0] for word in words(said.text[span.start : span.end])]
+    roots = _roots(said, span)
     # In "they made me a manager" the pronoun stands for nobody in particular.
     names_subject = span.subject is not None and span.subject[0] > span.start
-    stands_alone = names_subject or not FIRST_PERSON.isdisjoint(roots)
+    stands_alone = names_subject or (span.wholeness >= _WHOLE and not FIRST_PERSON.isdisjoint(roots))
     return "ref" in span.flags or (not POINTING.isdisjoint(roots[:1]) and not stands_alone)
 
 
 def _is_firm(said: Said, span: Span) -> bool:
-    if span.relation == "other" and span.score < _OF_NO_RELATION:
+    is_vague = span.relation == "other" or span.wholeness < _LEAST_WHOLENESS
+    if is_vague and span.score < _IF_VAGUE:
         return False
     if said.between_people:
-        return span.score >= _BETWEEN_PEOPLE and span.wholeness >= _LEAST_WHOLENESS and span.relation != "opinion"
+        is_plain = span.score >= _BEYOND_DOUBT or span.score * span.clarity >= _BETWEEN_PEOPLE
+        return (
+            is_plain
+            and span.wholeness >= _LEAST_WHOLENESS
+            and span.relation != "opinion"
+            and _tells_of_someone(said, span)
+        )
     return span.score >= _TO_AN_ASSISTANT
+
+
+def _tells_of_someone(said: Said, span: Span) -> bool:
+    """Whether the span shows whom it is about, as a remark on a film or the weather does not."""
+    return span.subject is not None or "ref" in span.flags or not FIRST_PERSON.isdisjoint(_roots(said, span))
+
+
+def _roots(said: Said, span: Span) -> list[str]:
+    return [word.partition("'")[0] for word in words(said.text[span.start : span.end])]
 
 
 def _as_sentence(text: str, span: Span, others: Sequence[Span]) -> Span:
