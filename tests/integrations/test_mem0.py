@@ -122,10 +122,11 @@ def outcome(memory, ids, name, given, options):
 
 
 @pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
-def test_generated_calls_give_what_mem0_gives(ours, theirs, location):
+def test_generated_calls_give_what_mem0_gives(ours, theirs, location, clock):
     calls, our_ids, their_ids, answered = Calls(location.startswith("postgres")), [], [], set()
     for _ in range(300):
         call = calls.next(len(our_ids))
+        clock.advance(seconds=1)
         expected = outcome(theirs, their_ids, *call)
         assert outcome(ours, our_ids, *call) == expected, call
         answered |= {call[0]} if expected and isinstance(expected, list | dict) else set()
