@@ -22,15 +22,18 @@ def passes(case: dict[str, Any], text: str) -> bool:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--db", default=":memory:", help="a file that keeps the imported session between runs")
-    arguments.add_argument("--cases", default="coding", help="the name of the cases (%(default)s)")
+    arguments.add_argument("--no-embedder", action="store_true", help='measure with embedder="none"')
     arguments.add_argument("--show", action="store_true", help="print each block")
     options = arguments.parse_args()
     passed, sizes = defaultdict(list), []
-    with cached_embedder(options.cache) as embedder, Memory(options.db, embedder=embedder) as memory:
+    with (
+        cached_embedder(options.cache) as embedder,
+        Memory(options.db, embedder="none" if options.no_embedder else embedder) as memory,
+    ):
         memory.ingest(options.data / _TRANSCRIPT)
         memory.tend()
         next_day = memory.work.sessions().items[0].last + timedelta(days=1)
-        for case in cases(options.data, options.cases):
+        for case in cases(options.data, "coding"):
             context = memory.context(case["query"], now=next_day, preview=True)
             passed[case["category"]].append(passes(case, context.text))
             sizes += [len(context.text) / 4] if case["expect"] else []

@@ -101,6 +101,8 @@ export interface Retained {
   skipped: number;
   messages: MemoryRecord[];
   facts: MemoryRecord[];
+  /** Tool calls added to the work log. */
+  steps: number;
   problems: string[];
 }
 

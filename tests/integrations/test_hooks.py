@@ -181,6 +181,15 @@ def test_every_ending_stores_the_last_turn(stored, ours, project, tmp_path, name
     assert [step.text for step in ours.records(level="step")] == ["Ran `make test`, which failed: boom"]
 
 
+def test_a_subagents_edits_are_logged_and_its_words_are_not(stored, ours, project, tmp_path):
+    (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", FACT))
+    (folder := tmp_path / "s" / "subagents").mkdir(parents=True)
+    delegated = line(2, "user", "Fix it.", isSidechain=True) + used(3, edit="a.py", isSidechain=True)
+    (folder / "agent-a.jsonl").write_text(delegated)
+    answer(stored, "Stop", cwd=project, transcript_path=transcript)
+    assert [(entry.request.text, entry.files) for entry in ours.work.log("s")] == [(FACT, ("a.py",))]
+
+
 def test_the_next_start_stores_what_a_killed_session_left(stored, ours, project, tmp_path):
     answer(stored, "SessionStart", cwd=project, transcript_path=(transcript := tmp_path / "s.jsonl"))
     transcript.write_text(line(1, "user", "Move the invoices to the new webhook."))

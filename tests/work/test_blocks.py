@@ -159,6 +159,14 @@ def test_a_prompt_gets_the_cause_the_files_and_the_commands_around_its_match(rea
     assert "edited" not in real_memory.context("invoice totals", role="user").text
 
 
+def test_a_chat_that_ran_one_command_is_recalled_as_a_chat(plain):
+    chat = [user(f"My cousin number {number} keeps {animal}.") for number, animal in enumerate(["bees", "goats"] * 8)]
+    work(plain, [*chat, Run("make tea")])
+    hits = plain.context("who keeps goats?").hits
+    assert hits
+    assert not any("work" in hit.why for hit in hits)
+
+
 def test_the_tool_opens_a_session_a_few_requests_at_a_time(project):
     tools = project.tools(read_only=True)
     assert tools.call("work_log").text == project.work.handoff().text

@@ -98,6 +98,14 @@ def test_a_fork_stores_only_what_it_adds(plain, tmp_path, host):
     check_log(plain)
 
 
+def test_a_forks_opening_may_come_after_its_own_messages(plain, tmp_path):
+    plain.ingest(write(tmp_path / "s1.jsonl", coding.codex(SESSION)), embed=False)
+    lines = coding.codex([*SESSION, user("Log in first.")], "s2", START + timedelta(hours=1), ids="s1")
+    for part, added in ((lines[:1] + lines[-1:], 1), (lines, 0)):
+        assert plain.ingest(write(tmp_path / "s2.jsonl", part), embed=False).added == added
+    assert len(plain.work.log("s2")) == 3
+
+
 def test_the_same_words_and_ids_at_another_time_are_no_fork(plain, tmp_path):
     for day, name in enumerate(("s1", "s2")):
         lines = coding.pi(SESSION, name, START + timedelta(days=day))

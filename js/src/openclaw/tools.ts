@@ -19,6 +19,7 @@ export const TOOL_NAMES = [
   "memory_graph_lookup",
   "memory_wiki_search",
   "memory_wiki_ingest",
+  "memory_work_log",
 ];
 
 const NOTE = /^(?:MEMORY|USER|memory\/.+)\.md$/;

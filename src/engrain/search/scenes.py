@@ -33,6 +33,7 @@ _FORWARD, _BACKWARD, _NEXT_REQUEST = 0.85, 0.6, 0.6
 _ENDS = 0.5
 _FAINT = 0.03
 _LONGEST_TASK = 60
+_MESSAGES_A_STEP = 10
 # From this cosine with the best passage, a later one closes in on its score, so many times as fast as it nears 1.
 _SAME_MATTER, _LATER = 0.5, 3.0
 _MEANING_FROM_WORDS = 0.6
@@ -88,10 +89,18 @@ class StepMatch(NamedTuple):
     meaning: float
 
 
-def coding_sessions(index: ScopeIndex) -> Ints:
-    """Returns the keys of the sessions in which something was edited or run, from the index of derived records."""
+def sessions_of_steps(index: ScopeIndex) -> Ints:
+    """Returns the session's key for each step that edited or ran something, from the index of derived records."""
     records = index.records
-    return np.unique(records.session[(records.level == LEVELS[Level.STEP]) & (records.importance > 0)])
+    return records.session.compress((records.level == LEVELS[Level.STEP]) & (records.importance > 0))
+
+
+def coding_sessions(index: ScopeIndex, of_steps: Ints) -> Ints:
+    """Returns the keys of the sessions that have many steps for their messages. A chat may run a command too."""
+    sessions, steps = np.unique(of_steps, return_counts=True)
+    said = np.sort(index.records.session)
+    messages = said.searchsorted(sessions, side="right") - said.searchsorted(sessions)
+    return sessions[steps * _MESSAGES_A_STEP >= messages]
 
 
 def match_steps(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> list[StepMatch]:

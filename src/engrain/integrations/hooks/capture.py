@@ -99,6 +99,16 @@ class Capture:
             if batch := batch + self._unwritten(reply):
                 store(self._host, batch)
             self._save()
+        for subagent in self._subagents():
+            subagent.run("", store)
+
+    def _subagents(self) -> Iterator["Capture"]:
+        """Yields the transcripts of Claude Code's subagents that have grown. Only their tool calls are stored."""
+        paths = (self._transcript.parent / self._transcript.stem).glob("subagents/*.jsonl")
+        for path in sorted(paths) if self._host == "claude-code" and self._transcript.name else ():
+            capture = Capture(self._file.parent, **self._about | {"transcript": str(path)})
+            if not capture._file.exists() or capture._file.stat().st_mtime <= path.stat().st_mtime:
+                yield capture
 
     @contextmanager
     def _held(self) -> Iterator[None]:

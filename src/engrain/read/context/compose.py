@@ -51,7 +51,8 @@ def compose(request: Request, conversation: Conversation, max_tokens: int, *, wo
     room -= log.tokens
     memory: Callable[[int], Context] = partial(pack, hits)
     if hits and request.vector is None and asks_for_history(request.query.text):
-        memory = partial(history_context, request, conversation, hits)
+        given = conversation.given.union(hit.record.id for hit in log.hits)
+        memory = partial(history_context, request, replace(conversation, given=given), hits)
     return _concatenated([*_share_budget(memory, pack, cited, room, min(most, room)), log, buffer], count)
 
 

@@ -58,7 +58,8 @@ class Block:
         text, tokens = self._packer.finish()
         lines = self._packer.lines
         rows = {row.record.id: (row, line.item.score) for line in lines for row in line.item.rows}
-        hits = tuple(Hit(record=row.record, score=score, why={"work": 1.0}) for row, score in rows.values())
+        ranked = sorted(rows.values(), key=lambda pair: -pair[1])
+        hits = tuple(Hit(record=row.record, score=score, why={"work": 1.0}) for row, score in ranked)
         evidence = sum(line.tokens * line.item.score for line in lines)
         return Context(text=text, hits=hits, tokens=tokens, density=min(1.0, evidence / max(tokens, 1)))
 

@@ -21,7 +21,8 @@ from engrain.read.work.lines import Block
 from engrain.read.work.steps import Step, edited, repair_of, steps_in
 from engrain.records import Context, Level
 from engrain.search.filters import passes
-from engrain.search.scenes import Scenes, Spot, StepMatch, coding_sessions, find_scenes, match_steps
+from engrain.search.scenes import Scenes, Spot, StepMatch, coding_sessions, find_scenes, match_steps, sessions_of_steps
+from engrain.settings import Settings
 from engrain.store.protocol import Reader, Row
 from engrain.text.english import coding
 from engrain.text.resuming import beside_resuming
@@ -37,7 +38,7 @@ _EDITS, _COMMANDS, _FAILURES, _ASKED = 0.45, 0.35, 0.3, 1.3
 # Of the steps for one request, those are listed that have this share of the best one's worth.
 _LISTED = 0.25
 _STANDS_ALONE = 0.5
-_LEAST = 0.15
+_LEAST, _USUAL_FLOOR = 0.15, Settings().context_floor
 _LONG, _SHORT, _FULL_LENGTH_FROM = 480, 240, 0.8
 _MISSES = 4
 _OF_ITS_REQUEST = 0.5
@@ -70,10 +71,17 @@ class WorkPart:
     def __init__(self, scope: Scope, request: Request, conversation: Conversation) -> None:
         self._scope, self._request, self._conversation = scope, request, conversation
         with scope.index(derived=True) as index:
-            self._sessions = coding_sessions(index)
+            of_steps = sessions_of_steps(index)
+        with scope.index() as index:
+            self._sessions = coding_sessions(index, of_steps)
         self._rest = (
             beside_resuming(request.query.text) if not (request.filters.since or request.filters.until) else None
         )
+
+    @property
+    def _least(self) -> float:
+        """The worth that a line needs. It follows the setting `context_floor`, but more slowly."""
+        return _LEAST * math.sqrt(self._scope.settings.context_floor / _USUAL_FLOOR)
 
     @property
     def resumes(self) -> bool:
@@ -105,7 +113,7 @@ class WorkPart:
             add_handoff(block, self._scope, None, self._request.scopes)
         elif coding.ASKS_HOW_TO_CHECK.search(self._request.query.text):
             add_project_commands(block, self._scope)
-        _fill(block, self._lines if self._rest is None or self._rest else [])
+        _fill(block, self._lines if self._rest is None or self._rest else [], self._least)
         for path in list(dict.fromkeys(_FILE_NAME.findall(self._request.query.text)))[:_FILES]:
             for row in corrections_on(self._scope, path):
                 if not (block.shows(row) or self._conversation.has(row.record)):
@@ -148,7 +156,7 @@ class WorkPart:
             return find_scenes(index, query, filters, self._sessions, after)
 
 
-def _fill(block: Block, found: Sequence[_Line]) -> None:
+def _fill(block: Block, found: Sequence[_Line], least: float) -> None:
     """Adds the worthiest lines that say something new. Each lowers the worth of the others for its request."""
     left, taken, misses = list(found), Counter[int](), 0
     known: set[str] = set()
@@ -158,7 +166,7 @@ def _fill(block: Block, found: Sequence[_Line]) -> None:
             return line.worth * (1 if taken[line.request] else _WITHOUT_WORDS)
         return line.worth * _EACH_FURTHER ** taken[line.request]
 
-    while left and misses < _MISSES and worth(line := max(left, key=worth)) >= _LEAST:
+    while left and misses < _MISSES and worth(line := max(left, key=worth)) >= least:
         left.remove(line)
         is_said, words = line.rows[0].record.level is Level.MESSAGE, set(terms(line.wordings[0]))
         if is_said and len(words - known) < _NEW_SHARE * len(words):

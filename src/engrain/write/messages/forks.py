@@ -4,6 +4,7 @@ The fork's turns then point at the other session's messages.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from engrain.store.protocol import Reader, Store, Turn
 from engrain.write.messages.align import Mark
@@ -37,9 +38,8 @@ def _opening(reader: Reader, session: int, new: Sequence[Placed], parent: int) -
     """Yields the opening that the fork shares with its parent. Codex gives the copies new times."""
     theirs, length = reader.session_turns(parent), reader.session_length(session)
     ours = reader.session_turns(session, length - 1) if length else []
-    if ours and [turn.seq for turn in theirs[length - 1 : length]] != [ours[0].seq]:
-        return
-    for placed, turn in zip(new, theirs[length:], strict=False):
-        if placed.mark.key != turn.key:
-            return
-        yield placed, turn
+    goes_on = not ours or [turn.seq for turn in theirs[length - 1 : length]] == [ours[0].seq]
+    pairs = zip(new, theirs[length if goes_on else 0 :], strict=False)
+    shared = list(takewhile(lambda pair: pair[0].mark.key == pair[1].key, pairs))
+    # A hook stores a fork from where it begins, and an import may bring its opening later. One message proves nothing.
+    yield from shared if goes_on or len(shared) > 1 else ()
