@@ -38,6 +38,7 @@ def test_the_handoff_tells_where_the_work_stopped(project):
         "assistant: The registry refused the token, so nothing is deployed.",
         "project: checks with `npm run lint`; tests with `pytest -q`",
         "rule: Write commit subjects in the imperative.",
+        f"rule: {EARLIER[4][1]}",
         "session s0: Add a currency column to the orders table. → edited orders.sql, invoice.py",
     }
     assert "dateutil'" not in str(told)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum, auto
+from itertools import islice
 
 from engrain.core import keys
 from engrain.core.scope import Scope
@@ -12,8 +13,10 @@ from engrain.read.work.lines import Block
 from engrain.read.work.sessions import telling_terms, topic_of
 from engrain.read.work.steps import Step, edited, latest_steps, repair_of, steps_in
 from engrain.read.work.tasks import Task, steps_of, tasks_of
-from engrain.records import Kind
+from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
+from engrain.text.english.coding import STANDS
+from engrain.text.passages import sentences
 from engrain.text.resuming import beside_resuming
 
 _LATEST_MESSAGES = 400
@@ -23,6 +26,7 @@ _RULES = 8
 # "Yes, do it" says nothing alone, so earlier requests are shown until they have this many terms together.
 _ENOUGH_TERMS, _MOST_TASKS = 6, 5
 _REQUEST, _REPLY, _RULE, _TITLE = 240, 480, 200, 100
+_TYPED = 1000
 _VERBS = {"build": "builds", "check": "checks", "test": "tests"}
 
 
@@ -45,15 +49,22 @@ def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Seque
         named = {firsts[span.first_seq].record.session or "": span for span in spans}
         name, tasks = next(_with_work(scope.store, reader, [*filter(None, [running]), *named]), ("", []))
         history = latest_steps(scope.store, reader, _LATEST_STEPS)
+        requests = reader.rows(
+            {step.request for step in history} | {task.request.seq for task in tasks if task.request}
+        )
         others = [_earlier(scope.store, reader, span) for each, span in named.items() if each not in (name, running)]
     latest = _latest(tasks)
     if latest:
         _add_ending(block, latest, _unresolved(tasks, latest, history))
         heading = "this session so far" if name == running else "last session"
         block.add((_Place.HEADING,), [_last_row(latest[-1])], heading, [name])
-    for number, rule in enumerate(_rules([scope, *rules_of])):
+    rules = _rules([scope, *rules_of])
+    for number, rule in enumerate(rules):
         block.add_said((_Place.RULES, number), rule, _RULE, label="rule")
     _add_commands(block, history)
+    for number, (row, sentence) in enumerate(islice(_laid_down(requests, rules), _RULES - len(rules)), len(rules)):
+        if not block.shows(row):
+            block.add((_Place.RULES, number), [row], "rule", [sentence])
     for number, (rows, wordings) in enumerate(others[:_SESSIONS]):
         block.add((_Place.SESSIONS, number), rows, f"session {rows[-1].record.session}", wordings)
 
@@ -177,6 +188,18 @@ def _rules(scopes: Sequence[Scope]) -> list[Row]:
         rules += [row for row in rows if row.record.text and is_defining(row)]
     rules.sort(key=lambda row: (row.record.pinned, not row.derived, len(row.supports), row.record.at), reverse=True)
     return rules[:_RULES]
+
+
+def _laid_down(requests: Sequence[Row], rules: Sequence[Row]) -> Iterator[tuple[Row, str]]:
+    """Yields the sentences in requests that are worded as rules and gave no instruction, the latest first."""
+    stated = {support.seq for rule in rules for support in rule.supports}
+    for row in sorted(requests, key=lambda row: row.record.at, reverse=True):
+        record = row.record
+        # What follows a blank line is usually pasted, and a message whose fact has changed holds no longer.
+        text = record.text[:_TYPED].split("\n\n")[0]
+        if record.role == "user" and record.status in CURRENT and not row.outdated_at and row.seq not in stated:
+            said = (text[start:end] for start, end in sentences(text))
+            yield from ((row, each) for each in said if len(each) <= _RULE and "?" not in each and STANDS.search(each))
 
 
 def _earlier(store: Store, reader: Reader, span: SessionSpan) -> tuple[list[Row], list[str]]:

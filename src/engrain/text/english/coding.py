@@ -52,3 +52,9 @@ LAYS_DOWN = re.compile(
     re.I,
 )
 """The like, where it is plainly a rule and more than a remark on the task in hand."""
+STANDS = re.compile(
+    r"\b(?:must|should) (?:never|always) (?!happen\b)|(?:^|[,;:] |\band |\bplease )(?:never|always) (?!mind\b)\w"
+    r"|\b(?:don'?t|do not) ever\b|\bfrom now on\b",
+    re.I,
+)
+"""Found in a sentence whose own words say that it is to hold for good."""
