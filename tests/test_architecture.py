@@ -16,7 +16,7 @@ TREES = {path.relative_to(SOURCE).as_posix(): ast.parse(path.read_text("utf-8"))
 LAYERS = """
     __main__ __init__
     cli
-    integrations evaluate
+    integrations evaluate testing
     server
     api
     wiki

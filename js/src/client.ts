@@ -77,7 +77,7 @@ export class Engrain {
     return this.request("POST", "/v1/ask", { ...options, question });
   }
 
-  profile(options: T.Abortable & { max_tokens?: number } = {}): Promise<T.Profile> {
+  profile(options: T.Abortable & { max_tokens?: number; also?: string[] } = {}): Promise<T.Profile> {
     return this.request("GET", "/v1/profile", options);
   }
 
@@ -112,8 +112,9 @@ export class Engrain {
   }
 
   /** Archives the record, and returns what went. */
-  async forget(id: string, options: T.Abortable = {}): Promise<T.MemoryRecord[]> {
-    return this.request("POST", `/v1/records/${segment(id)}/forget`, options);
+  async forget(id: string, { also = [], ...options }: T.Abortable & { also?: string[] } = {}): Promise<T.MemoryRecord[]> {
+    const query = new URLSearchParams(also.map((scope): [string, string] => ["also", scope]));
+    return this.request("POST", `/v1/records/${segment(id)}/forget?${query}`, options);
   }
 
   async restore(id: string, options: T.Abortable = {}): Promise<T.MemoryRecord> {
@@ -123,6 +124,18 @@ export class Engrain {
   /** Removes the record for good, with all that was derived from it, and returns what went. */
   async erase(id: string, options: T.EraseOptions = {}): Promise<T.MemoryRecord[]> {
     return this.request("DELETE", `/v1/records/${segment(id)}`, options);
+  }
+
+  /** Removes for good the records of a session or a filter, and returns what went, or with `dry_run` would go. */
+  eraseMatching(options: T.EraseMatchingOptions): Promise<T.MemoryRecord[]> {
+    return this.request("POST", "/v1/erase", options);
+  }
+
+  /** Removes the whole scope for good, and with `recursive` all beneath it. The client must name its scope. */
+  async eraseScope(options: T.Abortable & { recursive?: boolean } = {}): Promise<T.ErasedScope> {
+    if (this.scope === undefined) throw invalid('Name the scope, as in scoped("ana"). Nothing was erased.');
+    const { erased, left = [] } = await this.request<{ erased: number; left?: string[] }>("DELETE", "/v1/scope", options);
+    return { erased, left };
   }
 
   tend(options: T.Abortable & { dry_run?: boolean } = {}): Promise<T.Tended> {
@@ -174,10 +187,9 @@ export class Engrain {
     return found;
   }
 
-  /** Erases the whole scope for good, and returns how many records went. */
-  async clear(options: T.Abortable = {}): Promise<number> {
-    if (this.scope === undefined) throw invalid('Name the scope, as in scoped("ana").clear(). Nothing was erased.');
-    return (await this.request<{ erased: number }>("DELETE", "/v1/scope", options)).erased;
+  /** Like `eraseScope`, and returns only how many records went. */
+  async clear(options: T.Abortable & { recursive?: boolean } = {}): Promise<number> {
+    return (await this.eraseScope(options)).erased;
   }
 
   /** Any JSON route of /openapi.json. The fields go in the query of a GET or a DELETE, and otherwise in the body. */
@@ -192,7 +204,7 @@ export class Engrain {
     const url = new URL(this.url + path);
     for (const [name, values] of Object.entries({ ...(inQuery && fields), scope: this.scope })) {
       for (const value of [values ?? []].flat() as unknown[]) {
-        url.searchParams.append(name, value instanceof Date ? value.toISOString() : String(value));
+        url.searchParams.append(name, asParameter(value));
       }
     }
     const headers = {
@@ -227,6 +239,11 @@ function resultOf({ ok, status }: Response, text: string, url: string): unknown 
   const { code, message } = parsed?.error ?? {};
   if (typeof code === "string" && typeof message === "string") throw new EngrainError(code, message, { status });
   throw new EngrainError("bad_reply", `${url} answered ${status}, and not as Engrain does. Check the url.`, { status });
+}
+
+function asParameter(value: unknown): string {
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === "object" && value !== null ? asJson(value) : String(value);
 }
 
 function asJson(fields: object): string {

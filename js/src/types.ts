@@ -236,6 +236,21 @@ export interface EraseOptions extends Abortable {
   versions?: boolean;
 }
 
+export interface EraseMatchingOptions extends Abortable {
+  session?: string | string[];
+  /** A filter on metadata. With a session, both must hold. */
+  where?: Metadata;
+  /** Returns what would go, and changes nothing. */
+  dry_run?: boolean;
+}
+
+export interface ErasedScope {
+  /** How many records went. */
+  erased: number;
+  /** The scopes beneath it that still exist, as far as the key may see them. */
+  left: string[];
+}
+
 export interface RememberOptions extends FactFields {
   /** Names, or names with their types. */
   entities?: string[] | Record<string, string>;
@@ -258,6 +273,8 @@ export interface RecordsOptions extends Abortable {
   kind?: Kind | Kind[];
   /** By default, active and disputed. */
   status?: Status | Status[] | "all";
+  /** A filter on metadata, as for `recall`. */
+  where?: Metadata;
   topic?: string;
   session?: string;
   newest_first?: boolean;

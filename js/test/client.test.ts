@@ -58,6 +58,25 @@ test("add, search, list and clear keep to their scope, whatever its name", async
   assert.equal((await theirs.list()).length, 1);
 });
 
+test("filters choose what is recalled, listed and erased, and a person is erased with all beneath", async () => {
+  const [person, work] = [server.scoped("noor"), server.scoped("noor/work")];
+  const said = (content: string, stars: number) => [{ role: "assistant", content, metadata: { stars } }];
+  await person.retain(said("The blue boat", 5), { session: "one" });
+  await person.retain(said("The red boat", 2), { session: "two" });
+  const [ferry] = (await work.retain(said("The ferry boat", 4), { session: "one" })).messages;
+  const texts = (records: { text: string }[]) => records.map(({ text }) => text).sort();
+  const where = { stars: { $gte: 4 } };
+  const found = await person.search("boat", { where, session: ["one"], role: "assistant", also: ["noor/*"] });
+  assert.deepEqual(texts(found), ["The blue boat", "The ferry boat"]);
+  assert.deepEqual(texts(await person.list({ where })), ["The blue boat"]);
+  assert.deepEqual(texts(await person.forget(ferry!.id, { also: ["noor/*"] })), ["The ferry boat"]);
+  assert.deepEqual(texts(await person.eraseMatching({ where, dry_run: true })), ["The blue boat"]);
+  assert.deepEqual(texts(await person.eraseMatching({ session: "two" })), ["The red boat"]);
+  await assert.rejects(person.eraseMatching({}), { code: "invalid_input" });
+  assert.deepEqual(await person.eraseScope(), { erased: 1, left: ["noor/work"] });
+  assert.deepEqual(await person.eraseScope({ recursive: true }), { erased: 1, left: [] });
+});
+
 test("list goes on past a page", async () => {
   const memory = server.scoped("long");
   const texts = Array.from({ length: 230 }, (_, number) => `Line ${number}`);
@@ -88,13 +107,17 @@ test("every field of the types is one that the server sends", async () => {
     Filters: "Recall",
     RecallOptions: "Recall",
     ContextOptions: "Compose",
+    AskOptions: "Ask",
+    FactFields: "Update",
     Changes: "Update",
+    EraseMatchingOptions: "EraseMatching",
+    ErasedScope: "ErasedAbove",
     RememberOptions: "Remember",
   };
   const types = [...source.matchAll(/^export interface (\w+)[^{]*\{([^]*?)^\}/gm)];
   assert.ok(types.length > 15);
   for (const [, name = "", body = ""] of types) {
-    if (["Message", "Abortable", "RecordsOptions", "Weights"].includes(name)) continue;
+    if (["Message", "Abortable", "RecordsOptions", "EraseOptions", "Weights"].includes(name)) continue;
     const sent = schemas[named[name] ?? name]?.properties ?? {};
     const fields = [...body.matchAll(/^  (\w+)\??:/gm)].map(([, field]) => field!);
     assert.deepEqual(

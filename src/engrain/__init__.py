@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engrain.api.aio.memory import AsyncMemory
+    from engrain.api.client.memory import AsyncClient, Client
     from engrain.api.graph import Graph
     from engrain.api.memory import Memory
     from engrain.api.tools.catalogue import Tool
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from engrain.api.working import Working
     from engrain.core.events import Event
     from engrain.errors import (
+        AccessDenied,
         EmbedderMismatch,
         EngrainError,
         ErasureIncomplete,
@@ -63,10 +65,13 @@ if TYPE_CHECKING:
     from engrain.settings import Settings
 
 __all__ = [
+    "AccessDenied",
     "Answer",
+    "AsyncClient",
     "AsyncMemory",
     "ChatModel",
     "Cleaned",
+    "Client",
     "Conflict",
     "Context",
     "Edge",
@@ -137,6 +142,7 @@ _HOMES = (
     "api.working",
     "api.work",
     "api.tools.catalogue",
+    "api.client.memory",
 )
 
 if not TYPE_CHECKING:

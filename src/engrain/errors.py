@@ -4,6 +4,7 @@ EngrainError
 ├── InvalidInput            also a ValueError
 ├── NotFound                also a LookupError
 ├── MissingExtra            also an ImportError
+├── AccessDenied            from a Client
 ├── ModelError
 │   ├── ModelUnavailable
 │   └── EmbedderMismatch
@@ -27,6 +28,10 @@ class NotFound(EngrainError, LookupError):
 
 class MissingExtra(EngrainError, ImportError):
     """A feature needs an optional dependency that is not installed."""
+
+
+class AccessDenied(EngrainError):
+    """The server refused a client's key: it is missing or revoked, or is not for that scope or that call."""
 
 
 class ModelError(EngrainError):

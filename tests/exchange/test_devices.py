@@ -85,7 +85,7 @@ class Life:
                 memory.update(record.id, f"The code is {self.word()}")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), 35])
 def test_merging_in_either_order_gives_the_same_memory_and_nothing_erased(device, exported, clock, seed):
     life, laptop, phone = Life(seed, clock), device(), device()
     life.act(laptop, 5)

@@ -62,6 +62,8 @@ def of_class(name, kind):
         yield from (f"{name}.{field.name}" for field in fields(kind) if field.name in own)
     elif issubclass(kind, BaseModel):  # The rest of its members are LangChain's.
         yield from (f"{name}.{field}" for field in inspect.get_annotations(kind) if not field.startswith("_"))
+    elif kind is engrain.Client:  # A test holds its calls to those of `Memory`.
+        yield from of_member(f"{name}.__init__", kind.__init__)
     elif not kind.__name__.startswith("Async"):  # A test holds the async classes to the plain ones.
         for attribute, member in vars(kind).items():
             if not attribute.startswith("_") or (attribute == "__init__" and kind.__name__ in MADE_BY_CALLERS):

@@ -58,7 +58,8 @@ def test_a_body_takes_every_option_of_its_method(name):
     (route,) = [route for router in ROUTERS for route in router.routes if route.name == name]
     options = set(inspect.signature(getattr(Memory, name)).parameters) - {"self", "id"}
     options = options - {"options"} | set(Options.__annotations__) if "options" in options else options
-    assert set(inspect.signature(route.endpoint).parameters["body"].annotation.model_fields) == options
+    taken = inspect.signature(route.endpoint).parameters["body"].annotation.model_fields
+    assert {field.alias or name for name, field in taken.items()} == options
 
 
 def test_the_manual_names_every_route(request):

@@ -18,6 +18,7 @@ from engrain.core.fence import Fence
 from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
+from engrain.core.tracing import traced
 from engrain.core.usage import Usage
 from engrain.core.where import parse_where
 from engrain.errors import ErasureIncomplete, InvalidInput
@@ -153,6 +154,7 @@ class Memory:
 
         return Wiki(self._scope)
 
+    @traced
     def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
         """Stores what is new of a conversation: all of it, or on an error none.
 
@@ -169,6 +171,7 @@ class Memory:
         read = read_messages(messages, session, settings.zone(), settings=settings)
         return Transcript(self._scope).store(read, embed=embed)
 
+    @traced
     def remember(
         self,
         text: str = "",
@@ -227,6 +230,7 @@ class Memory:
         claim = remember.read_claim(self._scope, fields["text"], triple, entities)
         return remember.remember(self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
 
+    @traced
     def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
         """Returns the records that best answer the query, best first.
 
@@ -260,6 +264,7 @@ class Memory:
         self._emit_recalled(asked, hits)
         return hits
 
+    @traced
     def context(
         self,
         prompt: str,
@@ -301,6 +306,7 @@ class Memory:
         self._emit_recalled(asked, context.hits)
         return context
 
+    @traced
     def ask(self, question: str, *, recent: Iterable[Any] | None = None, **options: Unpack[Options]) -> Answer:
         """Returns an answer with its sources: the best evidence quoted, or with a language model, written from it.
 
@@ -313,6 +319,7 @@ class Memory:
         self._emit_recalled(asked, answer.sources)
         return answer
 
+    @traced
     def profile(self, *, max_tokens: int = 500, also: str | Iterable[str] = ()) -> Profile:
         """Returns who this is: standing instructions and the strongest facts. Its text changes only when they do.
 
@@ -411,6 +418,7 @@ class Memory:
             rows = versions(self._scope.store, reader, self._scope.existing(reader, id))
         return sorted((self._scope.as_it_stands(row.record) for row in rows), key=lambda record: record.at)
 
+    @traced
     def update(
         self,
         id: str,
@@ -444,6 +452,7 @@ class Memory:
         updated = update(self._scope, id, fields, correction=inputs.switch(correction, "correction"))
         return self._scope.as_it_stands(updated)
 
+    @traced
     def forget(
         self,
         id: str | None = None,
@@ -479,6 +488,7 @@ class Memory:
 
         return self._scope.as_it_stands(quarantine(self._scope, id))
 
+    @traced
     def erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> list[Record]:
         """Removes the record for good, with all that was derived from it, and returns what went.
 
@@ -498,6 +508,7 @@ class Memory:
 
         return preview(self._scope, id, versions=inputs.switch(versions, "versions"), along=_ids(along))
 
+    @traced
     def erase_matching(
         self,
         *,
@@ -518,6 +529,7 @@ class Memory:
         with nullcontext() if inputs.switch(dry_run, "dry_run") else self._erasing():
             return erase_matching(self._scope, sessions, wanted, dry_run=dry_run)
 
+    @traced
     def erase_scope(self, *, recursive: bool = False) -> int:
         """Removes the whole scope for good, and returns how many records went.
 
@@ -565,6 +577,7 @@ class Memory:
         moment = self._scope.optional_moment(at, "at")
         return conflicts.resolve(self._scope, conflict, strategy, keep, moment)
 
+    @traced
     def ingest(
         self,
         path: str | os.PathLike[str],
@@ -611,6 +624,7 @@ class Memory:
                 progress=progress,
             )
 
+    @traced
     def export(self, path: str | os.PathLike[str], *, format: str | None = None, all_scopes: bool = False) -> int:
         """Writes the scope to a file, and returns the number of records.
 
@@ -647,6 +661,7 @@ class Memory:
         with closing(open_store(target, busy_timeout=self._scope.settings.busy_timeout)) as store:
             return copy_store(self._scope.store, store, progress)
 
+    @traced
     def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
         """Does the upkeep that is due, and reports it. Safe to interrupt.
 
@@ -771,6 +786,9 @@ class Memory:
             turns = [*map(Turn._make, read_recent(recent)), Turn("user", prompt)]
             prompt = standalone(self._scope, prompt, turns)
         return request(self._scope, prompt, options), Conversation(turns, inputs.given(given))
+
+    def _secret_patterns(self) -> Sequence[str]:
+        return self._scope.settings.secret_patterns
 
     def _emit_recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
         for scope in asked.scopes:

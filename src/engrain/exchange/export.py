@@ -40,9 +40,7 @@ class Format(StrEnum):
 
 def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], format: str | None) -> int:
     """Exports the scope, or with `None` all of them. Returns how many records were written."""
-    suffix = Path(path).suffix.lower()
-    by_suffix = Format.CSV if suffix == ".csv" else Format.MARKDOWN if suffix in (".md", ".markdown") else Format.JSONL
-    chosen = by_suffix if format is None else inputs.choice(format, Format, "The format")
+    chosen = format_for(path, format)
     runtime.usage.flush()
     scopes = [Scope(runtime, name) for name in (runtime.store.scopes() if scope is None else [scope])]
     written = 0
@@ -53,12 +51,19 @@ def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], fo
             written += row.record.level is not Level.LINK
             yield row
 
-    with _output(path, runtime.store.location) as file:
+    with output(path, runtime.store.location) as file:
         if chosen is Format.JSONL:
             _json_lines(file, rows(), scope, _tombstones(scopes))
         else:
             (_csv if chosen is Format.CSV else _markdown)(file, rows())
     return written
+
+
+def format_for(path: str | os.PathLike[str], format: str | None) -> Format:
+    """Returns the format that is asked for, or else that of the file's suffix."""
+    suffix = Path(path).suffix.lower()
+    by_suffix = Format.CSV if suffix == ".csv" else Format.MARKDOWN if suffix in (".md", ".markdown") else Format.JSONL
+    return by_suffix if format is None else inputs.choice(format, Format, "The format")
 
 
 def _tombstones(scopes: Sequence[Scope]) -> dict[str, list[str]]:
@@ -142,7 +147,7 @@ def _is_a_database(path: Path) -> bool:
 
 
 @contextmanager
-def _output(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
+def output(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
     """The file is replaced only once all is written, and is private to its owner."""
     if path == "-":
         sys.stdout.flush()

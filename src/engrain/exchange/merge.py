@@ -10,11 +10,12 @@ from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.exchange import states
 from engrain.exchange.entries import IN_SESSIONS
-from engrain.records import CURRENT, Function, Level, Status
+from engrain.records import CURRENT, Function, Level
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import provenance
 from engrain.write.documents.store import document_at, passages_of
 from engrain.write.erase import remove, was_erased
+from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in, set_claim
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.forget import follow_ruling
@@ -90,8 +91,9 @@ class Merge:
             with changing(self.scope) as change:
                 reconciler = Reconciler(change, among=self._own_facts)
                 for fact in change.rows(self._new_facts[start : start + _BATCH]):
-                    if fact.record.status is Status.ACTIVE:
+                    if fact.record.status in CURRENT:
                         reconciler.place(fact)
+                        disputes.refresh(change, fact)
 
     def _is_new(self, change: Change, row: Row) -> bool:
         record = row.record

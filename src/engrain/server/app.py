@@ -7,21 +7,23 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Scope
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
 from engrain.errors import EngrainError, InvalidInput
 from engrain.server import web_app
-from engrain.server.access import Policy
+from engrain.server.access import Policy, caller_of
 from engrain.server.guard import Guard, with_cors
 from engrain.server.jobs import Jobs
-from engrain.server.keys import Keys
+from engrain.server.keys import EVERY_SCOPE, Keys
 from engrain.server.mcp_http import McpEndpoint
-from engrain.server.metrics import Measured, Metrics
-from engrain.server.replies import failure, reply
+from engrain.server.metrics import Metrics
+from engrain.server.observing import Observed
+from engrain.server.replies import PRIVATE, failure, reply
 from engrain.server.routes import (
     admin,
     browse,
@@ -43,7 +45,7 @@ ROUTERS = [
 ]
 
 # Any other GET is for /health, /openapi.json or the web app's files. Those get no caller, so none can reach memory.
-_PRIVATE = ("v1", "mcp", "admin", "stats", "kg-stats")
+_PRIVATE = ("v1", "mcp", "admin", "metrics", "stats", "kg-stats")
 
 
 def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
@@ -67,17 +69,20 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI's own spans and logs would hold queries and the messages of errors. `Observed` makes ours.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys((EngrainError, HTTPException, RequestValidationError), _failed),
     )
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
     app.state.jobs = Jobs(memory)
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
+    app.add_api_route("/metrics", metrics, operation_id="metrics", tags=["server"], response_class=PlainTextResponse)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"], name=mcp.name))
     # `include_router` would build every route a second time, during the first request.
     app.router.routes.extend(route for router in ROUTERS for route in router.routes)
     app.router.routes.extend(web_app.routes())
     app.add_middleware(Guard, Keys(memory), policy, _is_public)
-    app.add_middleware(Measured, app.state.metrics)
+    app.add_middleware(Observed, app.state.metrics)
     app.add_middleware(with_cors, policy)
     return app
 
@@ -85,6 +90,16 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
 async def health() -> Response:
     """Whether the server is up. Needs no key."""
     return reply({"status": "ok"})
+
+
+def metrics(request: Request) -> Response:
+    """This server's counts, for Prometheus. Needs a key for every scope."""
+    caller_of(request.scope).allow(EVERY_SCOPE)
+    state = request.app.state
+    state.metrics.jobs.set(state.jobs.unfinished)
+    state.metrics.store_bytes.set(scope_of(state.memory).store.size())
+    encode, kind = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(state.metrics.registry), 200, PRIVATE, kind)
 
 
 def _is_public(request: Scope) -> bool:

@@ -66,7 +66,7 @@ class Jobs:
         self._uploads = uploads_of(self._store)
         self._until_closed = ExitStack()
         self._while_busy = ExitStack()
-        self._unfinished = 0
+        self.unfinished = 0
         self._runner = ""
         """The name of the lock that this server holds while it has unfinished jobs."""
 
@@ -162,11 +162,11 @@ class Jobs:
     def _queueing(self, memory: Memory, id: str) -> Iterator[str]:
         """Yields the runner's name for the job's note. If the block succeeds, the job is queued."""
         with self._lock:
-            if not self._unfinished:
+            if not self.unfinished:
                 runner = secrets.token_hex(8)
                 self._while_busy.enter_context(ledger.runner_lock(self._store, runner))
                 self._runner = runner
-            self._unfinished += 1
+            self.unfinished += 1
         try:
             yield self._runner
             future = self._workers.submit(self._run, memory, id, self._runner)
@@ -177,8 +177,8 @@ class Jobs:
 
     def _count_off(self) -> None:
         with self._lock:
-            self._unfinished -= 1
-            if not self._unfinished:
+            self.unfinished -= 1
+            if not self.unfinished:
                 self._runner = ""
                 self._while_busy.close()
 
@@ -250,7 +250,7 @@ def _imported(memory: Memory, note: Note, file: Path, progress: Progress) -> Ing
     if note["into"] == "wiki":
         from engrain.wiki.files import read_bytes
 
-        return memory.wiki.add(note["name"], read_bytes(file))
+        return memory.wiki.add(note["name"], read_bytes(file), force=note["options"]["force"])
     folder = f"{file.parent}{os.sep}"
     try:
         result = memory.ingest(file, progress=progress, known_as=file.name, **note["options"])

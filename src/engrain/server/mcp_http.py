@@ -13,7 +13,7 @@ from engrain.server.mcp import create_server
 class McpEndpoint:
     """An ASGI app for behind `Guard`. Enter `running()` before the first request."""
 
-    name = "mcp"
+    name, path = "mcp", "/mcp"
 
     def __init__(self, memory: Memory, policy: Policy) -> None:
         self._memory = memory

@@ -1,13 +1,14 @@
-"""Counts requests and times them, for each scope, since the server started."""
+"""Counts requests and times them since the server started: for each scope's stats, and in all for Prometheus."""
 
-import time
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+import prometheus_client as prometheus
 
 _LATEST = 256
 _MOST_SCOPES = 1_000
+_BUCKET_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -34,8 +35,24 @@ class _Tally:
 class Metrics:
     def __init__(self) -> None:
         self._scopes: dict[str, dict[str, _Tally]] = {}
+        # No label names a scope: there may be millions, and an erased one must leave no trace.
+        self.registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=self.registry)
+        own: dict[str, Any] = {"namespace": "engrain", "registry": self.registry}
+        self._requests = prometheus.Counter("requests", "Requests answered.", ["operation", "status"], **own)
+        self._seconds = prometheus.Histogram(
+            "request_seconds", "Time until the answer began.", ["operation"], buckets=_BUCKET_SECONDS, **own
+        )
+        self.in_progress = prometheus.Gauge("requests_in_progress", "Requests under way.", **own)
+        self.jobs = prometheus.Gauge("jobs_unfinished", "This server's uploads that wait or run.", **own)
+        self.store_bytes = prometheus.Gauge("store_bytes", "The size of the store.", **own)
 
-    def note(self, scope: str, route: str, status: int, seconds: float) -> None:
+    def note(self, scope: str | None, route: str, status: int, seconds: float) -> None:
+        """Counts a request. It has a scope if it was let into one."""
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+        if scope is None:
+            return
         routes = self._scopes[scope] = self._scopes.pop(scope, {})
         if len(self._scopes) > _MOST_SCOPES:
             del self._scopes[next(iter(self._scopes))]
@@ -47,20 +64,3 @@ class Metrics:
 
     def of(self, scope: str) -> dict[str, Timing]:
         return {route: tally.timing() for route, tally in sorted(self._scopes.get(scope, {}).items())}
-
-
-class Measured:
-    """ASGI middleware that notes each request which was let into a scope."""
-
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
-
-    async def __call__(self, request: Scope, receive: Receive, send: Send) -> None:
-        began = time.perf_counter()
-
-        async def noting(message: Message) -> None:
-            if message["type"] == "http.response.start" and (scope := request.get("state", {}).get("scope")):
-                self._metrics.note(scope, request["route"].name, message["status"], time.perf_counter() - began)
-            await send(message)
-
-        await self._app(request, receive, noting)

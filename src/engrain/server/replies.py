@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from http import HTTPStatus
@@ -15,6 +16,10 @@ from engrain import errors
 from engrain.serialise import to_json
 
 logger = logging.getLogger("engrain")
+
+REQUEST_ID = "X-Request-Id"
+request_id = ContextVar("request_id", default="")
+"""The id of the request being served, if any."""
 
 # What a browser has cached cannot be erased, and stored text must never be taken for a page.
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -77,8 +82,9 @@ def explained(error: Exception) -> tuple[int, Problem]:
     for kind, (status, code) in _STATUSES.items():
         if isinstance(error, kind):
             return status, Problem(code, str(error))
-    logger.error("A request failed unexpectedly.", exc_info=error)
-    return 500, Problem("internal_error", "The server failed unexpectedly. Its log has the details.")
+    which = f"Request {request_id.get()}" if request_id.get() else "A request"
+    logger.error("%s failed unexpectedly.", which, exc_info=error)
+    return 500, Problem("internal_error", f"{which} failed unexpectedly. The server's log has the details.")
 
 
 @cache

@@ -1,4 +1,7 @@
-"""Where records are kept. All SQL lives here."""
+"""Where records are kept. All SQL lives here.
+
+The names in `__all__` are for a store of your own. They are provisional, and may change between releases.
+"""
 
 import os
 from pathlib import Path
@@ -6,12 +9,47 @@ from pathlib import Path
 from engrain.drafts import sweep_for
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
-from engrain.store.protocol import Store
+from engrain.store.protocol import (
+    Count,
+    Hold,
+    IndexRow,
+    Reader,
+    Row,
+    Scanner,
+    Selection,
+    SessionSpan,
+    Space,
+    Store,
+    StoredKey,
+    Support,
+    Turn,
+    Version,
+    Writer,
+)
 from engrain.store.sqlite import SqliteStore
 from engrain.store.sqlite_connections import IN_MEMORY
 
+__all__ = [
+    "Count",
+    "Hold",
+    "IndexRow",
+    "Reader",
+    "Row",
+    "Scanner",
+    "Selection",
+    "SessionSpan",
+    "Space",
+    "Store",
+    "StoredKey",
+    "Support",
+    "Turn",
+    "Version",
+    "Writer",
+    "open_store",
+]
 
-def open_store(path: str | os.PathLike[str] | Store, *, busy_timeout: float) -> Store:
+
+def open_store(path: str | os.PathLike[str] | Store, *, busy_timeout: float = 30) -> Store:
     """Opens a file, ":memory:" or a PostgreSQL URL, creating or upgrading its tables."""
     if not isinstance(path, str | os.PathLike):
         if not hasattr(path, "set_space"):

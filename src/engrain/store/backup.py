@@ -13,11 +13,7 @@ from engrain.store.sqlite import SqliteStore
 
 def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> Path:
     """Copies the store to a file, and returns its path. The file appears only once it is whole and checked."""
-    target = Path(path).expanduser().resolve()
-    if str(target) == store.location or Path(f"{target}-wal").exists():
-        raise InvalidInput(f"{target} is a store that is in use. Name a new file.")
-    if target.exists() and not (overwrite and target.is_file()):
-        raise InvalidInput(f"{target} already exists. Name a new file, or ask to overwrite it.")
+    target = backup_target(path, store.location, overwrite=overwrite)
     try:
         with draft_folder(target.parent, store=store.location) as folder, replacing(target, folder) as draft:
             draft.touch(0o600)
@@ -33,4 +29,14 @@ def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> P
         raise StoreError(
             f"Cannot write {target}: {error.strerror}. Choose a folder that exists and has room."
         ) from error
+    return target
+
+
+def backup_target(path: str | os.PathLike[str], store: str, *, overwrite: bool) -> Path:
+    """Returns the real path, if a backup of the store at that location may be written there."""
+    target = Path(path).expanduser().resolve()
+    if str(target) == store or Path(f"{target}-wal").exists():
+        raise InvalidInput(f"{target} is a store that is in use. Name a new file.")
+    if target.exists() and not (overwrite and target.is_file()):
+        raise InvalidInput(f"{target} already exists. Name a new file, or ask to overwrite it.")
     return target

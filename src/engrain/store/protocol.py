@@ -156,7 +156,8 @@ class StoredKey(NamedTuple):
 class Reader(Protocol):
     """One scope, as of one moment."""
 
-    def version(self) -> Version: ...
+    def version(self) -> Version:
+        """Returns how far the scope has come. Each commit that writes or deletes a row raises its counter."""
 
     def index_rows(self, since: int, *, derived: bool = False, vectors: bool = True) -> Iterator[IndexRow]:
         """Yields the rows written after that value of the counter, in order of `seq`.
@@ -195,7 +196,8 @@ class Reader(Protocol):
     def rows(self, seqs: Collection[int]) -> list[Row]:
         """Returns those that exist, in order of `seq`."""
 
-    def row(self, id: str) -> Row | None: ...
+    def row(self, id: str) -> Row | None:
+        """Returns the row of that id."""
 
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
         """Returns the next selected rows in order of `seq`: those beyond `after`, or the first if it is `None`."""
@@ -218,14 +220,17 @@ class Reader(Protocol):
     def dependents(self, seqs: Collection[int]) -> list[int]:
         """Returns the seqs of the rows that stand directly on any of these."""
 
-    def latest_message(self, first: datetime, last: datetime) -> Row | None: ...
+    def latest_message(self, first: datetime, last: datetime) -> Row | None:
+        """Returns the message that was said last in that period, both ends included."""
 
     def messages_before(self, message: Row, count: int) -> list[int]:
         """Returns the seqs of the messages of its session that were said in the hour before it, the latest first."""
 
-    def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]: ...
+    def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]:
+        """Returns the turns that have any of the keys, in that session or in all."""
 
-    def session_turns(self, session: int, start: int = 0) -> list[Turn]: ...
+    def session_turns(self, session: int, start: int = 0) -> list[Turn]:
+        """Returns the session's turns from that position on, in order."""
 
     def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
         """Returns the sessions that have current messages, the latest first.
@@ -233,12 +238,14 @@ class Reader(Protocol):
         Only those count whose (last, last_seq) is `before` that.
         """
 
-    def session_length(self, session: int) -> int: ...
+    def session_length(self, session: int) -> int:
+        """Returns the position after the session's last turn, or 0."""
 
     def without_vectors(self) -> list[int]:
         """Returns the seqs of rows that have no vectors in the store's space, in order."""
 
-    def counts(self) -> list[Count]: ...
+    def counts(self) -> list[Count]:
+        """Returns how many rows there are of each combination that has any."""
 
     def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
         """Returns the seqs of the matching rows, in order.
@@ -286,7 +293,8 @@ class Writer(Reader, Protocol):
     def put_turns(self, turns: Sequence[Turn]) -> None:
         """Stores the turns, over any at the same positions."""
 
-    def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None: ...
+    def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None:
+        """Stores the vectors of each seq, as in `IndexRow`, over any that it had."""
 
     def put_emotions(self, estimates: Mapping[int, Emotion]) -> None:
         """Replaces the estimated emotion of each seq."""
@@ -322,7 +330,8 @@ class Store(Protocol):
     def location(self) -> str:
         """Where it is, for messages. Never holds a password."""
 
-    def key(self, *parts: str) -> int: ...
+    def key(self, *parts: str) -> int:
+        """Returns a signed 64-bit hash of the parts, made with a secret that the store keeps for all its life."""
 
     def read(self, scope: str, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
         """Yields a reader of the scope.
@@ -330,7 +339,8 @@ class Store(Protocol):
         Without `snapshot`, each look-up sees the latest commit, which saves two round trips.
         """
 
-    def write(self, scope: str) -> AbstractContextManager[Writer]: ...
+    def write(self, scope: str) -> AbstractContextManager[Writer]:
+        """Yields a writer of the scope. It commits unless the block raises."""
 
     def write_together(self, scopes: Sequence[str]) -> AbstractContextManager[list[Writer]]:
         """Yields a writer for each of these different scopes, all in one transaction."""
@@ -341,9 +351,11 @@ class Store(Protocol):
         Yields whether it was had: at once, or with `wait` within the busy timeout.
         """
 
-    def scopes(self) -> list[str]: ...
+    def scopes(self) -> list[str]:
+        """Returns, sorted, the names of the scopes that have had a row and were not cleared since."""
 
-    def space(self) -> Space | None: ...
+    def space(self) -> Space | None:
+        """Returns the embedder that is recorded."""
 
     def set_space(self, space: Space, *, replace: bool) -> Space:
         """Records the embedder, unless one is recorded and `replace` is false. Returns what is recorded."""

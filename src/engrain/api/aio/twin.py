@@ -24,7 +24,9 @@ def threaded(
     method: Callable[Concatenate[_S, _P], _T],
 ) -> Callable[Concatenate[Twin[_S], _P], Coroutine[Any, Any, _T]]:
     async def run(self: Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await in_thread(lambda: method(self.sync, *args, **kwargs))
+        # By name, since a `Client` has its own.
+        call: Callable[_P, _T] = getattr(self.sync, method.__name__)
+        return await in_thread(lambda: call(*args, **kwargs))
 
     functools.update_wrapper(run, method)
     return run

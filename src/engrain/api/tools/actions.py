@@ -157,7 +157,7 @@ def _edge_line(edge: Edge) -> str:
 
 
 def _stored_name(memory: "Memory", name: str) -> str:
-    return folded(redact(inputs.name(name, "name"), memory._scope.settings.secret_patterns))
+    return folded(redact(inputs.name(name, "name"), memory._secret_patterns()))
 
 
 def _short(name: str, before: str = "") -> str:

@@ -19,7 +19,7 @@ import click
 from engrain.api.memory import Memory
 from engrain.cli import arguments, terminal
 from engrain.cli.verb import Run, verb
-from engrain.errors import InvalidInput, ModelError
+from engrain.errors import InvalidInput, MissingExtra, ModelError
 from engrain.extras import missing_extra
 from engrain.integrations.hooks.serving import HookServer
 from engrain.locations import unless_empty
@@ -56,9 +56,20 @@ def listening(port: int, body_mb: int) -> Callable[[Any], Any]:
     multiple=True,
     help="A folder whose files callers may import.",
 )
-def serve(run: Run, port: int, **options: Any) -> None:
+@click.option("--access-log", is_flag=True, help="Write a line of JSON for each request to standard error.")
+def serve(run: Run, port: int, access_log: bool, **options: Any) -> None:
     """Serve the REST API until stopped."""
-    run_server(run, policy_of(**options), port)
+    policy = policy_of(**options)
+    from engrain.server import observing
+
+    if access_log:
+        observing.log_access()
+    try:
+        observing.export_spans()
+    except MissingExtra as error:
+        # A platform may set those variables for every program that it runs.
+        terminal.warn(str(error))
+    run_server(run, policy, port)
 
 
 @verb
@@ -118,7 +129,7 @@ def policy_of(
     body_mb: int,
     folders: tuple[Path, ...] = (),
 ) -> "Policy":
-    if not all(map(find_spec, ("fastapi", "uvicorn", "httpx2", "mcp"))):
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "mcp"))):
         raise missing_extra("Serving", "server")
     from engrain.server.access import Policy
 

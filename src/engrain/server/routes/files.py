@@ -17,6 +17,7 @@ from engrain.drafts import draft_folder
 from engrain.errors import InvalidInput, StoreError
 from engrain.reports import Ingested
 from engrain.server.jobs import Job, Jobs
+from engrain.server.keys import EVERY_SCOPE
 from engrain.server.replies import PRIVATE, reply
 from engrain.server.routes.common import Body, Calling, Reading, Writing, router
 
@@ -57,6 +58,12 @@ async def upload(
     request: Request,
     name: Annotated[str, Query(description="The file's name.")] = "upload",
     into: Annotated[Literal["memory", "wiki"], Query(description="Chats and exports, or a document.")] = "memory",
+    force: Annotated[bool, Query(description="Into the wiki, reads it even if it is unchanged.")] = False,
+    session: Annotated[str | None, Query(description="For the messages that name none.")] = None,
+    since: Annotated[str | None, Query(description="Leaves out what was said before then.")] = None,
+    embed: Annotated[bool, Query(description="If false, no model runs, and upkeep does the rest.")] = True,
+    dry_run: Annotated[bool, Query(description="Into memory, only counts what would be added.")] = False,
+    other_scopes: Annotated[bool, Query(description="Whether a whole store's export may fill its scopes.")] = True,
     encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
     day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
 ) -> Response:
@@ -64,6 +71,12 @@ async def upload(
     name = inputs.name(name, "name")
     await run_in_threadpool(_jobs(request).check_room, memory)
     options = {"other_scopes": caller.sees_all, "encoding": encoding, "day_first": day_first}
+    options |= {"other_scopes": caller.sees_all and other_scopes}
+    if into == "wiki" and dry_run:
+        raise InvalidInput("The wiki has no dry run. Nothing was added.")
+    options |= (
+        {"force": force} if into == "wiki" else {"session": session, "since": since, "embed": embed, "dry_run": dry_run}
+    )
     with draft_folder(Path(gettempdir())) as folder:
         path = folder / _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore"))
         await _save(request, path)
@@ -97,10 +110,18 @@ def cancel_job(memory: Writing, request: Request, id: str) -> Job:
 @routes.get(
     "/export", response_class=Response, responses={200: {"content": {kind: {} for _, kind in _EXPORTS.values()}}}
 )
-def export(memory: Reading, format: Literal["jsonl", "markdown", "csv"] = "jsonl") -> Response:
-    """The whole scope as a file. `jsonl` loses nothing, and can be uploaded again."""
-    suffix, kind = _EXPORTS[format]
-    return download(f"memory.{suffix}", kind, lambda path: memory.export(path, format=format))
+def export(
+    memory: Reading, caller: Calling, format: Literal["jsonl", "markdown", "csv"] = "jsonl", all_scopes: bool = False
+) -> Response:
+    """The whole scope as a file. `jsonl` loses nothing, and can be uploaded again. `Engrain-Records` counts them."""
+    if all_scopes:
+        caller.allow(EVERY_SCOPE)
+    (suffix, kind), counts = _EXPORTS[format], []
+    response = download(
+        f"memory.{suffix}", kind, lambda path: counts.append(memory.export(path, format=format, all_scopes=all_scopes))
+    )
+    response.headers["Engrain-Records"] = str(counts[0])
+    return response
 
 
 def download(name: str, kind: str, write: Callable[[Path], object]) -> Response:

@@ -61,6 +61,8 @@ class Remember(Fields):
 
 class ForgetTopic(Body):
     topic: str
+    along: list[str] | None = None
+    """The ids of further records, which go in the same step."""
 
 
 class EraseMatching(Body):
@@ -146,7 +148,7 @@ def quarantine(memory: Writing, id: str) -> Record:
 @routes.post("/forget")
 def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
     """Archives all of a topic, and returns what went."""
-    return memory.forget(topic=body.topic)
+    return memory.forget(**body.given())
 
 
 @routes.get("/conflicts")

@@ -1,0 +1,1 @@
+"""`Client`: `Memory`'s calls, made over REST."""
