@@ -1,26 +1,37 @@
+import gzip
 import io
+import re
 import sys
+from pathlib import Path
 
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from engrain import InvalidInput
+from engrain import InvalidInput, Memory
 from engrain.wiki import files
 from engrain.wiki.readers import read_document
 
 
-def pdf(*lines, password=None):
+def pdf(*lines, password=None, pages=None):
+    """A line is a text in the body's font, or a size and a text, or those and its height on the page."""
     writer = PdfWriter()
-    page = writer.add_blank_page(600, 800)
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    fonts = DictionaryObject(
-        {NameObject("/F"): DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})}
-    )
-    page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-    content = ContentStream(None, writer)
-    content.set_data(f"BT /F 12 Tf 14 TL 50 700 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET".encode())
-    page.replace_contents(content)
+    font = DictionaryObject({NameObject(k): NameObject(v) for k, v in font.items()})
+    for on_page in pages or [lines]:
+        page = writer.add_blank_page(600, 800)
+        page[NameObject("/Resources")] = DictionaryObject(
+            {NameObject("/Font"): DictionaryObject({NameObject("/F"): font})}
+        )
+        height, drawn = 700, []
+        for line in on_page:
+            size, text, *at = (12, line) if isinstance(line, str) else line
+            height -= 14 if size == 12 else 2 * size
+            drawn.append(f"BT /F {size} Tf 50 {at[0] if at else height} Td ({text}) Tj ET")
+            height -= 0 if size == 12 else size
+        content = ContentStream(None, writer)
+        content.set_data(" ".join(drawn).encode())
+        page.replace_contents(content)
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-128")
     writer.write(saved := io.BytesIO())
@@ -39,6 +50,92 @@ def test_a_pdf_is_cited_by_page(memory, password):
     page = memory.wiki.page("kelp")
     assert "Kelp forests grow in cold and shallow water near the coast.[^1]" in page.text
     assert page.citations[0].heading == "Page 1"
+
+
+def test_a_pdf_gives_its_title_sections_and_matter_and_not_its_furniture(memory):
+    cover = [
+        (26, "Farming Kelp"),
+        "Copyright (C) 2019 The Harbour Press. Permission is granted to copy and share this text.",
+        "Anyone who alters the text must say so plainly on the first page of every copy made.",
+    ]
+    first = [
+        (9, "Chapter 1: Seeding 2", 770),
+        (18, "1 Seeding"),
+        "Growers seed their ropes with kelp spores in a hatchery during the last weeks of summer.",
+        "The seeded ropes go out to sea in the autumn, when the water has cooled enough for the",
+    ]
+    second = [
+        (9, "Chapter 2: Harvest 3", 770),
+        "young blades to outgrow the weeds that would otherwise smother them before the winter.",
+        (18, "2 Harvest"),
+        "The kelp is cut in the spring, before snails and other small animals settle on the blades.",
+        "",
+        "00 4d 49 4d 45 2d 4d 61 67 69 63 00 0a 5b 35 30 3a 74 65 78 74 2f 78 2d 64 69 66 66 5d 0a.",
+    ]
+    data = pdf(pages=[cover, first, second])
+    memory.wiki.add("k.pdf", data)
+    page = memory.wiki.page("Farming Kelp")
+    assert [line for line in page.text.splitlines() if line[:2] == "##"] == ["## 1 Seeding", "## 2 Harvest"]
+    assert "cooled enough for the young blades" in page.text
+    assert not any(word in page.text for word in ("Copyright", "alters", "4d"))
+    assert page.citations[-1].heading == "Farming Kelp › 2 Harvest › Page 3"
+    assert "Chapter" not in text_of("k.pdf", data)
+    assert "Harbour Press" in memory.wiki.search("copyright")[0].record.text
+
+
+def test_a_pdf_beyond_the_limit_of_pages_is_refused_and_not_cut_short(monkeypatch):
+    monkeypatch.setattr("engrain.wiki.pdf.MAX_PAGES", 1)
+    with pytest.raises(InvalidInput, match="2 pages; the limit is 1"):
+        read_document("a.pdf", pdf(pages=[["One."], ["Two."]]))
+
+
+def test_html_is_cut_down_to_its_main_content_with_every_heading(memory):
+    matter = "".join(
+        f"<div><h1>{name}<a href='#x'>¶</a></h1><p>In {name} the growers row out to their ropes every\n     morning, "
+        f"and they note how far the kelp has grown since the last visit in {name}.</p></div>"
+        for name in ("March", "April", "May", "June")
+    )
+    html = f"""<title>The kelp year | Harbour News</title>
+        <div class="menu"><a href="/">Front page</a> <a href="/s">Subscribe to our weekly letter today</a></div>
+        <h1>The kelp year</h1><div class="post-content">{matter}<dl><dt>holdfast<dd><p>The root of a kelp.</dl></div>
+        <div class="sidebar"><p>Our sponsor sells the finest rubber boots on the whole of the coast.</p></div>"""
+    sections = read_document("a.html", html.encode()).sections
+    assert [section.heading for section in sections] == [
+        ("The kelp year", each) for each in ("March", "April", "May", "June")
+    ]
+    text = text_of("a.html", html.encode())
+    assert ("every morning" in text, "holdfast: The root" in text) == (True, True)
+    assert not any(word in text for word in ("Subscribe", "sponsor", "Harbour News"))
+
+
+@pytest.mark.parametrize(
+    ("path", "title", "has", "lacks"),
+    [
+        (
+            "zlib1g-dev/crc-doc.1.0.pdf.gz",
+            "Everything we know about CRC",
+            "## 1 Definition of CRC",
+            r"(?m)^#.*[=$]|\\mod",
+        ),
+        (
+            "shared-mime-info/shared-mime-info-spec.pdf",
+            "Shared MIME-info Database",
+            "MIME system",
+            r"4d 49|DO NOT EDIT",
+        ),
+        ("base-passwd/users-and-groups.html", "Users and Groups", "master versions", r"Copyright|WARRANTY|License"),
+    ],
+)
+def test_debians_manuals_give_pages_of_their_matter(path, title, has, lacks):
+    if not (file := Path("/usr/share/doc", path)).exists():
+        pytest.skip(f"There is no {file}.")
+    data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    with Memory(":memory:", embedder="none") as memory:
+        memory.wiki.add(file.name.removesuffix(".gz"), data)
+        (page,) = memory.wiki.pages(type="summary")
+    assert page.title.startswith(title)
+    assert has in page.text
+    assert not re.search(lacks, page.text)
 
 
 def test_html_loses_its_furniture_and_keeps_its_text(memory):

@@ -14,7 +14,7 @@ from engrain.text.english import documents as english
 from engrain.text.terms import terms
 from engrain.wiki.phrases import key_of, rarity
 from engrain.wiki.schema import PageType
-from engrain.wiki.statements import Statement, Text, is_page_number
+from engrain.wiki.statements import Statement, Text
 from engrain.wiki.topics import Mention, Topic
 
 _MOST_STATEMENTS = 14
@@ -62,9 +62,8 @@ class Draft:
 
 
 def has_content(text: Text) -> bool:
-    """Returns whether the source has more than a title and a label to summarise."""
-    forms = Counter(statement.form for statement in text.statements)
-    return forms["sentence"] > 0 or forms.total() > 2
+    """Returns whether the source has more to summarise than a title and a property or two."""
+    return len(text.statements) > 2 or any(statement.form != "property" for statement in text.statements)
 
 
 def summary(text: Text, page_type: PageType) -> Draft:
@@ -138,7 +137,7 @@ def _draft(page_type: PageType, subject: str, title: str, parts: Sequence[Part],
 
 def _lead(statements: Sequence[Statement]) -> list[Statement]:
     """Returns the first readable sentence under the first heading, with the next if it is short."""
-    said = [each for each in statements if each.form != "property"]
+    said = [each for each in statements if each.form != "property" and not each.is_apparatus]
     first = [
         each for each in takewhile(lambda each: each.heading == said[0].heading, said) if each.quality >= _LEAST_QUALITY
     ]
@@ -158,7 +157,8 @@ def _luhn_scores(statements: Sequence[Statement], title: str) -> Scores:
 
 
 def _section(statement: Statement, title: str) -> str:
-    return next((each for each in statement.heading if each != title and not is_page_number(each)), "")
+    # A manual of one page may have all its chapters under "Contents".
+    return next((each for each in statement.heading if each != title and each.casefold() not in english.APPARATUS), "")
 
 
 def _topic_score(mention: Mention, topic: Topic) -> float:

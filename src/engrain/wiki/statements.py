@@ -28,7 +28,15 @@ _CODE = re.compile(r"`[^`]*`")
 _ATTACHMENT = re.compile(r"\.(?!md$)[a-z][a-z0-9]{1,5}$")
 _ADDRESS = re.compile(r"\b\w+://\S+")
 _SENTENCE_END = re.compile(r"[.!。！।][\"'”’)\]]*$")
-_PAGE_NUMBER = re.compile(r"Page \d+")
+_PAGE_NUMBER = re.compile(r"Page \d+|Pages \d+–\d+")
+_SECTION_NUMBER = re.compile(
+    r"^(?:(?:Chapter|Appendix|Section|Part) \w{1,4}[.:]?|(?:\d{1,2}|[A-Z](?=\.))(?:\.\d{1,2}){0,4}\.?) +"
+)
+# Formulas, markup, dumps and the leaders of a table of contents.
+_NOT_PROSE = re.compile(r"[=<>{}\\^|]|^[/$~]\D|^\.+$|^[\da-f]{2}$")
+_FORMULA = re.compile(r"[{}\\^]|\w=|\*\w")
+_CONTENTS = re.compile(r"\w{1,2}\.\d{1,2}\.? [A-Z][^.]{0,100}\.\d{1,2}\.? [A-Z]")
+_NOT_A_STATEMENT = 0.1
 _LONGEST = 600
 _LONGEST_JOINED = 300
 _LONGEST_TITLE = 150
@@ -45,6 +53,8 @@ class Statement:
     """Whether it is the first of its paragraph."""
     links: tuple[str, ...] = ()
     """The titles of the notes that it links to."""
+    in_notice: bool = False
+    """Whether it is part of a notice of copyright or licence."""
 
     @property
     def source(self) -> str:
@@ -60,8 +70,21 @@ class Statement:
         return frozenset(terms(self.text))
 
     @cached_property
+    def is_apparatus(self) -> bool:
+        """Whether it is in a legal notice or a list of contents or references, or has more signs than words."""
+        signs = sum(len(token) for token in self.prose.split() if _NOT_PROSE.search(token))
+        if self.in_notice or signs > len(self.text) / 4 or _CONTENTS.match(self.text):
+            return True
+        headings = [without_number(heading).casefold() for heading in self.heading]
+        # An index is headed by single letters.
+        listed = any(each in english.APPARATUS or (len(each) == 1 and each.isascii()) for each in headings[1:][-1:])
+        return listed or any(map(english.LEGAL_HEADING.search, headings))
+
+    @cached_property
     def quality(self) -> float:
         """How well it reads alone, from 0 to 1."""
+        if self.form != "property" and self.is_apparatus:
+            return _NOT_A_STATEMENT
         if self.form != "sentence":
             return 0.25 if self.form == "property" else 0.15
         said = words(self.prose)
@@ -70,6 +93,7 @@ class Statement:
             (0.35, _needs_previous(self.text)),
             (0.6, bool(english.POINTING.intersection(said))),
             (0.5, self.prose.count("·") > len(self.text) / 3),
+            (0.4, bool(_FORMULA.search(self.prose))),
             (0.7, length > 45),
             (0.5, self.text[0].islower()),
         )
@@ -106,21 +130,31 @@ def is_page_number(heading: str) -> bool:
     return bool(_PAGE_NUMBER.fullmatch(heading))
 
 
+def without_number(heading: str) -> str:
+    return _SECTION_NUMBER.sub("", heading)
+
+
 def plain(text: str) -> str:
     return _unlinked(_without_markup(text))[0]
 
 
 def statements_in(passage: Row) -> Iterator[Statement]:
-    heading, text = heading_of(passage), passage.record.text
+    heading, text = tuple(each for each in heading_of(passage) if not is_page_number(each)), passage.record.text
     text = re.sub(r"(?s)(?<!\S)%%.*?%%", "", text) if "%%" in text else text
-    for block in markdown.blocks(text):
+    blocks = markdown.blocks(text)
+    # A licence lists its conditions between its line of copyright and its disclaimer.
+    legal = [block.line for block in blocks if block.kind == "paragraph" and english.LEGAL_NOTICE.search(block.content)]
+    for block in blocks:
         if block.kind == "table":
             for row in text.split("\n")[block.line + 1 : block.end_line]:
                 cells = (plain(cell) for cell in re.split(r"(?<!\\)\|", row.strip("> ")))
                 if 0 < len(shown := " — ".join(filter(None, cells))) <= _LONGEST:
                     yield Statement(text=shown, passage=passage, heading=heading, form="fragment")
         elif block.kind == "paragraph":
-            yield from _in_paragraph(block, passage, heading)
+            in_notice = block.line in legal or (bool(block.depth and legal) and legal[0] < block.line < legal[-1])
+            for statement in _in_paragraph(block, passage, heading):
+                statement.in_notice = in_notice
+                yield statement
 
 
 def _in_paragraph(block: markdown.Block, passage: Row, heading: tuple[str, ...]) -> Iterator[Statement]:
@@ -164,6 +198,8 @@ def _has_unclosed_pair(text: str) -> bool:
 def _needs_previous(sentence: str) -> bool:
     """Returns whether the sentence opens with a word that refers back, such as "it" or "however"."""
     first = re.findall(r"[^\W\d]+|`", sentence[:24].casefold())[:2]
+    if len(first) == 2 and first[0] == "this" and first[1] in english.KINDS_OF_DOCUMENT:
+        return False
     return bool(first) and (first[0] in english.LEANING or tuple(first) in english.LEANING_PAIRS)
 
 

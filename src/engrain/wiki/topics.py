@@ -15,7 +15,7 @@ from engrain.text.names import proper_names
 from engrain.text.terms import terms
 from engrain.wiki.phrases import Key, Phrases, is_common_word, is_specific, key_of, rarity
 from engrain.wiki.schema import PageType, Schema, type_for
-from engrain.wiki.statements import Statement, Text, is_page_number
+from engrain.wiki.statements import Statement, Text, without_number
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
 _MID_SENTENCE = re.compile(r"[^\s\d.!?:\"“] \(?$")
@@ -118,12 +118,14 @@ def _add_candidates(text: Text, candidates: defaultdict[Key, _Candidate]) -> Non
         found.spellings[phrase] += weight
         return found
 
-    headings = {heading for statement in text.statements for heading in statement.heading}
+    headings = {
+        without_number(heading) for each in text.statements if not each.is_apparatus for heading in each.heading
+    }
     for phrase in map(_without_article, sorted({text.title, *headings})):
         is_clause = phrase.partition(" ")[0].casefold() in STOP_WORDS and phrase[1:].islower()
         if phrase != text.title and _is_generic(phrase):
             continue
-        if _could_be_title(phrase) and is_specific(phrase) and not is_clause and not is_page_number(phrase):
+        if _could_be_title(phrase) and is_specific(phrase) and not is_clause:
             candidate(phrase, 3).marked.add(text.name)
     nouns: Counter[str] = Counter()
     for statement in text.statements:
@@ -134,7 +136,7 @@ def _add_candidates(text: Text, candidates: defaultdict[Key, _Candidate]) -> Non
             found.classifies |= classifies
             if all(word[0].isupper() for word in title.split() if word not in STOP_WORDS):
                 found.named.add(text.name)
-        if statement.form == "sentence":
+        if statement.form == "sentence" and not statement.is_apparatus:
             nouns.update(_nouns(statement.prose))
             for name in _names(statement.prose):
                 candidate(name).named.add(text.name)
@@ -164,7 +166,8 @@ def _names(prose: str) -> Iterator[str]:
             qualifies = name.endswith(english.OF_A_PLACE) and _NOUN_NEXT.match(after)
             if opens_or_counts or qualifies or name.casefold() in english.NOT_NAMES or not is_specific(name):
                 continue
-        if _could_be_title(name):
+        first, _, rest = name.partition(" ")
+        if _could_be_title(name) and not (first.casefold() in english.PARTS_OF_A_DOCUMENT and rest[:1].isdigit()):
             yield name
 
 

@@ -1,5 +1,7 @@
 """The English by which the wiki judges sentences and finds their subjects. Other languages do without."""
 
+import re
+
 from engrain.text.english import vocabulary
 from engrain.text.english.vocabulary import MONTHS, MY_AND_OUR, WEEKDAYS, word_set
 
@@ -35,3 +37,19 @@ OF_AN_ACT = ("ure", "ion", "ation", "ment", "ement")
 CLASSIFYING = word_set("categories category tags tag type topics topic genre keywords ingredients cuisine")
 # Properties that keep house, and tell a reader nothing.
 CLERICAL = word_set("cssclasses aliases tags created modified updated last clipped cover id uid layout publish status")
+# Headings of the parts around a document's matter.
+_APPARATUS = """
+    contents, table of contents, list of figures, list of tables, references, bibliography, acknowledgments,
+    acknowledgements, contributors, external links, colophon, copyright
+"""
+APPARATUS = frozenset(heading.strip() for heading in _APPARATUS.split(","))
+LEGAL_HEADING = re.compile(r"\b(?:public|documentation|this) licen[cs]e\b|^(?:legal|copyright) notices?$")
+LEGAL_NOTICE = re.compile(
+    r"© ?\d{4}|\bcopyright (?:\(?c\)?|\d{4})\s|all rights reserved|permission is (?:hereby )?granted"
+    r"|redistribute it|redistribution and use|implied warrant|without any warranty"
+    r"|(?:copy|under the terms) of the (?:\w{1,20} ){1,4}licen[cs]e",
+    re.IGNORECASE,
+)
+KINDS_OF_DOCUMENT = word_set("article book document guide manual paper report specification tutorial")
+# With a number, these point to a place in a document and name nothing.
+PARTS_OF_A_DOCUMENT = word_set("appendix chapter figure page part section table")
