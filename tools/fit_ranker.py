@@ -1,9 +1,9 @@
 """Fits the ranker and writes engrain/search/weights.json.
 
-    python tools/fit_ranker.py GOLD_FOLDER VECTOR_CACHE
+    python tools/fit_ranker.py DATA VECTOR_CACHE
 
-It reads realtalk, longmemeval and musique from the folder, and the examples in tools/data. Vectors that the
-cache (a SQLite file) lacks are made and added to it.
+It reads realtalk, longmemeval, musique and pi from the benchmarks' data, and the examples in tools/data. Vectors that
+the cache (a SQLite file) lacks are made and added to it.
 """
 
 import argparse
@@ -16,18 +16,23 @@ from typing import Any
 
 import numpy as np
 from ranker import calibration, softmax
-from ranker.cases import FOLDS, fitting_cases
-from ranker.corpus import VectorCache
+from ranker.assistants import assistants_cases
+from ranker.cases import FOLDS, peoples_cases
 from ranker.samples import Sample, collect
 
-from engrain.search.ranker import WEIGHTS_PATH, Ranker
+from engrain.evaluate.cache import CachedEmbedder
+from engrain.models.onnx import OnnxEmbedder
+from engrain.search.ranker import WEIGHTS_PATH, Ranker, shipped_ranker
 
 
-def fit(samples: Sequence[Sample], signals: Sequence[str]) -> dict[str, Any]:
-    weights = softmax.fit(samples, signals).round(3)
+def fit(samples: Sequence[Sample], signals: Sequence[str], *, whole: bool) -> dict[str, Any]:
+    weights = softmax.fit(samples, signals, shipped_ranker(), whole=whole).round(3)
     fitted = {"conditions": softmax.CONDITIONS, "signals": dict(zip(signals, weights.T.tolist(), strict=True))}
     fitted["gates"] = calibration.fit_gates(samples, Ranker.from_dict(fitted))
     fitted["relevance"] = calibration.fit_relevance(samples, Ranker.from_dict(fitted))
+    fitted["cosine"] = calibration.fit_cosine(samples)
+    fitted["versions"] = calibration.fit_versions(samples, Ranker.from_dict(fitted))
+    fitted["instructions"] = calibration.fit_instructions(samples)
     return fitted
 
 
@@ -42,7 +47,7 @@ def judge(sample: Sample, ranker: Ranker) -> tuple[float, bool]:
 def cross_validate(samples: Sequence[Sample], signals: Sequence[str]) -> None:
     results = defaultdict(list)
     for fold in range(FOLDS):
-        ranker = Ranker.from_dict(fit([sample for sample in samples if sample.fold != fold], signals))
+        ranker = Ranker.from_dict(fit([sample for sample in samples if sample.fold != fold], signals, whole=True))
         for sample in samples:
             if sample.fold == fold:
                 results[sample.source, sample.with_vectors].append(judge(sample, ranker))
@@ -61,19 +66,18 @@ def write(fitted: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("gold", type=Path, help="the folder of gold sets")
+    parser.add_argument("data", type=Path, help="the folder that benchmarks/make_data.py wrote")
     parser.add_argument("cache", type=Path, help="a SQLite file of vectors, made if it is missing")
     parser.add_argument("--cross-validate", action="store_true", help="also report on held-out histories")
-    parser.add_argument(
-        "--cached-only", action="store_true", help="use longmemeval histories that the cache lacks without vectors"
-    )
+    parser.add_argument("--whole", action="store_true", help="also fit anew the weights that rank people's turns")
     arguments = parser.parse_args()
-    cache = VectorCache(arguments.cache)
-    samples = collect(fitting_cases(arguments.gold, cache, cached_only=arguments.cached_only))
+    with CachedEmbedder(OnnxEmbedder(), arguments.cache) as embedder:
+        samples = collect(assistants_cases(arguments.data, embedder))
+        samples += collect(peoples_cases(arguments.data / "gold", embedder))
     signals = softmax.signal_names(samples)
     if arguments.cross_validate:
         cross_validate(samples, signals)
-    write(fit(samples, signals))
+    write(fit(samples, signals, whole=arguments.whole))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from support.lives import contents, live_a_little
 from support.shorthand import messages, turns
 
 from engrain import InvalidInput, Memory
+from engrain.index.calibration import QUESTIONS, STATEMENTS
 from engrain.server.keys import Keys
 
 
@@ -24,7 +25,7 @@ def test_a_copy_is_whole_either_way(location, tmp_path, clock, inwards):
         assert memory.copy_to(target) == memory.copy_to(target) > 20
         with Memory(target, embedder=(embedder := HashEmbedder()), clock=clock) as copy:
             assert (contents(copy), hits(copy), copy.check()) == (contents(memory), hits(memory), [])
-            assert embedder.embedded == ["Where do I live?"]
+            assert set(embedder.embedded) - {*QUESTIONS, *STATEMENTS} == {"Where do I live?"}
             assert copy.retain(chat, session="chat").added == 0
             assert copy.scoped("other").retain(turns("erased", "kept"), session="s").added == 0
             assert copy.scoped("other").stats().pending_vectors == 1

@@ -1,4 +1,4 @@
-"""Fits the gate, which says whether a scope holds anything on a query, and each hit's chance of relevance."""
+"""Fits the logistic models that follow the ranking: the gate, the chances of relevance, versions and instructions."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,20 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from engrain.search.ranker import Ranker, gate_features, gate_name, relevance_features
+from engrain.search.instructions import instruction_features
+from engrain.search.order import by_record, leaders_of
+from engrain.search.ranker import Ranker, gate_features, model_name, relevance_features
+from engrain.search.versions import pairs_in_time, version_features
 from ranker.samples import Sample
 
 # What leaving out an answer costs, against showing what was not needed, by whether the scope is small.
 # A small scope would be shown whole, on every prompt.
 ANSWERABLE_WEIGHT = {False: 5.0, True: 0.7}
 GATE_PENALTY = 0.03
+# What a stale answer in first place costs, against a right one in second. Real changes are few, and count for more
+# than written ones.
+STALE_WEIGHT = {False: 3.0, True: 16.0}
+PAIR_PENALTY = 0.3
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.
 WITHIN_REACH = 10
@@ -25,7 +32,9 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
         rows, kinds = [], []
         for sample in samples:
             intent = sample.evidence.intent
-            if gate_name(sample.evidence) != name or intent.small_talk or intent.only_time:
+            if model_name(sample.evidence) != name or intent.small_talk or intent.only_time:
+                continue
+            if sample.source == "instructions":
                 continue
             scores = ranker.contributions(sample.evidence).sum(axis=0)
             if not sample.answers or sample.relevant[np.argsort(-scores)[:WITHIN_REACH]].any():
@@ -44,20 +53,69 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
 def fit_relevance(samples: Sequence[Sample], ranker: Ranker) -> dict[str, float]:
     rows, labels = [], []
     for sample in samples:
-        if sample.evidence.intent.small_talk:
+        if sample.evidence.intent.small_talk or sample.source == "instructions":
             continue
         scores = ranker.contributions(sample.evidence).sum(axis=0)
         chosen = best_of_each_record(sample, scores)[:HITS]
         features = relevance_features(sample.evidence, scores, chosen, ranker.answerable(sample.evidence, scores))
-        columns = np.broadcast_arrays(*features.values())
-        rows += [dict(zip(features, values, strict=True)) for values in zip(*columns, strict=True)]
+        rows += _rows(features)
         labels += sample.relevant[chosen].tolist()
     return _logistic(rows, labels, [1.0] * len(rows), 1.0)
+
+
+def fit_cosine(samples: Sequence[Sample]) -> dict[str, float]:
+    rows, labels = [], []
+    for sample in samples:
+        if sample.evidence.reads_meaning and sample.answers:
+            mean, nearness = sample.evidence.conditions["mean"], sample.evidence.signals["meaning.near"]
+            chosen = best_of_each_record(sample, nearness)[:WITHIN_REACH]
+            rows += _rows({"always": 1.0, "cosine": mean + (1 - mean) * nearness[chosen]})
+            labels += sample.relevant[chosen].tolist()
+    return _logistic(rows, labels, [1.0] * len(rows), GATE_PENALTY)
+
+
+def fit_versions(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, float]]:
+    """A pair is right if the later changes the earlier, and wrong if it would put what is no answer before one."""
+    models = {}
+    for name in ("vectors", "words"):
+        rows, labels, weights = [], [], []
+        for sample in samples:
+            evidence = sample.evidence
+            if model_name(evidence) != name or not sample.relevant.any():
+                continue
+            scores = ranker.contributions(evidence).sum(axis=0)
+            leaders = leaders_of(by_record(sample.index, evidence, scores, 1))
+            earlier, later = pairs_in_time(sample.index, evidence, leaders)
+            relevant = sample.relevant[leaders]
+            right = sample.stale[leaders[earlier]] & relevant[later]
+            if (kept := right | (relevant[earlier] & ~relevant[later])).any():
+                rows += _rows(version_features(sample.index, evidence, scores, leaders, earlier[kept], later[kept]))
+                labels += right[kept].tolist()
+                weights += np.where(right[kept], STALE_WEIGHT[sample.source != "changes"], 1.0).tolist()
+        models[name] = _logistic(rows, labels, weights, PAIR_PENALTY)
+    return models
+
+
+def fit_instructions(samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
+    models = {}
+    for name in ("vectors", "words"):
+        rows, labels = [], []
+        for sample in samples:
+            if model_name(sample.evidence) == name and len(places := sample.evidence.candidates.instructions):
+                rows += _rows(instruction_features(sample.evidence))
+                labels += sample.relevant[places].tolist()
+        models[name] = _logistic(rows, labels, [1.0] * len(rows), GATE_PENALTY)
+    return models
 
 
 def best_of_each_record(sample: Sample, scores: np.ndarray) -> np.ndarray:
     order = np.argsort(-scores, kind="stable")
     return order[np.sort(np.unique(sample.evidence.candidates.records[order], return_index=True)[1])]
+
+
+def _rows(features: Mapping[str, float | np.ndarray]) -> list[dict[str, float]]:
+    columns = [column.tolist() for column in np.broadcast_arrays(*features.values())]
+    return [dict(zip(features, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 def _logistic(

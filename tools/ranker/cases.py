@@ -1,4 +1,4 @@
-"""The cases that the ranker is fitted on: three public sets, and the project's own examples set among them."""
+"""The cases without an assistant: two public sets, and the project's own examples set among them."""
 
 import random
 import re
@@ -6,51 +6,44 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from engrain.models.protocols import Embedder
 from engrain.text.terms import terms, words
-from ranker.corpus import Case, Message, VectorCache, make_cases, read_lines
+from ranker.corpus import Case, Message, make_cases, moment, read_lines
 
 FOLDS = 5
 LOOSE_SHARE = 0.25
 EXAMPLES = Path(__file__).parent.parent / "data"
+CHANGES = EXAMPLES.parent.parent / "benchmarks" / "cases" / "updates.jsonl"
+_BACKGROUND = 100
 
 
-def fitting_cases(gold: Path, cache: VectorCache, *, cached_only: bool) -> Iterator[Case]:
-    yield from assistant_chats(gold, cache, cached_only)
-    yield from other_cases(gold, cache)
-
-
-def assistant_chats(gold: Path, cache: VectorCache, cached_only: bool) -> Iterator[Case]:
-    for number, history in enumerate(read_lines(gold / "longmemeval.jsonl.xz")):
-        messages, questions = history["messages"], history["questions"]
-        vectors = None if cached_only and not cache.holds(questions[0]["query"]) else cache
-        yield from make_cases("longmemeval", number % FOLDS, messages, questions, vectors)
-
-
-def other_cases(gold: Path, cache: VectorCache) -> Iterator[Case]:
+def peoples_cases(gold: Path, embedder: Embedder) -> Iterator[Case]:
     rng = random.Random(0)
     for history in read_lines(gold / "musique.jsonl.xz"):
-        for number, case in enumerate(make_cases("musique", 0, history["messages"], history["questions"], cache)):
+        for number, case in enumerate(make_cases("musique", 0, history["messages"], history["questions"], embedder)):
             case.fold = number % FOLDS
             yield case
     advice, notes, unrelated = (
         list(read_lines(EXAMPLES / f"{name}.jsonl")) for name in ("advice", "notes", "unrelated")
     )
+    changes = [case for case in read_lines(CHANGES) if case["current"] and case["retired"]]
     topics = sorted({pair["topic"] for pair in advice})
     for number, history in enumerate(read_lines(gold / "realtalk.jsonl.xz")):
         fold, chat = number % FOLDS, history["messages"]
         own_notes = [(pair["note"], pair["question"]) for pair in notes[fold::FOLDS]]
         nothing = [{"query": line["query"], "evidence": []} for line in unrelated[fold::FOLDS]]
-        yield from make_cases("realtalk", fold, chat, history["questions"], cache)
-        yield from make_cases("realtalk, loosened", fold, _loosened(chat, rng), history["questions"], cache)
+        yield from make_cases("realtalk", fold, chat, history["questions"], embedder)
+        yield from make_cases("realtalk, loosened", fold, _loosened(chat, rng), history["questions"], embedder)
         for pairs in (own_notes, _in_third_person(own_notes, chat, rng)):
-            yield from make_cases("notes", fold, *_plant(chat, pairs, rng, as_facts=True), cache)
-        yield from make_cases("lookups", fold, chat, _lookups(chat, rng), cache)
-        yield from make_cases("unrelated", fold, chat, nothing, cache)
+            yield from make_cases("notes", fold, *_plant(chat, pairs, rng, as_facts=True), embedder)
+        yield from _changes(fold, chat[:_BACKGROUND], changes[fold::FOLDS], embedder)
+        yield from make_cases("lookups", fold, chat, _lookups(chat, rng), embedder)
+        yield from make_cases("unrelated", fold, chat, nothing, embedder)
         for turn, pairs in enumerate(_rounds(advice, topics)):
             if turn % FOLDS == fold:
-                yield from make_cases("advice", fold, *_plant(chat, pairs, rng), cache)
-                yield from _small_scopes(fold, pairs + own_notes, nothing, cache, rng)
-        yield from _small_scopes(fold, own_notes, nothing, cache, rng)
+                yield from make_cases("advice", fold, *_plant(chat, pairs, rng), embedder)
+                yield from _small_scopes(fold, pairs + own_notes, nothing, embedder, rng)
+        yield from _small_scopes(fold, own_notes, nothing, embedder, rng)
 
 
 def _rounds(advice: list[Message], topics: list[str]) -> Iterator[list[tuple[str, str]]]:
@@ -83,6 +76,20 @@ def _plant(
     return messages, questions
 
 
+def _changes(fold: int, chat: list[Message], cases: list[Message], embedder: Embedder) -> Iterator[Case]:
+    """A statement and the later one that changes it, after a stretch of chat or by themselves."""
+    for number, case in enumerate(cases):
+        said = [message | {"id": f"said {place}"} for place, message in enumerate(case["messages"])]
+        said.sort(key=lambda message: moment(message.get("at")))
+        old, new = (
+            [message["id"] for message in said if any(value.lower() in message["content"].lower() for value in values)]
+            for values in (case["retired"], case["current"])
+        )
+        if old and new and new[-1] != old[0]:
+            question = {"query": case["query"], "evidence": [old[0], new[-1]], "old": old[:1]}
+            yield from make_cases("changes", fold, [*chat, *said] if number % 3 else said, [question], embedder)
+
+
 def _in_third_person(pairs: list[tuple[str, str]], chat: list[Message], rng: random.Random) -> list[tuple[str, str]]:
     """Notes on the chat's speakers, with questions that name them."""
     retold = []
@@ -110,7 +117,7 @@ def _lookups(chat: list[Message], rng: random.Random, count: int = 20) -> list[M
 
 
 def _small_scopes(
-    fold: int, pairs: list[tuple[str, str]], nothing: list[Message], cache: VectorCache, rng: random.Random
+    fold: int, pairs: list[tuple[str, str]], nothing: list[Message], embedder: Embedder, rng: random.Random
 ) -> Iterator[Case]:
     """A memory in its first days, where the scope's own statistics say little."""
     for size in (1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 6, 10, 20):
@@ -121,5 +128,5 @@ def _small_scopes(
             for message in messages:
                 message |= {"role": "user", "session": "first" if form == "one session" else message["id"]}
         unanswered = [{"query": query, "evidence": []} for _, query in shuffled[size : size + 2]]
-        yield from make_cases("small", fold, messages, questions[:6], cache)
-        yield from make_cases("small unrelated", fold, messages, unanswered + rng.sample(nothing, 2), cache)
+        yield from make_cases("small", fold, messages, questions[:6], embedder)
+        yield from make_cases("small unrelated", fold, messages, unanswered + rng.sample(nothing, 2), embedder)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engrain.index.scope import ScopeIndex
 from engrain.search.query import Filters
 from engrain.search.signals import Evidence, examine
 from ranker.corpus import Case
@@ -20,6 +21,9 @@ class Sample:
     """For each candidate, whether its record is an answer."""
     answers: int
     """How many records are, among the candidates or not."""
+    stale: np.ndarray
+    """For each candidate, whether a later answer changes it."""
+    index: ScopeIndex
 
 
 def collect(cases: Iterable[Case]) -> list[Sample]:
@@ -31,6 +35,9 @@ def collect(cases: Iterable[Case]) -> list[Sample]:
             if evidence is not None:
                 seqs = case.index.records.seq[evidence.candidates.records]
                 relevant = np.isin(seqs, list(case.evidence))
-                with_vectors = query.vector is not None
-                samples.append(Sample(case.source, case.fold, with_vectors, evidence, relevant, len(case.evidence)))
+                stale, with_vectors = np.isin(seqs, list(case.stale)), query.vector is not None
+                answers = len(case.evidence)
+                samples.append(
+                    Sample(case.source, case.fold, with_vectors, evidence, relevant, answers, stale, case.index)
+                )
     return samples

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
+from engrain.search.ranker import Ranker
 from ranker.samples import Sample
 
 CONDITIONS = (
@@ -12,6 +13,9 @@ CONDITIONS = (
     "no_vectors",
     "advice",
     "own",
+    "possessive",
+    "summary",
+    "sequence",
     "names_speaker",
     "dated",
     "when",
@@ -24,6 +28,11 @@ SOURCE_WEIGHTS = {
     "realtalk": 1.0,
     "realtalk, loosened": 0.3,
     "longmemeval": 1.0,
+    "longmemeval, one subject": 1.5,
+    "advice, one subject": 0.9,
+    "answers": 0.6,
+    "overviews": 0.5,
+    "small answers": 0.4,
     "musique": 1.0,
     "advice": 0.5,
     "notes": 0.3,
@@ -81,12 +90,23 @@ def signal_names(samples: Sequence[Sample]) -> list[str]:
 def _penalty(condition: str, signal: str) -> float:
     # Without vectors the words must do more, but who said a thing, and how, matters just as much.
     shifts = condition == "no_vectors" and signal.startswith(("keyword", "context"))
+    # Whose turn is wanted is told by the query's form above all.
+    shifts |= signal == "speaker.assistant" and condition != "no_vectors"
     return PENALTY if condition == "always" or shifts else CONDITIONAL_PENALTY
 
 
-def fit(samples: Sequence[Sample], signals: Sequence[str], steps: int = 150) -> np.ndarray:
-    """The weights, as conditions by signals."""
-    usable = sorted((sample for sample in samples if sample.relevant.any()), key=lambda sample: len(sample.relevant))
+def _of_replies(condition: str, signal: str) -> bool:
+    """Whether the weight is one for long replies or for overviews."""
+    replies = signal.startswith(("speaker.assistant", "context.prompt", "keyword.elsewhere"))
+    return replies or condition in ("summary", "sequence")
+
+
+def fit(
+    samples: Sequence[Sample], signals: Sequence[str], start: Ranker, *, whole: bool, steps: int = 150
+) -> np.ndarray:
+    """The weights, as conditions by signals. Unless `whole`, those that rank people's turns stay as in `start`."""
+    usable = [sample for sample in samples if sample.relevant.any() and sample.source in SOURCE_WEIGHTS]
+    usable.sort(key=lambda sample: len(sample.relevant))
     batches = [Batch(usable[start : start + 256], signals) for start in range(0, len(usable), 256)]
     penalties = np.array([[_penalty(condition, signal) for signal in signals] for condition in CONDITIONS])
 
@@ -95,6 +115,13 @@ def fit(samples: Sequence[Sample], signals: Sequence[str], steps: int = 150) -> 
         losses, gradients = zip(*(batch.loss(weights) for batch in batches), strict=True)
         return sum(losses) + (penalties * weights**2).sum() / 2, (sum(gradients) + penalties * weights).ravel()
 
-    start = np.zeros(len(CONDITIONS) * len(signals))
-    result = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps})
+    known = {
+        (condition, signal): start.weights[row, column]
+        for row, condition in enumerate(start.conditions)
+        for signal, column in start.signals.items()
+    }
+    first = np.array([known.get((condition, signal), 0.0) for condition in CONDITIONS for signal in signals])
+    free = [whole or _of_replies(condition, signal) for condition in CONDITIONS for signal in signals]
+    bounds = [(None, None) if moves else (value, value) for value, moves in zip(first, free, strict=True)]
+    result = minimize(objective, first, bounds=bounds, jac=True, method="L-BFGS-B", options={"maxiter": steps})
     return result.x.reshape(len(CONDITIONS), -1)

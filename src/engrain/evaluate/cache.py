@@ -17,6 +17,7 @@ class CachedEmbedder:
 
     def __init__(self, model: Embedder, path: str | os.PathLike[str] | None = None) -> None:
         self.name = model.name
+        self.family = getattr(model, "family", None)
         self._model = model
         # SQLite takes an empty name for a temporary file.
         self._cache = VectorCache(path or "")

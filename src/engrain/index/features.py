@@ -11,11 +11,12 @@ from engrain.index.columns import Floats, Ints
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
 from engrain.text.english.chatter import CHATTER
+from engrain.text.languages import SMALL_WORDS, marker
 from engrain.text.lexicon import rarities
 
 # Terms are hashed into so many numbers. Where they are all there is to go by, fewer may collide.
 _BUCKETS, _BUCKETS_ALONE = 512, 1536
-_CHATTER = np.array(sorted(map(analysis.term_hash, CHATTER)), np.uint32)
+_CHATTER = np.array(sorted(map(analysis.term_hash, [*CHATTER, *map(marker, SMALL_WORDS)])), np.uint32)
 _RAREST = 0.7
 # With so much rarity in its terms, a row counts half as much as any can.
 _HALF_WEIGHT = 1.0

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError
+from engrain.index import calibration
+from engrain.index.calibration import Calibration, Scale
 from engrain.index.vectors import quantise
 from engrain.models.edition import Edition, prefixes_of
 from engrain.models.protocols import Embedder
@@ -28,6 +30,7 @@ class Vectoriser:
         self._loading_started = False
         self._family: str | None = getattr(embedder, "family", None)
         self._recorded: Edition | None = None
+        self._calibration: Calibration | None = None
 
     @property
     def name(self) -> str:
@@ -88,6 +91,21 @@ class Vectoriser:
             return None
         vector: NDArray[np.int8] = quantise(np.asarray(vectors, np.float32))[0]
         return vector
+
+    def scale(self, query: NDArray[np.int8] | None) -> Scale:
+        """Returns how to read the cosines of a query's vector. The first call embeds the probes, in one batch."""
+        if query is None or calibration.REFERENCE in self.name:
+            return Scale()
+        if self._calibration is None:
+            prefixes = prefixes_of(self._family)
+            probes = [prefixes.query + text for text in calibration.QUESTIONS]
+            probes += [prefixes.passage + text for text in calibration.STATEMENTS]
+            try:
+                self._calibration = Calibration.of(*np.split(quantise(self._embedder.embed(probes)), 2))
+            except (ModelError, MissingExtra) as error:
+                self.warn(f"{error} This search cannot be calibrated, so its scores may be too high.")
+                return Scale()
+        return self._calibration.scale(query)
 
     def space(self, dimensions: int) -> Space:
         name = str(self._recorded or Edition(self.name, getattr(self._embedder, "revision", None), self._family))

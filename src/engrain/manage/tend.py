@@ -7,6 +7,7 @@ from engrain.core.scope import Scope
 from engrain.manage.consolidation import consolidate
 from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
+from engrain.manage.stems import add_stems
 from engrain.reports import Progress, Tended
 from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
@@ -36,6 +37,7 @@ def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
     else:
         scope.store.scrub()
         problems = read_waiting(scope, progress=progress).problems
+        add_stems(scope)
         vectors = fill_vectors(scope, progress=progress)
         reviewed = review(scope, progress=progress)
     consolidated = consolidate(scope, dry_run=dry_run, progress=progress)

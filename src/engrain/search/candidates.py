@@ -10,7 +10,8 @@ from engrain.index.tables import ROLES, Records
 from engrain.search.intent import Intent
 from engrain.search.keywords import Keywords
 from engrain.search.semantic import Meaning
-from engrain.text.analysis import Trait
+from engrain.text.analysis import Trait, term_hash
+from engrain.text.english.cues import RULING
 
 REACH = 3
 """How many messages on each side make a window."""
@@ -21,7 +22,12 @@ _SEEDS_WITH_NEIGHBOURS = 24
 _PASSAGES_OF_A_RECORD = 4
 _QUESTION = Trait.QUESTION.value
 # A first, rough score only has to bring the right passages among the seeds.
-_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER = 0.5, 1.3, 0.35, 0.55
+_RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER, _ASSISTANT = 0.5, 1.3, 0.35, 0.55, 0.3
+_INSTRUCTIONS = 6
+_RULE_TERMS = np.array([term_hash(term) for term in RULING], np.int64)
+# Where a word is used more often than this, few of its uses are rules.
+_MOST_RULE_TERMS = np.full(len(RULING), 2000)
+_NOT_A_RULE = (Trait.QUESTION | Trait.OPENS_IN_FIRST_PERSON | Trait.PAST).value
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -34,6 +40,8 @@ class Candidates:
     """A column of passages for each, with itself in row `REACH`. `NOBODY` stands for what is missing or hidden."""
     other_speaker: Mask
     """The query names speakers, and this is somebody else's."""
+    instructions: Ints
+    """The places of the standing instructions that come nearest to the query, however far that is."""
 
 
 def gather(
@@ -62,6 +70,8 @@ def gather(
         neighbours = _windows(index, leaders[index.passages.traits.take(leaders) & _QUESTION != 0], 1)[-1]
     else:
         neighbours = _windows(index, leaders, 2).ravel()
+    instructions = _nearest_instructions(index, rough, matching)
+    neighbours = np.concatenate([neighbours, instructions])
     fresh = allowed.copy()
     fresh[seeds] = False
     neighbours = np.sort(neighbours[fresh.take(neighbours)])
@@ -72,6 +82,7 @@ def gather(
         records=records,
         windows=_windows(index, passages, REACH),
         other_speaker=_other_speaker(index, intent, records),
+        instructions=(passages == instructions[:, None]).nonzero()[1],
     )
 
 
@@ -89,11 +100,11 @@ def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, cou
     while True:
         pool: Ints = _top_k(rough, matching, size)[::-1]
         records = index.passages.record.take(pool)
-        unwanted = _other_speaker(index, intent, records)
+        unwanted = _WRONG_SPEAKER * _other_speaker(index, intent, records)
         if "assistant" not in intent.cues:
-            unwanted |= index.records.role.take(records) == ROLES["assistant"]
+            unwanted += _ASSISTANT * (index.records.role.take(records) == ROLES["assistant"])
         scores = rough.take(pool)
-        order: Ints = (np.abs(scores) * unwanted * _WRONG_SPEAKER - scores).argsort(kind="stable")
+        order: Ints = (np.abs(scores) * unwanted - scores).argsort(kind="stable")
         if index.records.parts.take(records.take(order[:count])).max(initial=1) == 1:
             return pool[order[:count]]
         places = _places_in_record(records.take(order))
@@ -102,6 +113,27 @@ def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, cou
             end = firsts[count] if len(firsts) > count else len(order)
             return pool[order[:end][places[:end] < _PASSAGES_OF_A_RECORD]]
         size *= _POOL_RATIO
+
+
+def _nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> Ints:
+    """Returns the best few passages of the records that give standing instructions."""
+    passages = _worded_as_rules(index)
+    if len(index.instructions):
+        passages = np.union1d(passages, index.passages_of(index.instructions))
+    passages = passages[matching.take(passages)]
+    return passages[(-rough.take(passages)).argsort(kind="stable")[:_INSTRUCTIONS]]
+
+
+def _worded_as_rules(index: ScopeIndex) -> Ints:
+    """Returns the short texts that read like "Never push to main", which the reader may have taken for another kind."""
+    passages = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
+    passages = passages[index.passages.traits.take(passages) & _NOT_A_RULE == 0]
+    if not len(passages):
+        return passages
+    records, rows = index.records, index.passages.record.take(passages)
+    # People who go by their names are talking to each other.
+    to_an_assistant = (records.role.take(rows) == 0) & (records.speaker.take(rows) == index.speakers.NAMELESS)
+    return np.unique(passages[to_an_assistant & (records.parts.take(rows) == 1)])
 
 
 def _top_k(scores: Floats, matching: Mask, count: int) -> Ints:

@@ -2,13 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
+
+import numpy as np
 
 from engrain.index.conversation import Speakers
+from engrain.index.scope import ScopeIndex
 from engrain.search.query import Query
 from engrain.text.analysis import term_hash
 from engrain.text.dates import expressions
 from engrain.text.english.cues import CUES, FRAMING, SMALL_TALK
+from engrain.text.languages import SMALL_WORDS, language_of, marker, native_stems
+from engrain.text.overviews import subject_of
 from engrain.text.terms import is_unspaced, terms, token_terms, tokens
+
+OVERVIEW_CUES = frozenset({"summary", "sequence"})
 
 # How much a term counts when it says how, when or of whom the query asks, and not what about.
 _FRAMING, _DATE, _SPEAKER = 0.3, 0.2, 0.15
@@ -17,12 +26,15 @@ _CHARACTER = 0.4
 _WORD = re.compile(r"\w+(?:['’]s\b)?")
 _CUE_WORDS = 120
 _LAST_LATIN = "\u024f"
+_MARKERS = np.array([term_hash(marker(language)) for language in SMALL_WORDS], np.int64)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Intent:
     emphasis: dict[int, float]
     """By the hash of each term, in the query's order."""
+    stems: dict[int, list[int]]
+    """By the hash of a term, those of its stems in other languages than English."""
     names: frozenset[int]
     """The terms that name speakers."""
     speakers: frozenset[int]
@@ -36,11 +48,15 @@ class Intent:
     """Much of it is in a script that an English embedder cannot read."""
 
 
-def understand(query: Query, speakers: Speakers) -> Intent:
-    """Returns what the query asks for, given who speaks in the scope."""
-    found = tokens(query.text)
-    asked = dict.fromkeys(term for token in found for term in token_terms(token))
+def understand(query: Query, index: ScopeIndex) -> Intent:
+    """Returns what the query asks for, given who speaks in the scope and in which languages."""
+    found, speakers = tokens(query.text), index.speakers
+    language = language_of(found, accented=not query.text.isascii())
+    small_words = _small_terms(language) if language in SMALL_WORDS else ()
     wording = " ".join(found[:_CUE_WORDS]).casefold()
+    cues = _cues(wording)
+    about = tokens(subject_of(query.text)) if OVERVIEW_CUES & cues else found
+    asked = dict.fromkeys(term for token in about for term in token_terms(token))
     times = expressions(query.text, query.now, query=True)
     time = next((time for time in times if time.definite), times[0] if times else None)
     dating = terms(query.text[time.start : time.end]) if time else []
@@ -53,7 +69,7 @@ def understand(query: Query, speakers: Speakers) -> Intent:
             names[number], emphasis[number] = named, _SPEAKER
         elif term in dating:
             emphasis[number] = _DATE
-        elif term in FRAMING:
+        elif term in FRAMING or term in small_words:
             emphasis[number] = _FRAMING
         else:
             emphasis[number] = _CHARACTER if len(term) == 1 and is_unspaced(term) else 1.0
@@ -63,10 +79,11 @@ def understand(query: Query, speakers: Speakers) -> Intent:
     asks_about_time = only_time and not ({"how", "you"} <= set(wording.split()))
     return Intent(
         emphasis=emphasis,
+        stems=_stems(query.text, language, index),
         names=frozenset(names),
         speakers=frozenset().union(*names.values()),
         days=(time.days[0].toordinal(), time.days[1].toordinal()) if time else None,
-        cues=_cues(wording),
+        cues=cues,
         only_time=asks_about_time,
         small_talk=not asks_about_time and _is_small_talk(wording, list(asked)),
         foreign=not query.text.isascii() and 3 * sum(map(_is_foreign, asked)) >= max(len(asked), 1),
@@ -91,10 +108,25 @@ def wording_to_embed(text: str, speakers: Speakers) -> str:
     return " ".join(rest.split()) if rest != text and terms(rest) else text
 
 
+@cache
+def _small_terms(language: str) -> frozenset[str]:
+    return frozenset(terms(" ".join(SMALL_WORDS[language])))
+
+
+def _stems(text: str, language: str | None, index: ScopeIndex) -> dict[int, list[int]]:
+    """A few words may not show their language, or show a related one, so each language of the scope is tried."""
+    languages = [] if language == "english" else list(compress(SMALL_WORDS, index.postings.count(_MARKERS).tolist()))
+    languages += [language] if language in SMALL_WORDS else []
+    stems: dict[int, list[int]] = {}
+    for term, stem in dict.fromkeys(native_stems(text, languages)):
+        stems.setdefault(term_hash(term), []).append(term_hash(stem))
+    return stems
+
+
 def _cues(wording: str) -> frozenset[str]:
     cues = frozenset(name for name, cue in CUES.items() if cue.search(wording))
     # "What did you recommend?" asks for advice that was given, not for more.
-    return cues - {"advice"} if "assistant" in cues else cues
+    return cues - {"advice"} if cues & {"assistant", *OVERVIEW_CUES} else cues
 
 
 def _is_small_talk(wording: str, asked: list[str]) -> bool:

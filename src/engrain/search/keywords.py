@@ -32,7 +32,7 @@ class Keywords:
     term: Ints
     passage: Ints
     strength: Floats
-    """1 for the term itself, less for a related one."""
+    """1 for the term itself and its stems, less for a related one."""
     # One entry for each passage of the scope:
     exact: Floats
     """BM25, as a share of what the query could earn."""
@@ -45,26 +45,31 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     hashes, emphasis = _chosen_terms(index, intent)
     entries = [look_up(number) for number in hashes.tolist()]
     widened = (emphasis == 1).nonzero()[0][:_MOST_WIDENED].tolist()
-    # Each term and each related term is a probe, which `asks` for one of the query's terms.
-    probes = np.concatenate([hashes, *(entries[term].related for term in widened)])
-    likeness = np.concatenate([np.ones(len(hashes)), *(entries[term].likeness for term in widened)])
-    sizes = [1] * len(hashes) + [len(entries[term].related) for term in widened]
-    asks = np.array([*range(len(hashes)), *widened], np.intp).repeat(sizes)
+    stems = [(term, stem) for term, number in enumerate(hashes.tolist()) for stem in intent.stems.get(number, ())]
+    # Each term, stem and related term is a probe, which `asks` for one of the query's terms.
+    exact = len(hashes) + len(stems)
+    own = np.array([*hashes.tolist(), *(stem for _, stem in stems)], np.int64)
+    probes = np.concatenate([own, *(entries[term].related for term in widened)])
+    likeness = np.concatenate([np.ones(exact), *(entries[term].likeness for term in widened)])
+    sizes = [1] * exact + [len(entries[term].related) for term in widened]
+    asks = np.array([*range(len(hashes)), *(term for term, _ in stems), *widened], np.intp).repeat(sizes)
     most = np.full(len(probes), min(max(_COMMON_COUNT, int(_COMMON_SHARE * index.visible)), _MOST_RELATED_COUNT))
-    most[: len(hashes)] = index.passages.size
+    most[:exact] = index.passages.size
     probe, passage, times = index.postings.find(probes, most)
     if index.visible < index.passages.size - 1:
         visible = index.passages.visible.take(passage)
         probe, passage, times = probe[visible], passage[visible], times[visible]
 
     counts = np.bincount(probe, minlength=len(probes))
+    for place, (term, _) in enumerate(stems, len(hashes)):
+        counts[term] = max(counts[term], counts[place])
     rarity = np.array([entry.rarity for entry in entries])
     idf = np.log((index.visible + 4) / (counts + 1.0))
     weights = emphasis * idf[: len(hashes)] * (0.3 + rarity)
     weights /= weights.sum() or 1
     # A related term is worth no more than it is rare.
     strengths = _SOFTNESS * likeness * np.minimum(idf / idf.take(asks), 1)
-    strengths[: len(hashes)] = 1
+    strengths[:exact] = 1
 
     mean_length = max(index.visible_terms, 1) / max(index.visible, 1)
     damping = index.passages.length.take(passage) * (_K1 * _B / mean_length) + _K1 * (1 - _B)

@@ -7,7 +7,10 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from engrain.index.calibration import Scale
 from engrain.records import Kind, Level
+
+_SAME_SCALE = Scale()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -18,6 +21,7 @@ class Query:
     vector: NDArray[np.int8] | None = None
     multilingual: bool = False
     """Whether the embedder is known to read more than English. If not, other scripts lean on exact matches."""
+    scale: Scale = _SAME_SCALE
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -29,8 +29,12 @@ class Ranker:
     membership: Floats
     """Groups by signals."""
     relevance: Mapping[str, float]
+    cosine: Mapping[str, float]
+    """The chance of relevance where a cosine is all that is known."""
     gates: Mapping[str, Mapping[str, float]]
-    """By `gate_name`."""
+    versions: Mapping[str, Mapping[str, float]]
+    instructions: Mapping[str, Mapping[str, float]]
+    """These three are by `model_name`."""
 
     @classmethod
     def from_dict(cls, fitted: Mapping[str, Any]) -> "Ranker":
@@ -40,8 +44,7 @@ class Ranker:
             signals={name: column for column, name in enumerate(signals)},
             weights=np.array(list(signals.values()), np.float32).T.copy(),
             membership=np.array([[name.startswith(group) for name in signals] for group in GROUPS], np.float32),
-            relevance=fitted.get("relevance", {}),
-            gates=fitted.get("gates", {}),
+            **{name: fitted.get(name, {}) for name in ("relevance", "cosine", "gates", "versions", "instructions")},
         )
 
     def contributions(self, evidence: Evidence) -> Floats:
@@ -53,15 +56,12 @@ class Ranker:
 
     def answerable(self, evidence: Evidence, scores: Floats) -> float:
         """Returns the log-odds that the scope holds something on the query. From 0 up is worth a look."""
-        weights = self.gates[gate_name(evidence)]
+        weights = self.gates[model_name(evidence)]
         return sum(weights.get(name, 0) * value for name, value in gate_features(evidence, scores).items())
 
     def chances(self, evidence: Evidence, scores: Floats, chosen: Ints, answerable: float) -> Floats:
         """Returns the calibrated probability that each chosen candidate is relevant."""
-        features = relevance_features(evidence, scores, chosen, answerable)
-        odds = sum((self.relevance[name] * value for name, value in features.items()), np.zeros(len(chosen)))
-        chances: Floats = np.exp(-np.logaddexp(0, -odds))
-        return chances
+        return probability(self.relevance, relevance_features(evidence, scores, chosen, answerable))
 
 
 @lru_cache(maxsize=1)
@@ -70,9 +70,30 @@ def shipped_ranker() -> Ranker:
     return Ranker.from_dict(json.loads(WEIGHTS_PATH.read_text(encoding="utf-8")))
 
 
-def gate_name(evidence: Evidence) -> str:
-    """Returns which model of answerability applies: that with vectors, or that for words alone."""
-    return "words" if evidence.conditions["no_vectors"] > 0.5 else "vectors"
+def model_name(evidence: Evidence) -> str:
+    """Returns which of a pair of models applies: that with vectors, or that for words alone."""
+    return "vectors" if evidence.reads_meaning else "words"
+
+
+def probability(weights: Mapping[str, float], features: Mapping[str, float | Floats]) -> Floats:
+    """Returns what a logistic model makes of the features, of which at least one is an array."""
+    columns = {name: value for name, value in features.items() if isinstance(value, np.ndarray)}
+    odds = np.array([weights[name] for name in columns]) @ np.array(list(columns.values()), np.float64)
+    odds += sum(weights[name] * value for name, value in features.items() if name not in columns)
+    chances: Floats = np.exp(-np.logaddexp(0, -odds))
+    return chances
+
+
+def falling(chances: Sequence[float]) -> list[float]:
+    """Returns the nearest chances that never rise, by isotonic regression: those out of order share their mean."""
+    pools: list[tuple[float, int]] = []
+    for chance in chances:
+        mean, count = chance, 1
+        while pools and pools[-1][0] < mean:
+            other, others = pools.pop()
+            mean, count = (mean * count + other * others) / (count + others), count + others
+        pools.append((mean, count))
+    return [mean for mean, count in pools for _ in range(count)]
 
 
 def gate_features(evidence: Evidence, scores: Floats) -> dict[str, float]:

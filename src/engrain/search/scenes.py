@@ -105,7 +105,7 @@ def coding_sessions(index: ScopeIndex, of_steps: Ints) -> Ints:
 
 def match_steps(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> list[StepMatch]:
     """Returns the best matches in the index of derived records, among those that the filters let through."""
-    keywords = match_keywords(index, understand(query, index.speakers))
+    keywords = match_keywords(index, understand(query, index))
     meaning = measure_meaning(index, query, keywords)
     nearness = meaning.nearness if meaning else np.zeros(index.passages.size, np.float32)
     best = _best(keywords, nearness, passage_mask(index, filters), limit)
@@ -121,7 +121,7 @@ def find_scenes(
 
     `steps` are by the seq of the message that each follows.
     """
-    intent = understand(query, index.speakers)
+    intent = understand(query, index)
     if intent.small_talk:
         return None
     keywords = match_keywords(index, intent)
@@ -136,7 +136,7 @@ def find_scenes(
     words_around, meaning_around = np.array(around, np.float32).reshape(-1, 2).T
     scores = _WORDS * (keywords.weights @ _term_strengths(keywords, best)) + _WORDS_AROUND * words_around
     scores += _MEANING * nearness[best] + _MEANING_AROUND * meaning_around
-    scores = _with_later_words(index, best, scores)
+    scores = _with_later_words(index, query, best, scores)
     matches = [match for matched in steps.values() for match in matched]
     top = max([*scores.tolist(), *map(_step_score, matches)])
 
@@ -198,12 +198,13 @@ def _words_and_meaning_around(index: ScopeIndex, keywords: Keywords, nearness: F
     return float(words), float((nearness[passages] * fade).max())
 
 
-def _with_later_words(index: ScopeIndex, passages: Ints, scores: Floats) -> Floats:
+def _with_later_words(index: ScopeIndex, query: Query, passages: Ints, scores: Floats) -> Floats:
     """Raises the passages that come back to the best one's matter later, since they may overrule it."""
     if index.vectors is None or not len(passages):
         return scores
     directions, leader = index.vectors.directions(passages), int(scores.argmax())
-    likeness = np.clip((directions @ directions[leader] - _SAME_MATTER) / (1 - _SAME_MATTER), 0, 1)
+    cosines = query.scale.between_passages(directions @ directions[leader])
+    likeness = np.clip((cosines - _SAME_MATTER) / (1 - _SAME_MATTER), 0, 1)
     said = index.records.at[index.passages.record[passages]]
     raised: Floats = scores + (said > said[leader]) * np.minimum(_LATER * likeness, 1) * (scores[leader] - scores)
     return raised

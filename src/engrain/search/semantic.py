@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engrain.errors import EmbedderMismatch
+from engrain.index.calibration import Scale
 from engrain.index.columns import Floats, Ints, Mask
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import NOBODY
@@ -16,6 +17,7 @@ from engrain.search.query import Query
 _PRIOR = 10
 _PRIOR_SPREAD = 0.09
 _SAMPLE = 2048
+_HIGHEST_MEAN = 0.99
 # The nearness granted to a passage that has every term of the query but no vector yet.
 _PENDING_NEARNESS = 0.6
 
@@ -27,6 +29,7 @@ class Meaning:
     pending: Mask | None
     """The passages that have no vector yet, if any. Their nearness is a guess from their words."""
     mean: float
+    """On the default embedder's scale."""
     spread: float
     """The standard deviation of `nearness`."""
 
@@ -46,13 +49,13 @@ def measure_meaning(index: ScopeIndex, query: Query, keywords: Keywords) -> Mean
     step = slice(None, None, len(nearness) // _SAMPLE | 1)
     if isinstance(vectors, Vectors) and vectors.estimates:
         nearness[step] = vectors.exact(query.vector, np.arange(0, len(nearness), step.step))
-    sample = nearness[step][index.passages.visible[step] & (vectors.scale[step] > 0)]
+    gain, shift, _ = query.scale
+    sample = gain * nearness[step][index.passages.visible[step] & (vectors.scale[step] > 0)] + shift
     count = len(sample) + _PRIOR
-    mean = float(sample.sum()) / count
+    mean = min(float(sample.sum()) / count, _HIGHEST_MEAN)
     sample -= mean
     spread = ((float(sample @ sample) / (1 - mean) ** 2 + _PRIOR * _PRIOR_SPREAD**2) / count) ** 0.5
-    nearness -= mean
-    nearness *= 1 / (1 - mean)
+    _normalise(nearness, query.scale, mean)
 
     pending = vectors.scale == 0 if index.embedded < index.visible else None
     if pending is not None:
@@ -68,4 +71,11 @@ def sharpen(meaning: Meaning, index: ScopeIndex, query: Query, passages: Ints) -
     if isinstance(vectors, Vectors) and vectors.estimates and query.vector is not None:
         passages = passages[vectors.scale.take(passages) > 0]
         if len(passages):
-            meaning.nearness[passages] = (vectors.exact(query.vector, passages) - meaning.mean) / (1 - meaning.mean)
+            meaning.nearness[passages] = _normalise(vectors.exact(query.vector, passages), query.scale, meaning.mean)
+
+
+def _normalise(cosines: Floats, scale: Scale, mean: float) -> Floats:
+    """Turns cosines into nearness, in place."""
+    cosines += (scale.shift - mean) / scale.gain
+    cosines *= scale.gain / (1 - mean)
+    return np.minimum(cosines, 1, out=cosines) if scale.gain > 1 else cosines

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.index.columns import Floats, Ints
+from engrain.index.calibration import Scale
+from engrain.index.columns import Floats, Ints, run_starts
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import NOBODY, ROLES
 from engrain.search.candidates import REACH, Candidates, gather
@@ -21,8 +22,6 @@ Signals = dict[str, NDArray[Any]]
 """Numbers or truths."""
 
 _UNATTRIBUTED = 0.5
-# "What did you suggest?" may still be answered by the turn that asked for it.
-_NOT_THE_ASSISTANT = 0.75
 # How far an English embedder is believed about a script that it cannot read.
 _FOREIGN_TRUST = 0.15
 _FADE = np.array([0.6, 0.8, 0.9, 1, 0.9, 0.8, 0.6], np.float32)[:, None]
@@ -40,11 +39,17 @@ class Evidence:
     """A value for each candidate."""
     conditions: dict[str, float]
     """What holds of the query as a whole. The signals' weights depend on it."""
+    scale: Scale
+
+    @property
+    def reads_meaning(self) -> bool:
+        """Whether there are vectors, from an embedder that reads the query's script."""
+        return self.conditions["no_vectors"] < 0.5
 
 
 def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Evidence | None:
     """Returns the candidates with their signals, or `None` when nothing matches in any way."""
-    intent = understand(query, index.speakers)
+    intent = understand(query, index)
     keywords = match_keywords(index, intent)
     meaning = measure_meaning(index, query, keywords)
     candidates = gather(index, intent, keywords, meaning, passage_mask(index, filters), limit)
@@ -58,11 +63,12 @@ def examine(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> Ev
         signals |= _meaning(meaning, candidates, trust)
     if intent.days is not None:
         signals |= _time(index, intent.days, candidates.records)
-    signals |= _surroundings(index, candidates, signals)
+    match = signals["keyword.soft"] + signals.get("meaning.near", 0)
+    signals |= _surroundings(index, candidates, signals, match) | _replies(index, candidates, signals, match)
     conditions = _conditions(index, intent, keywords, signals, trust)
     if meaning is not None:
         conditions |= {"mean": trust * meaning.mean, "spread": trust * meaning.spread}
-    return Evidence(intent=intent, candidates=candidates, signals=signals, conditions=conditions)
+    return Evidence(intent=intent, candidates=candidates, signals=signals, conditions=conditions, scale=query.scale)
 
 
 def _conditions(
@@ -103,6 +109,7 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
         "keyword.cover": cover,
         "keyword.whole": cover * cover,
         "keyword.soft": each[REACH],
+        "keyword.elsewhere": _elsewhere_in_record(index, weights, own, candidates.records, each[REACH]),
         "keyword.soft_share_of_best": each[REACH] / (each[REACH].max() + 0.05),
         "keyword.related": np.minimum(keywords.related.take(candidates.passages), 0.5),
         "context.words_before": each[REACH - 1],
@@ -110,6 +117,18 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
         "context.words_near": weights @ near - each[REACH],
         "context.words_wide": weights @ wide - each[REACH],
     }
+
+
+def _elsewhere_in_record(index: ScopeIndex, weights: Floats, own: Floats, rows: Ints, soft: Floats) -> Floats:
+    """Returns how much more of the query each candidate's record has in its other candidates."""
+    if index.passages.size == index.records.size:
+        return np.zeros_like(soft)
+    order = rows.argsort()
+    starts = run_starts(rows.take(order))
+    whole = weights @ np.maximum.reduceat(own.take(order, axis=1), starts.nonzero()[0], axis=1)
+    more = -soft
+    more[order] += whole.take(starts.cumsum() - 1)
+    return more
 
 
 def _best_matches(keywords: Keywords, wanted: Ints, size: int) -> Floats:
@@ -159,37 +178,40 @@ def _time(index: ScopeIndex, days: tuple[int, int], rows: Ints) -> Signals:
 def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals:
     """Returns the signals of who said it and how, and whether that is the kind of answer that the query wants."""
     passages, rows, records = candidates.passages, candidates.records, index.records
-    traits = index.passages.traits.take(passages) & _TRAIT_BITS != 0
-    signals: Signals = dict(zip(_TRAIT_NAMES, traits, strict=True))
+    assistant = records.role.take(rows) == ROLES["assistant"]
+    person, held = ~assistant, index.passages.traits.take(passages)
+    # An assistant writes in one style throughout, so its style would only say again who spoke.
+    signals: Signals = dict(zip(_TRAIT_NAMES, held * person & _TRAIT_BITS != 0, strict=True))
     length = index.passages.length.take(passages).astype(np.float32)
     novel = index.passages.novel.take(passages).astype(np.float32)
     # At first every word is new, and novelty would only favour what is older.
     novel *= passages / (passages + np.float32(50))
-    assistant = records.role.take(rows) == ROLES["assistant"]
     dated = records.occurred_to.take(rows) > 0
-    signals |= {
-        "style.length": np.log1p(length) / 3,
-        "style.brief": 2 / (2 + length),
-        "style.novel": np.log1p(novel) / 2,
-        "style.dated": dated,
-        "style.later_passage": passages != records.first.take(rows),
-        "speaker.other_role": ~assistant * _NOT_THE_ASSISTANT if "assistant" in intent.cues else assistant,
+    manner = {
+        "length": np.log1p(length) / 3,
+        "brief": 2 / (2 + length),
+        "novel": np.log1p(novel) / 2,
+        "later_passage": passages != records.first.take(rows),
     }
+    if assistant.any():
+        signals |= {f"speaker.assistant_{name}": values * assistant for name, values in manner.items()}
+        manner = {name: values * person for name, values in manner.items()}
+    signals |= {f"style.{name}": values for name, values in manner.items()}
+    signals |= {"style.dated": dated, "speaker.assistant": assistant}
     if "when" in intent.cues:
-        signals |= {"time.tells_when": dated, "time.has_time_word": signals["style.time"]}
+        signals |= {"time.tells_when": dated, "time.has_time_word": held & Trait.TIME.value != 0}
     if "amount" in intent.cues:
-        signals["style.tells_amount"] = signals["style.number"]
+        signals["style.tells_amount"] = held & Trait.NUMBER.value != 0
     if "name" in intent.cues:
-        signals["style.tells_name"] = signals["style.name"]
+        signals["style.tells_name"] = held & Trait.NAME.value != 0
     return signals
 
 
-def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -> Signals:
+def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals, match: Floats) -> Signals:
     """Returns the signals of whether it answers a question that matches, and how its sitting matches as a whole."""
     before, after = candidates.windows[REACH - 1], candidates.windows[REACH + 1]
     asked = index.passages.traits.take(before) & Trait.QUESTION.value != 0
     alone = before + after == NOBODY
-    match = signals["keyword.soft"] + signals.get("meaning.near", 0)
     sittings = index.records.sitting.take(candidates.records)
     slots = np.empty(index.records.size, np.intp)
     slots[sittings] = np.arange(len(sittings))
@@ -207,4 +229,28 @@ def _surroundings(index: ScopeIndex, candidates: Candidates, signals: Signals) -
         "style.alone": alone,
         "keyword.alone": alone * signals["keyword.soft"],
         "meaning.alone": alone * signals.get("meaning.near", 0.0),
+    }
+
+
+def _replies(index: ScopeIndex, candidates: Candidates, signals: Signals, match: Floats) -> Signals:
+    """Returns the signals of how the assistant's turns match: against people's, and through what they reply to."""
+    records, rows = index.records, candidates.records
+    assistant = signals["speaker.assistant"]
+    if not assistant.any():
+        return {}
+    own, peoples = match * assistant, match * ~assistant
+    best = np.zeros(records.size, np.float32)
+    np.maximum.at(best, rows, peoples)
+    leading, cover = peoples.max(), signals["keyword.cover"]
+    prompt = best.take(records.before.take(rows)) * assistant
+    return {
+        "speaker.assistant_match": own,
+        # What nobody else said as well is likely what is wanted, whoever said it.
+        "speaker.assistant_lead": np.maximum(own - leading, 0),
+        "speaker.assistant_words_lead": np.maximum(cover - (cover * ~assistant).max(), 0),
+        # Of many passages, one will match by chance.
+        "speaker.assistant_passages": np.log(records.parts.take(rows), dtype=np.float32) * assistant,
+        "speaker.assistant_behind": np.maximum(leading - match, 0) * assistant,
+        "context.prompt": prompt,
+        "context.prompt_share_of_best": np.square(prompt / (leading + 0.05)),
     }

@@ -14,11 +14,12 @@ from enum import IntFlag, auto
 from functools import lru_cache
 
 from engrain.text.english import vocabulary
+from engrain.text.languages import SMALL_WORDS, language_of, marker, native_stems
 from engrain.text.passages import passages
 from engrain.text.terms import token_terms, tokens
 
 VERSION = 1
-"""Raise it, and analyse stored records anew in a migration, whenever a text would give other numbers."""
+"""Raise it, and analyse stored records anew in a migration, whenever stored numbers would no longer match a query's."""
 FIRST_TERM = 1 << 16
 
 _NAME_TERMS = 8
@@ -64,6 +65,11 @@ def bare_terms(text: str) -> bytes:
     return _passage(text)[4:]
 
 
+def has_native_stems(text: str) -> bool:
+    """Whether any of the text is stemmed in another language than English."""
+    return any(_native_terms(piece := text[start:end], tokens(piece)) for start, end in passages(text))
+
+
 def term_hash(term: str) -> int:
     number = zlib.crc32(term.encode())
     return number if number >= FIRST_TERM else number + FIRST_TERM
@@ -99,7 +105,15 @@ def _passage(text: str) -> bytes:
     asked = max(map(text.rfind, _QUESTION_MARKS))
     if asked >= 0:
         traits |= Trait.QUESTION.value | (Trait.ENDS_IN_QUESTION.value if len(text) - asked <= 4 else 0)
-    return _pack(traits) + b"".join([hashes for hashes, _ in read])
+    native = [_pack(term_hash(term)) for term in _native_terms(text, found)]
+    return _pack(traits) + b"".join([hashes for hashes, _ in read] + native)
+
+
+def _native_terms(text: str, found: list[str]) -> list[str]:
+    """Returns the stems that the passage's language adds to its terms, and that language's marker."""
+    language = language_of(found, accented=not text.isascii())
+    languages = [language] if language in SMALL_WORDS else []
+    return [*(stem for _, stem in native_stems(text, languages)), *map(marker, languages)]
 
 
 def _token(token: str) -> tuple[bytes, int]:

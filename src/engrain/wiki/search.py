@@ -15,7 +15,7 @@ from engrain.read.ask import Evidence, answer_from
 from engrain.read.context.pack import candidates_for, pack
 from engrain.read.context.wiki import on_the_subject, wiki_retriever
 from engrain.read.recall import rerank
-from engrain.read.recall.hits import Found, sort_scores
+from engrain.read.recall.hits import Found, with_falling_scores
 from engrain.read.recall.multihop import follow_names
 from engrain.read.recall.request import Request, request
 from engrain.records import Hit, Level
@@ -52,7 +52,7 @@ def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, 
     ranked = _merge(asked.query.text, found, _pages(asked, pool, types))
     if reranker:
         ranked = _reranked(scope, asked.query.text, ranked, reranker)
-    return _hits(scope, [each.hit for each in sort_scores(ranked)[:limit]])
+    return _hits(scope, [each.hit for each in with_falling_scores(ranked)[:limit]])
 
 
 def ask(scope: Scope, question: str) -> WikiAnswer:
@@ -90,7 +90,7 @@ def statements_about(scope: Scope, topic: str) -> dict[Statement, float]:
 def _passages(asked: Request, limit: int) -> list[Found]:
     """Searches the passages, then follows the names in the best hits to further ones."""
     retriever = wiki_retriever(asked.scope, asked, Level.PASSAGE)
-    return follow_names(retriever, sort_scores(retriever.search(limit)))
+    return follow_names(retriever, retriever.search(limit))
 
 
 def _pages(asked: Request, limit: int, types: Collection[str] | None) -> list[Found]:
@@ -106,10 +106,12 @@ def _pages(asked: Request, limit: int, types: Collection[str] | None) -> list[Fo
 def _reranked(scope: Scope, query: str, ranked: list[Found], by: str) -> list[Found]:
     """Returns the hits in the model's order. A failure is raised: the caller must not take another order for it."""
     if by != "llm":
-        return rerank.cross_encoded(scope.reranker or _default_reranker(), query, sort_scores(ranked), _RERANKER_WEIGHT)
+        return rerank.cross_encoded(
+            scope.reranker or _default_reranker(), query, with_falling_scores(ranked), _RERANKER_WEIGHT
+        )
     if (chat := scope.chat()) is None:
         raise InvalidInput('rerank="llm" needs a language model. Give one as `llm`, or use "cross-encoder".')
-    return rerank.chosen_by_llm(chat, query, sort_scores(ranked))
+    return rerank.chosen_by_llm(chat, query, with_falling_scores(ranked))
 
 
 @cache

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from engrain.records import CURRENT, Hit, Level
 from engrain.search.filters import passes, valid_at
 from engrain.search.query import Filters, Match
+from engrain.search.ranker import falling
 from engrain.store.protocol import Reader, Row
 
 _MOST_REFS = 50
@@ -52,13 +53,13 @@ def with_reason(each: Found, score: float, reason: str, share: float) -> Found:
     return rescored(each, score, why | {reason: why.get(reason, 0) + share})
 
 
-def sort_scores(ranked: list[Found]) -> list[Found]:
-    """Sorts the scores and gives them back to the hits in rank order, so that sorting by score keeps the order.
-
-    Scores are calibrated apart from the rank, so they need not fall with it.
-    """
-    scores = sorted((each.hit.score for each in ranked), reverse=True)
-    return [rescored(each, score, each.hit.why) for each, score in zip(ranked, scores, strict=True)]
+def with_falling_scores(ranked: list[Found]) -> list[Found]:
+    """Returns the hits in their order. Those that it puts against their scores share the mean of them."""
+    scores = falling([each.hit.score for each in ranked])
+    return [
+        each if score == each.hit.score else rescored(each, score, each.hit.why)
+        for each, score in zip(ranked, scores, strict=True)
+    ]
 
 
 def fuse(ranked: list[Found], reached: Iterable[tuple[Found, float, str]]) -> list[Found]:

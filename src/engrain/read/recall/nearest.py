@@ -6,17 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.core import keys
+from engrain.index.calibration import Scale
 from engrain.index.scope import ScopeIndex
 from engrain.read.recall.hits import admits
 from engrain.search.filters import passage_mask
 from engrain.search.query import Filters, Match
+from engrain.search.ranker import probability, shipped_ranker
 from engrain.store.protocol import Reader, Store
 
 # Unrelated texts seldom come this near, with the default embedder.
 _RELATED = 0.3
 
 
-def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit: int) -> list[Match]:
+def nearest(index: ScopeIndex, vector: NDArray[np.int8], scale: Scale, filters: Filters, limit: int) -> list[Match]:
     """Returns the records whose passages have the highest cosine with the vector, best first."""
     if index.vectors is None or index.vectors.dimensions != len(vector):
         return []
@@ -28,7 +30,8 @@ def nearest(index: ScopeIndex, vector: NDArray[np.int8], filters: Filters, limit
             break
         record = int(index.passages.record[passage])
         number = passage - int(index.records.first[record])
-        matches.setdefault(record, _match(int(index.records.seq[record]), float(cosines[passage]), number))
+        cosine = scale.gain * float(cosines[passage]) + scale.shift
+        matches.setdefault(record, _match(int(index.records.seq[record]), cosine, number))
     return list(matches.values())
 
 
@@ -46,5 +49,6 @@ def nearest_latent(
 
 
 def _match(seq: int, cosine: float, passage: int) -> Match:
-    score = min(cosine, 1.0)
-    return Match(seq=seq, score=score, why={"meaning": 1.0}, passages=(passage,), answerable=score >= _RELATED)
+    """Returns a match whose score is the chance of relevance at that cosine, on the default embedder's scale."""
+    (score,) = probability(shipped_ranker().cosine, {"always": 1.0, "cosine": np.array([cosine])}).tolist()
+    return Match(seq=seq, score=score, why={"meaning": 1.0}, passages=(passage,), answerable=cosine >= _RELATED)

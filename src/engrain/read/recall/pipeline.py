@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from engrain.core.retention import as_it_stands
 from engrain.core.scope import Scope
-from engrain.read.recall.hits import Found, merge_by_score, sort_scores
+from engrain.read.recall.hits import Found, merge_by_score, with_falling_scores
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import Retriever, filters_in
 from engrain.read.recall.successors import successors_first
@@ -40,7 +40,7 @@ def recall(request: Request, limit: int) -> list[Found]:
 
 
 def find(request: Request, limit: int) -> list[Found]:
-    """Returns the best hits of all the request's scopes, best first."""
+    """Returns the best hits of all the request's scopes, best first and with falling scores."""
     if not limit or (not request.query.text and request.vector is None):
         return []
     return merge_by_score(_find_in(scope, request, limit) for scope in request.scopes)[:limit]
@@ -51,7 +51,7 @@ def _find_in(scope: Scope, request: Request, limit: int) -> list[Found]:
     hits = _retrieve(retriever, request, limit)
     for stage in STAGES:
         hits = stage(retriever, request, hits)
-    return hits
+    return with_falling_scores(hits)
 
 
 def _retrieve(retriever: Retriever, request: Request, limit: int) -> list[Found]:
@@ -59,9 +59,7 @@ def _retrieve(retriever: Retriever, request: Request, limit: int) -> list[Found]
         limit = max(_WEIGHTS_POOL, 3 * limit)
     if request.vector is not None or not request.weights.keyword:
         return retriever.search_by_vector(request.vector, limit, keywords=bool(request.weights.keyword))
-    hits = retriever.search(max(limit, _DEEP_POOL) if request.deep else limit)
-    # The stages that add hits sort by score, and must not undo the ranker's order.
-    return sort_scores(hits) if request.deep or request.related else hits
+    return retriever.search(max(limit, _DEEP_POOL) if request.deep else limit)
 
 
 def expand_by_graph(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:

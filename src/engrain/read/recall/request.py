@@ -17,6 +17,7 @@ from engrain.read.recall.weights import Weights
 from engrain.records import NOT_ESTIMATED, Emotion, Form, Function, Kind, Level, Role
 from engrain.search.intent import may_name_someone, wording_to_embed
 from engrain.search.query import Filters, Query
+from engrain.text.overviews import subject_of
 from engrain.text.secrets import redact
 
 # A long prompt says what it wants at its start or its end; the middle is usually pasted material.
@@ -132,13 +133,14 @@ def _embedded(scope: Scope, text: str, now: datetime) -> Query:
     """Returns the query with its vector, if there is an embedder and it works."""
     if scope.vectoriser is None:
         return Query(text=text, now=now)
-    wording = text
+    wording = subject_of(text)
     # A model that has yet to load does so on other threads, while this one loads the index.
     if scope.vectoriser.start_loading() or may_name_someone(text):
         with scope.index() as index:
-            wording = wording_to_embed(text, index.speakers)
+            wording = wording_to_embed(wording, index.speakers)
     vector = scope.vectoriser.query(wording)
-    return Query(text=text, now=now, vector=vector, multilingual=scope.vectoriser.multilingual)
+    multilingual, scale = scope.vectoriser.multilingual, scope.vectoriser.scale(vector)
+    return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale)
 
 
 def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:

@@ -8,7 +8,7 @@ from statistics import median_high
 from engrain.errors import MissingExtra, ModelError
 from engrain.models.chat import Chat
 from engrain.models.protocols import Reranker
-from engrain.read.recall.hits import Found, sort_scores, with_reason
+from engrain.read.recall.hits import Found, with_reason
 from engrain.text import block
 from engrain.text.passages import passages
 
@@ -72,8 +72,14 @@ def chosen_by_llm(chat: Chat, query: str, hits: list[Found]) -> list[Found]:
 
 
 def _reordered(pool: Sequence[Found], order: Sequence[int], shares: Sequence[float]) -> list[Found]:
-    """Returns the pool in that order, with each hit's share of its rank credited to the reranker."""
-    return sort_scores([with_reason(pool[place], pool[place].hit.score, "reranker", shares[place]) for place in order])
+    """Returns the pool in that order, with each hit's share of its rank credited to the reranker.
+
+    The reranker says which hits are relevant and not how many, so each takes the chance of the place that it gets.
+    """
+    scores = sorted((each.hit.score for each in pool), reverse=True)
+    return [
+        with_reason(pool[place], score, "reranker", shares[place]) for place, score in zip(order, scores, strict=True)
+    ]
 
 
 def _excerpt(each: Found, most: int) -> str:

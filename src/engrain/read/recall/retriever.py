@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from engrain.core.scope import Scope
 from engrain.core.where import labelled, matching
+from engrain.index.calibration import Scale
 from engrain.index.scope import ScopeIndex
 from engrain.index.seqs import SeqSet
 from engrain.index.vectors import quantise
@@ -66,9 +67,13 @@ class Retriever:
             if self.query.text and keywords:
                 parts.append(self._ranked(derived, limit))
             elif vector is not None:
+                vectoriser, space = self.scope.vectoriser, self.scope.store.space()
+                scale = (
+                    vectoriser.scale(vector) if vectoriser and space and space.dimensions == len(vector) else Scale()
+                )
                 with self.scope.index(derived=derived) as index:
                     self._check_space(index)
-                    parts.append(nearest(index, vector, self.filters, limit))
+                    parts.append(nearest(index, vector, scale, self.filters, limit))
         best: dict[int, Found] = {}
         for each in self._load(parts):
             best.setdefault(each.row.seq, each)

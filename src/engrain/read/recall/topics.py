@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from engrain.core import keys
-from engrain.read.recall.hits import Found, admits, fuse, make_hit, sort_scores
+from engrain.read.recall.hits import Found, admits, fuse, make_hit
 from engrain.search.query import Filters, Match
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
@@ -95,7 +95,7 @@ def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: s
     answered = {each.row.seq for each, strength, _ in reached if strength >= _ANSWERS}
     return [
         each._replace(match=replace(each.match, answerable=True)) if each.row.seq in answered else each
-        for each in fuse(sort_scores(ranked), reached)
+        for each in fuse(ranked, reached)
     ]
 
 

@@ -49,10 +49,7 @@ class Weights:
 
 
 def weighed(ranked: list[Found], weights: Weights, now: datetime, mood: Emotion) -> list[Found]:
-    """Returns the hits sorted by the weighted sum of their signals, each of which runs from 0 to 1.
-
-    Scores stay as they are: they tell relevance, whatever the order.
-    """
+    """Returns the hits sorted by the weighted sum of their signals, each of which runs from 0 to 1."""
     matches = [_blended_score(each, weights) for each in ranked]
     best = max(matches, default=0) or 1
     totals = []

@@ -19,6 +19,20 @@ DOINGS = re.compile(
     r"|\b(?:going on|happening|new) (?:in|with)\b|\bleave off\b|\bleft off\b|\bwhere were we\b"
     r"|\bwhat (?:\w+ ){1,4}(?:(?:talk|talked|spoken|chat|chatted) about|discuss|discussed|work on|worked on)\b"
 )
+# What stands before and after the subject in "Give me a recap of ... from our chats, in order".
+OVERVIEW_OPENING = re.compile(
+    r"^.{0,80}?\b(?:summari[sz]e|sum up|summary|recap|overview|rundown|timeline|order)\b"
+    r"(?: (?:of|on|in which|that|how|what|did|everything)\b){0,3}"
+    r"(?: (?:i|we)(?: have|'ve)? (?:bring up|brought up|raised?|mention(?:ed)?|ask(?:ed)?|discuss(?:ed)?)\b"
+    r"(?:(?: \w+){0,2} (?:of|about)\b)?)? ",
+    re.IGNORECASE,
+)
+OVERVIEW_CLOSING = re.compile(
+    r" (?:(?:in|from|over|across|during|through|throughout) (?:all )?(?:our|my|these) (?:\w+ )?"
+    r"(?:conversation|chat|discussion|session)s?|over time|so far|in (?:chronological )?order(?! to| for))\b",
+    re.IGNORECASE,
+)
+AT_HAND = re.compile(r"(?:this|these|it|the (?:following|attached))\b", re.IGNORECASE)
 ALL_THERE_IS = re.compile(r"^what (?:do|have|can) you (?:know|remember|learned|recall)$")
 TELL_ME = re.compile(r"\b(?:tell|give|show) (?:me|us)\b")
 

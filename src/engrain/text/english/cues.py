@@ -20,9 +20,16 @@ CUES = {
         "own": r"\b(?:i|me|my|mine|we|our|us)\b",
         "possessive": r"\b(?:my|mine|our)\b|\b(?:did|have|had|was|were|am) (?:i|we)\b|\bw\w+ do (?:i|we)\b",
         "past": r"\b(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
+        "bygone": r"\b(?:did|was|were|had|ago|before|earlier|previous(?:ly)?|originally|at first|used to)\b",
         "assistant": r"\byou(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|\bdid you\b"
         r"|\byour (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
         r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)\b",
+        "summary": r"\b(?:summari[sz]e|summary|recap|overview|sum up|rundown)\b"
+        r"|\b(?:progress(?:ed)?|evolved?|developed|changed)\b.{0,200} (?:over time|so far)\b",
+        "sequence": r"\b(?:in (?:what|which) order|the order (?:in which|of|that)|in order(?! to| for)|timeline of)\b"
+        r"|\bchronolog|\b(?:first|earliest|oldest) to (?:last|latest|newest)\b",
+        "several": r"^(?:list|count|enumerate)\b|\b(?:you|please) list\b|\b(?:a list of|all (?:of )?(?:the|my|our))\b"
+        r"|\bhow many (?!(?:seconds|minutes|hours|days|weeks|months|years)\b)|\b(?:in total|altogether)\b",
         "general": r"^(?:explain|define|describe|translate|convert|calculate|compute|solve|write|compare|spell)\b"
         r"|\bdifference between\b|^(?:what(?:'s| is) an?|how (?:does|do|is|are) (?!i\b|we\b|my\b))",
     }.items()
@@ -33,7 +40,7 @@ FRAMING = frozenset(
     say tell talk speak discuss mention chat conversation remind remember recall happen go going know think
     kind type sort thing anything something everything please recommend recommendation suggest suggestion
     advice tip idea help good best great way many total need want get like would also use recent recently
-    summarise summarize summary recap
+    summarise summarize summary recap overview rundown chronological chronologically
     的 了 是 在 吗 呢 我 你 什么 哪里 怎么 の は を に が です ます か
     """)
 )
@@ -51,6 +58,9 @@ SMALL_TALK = frozenset(
     """)
 )
 """A prompt of these terms alone asks for nothing."""
+
+RULING = terms("always never whenever")
+"""Terms by which an instruction says that it stands."""
 
 BEFORE_AN_OWNER = MY_AND_OUR | word_set("does is")
 """The word after one of these may name whom a question is about."""

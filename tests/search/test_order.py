@@ -1,0 +1,111 @@
+"""The rules that follow the ranker: answers, newer versions, standing instructions and even draws."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.indexing import index_of, matches, micros, row, seqs
+
+from engrain.search.ranker import falling
+from engrain.text.overviews import subject_of
+
+EXCHANGES = [
+    ("Draw a map of Peru and mark Cusco.", "Here is the map, with Cusco marked."),
+    ("Draw a map of Peru and colour the coast.", "Here is the map, with the coast in blue."),
+    ("How long do lentils take?", "Red ones take a quarter of an hour, green ones twice that."),
+    (
+        "What packages are there for dates in Node?",
+        "Luxon has time zones and durations. Day.js is tiny. For recurring calendar events there is rrule.",
+    ),
+    ("My laptop fan is loud.", "Dust is the usual cause, so blow out the vents."),
+]
+
+
+def chat(exchanges, embedder):
+    turns = [turn for exchange in exchanges for turn in zip(("user", "assistant"), exchange, strict=True)]
+    return [row(seq, text, embedder, role=role, session=1) for seq, (role, text) in enumerate(turns, 1)]
+
+
+@pytest.fixture(params=["vectors", "words"])
+def embedder(request, default_embedder):
+    return default_embedder if request.param == "vectors" else None
+
+
+def test_what_only_the_assistant_said_comes_first(embedder):
+    index = index_of(chat(EXCHANGES, embedder))
+    assert seqs(index, "which library can I use for recurring calendar events?", embedder)[0] == 8
+
+
+def test_a_matching_question_brings_an_answer_that_shares_no_word(embedder):
+    assert set(seqs(index_of(chat(EXCHANGES, embedder)), "how long for lentils", embedder)[:2]) == {5, 6}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        (
+            "The test suite takes 40 minutes.",
+            "After caching, the suite takes 12 minutes.",
+            "How long does the suite take?",
+        ),
+        ("I have read 5 novels this year.", "That makes 9 novels read this year.", "How many novels have I read?"),
+    ],
+)
+def test_the_newer_value_comes_first_though_the_older_matches_better(default_embedder, old, new, query):
+    said = [row(50, old, default_embedder), row(51, new, default_embedder, at=micros("2025-06-01"))]
+    assert seqs(index_of(chat(EXCHANGES, default_embedder) + said), query, default_embedder)[:2] == [51, 50]
+
+
+def test_a_query_that_names_a_time_gets_the_value_of_then(default_embedder):
+    said = [("The rent is 900 euros.", "2024-03-05"), ("The rent is 950 euros.", "2025-06-01")]
+    index = index_of([row(seq, text, default_embedder, at=micros(day)) for seq, (text, day) in enumerate(said, 1)])
+    assert seqs(index, "What was the rent in March 2024?", default_embedder) == [1, 2]
+
+
+@pytest.mark.parametrize("rule", ["Never suggest wines that cost over 15 euros.", "Keep wine tips under 15 euros."])
+def test_a_standing_instruction_is_found_among_many_closer_matches(default_embedder, rule):
+    dishes = ("lamb", "salmon", "risotto", "curry", "duck", "paella", "steak", "mussels", "goulash", "tacos", "ramen")
+    exchanges = [(f"Which bottle should I serve with {dish}?", f"Serve a dry bottle with {dish}.") for dish in dishes]
+    index = index_of([*chat(exchanges, default_embedder), row(90, rule, default_embedder)])
+    if "Never" not in rule:
+        index.instructions = index.locate([90])
+    found = matches(index, "Which bottle should I serve with venison?", default_embedder, limit=5)
+    assert [match.seq for match in found if "instruction" in match.why] == [90]
+    assert found[0].seq != 90
+    assert not any("instruction" in match.why for match in matches(index, "Fix my bicycle chain", default_embedder))
+
+
+@pytest.mark.parametrize(
+    "query", ["Summarise the kitchen renovation.", "In what order did I mention things about the kitchen renovation?"]
+)
+def test_an_overview_draws_from_the_whole_history(embedder, query):
+    early = [f"The kitchen renovation: a kitchen quote, number {number}." for number in range(14)]
+    later = [f"Work on the kitchen renovation went on with the {part}, which took days." for part in ("tiles", "sink")]
+    texts = [*early, *later * 3]
+    rows = [
+        row(seq, text, embedder, at=micros("2025-01-01") + seq * 86_400_000_000) for seq, text in enumerate(texts, 1)
+    ]
+    found = seqs(index_of(rows), query, embedder)
+    assert {(seq - 1) // 5 for seq in found} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize(
+    ("asked", "subject"),
+    [
+        ("Please give me a recap of the move to Ghent from our chats. Keep it short.", "the move to Ghent"),
+        ("In which order did we discuss the three bugs?", "the three bugs"),
+        ("Summarise this article on bees", None),
+        ("Give me a summary", None),
+        ("I ran in order to catch the bus", None),
+    ],
+)
+def test_the_subject_of_an_overview(asked, subject):
+    assert subject_of(asked) == (subject or asked)
+
+
+@settings(derandomize=True, max_examples=100)
+@given(st.lists(st.floats(0, 1), max_size=12))
+def test_falling_chances_keep_their_sum_and_those_in_order_stay(chances):
+    fallen = falling(chances)
+    assert fallen == sorted(fallen, reverse=True)
+    assert sum(fallen) == pytest.approx(sum(chances))
+    assert falling(fallen) == fallen
