@@ -77,7 +77,7 @@ def test_a_calibration_that_fails_is_reported_and_tried_again(default_embedder, 
     with Memory(":memory:", embedder=(embedder := Narrow(default_embedder))) as memory:
         filled(memory)
         embedder.failing = True
-        assert memory.recall("cello")[0].record.text == NOTES[3]
+        assert NOTES[3] in [hit.record.text for hit in memory.recall("cello", limit=2)]
         assert "cannot be calibrated" in caplog.text
         embedder.failing = False
         assert memory.context("Explain the offside rule").text == ""

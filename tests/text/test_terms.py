@@ -56,7 +56,11 @@ def test_any_text_is_analysed_passage_by_passage(piece, repeats, speaker):
     text = piece * repeats
     numbers = np.frombuffer(analysis.body(analyse(text, speaker)), "<u4")
     expected = [term_hash(term) for start, end in passages(text) for term in terms(text[start:end])]
-    assert numbers[numbers >= analysis.FIRST_TERM].tolist() == expected
+    found = numbers[numbers >= analysis.FIRST_TERM].tolist()
+    # Other languages' stems come between the terms.
+    remaining = iter(found)
+    assert all(number in remaining for number in expected)
+    assert found == expected or analysis.has_native_stems(text)
     assert (numbers < analysis.FIRST_TERM).sum() == len(passages(text))
 
 

@@ -17,9 +17,9 @@ from ranker.samples import Sample
 # A small scope would be shown whole, on every prompt.
 ANSWERABLE_WEIGHT = {False: 5.0, True: 0.7}
 GATE_PENALTY = 0.03
-# What a stale answer in first place costs, against a right one in second. Real changes are few, and count for more
-# than written ones.
-STALE_WEIGHT = {False: 3.0, True: 16.0}
+# What a change and another pair count, by whether they were written as examples. A stale answer in first place
+# costs more than a right one in second, and real changes are few.
+PAIR_WEIGHTS = {False: (24.0, 1.0), True: (4.0, 2.0)}
 PAIR_PENALTY = 0.3
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.
@@ -85,14 +85,14 @@ def fit_versions(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[st
                 continue
             scores = ranker.contributions(evidence).sum(axis=0)
             leaders = leaders_of(by_record(sample.index, evidence, scores, 1))
-            earlier, later = pairs_in_time(sample.index, evidence, leaders)
+            earlier, later, _, _ = pairs = pairs_in_time(sample.index, evidence, leaders)
             relevant = sample.relevant[leaders]
             right = sample.stale[leaders[earlier]] & relevant[later]
             if (kept := right | (relevant[earlier] & ~relevant[later])).any():
-                rows += _rows(version_features(sample.index, evidence, scores, leaders, earlier[kept], later[kept]))
+                rows += _rows(version_features(sample.index, evidence, leaders, pairs[:, kept]))
                 labels += right[kept].tolist()
-                weights += np.where(right[kept], STALE_WEIGHT[sample.source != "changes"], 1.0).tolist()
-        models[name] = _logistic(rows, labels, weights, PAIR_PENALTY)
+                weights += np.where(right[kept], *PAIR_WEIGHTS[sample.source == "changes"]).tolist()
+        models[name] = _logistic(rows, labels, weights, PAIR_PENALTY, against=("ahead", "behind", "lost"))
     return models
 
 
@@ -119,8 +119,13 @@ def _rows(features: Mapping[str, float | np.ndarray]) -> list[dict[str, float]]:
 
 
 def _logistic(
-    rows: Sequence[Mapping[str, float]], labels: Sequence[bool], weights: Sequence[float], penalty: float
+    rows: Sequence[Mapping[str, float]],
+    labels: Sequence[bool],
+    weights: Sequence[float],
+    penalty: float,
+    against: Sequence[str] = (),
 ) -> dict[str, float]:
+    """A feature whose name holds a word of `against` may only lower the odds."""
     names = sorted({name for row in rows for name in row})
     values = np.array([[row.get(name, 0) for name in names] for row in rows])
     wanted, weight = np.array(labels, float), np.array(weights)
@@ -130,5 +135,6 @@ def _logistic(
         loss = weight @ (np.logaddexp(0, odds) - wanted * odds) + penalty * coefficients @ coefficients / 2
         return loss, (weight * (expit(odds) - wanted)) @ values + penalty * coefficients
 
-    fitted = minimize(objective, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    bounds = [(None, 0 if any(word in name for word in against) else None) for name in names]
+    fitted = minimize(objective, np.zeros(len(names)), bounds=bounds, jac=True, method="L-BFGS-B").x
     return dict(zip(names, fitted.round(3).tolist(), strict=True))

@@ -26,7 +26,6 @@ def peoples_cases(gold: Path, embedder: Embedder) -> Iterator[Case]:
     advice, notes, unrelated = (
         list(read_lines(EXAMPLES / f"{name}.jsonl")) for name in ("advice", "notes", "unrelated")
     )
-    changes = [case for case in read_lines(CHANGES) if case["current"] and case["retired"]]
     topics = sorted({pair["topic"] for pair in advice})
     for number, history in enumerate(read_lines(gold / "realtalk.jsonl.xz")):
         fold, chat = number % FOLDS, history["messages"]
@@ -36,7 +35,7 @@ def peoples_cases(gold: Path, embedder: Embedder) -> Iterator[Case]:
         yield from make_cases("realtalk, loosened", fold, _loosened(chat, rng), history["questions"], embedder)
         for pairs in (own_notes, _in_third_person(own_notes, chat, rng)):
             yield from make_cases("notes", fold, *_plant(chat, pairs, rng, as_facts=True), embedder)
-        yield from _changes(fold, chat[:_BACKGROUND], changes[fold::FOLDS], embedder)
+        yield from changes(fold, chat, embedder)
         yield from make_cases("lookups", fold, chat, _lookups(chat, rng), embedder)
         yield from make_cases("unrelated", fold, chat, nothing, embedder)
         for turn, pairs in enumerate(_rounds(advice, topics)):
@@ -76,18 +75,26 @@ def _plant(
     return messages, questions
 
 
-def _changes(fold: int, chat: list[Message], cases: list[Message], embedder: Embedder) -> Iterator[Case]:
-    """A statement and the later one that changes it, after a stretch of chat or by themselves."""
-    for number, case in enumerate(cases):
+def changes(fold: int, chat: list[Message], embedder: Embedder) -> Iterator[Case]:
+    """A statement and a later one that changes it or only seems to, after a stretch of chat or by themselves."""
+    cases = [case for case in read_lines(CHANGES) if case["current"]] + list(_lookalikes())
+    for number, case in enumerate(cases[fold::FOLDS]):
         said = [message | {"id": f"said {place}"} for place, message in enumerate(case["messages"])]
         said.sort(key=lambda message: moment(message.get("at")))
         old, new = (
             [message["id"] for message in said if any(value.lower() in message["content"].lower() for value in values)]
             for values in (case["retired"], case["current"])
         )
-        if old and new and new[-1] != old[0]:
-            question = {"query": case["query"], "evidence": [old[0], new[-1]], "old": old[:1]}
-            yield from make_cases("changes", fold, [*chat, *said] if number % 3 else said, [question], embedder)
+        if new and old[:1] != new[-1:]:
+            question = {"query": case["query"], "evidence": old[:1] + new, "old": old[:1]}
+            background = chat[:_BACKGROUND] if number % 3 else []
+            yield from make_cases("changes", fold, background + said, [question], embedder)
+
+
+def _lookalikes() -> Iterator[Message]:
+    for pair in read_lines(EXAMPLES / "lookalikes.jsonl"):
+        messages = [{"role": "user", "content": pair[which]} for which in ("earlier", "later")]
+        yield {"messages": messages, "query": pair["query"], "current": [pair["earlier"]], "retired": []}
 
 
 def _in_third_person(pairs: list[tuple[str, str]], chat: list[Message], rng: random.Random) -> list[tuple[str, str]]:

@@ -38,7 +38,7 @@ def _store(scope: Scope, stale: list[Row], parses: Parses, reached: int) -> None
         if not writer.version().counter:
             return
         vectors = writer.vectors([seen.seq for seen in stale])
-        kept = {}
+        kept: dict[int, bytes] = {}
         for seen in stale:
             for row in change.rows([seen.seq]):
                 if (row.record.text, row.record.name) == (seen.record.text, seen.record.name):

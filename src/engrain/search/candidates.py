@@ -121,7 +121,8 @@ def _nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> I
     if len(index.instructions):
         passages = np.union1d(passages, index.passages_of(index.instructions))
     passages = passages[matching.take(passages)]
-    return passages[(-rough.take(passages)).argsort(kind="stable")[:_INSTRUCTIONS]]
+    nearest: Ints = passages[(-rough.take(passages)).argsort(kind="stable")[:_INSTRUCTIONS]]
+    return nearest
 
 
 def _worded_as_rules(index: ScopeIndex) -> Ints:

@@ -12,7 +12,7 @@ from engrain.search.instructions import instruction_features
 from engrain.search.intent import OVERVIEW_CUES
 from engrain.search.ranker import Ranker, model_name, probability
 from engrain.search.signals import Evidence
-from engrain.search.versions import LATER, pairs_in_time, version_features
+from engrain.search.versions import LEADERS, pairs_in_time, version_features
 
 # Scores are logarithms of odds.
 _CLOSE = 0.1
@@ -43,7 +43,7 @@ def by_record(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int)
     """Returns at least the best `limit` records by their best passage, with the newer of two close matches first."""
     records = evidence.candidates.records
     owners, score = records.tolist(), scores.tolist()
-    limit = max(limit, _POOL if _SPREAD_CUES & evidence.intent.cues else LATER)
+    limit = max(limit, _POOL if _SPREAD_CUES & evidence.intent.cues else LEADERS)
     kept: dict[int, list[int]] = {}
     floor = -math.inf
     for candidate in (-scores).argsort(kind="stable").tolist():
@@ -80,7 +80,7 @@ def arranged(
     if "summary" in cues:
         with_answers(index, evidence, scores, ranked, limit)
     if not overview:
-        newer_first(index, evidence, scores, ranker, ranked)
+        newer_first(index, evidence, ranker, ranked)
     # What one asks about oneself, one has answered oneself.
     if not overview and not about_oneself:
         with_answers(index, evidence, scores, ranked, 1)
@@ -89,18 +89,21 @@ def arranged(
     return ranked[:limit]
 
 
-def newer_first(index: ScopeIndex, evidence: Evidence, scores: Floats, ranker: Ranker, ranked: list[Ranked]) -> None:
-    """Moves the likeliest newer version of a leading statement ahead of it."""
-    leaders = leaders_of(ranked[:LATER])
-    earlier, later = pairs_in_time(index, evidence, leaders)
-    if not len(earlier):
+def newer_first(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: list[Ranked]) -> None:
+    """Moves the likeliest newer version of a leading statement ahead of it, and of the reply that echoed it."""
+    leaders = leaders_of(ranked[:LEADERS])
+    pairs = pairs_in_time(index, evidence, leaders)
+    if not pairs.size:
         return
-    features = version_features(index, evidence, scores, leaders, earlier, later)
-    chances = probability(ranker.versions[model_name(evidence)], features)
-    if chances[pair := chances.argmax()] >= _LIKELY_NEWER:
-        old, new = ranked[earlier[pair]], ranked.pop(later[pair])
-        new.chance = max(new.chance, old.chance)
-        ranked.insert(earlier[pair], new)
+    chances = probability(ranker.versions[model_name(evidence)], version_features(index, evidence, leaders, pairs))
+    if chances.max() >= _LIKELY_NEWER:
+        earlier, later, _, _ = pairs[:, chances.argmax()].tolist()
+        rows = evidence.candidates.records.take(leaders[: earlier + 1]).tolist()
+        reply = index.records.after[rows[-1]]
+        place = rows.index(reply) if reply in rows else earlier
+        new = ranked.pop(later)
+        new.chance = max(new.chance, ranked[place].chance)
+        ranked.insert(place, new)
 
 
 def with_instructions(evidence: Evidence, ranker: Ranker, ranked: list[Ranked], limit: int) -> None:

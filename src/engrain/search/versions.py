@@ -12,64 +12,67 @@ from engrain.index.tables import LEVELS
 from engrain.records import Level
 from engrain.search.signals import Evidence
 
-EARLIER, LATER = 3, 10
-"""How many of the leading matches may have a newer version, and among how many it is sought."""
+LEADERS = 10
+"""Among how many of the leading matches versions are sought."""
 
-# Past this, a match is so far behind that nothing more is learnt from the distance.
-_FAR_BEHIND = 8.0
+# So many of each speaker's best may have a newer version.
+_EARLIER = 2
 # So many imagined, unrelated pairs join those of the leaders, which may be few.
 _PRIOR = 10
+_WHOLE = 0.95
+_COLUMNS = ("keyword.soft", "keyword.cover", "style.number", "style.name", "style.first_person")
 
 
-def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> tuple[Ints, Ints]:
-    """Returns the places of each leader and of those behind it that the same speaker said later.
+def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
+    """Returns a column for each leader and one behind it that the same speaker said later.
 
-    There are none if the query asks how things were.
+    It holds the places of the two, and then their ranks among that speaker's. There are none if the query asks how
+    things were.
     """
-    if evidence.intent.days is not None or "bygone" in evidence.intent.cues:
-        return leaders[:0], leaders[:0]
-    rows = evidence.candidates.records.take(leaders[:LATER])
-    records = index.records
-    at, voice = records.at.take(rows), records.speaker.take(rows) * 4 + records.role.take(rows)
-    # Of two at one moment, the one that was stored later is the later.
-    first, stored = at[:EARLIER, None], rows[:EARLIER, None]
-    later = (at > first) | ((at == first) & (rows > stored))
-    earlier_places, later_places = (later & (voice == voice[:EARLIER, None])).nonzero()
-    # The parts of a document follow one another, and replace nothing.
-    behind = (later_places > earlier_places) & (records.level.take(rows.take(later_places)) != LEVELS[Level.PASSAGE])
-    return earlier_places[behind], later_places[behind]
+    pairs = []
+    if evidence.intent.days is None and "bygone" not in evidence.intent.cues:
+        records, rows = index.records, evidence.candidates.records.take(leaders[:LEADERS])
+        at, speaker, role, level = (
+            column.take(rows).tolist() for column in (records.at, records.speaker, records.role, records.level)
+        )
+        times = list(zip(at, rows.tolist(), strict=True))
+        voices: dict[tuple[int, int], list[int]] = {}
+        # The parts of a document follow one another, and replace nothing.
+        for place in (place for place, own in enumerate(level) if own != LEVELS[Level.PASSAGE]):
+            ahead = voices.setdefault((speaker[place], role[place]), [])
+            pairs += [
+                (old, place, rank, len(ahead)) for rank, old in enumerate(ahead[:_EARLIER]) if times[old] < times[place]
+            ]
+            ahead.append(place)
+    return np.array(pairs, np.intp).reshape(-1, 4).T
 
 
-def version_features(
-    index: ScopeIndex, evidence: Evidence, scores: Floats, leaders: Ints, earlier: Ints, later: Ints
-) -> dict[str, float | Floats]:
+def version_features(index: ScopeIndex, evidence: Evidence, leaders: Ints, pairs: Ints) -> dict[str, float | Floats]:
     """Returns the features of those pairs of the leaders, for the chance that the later one holds instead."""
-    signals, conditions, leaders = evidence.signals, evidence.conditions, leaders[:LATER]
-    columns = [scores, signals["keyword.soft"], signals["style.number"], signals["style.name"]]
-    columns += [signals["style.first_person"], signals["style.length"]]
-    table = np.array([column.take(leaders) for column in columns], np.float32)
+    earlier, later, earlier_rank, later_rank = pairs
+    leaders = leaders[:LEADERS]
+    table = np.array([evidence.signals[name].take(leaders) for name in _COLUMNS], np.float32)
     old, new = table.take(earlier, axis=1), table.take(later, axis=1)
-    lost, both = np.maximum(old - new, 0), old * new
+    _, cover_lost, number_lost, name_lost, _ = np.maximum(old - new, 0)
+    _, _, numbers, names, personal = old * new
     features: dict[str, float | Floats] = {
         "always": 1.0,
-        "amount": conditions.get("amount", 0.0) * both[2],
-        "advice": conditions.get("advice", 0.0),
-        "behind": np.minimum(lost[0], _FAR_BEHIND),
-        "place": np.log(later, dtype=np.float32),
-        "words": new[1],
-        "numbers": both[2],
-        "number lost": lost[2],
-        "names": both[3],
-        "name lost": lost[3],
-        "personal": np.maximum(old[4], new[4]),
-        "impersonal length": (1 - new[4]) * new[5],
+        "leaders ahead": np.log1p(earlier, dtype=np.float32),
+        "own ahead": earlier_rank.astype(np.float32),
+        "places behind": np.log(later_rank, dtype=np.float32),
+        "words": new[0],
+        # "The spare tyre" has part of a query for "the spare key". A change more often has all of it, or none.
+        "part lost": cover_lost * (old[1] > _WHOLE) * (new[1] > 0),
+        "numbers": numbers,
+        "number lost": number_lost,
+        "names": names,
+        "name lost": name_lost,
+        "personal": personal,
     }
     if evidence.reads_meaning and index.vectors is not None:
         vectors = index.vectors.directions(evidence.candidates.passages.take(leaders))
         cosines = evidence.scale.between_passages(vectors @ vectors.T)
         # Where all the leaders are on one subject, being alike says less.
         usual = float(cosines.sum() - cosines.trace()) / (len(leaders) * (len(leaders) - 1) + _PRIOR)
-        features |= {"likeness": cosines[earlier, later], "usual likeness": usual}
-        # Among many on one subject, a new version has to name the matter as the old one did.
-        features |= {"words lost in a crowd": usual * lost[1], "behind in a crowd": usual * features["behind"]}
+        features |= {"likeness": cosines[earlier, later], "usual likeness": usual, "words in a crowd": usual * new[0]}
     return features
