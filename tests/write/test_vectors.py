@@ -7,6 +7,7 @@ from support.shorthand import texts, turns, user
 
 from engrain import EmbedderMismatch, Memory, ModelError
 from engrain.api.memory import scope_of
+from engrain.index.calibration import QUESTIONS, STATEMENTS
 
 
 class Failing(HashEmbedder):
@@ -189,8 +190,10 @@ def test_a_store_that_was_made_without_prefixes_stays_so_until_it_is_embedded_ag
         spec = f"ollama:e5-small@{server.url}"
         with Memory(location, embedder=spec) as memory:
             assert "meaning" in memory.recall("heron")[0].why
-            assert [request.body["input"] for request in server.requests] == [["heron"]]
+            sent = [request.body["input"] for request in server.requests]
+            assert sent == [["heron"], [*QUESTIONS, *STATEMENTS]]
             assert memory.reembed(spec).embedded == 1
         with Memory(location, embedder=spec) as memory:
             memory.recall("heron")
-        assert server.requests[-1].body["input"] == ["query: heron"]
+        assert server.requests[-2].body["input"] == ["query: heron"]
+        assert server.requests[-1].body["input"][-1] == f"passage: {STATEMENTS[-1]}"

@@ -19,7 +19,7 @@ ANSWERABLE_WEIGHT = {False: 5.0, True: 0.7}
 GATE_PENALTY = 0.03
 # What a change and another pair count, by whether they were written as examples. A stale answer in first place
 # costs more than a right one in second, and real changes are few.
-PAIR_WEIGHTS = {False: (24.0, 1.0), True: (4.0, 2.0)}
+PAIR_WEIGHTS = {False: (24.0, 1.0), True: (4.0, 3.0)}
 PAIR_PENALTY = 0.3
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.

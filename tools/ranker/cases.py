@@ -87,14 +87,18 @@ def changes(fold: int, chat: list[Message], embedder: Embedder) -> Iterator[Case
         )
         if new and old[:1] != new[-1:]:
             question = {"query": case["query"], "evidence": old[:1] + new, "old": old[:1]}
-            background = chat[:_BACKGROUND] if number % 3 else []
+            background = chat[:_BACKGROUND] if number % 2 else []
             yield from make_cases("changes", fold, background + said, [question], embedder)
 
 
 def _lookalikes() -> Iterator[Message]:
-    for pair in read_lines(EXAMPLES / "lookalikes.jsonl"):
-        messages = [{"role": "user", "content": pair[which]} for which in ("earlier", "later")]
-        yield {"messages": messages, "query": pair["query"], "current": [pair["earlier"]], "retired": []}
+    """Each statement is followed by its look-alike, and in two more cases by those of others."""
+    rng, pairs = random.Random(0), list(read_lines(EXAMPLES / "lookalikes.jsonl"))
+    for pair in pairs:
+        for followers in ([pair], rng.sample(pairs, 2), rng.sample(pairs, 6)):
+            texts = [pair["earlier"], *(other["later"] for other in followers)]
+            messages = [{"role": "user", "content": text} for text in texts]
+            yield {"messages": messages, "query": pair["query"], "current": texts[:1], "retired": []}
 
 
 def _in_third_person(pairs: list[tuple[str, str]], chat: list[Message], rng: random.Random) -> list[tuple[str, str]]:

@@ -90,20 +90,24 @@ def arranged(
 
 
 def newer_first(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: list[Ranked]) -> None:
-    """Moves the likeliest newer version of a leading statement ahead of it, and of the reply that echoed it."""
+    """Moves the likely newer versions of a leading statement ahead of it and of its reply, the newest first."""
     leaders = leaders_of(ranked[:LEADERS])
     pairs = pairs_in_time(index, evidence, leaders)
     if not pairs.size:
         return
     chances = probability(ranker.versions[model_name(evidence)], version_features(index, evidence, leaders, pairs))
-    if chances.max() >= _LIKELY_NEWER:
-        earlier, later, _, _ = pairs[:, chances.argmax()].tolist()
-        rows = evidence.candidates.records.take(leaders[: earlier + 1]).tolist()
-        reply = index.records.after[rows[-1]]
-        place = rows.index(reply) if reply in rows else earlier
-        new = ranked.pop(later)
-        new.chance = max(new.chance, ranked[place].chance)
-        ranked.insert(place, new)
+    if chances.max() < _LIKELY_NEWER:
+        return
+    earlier, rows = pairs[0, chances.argmax()], evidence.candidates.records.take(leaders).tolist()
+    likely = (pairs[0] == earlier) & (chances >= _LIKELY_NEWER)
+    later = dict(zip(pairs[1, likely].tolist(), chances[likely].tolist(), strict=True))
+    reply = index.records.after[rows[earlier]]
+    first = rows.index(reply) if reply in rows[:earlier] else earlier
+    for place, chance in later.items():
+        ranked[place].chance = max(ranked[place].chance, chance * ranked[first].chance)
+    in_time = sorted(later, key=lambda place: (index.records.at[rows[place]], rows[place]))
+    newer = [ranked[place] for place in reversed(in_time)]
+    ranked[first:] = newer + [each for each in ranked[first:] if each not in newer]
 
 
 def with_instructions(evidence: Evidence, ranker: Ranker, ranked: list[Ranked], limit: int) -> None:

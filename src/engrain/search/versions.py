@@ -44,6 +44,10 @@ def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
                 (old, place, rank, len(ahead)) for rank, old in enumerate(ahead[:_EARLIER]) if times[old] < times[place]
             ]
             ahead.append(place)
+        if "numbered" in evidence.intent.cues:
+            # One who asks about error 4012 is not asking about error 4013, however alike they are.
+            whole = (evidence.signals["keyword.cover"].take(leaders) > _WHOLE).tolist()
+            pairs = [pair for pair in pairs if whole[pair[1]] or not whole[pair[0]]]
     return np.array(pairs, np.intp).reshape(-1, 4).T
 
 
@@ -75,4 +79,6 @@ def version_features(index: ScopeIndex, evidence: Evidence, leaders: Ints, pairs
         # Where all the leaders are on one subject, being alike says less.
         usual = float(cosines.sum() - cosines.trace()) / (len(leaders) * (len(leaders) - 1) + _PRIOR)
         features |= {"likeness": cosines[earlier, later], "usual likeness": usual, "words in a crowd": usual * new[0]}
+        nearness = evidence.signals["meaning.near"].take(leaders)
+        features |= {"nearness": nearness[later], "nearness lost": np.maximum(nearness[earlier] - nearness[later], 0)}
     return features

@@ -20,6 +20,7 @@ CUES = {
         "own": r"\b(?:i|me|my|mine|we|our|us)\b",
         "possessive": r"\b(?:my|mine|our)\b|\b(?:did|have|had|was|were|am) (?:i|we)\b|\bw\w+ do (?:i|we)\b",
         "past": r"\b(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
+        "numbered": r"\d",
         "bygone": r"\b(?:did|was|were|had|ago|before|earlier|previous(?:ly)?|originally|at first|used to)\b",
         "assistant": r"\byou(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|\bdid you\b"
         r"|\byour (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
