@@ -127,14 +127,15 @@ def _nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> I
 
 def _worded_as_rules(index: ScopeIndex) -> Ints:
     """Returns the short texts that read like "Never push to main", which the reader may have taken for another kind."""
-    passages = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
-    passages = passages[index.passages.traits.take(passages) & _NOT_A_RULE == 0]
+    found = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
+    passages: Ints = found[index.passages.traits.take(found) & _NOT_A_RULE == 0]
     if not len(passages):
         return passages
     records, rows = index.records, index.passages.record.take(passages)
     # People who go by their names are talking to each other.
     to_an_assistant = (records.role.take(rows) == 0) & (records.speaker.take(rows) == index.speakers.NAMELESS)
-    return np.unique(passages[to_an_assistant & (records.parts.take(rows) == 1)])
+    rules: Ints = np.unique(passages[to_an_assistant & (records.parts.take(rows) == 1)])
+    return rules
 
 
 def _top_k(scores: Floats, matching: Mask, count: int) -> Ints:
