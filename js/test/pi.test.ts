@@ -64,6 +64,17 @@ test("a fact told in one run is before the model in the next, and is not stored 
   );
 });
 
+test("a follow-up is understood, and the conversation is not recalled into itself", async () => {
+  await server.scoped("follow").remember(FACT);
+  const { say, memory } = await start(server.scoped("follow"), { profile: false });
+  await say("I am visiting Inês soon.");
+  await memory.flush();
+  const asked = (await say("Where does she live?"))[0]!.at(-1)!;
+  await memory.flush();
+  assert.match(asked, /Coimbra/);
+  assert.doesNotMatch(asked, /visiting/);
+});
+
 test("recall is for every message, the first or none; a tool round does not ask again", async () => {
   await server.scoped("modes").remember(FACT);
   await server.scoped("modes").remember("The garage door code is kept in the blue drawer.");

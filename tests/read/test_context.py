@@ -38,14 +38,14 @@ HOSTILE = st.lists(
 ).map("".join)
 
 
-def found(text, score=0.5, *, day=0, numbers=(0,), outdated=False, answerable=True, among=0, **fields):
+def found(text, score=0.5, *, day=0, numbers=(0,), outdated=False, answerable=True, among=0, cover=0, **fields):
     at = START + timedelta(days=day)
     record = Record(
         id=f"{day}{text}", scope="s", text=text, level=Level.MESSAGE, kind=Kind.OBSERVATION, at=at, recorded_at=at,
         valid_from=at, **{"role": "user"} | fields,
     )  # fmt: skip
     hit = Hit(record=record, score=score, why={}, outdated=outdated)
-    match = Match(seq=day, score=score, why={}, passages=numbers, among=among, answerable=answerable)
+    match = Match(seq=day, score=score, why={}, passages=numbers, cover=cover, among=among, answerable=answerable)
     return Found(hit, match, Row(record=record, lineage=record.id))
 
 
@@ -68,7 +68,7 @@ def test_lines_have_a_date_and_a_speaker_and_the_latest_day_comes_first():
 
 
 def test_of_two_values_from_one_day_the_newer_comes_first():
-    assert lines(found("Jetzt Hamburg.", day=0.2), found("Ich wohne in Köln.", day=0.1)) == [
+    assert lines(found("Jetzt Hamburg.", day=0.2), found("Ich wohne in Köln.", day=0.1, cover=1)) == [
         "2025-01-01 user: Jetzt Hamburg.",
         "2025-01-01 user [said earlier]: Ich wohne in Köln.",
     ]

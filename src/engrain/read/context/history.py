@@ -90,9 +90,7 @@ def _search(scope: Scope, request: Request, subject: str) -> tuple[list[Found], 
 
 
 def _match(found: Found) -> float:
-    """Returns how well the hit is on the subject. Its score would say how well it stands out from the others."""
-    match = max(found.match.nearness, 0) + found.match.cover / 2
-    return match * (_ASSISTANT if found.hit.record.role == "assistant" else 1)
+    return found.closeness * (_ASSISTANT if found.hit.record.role == "assistant" else 1)
 
 
 def _on_the_subject(hits: Sequence[Found]) -> list[Found]:

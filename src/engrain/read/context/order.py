@@ -12,7 +12,7 @@ from engrain.read.recall.hits import Found
 # Two versions of one statement both match the prompt, so they are among the best few.
 _LEADERS = 3
 # Recall puts the newer first, but the older matches about as well.
-_LEAST_SHARE = 0.25
+_LEAST_SHARE, _LEAST_CLOSENESS = 0.25, 0.4
 
 
 class Order:
@@ -34,7 +34,8 @@ def _overtakes(newer: Found, older: Found) -> bool:
     """Whether a hit that ranks higher was said later on the same day, by the same person."""
     one, other = newer.hit.record, older.hit.record
     same_voice = (one.at.date(), one.role, one.name) == (other.at.date(), other.role, other.name)
-    return same_voice and _moment(newer) > _moment(older) and older.hit.score >= _LEAST_SHARE * newer.hit.score
+    rivals = older.hit.score >= _LEAST_SHARE * newer.hit.score and older.closeness >= _LEAST_CLOSENESS
+    return same_voice and rivals and _moment(newer) > _moment(older) and "applies" not in newer.hit.why
 
 
 def _moment(found: Found) -> tuple[datetime, int]:

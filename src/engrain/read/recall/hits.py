@@ -21,6 +21,11 @@ class Found(NamedTuple):
     match: Match
     row: Row
 
+    @property
+    def closeness(self) -> float:
+        """How well it matches the query by itself, from 0 to 1.5. Its score says how it stands beside its rivals."""
+        return max(self.match.nearness, 0) + self.match.cover / 2
+
 
 def make_hit(reader: Reader, match: Match, row: Row, filters: Filters) -> Found:
     """Joins a match with its row. The hit is marked outdated if one of its facts no longer holds."""

@@ -8,6 +8,7 @@ from engrain.text.terms import terms
 ASKING = word_set("what what's whats when where who whose why how which")
 QUESTIONS = ASKING | word_set("do does did is are am was were have has had")
 """A sentence that opens with one of these is a question, with or without its mark."""
+OF_THE_PAST = word_set("did was were had ago")
 ORDERS = word_set("""
     please can could would should write explain give show help list tell suggest recommend find make create describe
     compare draft generate
