@@ -87,7 +87,7 @@ def _odds(found: Found, chance: float) -> float:
 def _asks_for_anything(asked: Request) -> bool:
     """Whether no one line could answer, as with "what happened yesterday?" and "tell me about Ana"."""
     with asked.scope.index() as index:
-        intent = understand(asked.query, index.speakers)
+        intent = understand(asked.query, index)
     breadth = breadth_of(asked.query.text)
     return intent.only_time or (breadth is not None and (breadth.surveys or not breadth.subject))
 

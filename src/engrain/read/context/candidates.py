@@ -56,7 +56,7 @@ class _Asks(NamedTuple):
 
 def _what_it_asks(request: Request) -> _Asks:
     with request.scope.index() as index:
-        intent = understand(request.query, index.speakers)
+        intent = understand(request.query, index)
     said = words(request.query.text)
     if intent.small_talk or "advice" in intent.cues:
         return _Asks(of_memory=False, for_help=not intent.small_talk)

@@ -110,7 +110,7 @@ def _promise(scope: Scope, index: ScopeIndex, query: Query, facts: Ints) -> Floa
         return promise + index.records.importance[facts] / 10
     passages = index.records.first[facts]
     if scope.vectoriser is None or scope.vectoriser.name != f"onnx:{DEFAULT_EMBEDDER}":
-        return promise + _PLAIN * index.vectors.cosines(query.vector)[passages]
+        return promise + _PLAIN * (query.scale.gain * index.vectors.cosines(query.vector)[passages] + query.scale.shift)
     turned, offset = shipped_bearings().turned(unit(query.vector.astype(np.float32)[None])[0])
     return promise + offset + float(np.linalg.norm(turned)) * index.vectors.cosines(quantise(turned))[passages]
 
