@@ -5,7 +5,7 @@ import inspect
 import itertools
 import re
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime
 
@@ -196,6 +196,22 @@ def test_it_waits_out_the_rate_limit_and_can_be_awaited(serve):
             return [record.scope async for record in client.records()]
 
     assert asyncio.run(remember()) == ["ana"] * 4 == [record.scope for record in memory.scoped("ana").records()]
+
+
+def test_adapters_take_it_for_a_memory_or_say_why_not(serve):
+    from agents import SQLiteSession
+
+    from engrain.integrations import mem0
+    from engrain.integrations.langchain import EngrainRetriever
+    from engrain.integrations.langgraph import EngrainStore
+    from engrain.integrations.openai_agents import EngrainSession
+
+    with Client(serve()[1], scope="ana") as client, closing(SQLiteSession("chat")) as session:
+        asyncio.run(EngrainSession(session, client).add_items([{"role": "user", "content": "I keep bees."}]))
+        assert EngrainRetriever(memory=client).invoke("bees")[0].page_content == "I keep bees."
+        for needs_the_store in (lambda: EngrainStore(client), lambda: mem0.Memory(client).get_all(user_id="bo")):
+            with pytest.raises(InvalidInput, match="needs the store itself"):
+                needs_the_store()
 
 
 @pytest.mark.parametrize("url", ["localhost:19191", "http://ana:secret@127.0.0.1", "http://", "http://a:b", None])

@@ -219,5 +219,5 @@ def test_two_servers_share_tables_that_are_partitioned_by_scope(postgres_url):
         assert memory.check() == []
         # Each scope lies in one partition, and they do not all lie in the same.
         places = connection.execute("SELECT DISTINCT scope, tableoid FROM engrain.records").fetchall()
-        assert len(places) == len(memory.scopes()) == 8
+        assert len(places) == len(memory.scopes()) == len(people)
         assert len({table for _, table in places}) > 1

@@ -787,6 +787,9 @@ class Memory:
             prompt = standalone(self._scope, prompt, turns)
         return request(self._scope, prompt, options), Conversation(turns, inputs.given(given))
 
+    def _now(self) -> datetime:
+        return self._scope.now()
+
     def _secret_patterns(self) -> Sequence[str]:
         return self._scope.settings.secret_patterns
 
@@ -838,3 +841,8 @@ def with_floor(memory: Memory, floor: float) -> Memory:
     view, scope = memory.scoped(memory.scope), memory._scope
     view._scope = replace(scope, runtime=replace(scope.runtime, settings=replace(scope.settings, context_floor=floor)))
     return view
+
+
+def now_of(memory: Memory) -> datetime:
+    """Returns the present by the memory's clock, for adapters that also take a `Client`. Not public."""
+    return memory._now()

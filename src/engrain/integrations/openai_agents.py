@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from engrain.api.aio.twin import in_thread
-from engrain.api.memory import scope_of
+from engrain.api.memory import now_of
 from engrain.api.tools.toolset import Folders
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
@@ -51,7 +51,7 @@ class EngrainSession:
         """Adds the items to the transcript, and their messages to memory. `wrapper` is for sessions that take it."""
         await self._session.add_items(items, **({} if wrapper is None else {"wrapper": wrapper}))
         # Its time tells a second "yes" from the first. Without one, what is put back is known by its words.
-        when = {} if self._rewriting else {"at": scope_of(self._memory).now()}
+        when = {} if self._rewriting else {"at": now_of(self._memory)}
         self._rewriting = False
         await store(self._memory, [{**message, **when} for message in _messages(items)], self.session_id)
 

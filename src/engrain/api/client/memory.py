@@ -4,6 +4,7 @@ import copy
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -153,6 +154,9 @@ class Client(Remote, Memory):
 
     def __repr__(self) -> str:
         return f"Client({self._connection.url!r}, scope={self._scope_name!r})"
+
+    def _now(self) -> datetime:
+        return datetime.now(UTC)
 
     def _secret_patterns(self) -> Sequence[str]:
         """Returns none, since the server keeps its own to itself."""
