@@ -67,6 +67,8 @@ export interface Hit {
   why: Record<string, number>;
   outdated: boolean;
   refs: string[];
+  /** With `explain`. Its marks count code points of the passage. */
+  explanation: { passage: string; marks: [start: number, end: number][]; reasons: string[]; relevant: boolean } | null;
 }
 
 export interface WikiHit extends Hit {
@@ -194,6 +196,8 @@ export interface Filters {
 
 export interface RecallOptions extends Filters, Abortable {
   limit?: number;
+  /** Gives each hit the passage that matched, and the reasons in words. */
+  explain?: boolean;
 }
 
 export interface AskOptions extends Filters, Abortable {

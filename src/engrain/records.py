@@ -174,6 +174,20 @@ def revised(record: Record, **changes: Any) -> Record:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Explanation:
+    """Why a record is a hit, for a person to read."""
+
+    passage: str
+    """The part of its text that matched, without Markdown's markup."""
+    marks: tuple[tuple[int, int], ...]
+    """The start and end, in the passage, of each word that the query has."""
+    reasons: tuple[str, ...]
+    """Sentences, the weightiest first. Their wording may change between releases."""
+    relevant: bool
+    """False if it has none of the query's words, and the scope seems to hold nothing on the query."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Hit:
     """A record that answers a query."""
 
@@ -186,6 +200,8 @@ class Hit:
     """Whether something it states has since changed."""
     refs: tuple[str, ...] = ()
     """The caller's own ids of the messages it stands on, most relevant first."""
+    explanation: Explanation | None = None
+    """Given by `recall(explain=True)`."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

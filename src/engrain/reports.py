@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 
 from engrain.records import Conflict, Record
@@ -55,6 +55,20 @@ class Ingested:
     """Tool calls added to the work log. They count as neither added nor skipped."""
     erased: int = 0
     """Records that went for good, because the store that wrote an export had erased them."""
+    id: str | None = field(default=None, compare=False)
+    """For `Memory.undo_import`. `None` if it changed nothing in this scope."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Import:
+    """A call of `Memory.ingest` that changed the scope."""
+
+    id: str
+    name: str
+    """Of its file or folder."""
+    at: datetime
+    report: Ingested | None
+    """`None` while it runs, and if it was cut off."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -57,7 +57,7 @@ def test_javascript_takes_every_option(call):
 def test_the_command_line_takes_every_option(call):
     verb = command.get_command(click.Context(command), call)
     flags = {each.name for each in verb.params} - {each.name for each in shared_options()}
-    assert flags - POSITIONAL - {"explain"} == declared(call) - NOT_ON_THE_COMMAND_LINE
+    assert flags - POSITIONAL == declared(call) - NOT_ON_THE_COMMAND_LINE
 
 
 @pytest.mark.parametrize("call", ["recall", "remember"])

@@ -1,17 +1,16 @@
 """Downloads into a fresh cache, each in a new process, since the hub's client reads its settings once."""
 
-import hashlib
 import os
-import re
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
 
 import pytest
+from support.hub import default_files, hub_of, serve_model
 from support.scripted_server import Response, ScriptedServer, closed_port
 
-from engrain.models.hub import DEFAULT_EMBEDDER, PINNED, model_files
+from engrain.models.hub import DEFAULT_EMBEDDER, PINNED
 
 EMBED = """
 import sys
@@ -25,31 +24,6 @@ def embed(spec="default", timeout=30):
     except ModelUnavailable as error:
         print(error)
 """
-
-
-def default_files():
-    folder, _ = model_files(DEFAULT_EMBEDDER, 60)
-    return {name: (folder / name).read_bytes() for name in ("tokenizer.json", "onnx/model_quantized.onnx")}
-
-
-def hub_of(revisions):
-    """Serves the files of each revision under any repository name. The last is the main branch."""
-
-    def serve(request):
-        action, revision, name = re.search(r"/(tree|resolve)/(\w+)/?([^?]*)", request.path).groups()
-        revision = list(revisions)[-1] if revision == "main" else revision
-        files = revisions.get(revision, {})
-        if action == "tree":
-            return [{"type": "file", "path": name, "size": 1, "oid": "0" * 40} for name in files]
-        if name not in files:
-            return Response(status=404)
-        return Response(files[name], headers={"x-repo-commit": revision, "etag": hashlib.sha1(files[name]).hexdigest()})
-
-    return serve
-
-
-def serve_model(request):
-    return hub_of({"c" * 40: default_files()})(request)
 
 
 @pytest.fixture

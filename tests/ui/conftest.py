@@ -1,6 +1,7 @@
 import os
 import shutil
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -23,6 +24,9 @@ OFF_THE_NETWORK = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+
+AS_USERS_HAVE_IT = ["--disable-back-forward-cache"]
+"""Playwright's own switches that are left out."""
 
 
 def serving(memory):
@@ -61,6 +65,27 @@ class App:
     def follow(self, name):
         self.page.get_by_role("link", name=name, exact=True).first.click()
 
+    def tab_to(self, target, key="Enter"):
+        """Reaches the element by Tab alone, and presses the key on it."""
+        expect(target).to_be_visible()
+        for _ in range(80):
+            if target.evaluate("element => element === document.activeElement"):
+                return self.page.keyboard.press(key)
+            self.page.keyboard.press("Tab")
+        raise AssertionError(f"Tab never reached {target}")
+
+    def drop(self, *files):
+        """Drops files on the page. Each is a name and a text."""
+        carrying = """files => {
+            const data = new DataTransfer();
+            for (const [name, text] of files) data.items.add(new File([text], name));
+            return data;
+        }"""
+        dragged = {"dataTransfer": self.page.evaluate_handle(carrying, list(map(list, files)))}
+        self.page.dispatch_event("main", "dragover", dragged)
+        expect(self.page.locator(".veil")).to_be_visible()
+        self.page.dispatch_event("main", "drop", dragged)
+
     def drawn(self):
         """The labels on the graph's canvas, each with where it is on the page."""
         return self.page.locator(".surface:has(canvas)").evaluate(
@@ -81,9 +106,13 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK) as it,
+        playwright.chromium.launch(
+            executable_path=program, args=OFF_THE_NETWORK, ignore_default_args=AS_USERS_HAVE_IT
+        ) as it,
     ):
-        context = it.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+        context = it.new_context(
+            viewport={"width": 1280, "height": 800}, reduced_motion="reduce", timezone_id="America/Los_Angeles"
+        )
         context.set_default_timeout(PATIENCE_MS)
         yield context
 
@@ -101,6 +130,14 @@ def app(browser, served):
     with browser.new_page() as page:
         opened = App(page, url, memory.scoped(f"test/{uuid.uuid4().hex[:8]}"))
         yield opened
+    assert opened.faults == []
+
+
+@contextmanager
+def own_app(browser, memory):
+    """The app on a server of its own."""
+    with serving(memory) as url, browser.new_page() as page:
+        yield (opened := App(page, url, memory))
     assert opened.faults == []
 
 

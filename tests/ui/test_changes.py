@@ -1,27 +1,32 @@
 """Each change made on the page reaches the store."""
 
 import re
-import threading
 
 from playwright.sync_api import expect
+from support.shorthand import facts, messages, user
 
-from engrain import Memory
-
-from .conftest import SAMPLE
-
-
-def facts(memory, status="active"):
-    return [record.text for record in memory.records(level="fact", status=status)]
+JUNK = "Traceback (most recent call last): "
 
 
-def drop(page, name, text):
-    carrying = (
-        "([name, text]) => { const data = new DataTransfer(); data.items.add(new File([text], name)); return data }"
-    )
-    dragged = {"dataTransfer": page.evaluate_handle(carrying, [name, text])}
-    page.dispatch_event("main", "dragover", dragged)
-    expect(page.locator(".veil")).to_be_visible()
-    page.dispatch_event("main", "drop", dragged)
+def chat(memory):
+    """Returns a fact that the assistant echoes, and a later message that says the same."""
+    said = [
+        user("Hello. I live in Zqxville.", "2024-01-10T18:00"),
+        {"role": "assistant", "content": "Zqxville is nice. Tea?"},
+    ]
+    (fact,) = memory.retain(said, session="talk").facts
+    (same,) = memory.retain(
+        [{"role": "assistant", "content": "You live in Zqxville, I recall."}], session="later"
+    ).messages
+    return fact, same
+
+
+def edit(app, text, meaning):
+    app.press("Edit")
+    app.page.get_by_label("Text").fill(text)
+    app.page.get_by_label(meaning).check()
+    app.press("Save")
+    expect(app.page.locator(".lead")).to_have_text(text)
 
 
 def test_add_edit_pin_forget_and_restore(app):
@@ -31,15 +36,16 @@ def test_add_edit_pin_forget_and_restore(app):
     page.get_by_label("Text").fill("I live in Berlin.")
     app.press("Remember")
 
-    app.press("Edit")
-    page.get_by_label("Text").fill("I live in Porto.")
-    app.press("Save")
+    edit(app, "I live in Porto.", "It has changed since")
     expect(drawer.locator(".timeline li")).to_have_text([re.compile("Porto.*Active"), re.compile("Berlin.*Superseded")])
     assert facts(app.memory) == ["I live in Porto."]
 
     app.press("Pin")
     expect(drawer.get_by_role("button", name="Unpin")).to_be_visible()
-    assert [record.pinned for record in app.memory.records()] == [True]
+    app.press("Edit")
+    app.press("Save")
+    expect(page.get_by_role("status")).to_have_text("Nothing was changed.")
+    assert [record.pinned for record in app.memory.records(status=None)] == [False, True]
 
     app.press("Forget")
     expect(page.locator("main")).to_contain_text("No such records")
@@ -102,60 +108,98 @@ def test_the_review_queue_is_settled_a_click_at_a_time(app):
     assert facts(app.memory, "archived") == [junk.text]
 
 
-def test_a_dropped_export_is_imported_with_progress_and_tended(app, monkeypatch):
-    seen, ingest = threading.Event(), Memory.ingest
-
-    def held_at_half(memory, path, *, progress, **options):
-        progress("reading", 1, 2)
-        seen.wait(60)
-        return ingest(memory, path, progress=progress, **options)
-
-    monkeypatch.setattr(Memory, "ingest", held_at_half)
-    page = app.open()
-    app.settle()
-    drop(page, "chat.jsonl", SAMPLE.read_text("utf-8"))
-    expect(page.get_by_role("log")).to_contain_text("Reading 50%")
-    seen.set()
-    expect(page.get_by_role("log")).to_contain_text("Added 60 records")
-    assert app.memory.stats().levels["message"] == 60
-    drop(page, "again.jsonl", SAMPLE.read_text("utf-8"))
-    expect(page.get_by_role("log")).to_contain_text("Skipped: already stored or erased (60).")
-
-    app.follow("Have a look")
-    app.press("Tend now")
-    expect(page.locator(".bars").first).to_contain_text("Episode")
+def test_a_double_click_in_review_decides_one_item_and_each_decision_can_be_undone(app):
+    for why in ("disk", "socket", "memory"):
+        app.memory.remember(JUNK + why)
+    first = app.memory.remember("Invoices go north")
+    app.memory.remember("Everything is sent south", contradicts=first.id)
+    page = app.open("/review")
+    waiting = page.get_by_role("article")
+    for label in ("Keep this one", "Keep both", "Accept", "Discard"):
+        page.get_by_role("button", name=label).first.click()
+        expect(waiting).to_have_count(3)
+        # The second click of a double one, on whatever has moved under the pointer.
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        app.tab_to(page.get_by_role("button", name="Undo")) if label == "Accept" else page.keyboard.press("Control+z")
+        expect(page.get_by_role("status")).to_have_text("Undone.")
+        expect(waiting).to_have_count(4)
+    assert (len(app.memory.conflicts()), len(facts(app.memory, "quarantined"))) == (1, 3)
 
 
-def test_an_import_can_be_stopped(app, monkeypatch):
-    stopped = threading.Event()
-
-    def endless(memory, path, *, progress, **options):
-        stopped.wait(60)
-        progress("reading", 0, None)
-
-    monkeypatch.setattr(Memory, "ingest", endless)
-    page = app.open("/import")
-    app.settle()
-    drop(page, "chat.jsonl", "{}")
-    expect(page.get_by_role("log")).to_contain_text("RunningStop")
-    with page.expect_response(lambda response: response.request.method == "DELETE"):
-        app.press("Stop")
-    stopped.set()
-    expect(page.get_by_role("log")).to_contain_text("Cancelled")
+def test_an_edit_asks_what_is_meant_and_a_correction_keeps_its_day_and_conversation(app):
+    fact, _ = chat(app.memory)
+    page = app.open("/knowledge", record=fact.id)
+    app.press("Edit")
+    page.get_by_label("Text").fill("I live in Porto.")
+    app.press("Save")
+    expect(page.get_by_label("It was wrong")).to_be_focused()
+    page.keyboard.press("Space")
+    app.press("Save")
+    drawer = page.get_by_role("dialog", name="Record")
+    expect(drawer.locator(".timeline li")).to_have_text(
+        [re.compile("Porto.*Since 10 Jan 2024"), re.compile("Never held")]
+    )
+    expect(drawer.locator(".conversation .said")).to_have_text(["Hello. […]", "[…] Tea?"])
 
 
-def test_a_document_goes_to_the_wiki_and_a_bad_file_says_why_not(app):
-    page = app.open("/wiki")
-    app.settle()
-    drop(page, "tides.md", "# Tides\n\nA tide is the rise and fall of the sea. The Moon causes most of it.")
-    expect(page.get_by_role("log")).to_contain_text("Made 1 page")
-    assert [source.name for source in app.memory.wiki.sources()] == ["tides.md"]
+def test_erasing_shows_every_version_and_word_that_goes_and_what_else_says_the_same(app):
+    fact, _ = chat(app.memory)
+    page = app.open("/knowledge", record=fact.id)
+    edit(app, "I live in Zqyburg.", "It has changed since")
+    app.press("Erase")
+    whole, cut = (page.get_by_role("region", name=name).locator(".said") for name in ("Goes for good", "Loses these"))
+    expect(whole).to_have_text(["I live in Zqyburg.", "I live in Zqxville."])
+    expect(cut).to_have_text(["I live in Zqxville.", "Zqxville is nice."])
+    app.tab_to(page.get_by_label("You live in Zqxville"), "Space")
+    expect(whole).to_have_count(3)
 
-    for name, content, words in (
-        ("empty.json", b"", "It is empty"),
-        ("photo.png", b"\x89PNG\0\0", "photo.png"),
-    ):
-        with page.expect_file_chooser() as chooser:
-            app.press("Choose a file")
-        chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
-        expect(page.get_by_role("article").filter(has_text=name).locator(".problem")).to_contain_text(words)
+    app.memory.retain([user("I live in Zqxville.", "2024-01-11")], session="meanwhile")
+    app.tab_to(page.get_by_role("button", name="Erase for good"))
+    expect(page.get_by_role("alert")).to_contain_text("has changed")
+    app.press("Erase for good")
+    expect(page.get_by_role("status")).to_have_text("Erased 4 records.")
+    assert messages(app.memory, status=None) == ["Hello. […]", "[…] Tea?"]
+    assert facts(app.memory, None) == []
+
+
+def test_forgetting_takes_the_echo_and_offers_what_else_says_the_same(app):
+    fact, _ = chat(app.memory)
+    page = app.open("/recall", q="Where do I live? Zqxville", record=fact.id)
+    app.press("Forget")
+    page.get_by_label("You live in Zqxville").check()
+    app.press("Forget")
+    expect(page.get_by_role("status").last).to_contain_text("Forgot 2 records")
+    assert messages(app.memory) == ["Hello. […]", "[…] Tea?"]
+
+
+def test_a_restore_says_what_became_of_the_record_and_a_summary_cannot_be_erased(app):
+    junk = app.memory.remember(JUNK + "disk")
+    app.memory.forget(junk.id)
+    old = app.memory.remember("I live in Berlin.")
+    app.memory.update(old.id, "I live in Porto.")
+    app.memory.retain([user("The heron nests by the weir"), user("It fishes there at dawn")])
+    app.memory.tend()
+    page = app.open("/review", record=junk.id)
+    app.press("Restore")
+    expect(page.get_by_role("status")).to_contain_text("held back as likely junk")
+    app.visit("/review", record=old.id)
+    app.press("Restore")
+    expect(page.get_by_role("status")).to_contain_text("disagrees with another fact")
+    expect(page.locator(".side .said")).to_have_text(["I live in Berlin.", "I live in Porto."])
+    app.visit("/review", record=next(app.memory.records(level="episode")).id)
+    expect(page.locator(".drawer .writes button")).to_have_text(["Forget"])
+
+
+def test_a_change_keeps_the_place_in_a_long_list(app):
+    for number in range(30):
+        app.memory.remember(f"Shelf {number} holds jam", topic=f"shelf {number}")
+    page = app.open("/knowledge", tab="facts")
+    app.press("Show more")
+    last = page.get_by_role("link", name="Shelf 1 holds")
+    last.click()
+    app.press("Pin")
+    expect(page.locator("main")).to_contain_text("Pinned")
+    page.keyboard.press("Escape")
+    expect(last).to_be_focused()
+    expect(last).to_be_in_viewport()

@@ -41,6 +41,8 @@ def test_stored_markup_is_shown_as_text(app):
         ("/recall", {"q": f"kayak {MARKUP}"}),
         *(("/knowledge", {"tab": tab}) for tab in ("profile", "facts", "themes", "records")),
         ("/review", {}),
+        ("/sessions", {}),
+        ("/sessions", {"name": MARKUP}),
         ("/wiki", {"page": "summaries/Kayaks"}),
         ("/wiki", {"page": MARKUP}),
         ("/wiki", {"q": "kayak"}),
@@ -92,13 +94,15 @@ def test_a_change_that_fails_says_so_and_keeps_what_was_typed(app):
     page = app.open("/knowledge", record=fact.id)
     app.press("Edit")
     page.get_by_label("Text").fill("I live in Porto.")
+    page.get_by_label("It was wrong").check()
     app.memory.erase(fact.id)
     app.press("Save")
-    expect(page.get_by_role("alert")).to_contain_text("no record")
+    expect(page.get_by_role("alert")).to_contain_text("no longer here")
+    expect(page.get_by_role("alert")).not_to_contain_text(fact.id)
     expect(page.get_by_label("Text")).to_have_value("I live in Porto.")
     app.press("Cancel")
     app.press("Forget")
-    expect(page.locator(".toast[role=alert]")).to_contain_text("no record")
+    expect(page.locator(".toast[role=alert]")).to_contain_text("no longer here")
 
 
 def test_it_asks_for_a_key_and_again_when_that_is_revoked(browser, tmp_path):
@@ -129,10 +133,22 @@ def test_it_asks_for_a_key_and_again_when_that_is_revoked(browser, tmp_path):
 
         Keys(memory).revoke(reader.key.id)
         app.follow("Records")
+        expect(page.get_by_role("dialog")).to_contain_text("was revoked")
+        expect(page.locator("body")).not_to_contain_text("Porto")
         enter(writer.secret)
         expect(page.get_by_role("button", name="Add a fact")).to_be_visible()
+        expect(page.get_by_role("link", name="I live in Porto.")).to_be_visible()
+
+        # The page that is left here goes into the back/forward cache, with what it shows.
+        page.evaluate("addEventListener('pageshow', ({persisted}) => localStorage.cached = persisted)")
+        app.open("/review")
         app.press("Lock")
         expect(page.get_by_label("Key", exact=True)).to_be_visible()
+        page.evaluate("history.back()")
+        expect(page).to_have_url(re.compile("/knowledge"))
+        expect(page.get_by_label("Key", exact=True)).to_be_visible()
+        expect(page.locator("body")).not_to_contain_text("Porto")
+        assert page.evaluate("localStorage.cached") == "true"
         assert app.faults == []
 
 
@@ -141,25 +157,50 @@ def test_the_keyboard_alone_finds_opens_and_pins_a_fact(app):
     page = app.open()
     app.settle()
 
-    def tab_to(target):
-        expect(target).to_be_visible()
-        for _ in range(30):
-            if target.evaluate("element => element === document.activeElement"):
-                return page.keyboard.press("Enter")
-            page.keyboard.press("Tab")
-        raise AssertionError(f"Tab never reached {target}")
-
     page.keyboard.press("/")
     page.keyboard.type("kayak")
     hit = page.locator(".hit").get_by_role("link")
-    tab_to(hit)
+    app.tab_to(hit)
     expect(page.get_by_role("dialog")).to_be_visible()
     page.keyboard.press("Escape")
     expect(hit).to_be_focused()
     expect(page).not_to_have_url(re.compile("record="))
     page.keyboard.press("Enter")
-    tab_to(page.get_by_role("button", name="Pin"))
+    app.tab_to(page.get_by_role("button", name="Pin"))
     expect(page.locator(".hit")).to_contain_text("Pinned")
+
+
+def test_tab_reaches_every_control_of_every_view(noor):
+    page = noor.open()
+    noor.settle()
+    session = noor.memory.work.sessions().items[0].name
+    for path, query in [*PLACES, ("/sessions", {"name": session})]:
+        noor.visit(path, **query)
+        # Whatever shows a pointer is a control or part of one, and none is taken out of the order.
+        unreachable = page.evaluate(
+            """[...document.querySelectorAll("main *")]
+                .filter(each => each.checkVisibility() && getComputedStyle(each).cursor === "pointer")
+                .filter(each => !(each.closest("a[href], button, summary, label")?.matches(":not([tabindex='-1'])")))
+                .map(each => each.outerHTML)"""
+        )
+        assert unreachable == [], (path, query)
+    noor.tab_to(page.get_by_role("link", name="Work log"))
+    noor.tab_to(page.get_by_role("link", name="Graph"))
+    noor.tab_to(page.get_by_title("Show the evidence").first)
+    expect(page.get_by_role("heading", name="Evidence")).to_be_visible()
+
+
+def test_enter_opens_the_scope_of_exactly_that_name_and_the_address_has_it(app):
+    for name in ("adriana", "ana"):
+        app.memory.scoped(name).remember("I keep bees.")
+    page = app.page
+    page.goto(app.url)
+    expect(page).to_have_url(f"{app.url}/?scope=default")
+    app.tab_to(page.get_by_title("Switch scope"))
+    page.keyboard.type("ana")
+    expect(page.locator(".menu button")).to_have_text(["ana", "adriana"])
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{app.url}/?scope=ana")
 
 
 def test_every_view_fits_a_phone(noor):

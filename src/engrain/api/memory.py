@@ -36,6 +36,7 @@ from engrain.reports import (
     Cleaned,
     Erasure,
     Growth,
+    Import,
     Ingested,
     Listing,
     Progress,
@@ -231,12 +232,15 @@ class Memory:
         return remember.remember(self._scope, claim, fields, supports=supports, contradicts=contradicts, vector=vector)
 
     @traced
-    def recall(self, query: str = "", *, limit: int = 10, **options: Unpack[Options]) -> list[Hit]:
+    def recall(
+        self, query: str = "", *, limit: int = 10, explain: bool = False, **options: Unpack[Options]
+    ) -> list[Hit]:
         """Returns the records that best answer the query, best first.
 
         Args:
             query: A question or a few words. Optional with a `vector`.
             limit: How many hits at most.
+            explain: Gives each hit an `explanation`: the passage that matched, and the reasons in words.
             now: The moment from which expressions like "last week" count.
             as_of: Search what was valid then, superseded since or not.
             since: Only what was said from then on.
@@ -260,7 +264,12 @@ class Memory:
         """
         limit = inputs.count(limit, "limit")
         asked = request(self._scope, query, options)
-        hits = [found.hit for found in recall(asked, limit)]
+        if inputs.switch(explain, "explain"):
+            from engrain.read.recall.explain import explained
+
+            hits = [explained(found, asked.query.text) for found in recall(asked, limit)]
+        else:
+            hits = [found.hit for found in recall(asked, limit)]
         self._emit_recalled(asked, hits)
         return hits
 
@@ -386,14 +395,26 @@ class Memory:
             session=session, where=where, sources_of=sources_of, newest_first=newest_first,
         )  # fmt: skip
 
-    def topics(self, search: str = "", *, limit: int = 50, cursor: str | None = None) -> Listing[Topic]:
-        """Returns a page of the topics that have `search` in their name, the most lately changed first.
+    def topics(
+        self, search: str = "", *, speaker: str | None = None, limit: int = 50, cursor: str | None = None
+    ) -> Listing[Topic]:
+        """Returns a page of the current facts by topic, the most lately changed first.
 
-        `limit` is the size of the page, and `cursor` the `next` of the page before.
+        Args:
+            search: Only the topics that have this in their name, and the facts that have all its words.
+            speaker: Only the facts that one of `speakers()` stated.
+            limit: The size of the page.
+            cursor: The `next` of the page before.
         """
         from engrain.read import browse
 
-        return browse.topics(self._scope, search, limit, cursor)
+        return browse.topics(self._scope, search, inputs.label(speaker, "speaker"), limit, cursor)
+
+    def speakers(self, *, limit: int = 50) -> list[str]:
+        """Returns up to `limit` names of those who stated current facts, those with the most first."""
+        from engrain.read import browse, lookup
+
+        return lookup.speakers(self._scope, browse.page_size(limit))
 
     def around(self, id: str, *, before: int = 3, after: int = 3) -> list[Record]:
         """Returns the message of that id, with so many messages `before` and `after` it.
@@ -588,6 +609,7 @@ class Memory:
         dry_run: bool = False,
         other_scopes: bool = True,
         known_as: str | None = None,
+        replace: bool = True,
         encoding: str | None = None,
         day_first: bool | None = None,
         progress: Progress | None = None,
@@ -602,6 +624,7 @@ class Memory:
             dry_run: Counts what would be added, and stores nothing.
             other_scopes: Whether an export of a whole store may go into the scopes that it names.
             known_as: For a note in a temporary file, the name by which it is cited and later replaced.
+            replace: If false, a note is kept beside a different one of its name, as "notes (2).md".
             encoding: The text encoding of the files, in place of the one that is detected.
             day_first: Whether a date such as 01/02/2024 has its day first.
             progress: As for `tend`.
@@ -619,10 +642,29 @@ class Memory:
                 dry_run=inputs.switch(dry_run, "dry_run"),
                 other_scopes=other_scopes,
                 known_as=inputs.label(known_as, "known_as"),
+                replace=inputs.switch(replace, "replace"),
                 encoding=inputs.label(encoding, "encoding"),
                 day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
                 progress=progress,
             )
+
+    @traced
+    def imports(self, *, limit: int = 50, cursor: str | None = None) -> Listing[Import]:
+        """Returns a page of the latest thousand imports that changed the scope, newest first, each with its report."""
+        from engrain.sources.imports import imports
+
+        return imports(self._scope, limit, cursor)
+
+    @traced
+    def undo_import(self, id: str, *, progress: Progress | None = None) -> int:
+        """Removes what that import added, revives what it replaced, and returns how many records went.
+
+        Unlike what is erased, it can be imported again. If interrupted, call it again.
+        """
+        from engrain.sources.imports import undo
+
+        with self._wiki_folders_following(erased=True):
+            return undo(self._scope, id, progress)
 
     @traced
     def export(self, path: str | os.PathLike[str], *, format: str | None = None, all_scopes: bool = False) -> int:

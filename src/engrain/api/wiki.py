@@ -37,20 +37,21 @@ class Wiki:
         source, force = files.absolute(path), inputs.switch(force, "force")
         return self._change(lambda: Intake(self._scope, source, force=force, progress=progress).take_path(), progress)
 
-    def add(self, name: str, content: str | bytes, *, force: bool = False) -> Compiled:
+    def add(self, name: str, content: str | bytes, *, force: bool = False, replace: bool = True) -> Compiled:
         """Adds a document that is in no file, and reports what changed.
 
         Args:
             name: Its name, whose ending tells its kind. Without one it is Markdown.
             content: Its text or bytes.
             force: Reads it even if it is unchanged.
+            replace: If false, it is kept beside a different document of that name, as "README (2).md".
         """
         name = screened(self._scope.settings, inputs.name(name, "The name"))
         if not isinstance(content, str | bytes):
             raise InvalidInput(f"The content must be text or bytes, not {type(content).__name__}.")
         data = inputs.storable(content).encode() if isinstance(content, str) else content
         intake = Intake(self._scope, force=inputs.switch(force, "force"))
-        return self._change(lambda: intake.take_content(name, data))
+        return self._change(lambda: intake.take_content(name, data, replace=inputs.switch(replace, "replace")))
 
     def erase(self, source: str | os.PathLike[str]) -> Compiled:
         """Removes a source for good: from the store, from the pages, and from the folders they were written to."""

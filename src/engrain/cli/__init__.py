@@ -14,6 +14,7 @@ from engrain.cli.verb import hand_down, shared_options
 # Each verb's module and command. A module is imported only when one of its verbs runs.
 VERBS = {
     "ingest": "write:ingest",
+    "imports": "write:imports",
     "retain": "write:retain",
     "remember": "write:remember",
     "recall": "read:recall",

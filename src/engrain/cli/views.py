@@ -11,7 +11,7 @@ from click import style
 from engrain.cli.terminal import inert, one_line, width
 from engrain.read.context.lines import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
-from engrain.reports import Erasure, Ingested, Reread, Retained, Stats, Tended
+from engrain.reports import Erasure, Import, Ingested, Reread, Retained, Stats, Tended
 
 _INDENT = "    "
 _PREVIEW_LINES = 4
@@ -23,14 +23,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def hits(found: Iterable[Hit], *, explain: bool = False) -> Iterator[str]:
+def hits(found: Iterable[Hit]) -> Iterator[str]:
     for number, hit in enumerate(found):
         if number:
             yield ""
         score = style(f"{hit.score:.2f}", fg="green", bold=True)
         yield f"{score}  {_heading(hit.record, outdated=hit.outdated)}"
-        yield from _body(hit.record.text, "      ")
-        if explain:
+        yield from _body(hit.explanation.passage if hit.explanation else hit.record.text, "      ")
+        if hit.explanation:
+            yield style(f"      {one_line(' '.join(hit.explanation.reasons))}", dim=True)
             yield from _signals(hit.why)
 
 
@@ -55,6 +56,13 @@ def erasure(preview: Erasure) -> Iterator[str]:
     yield from changed("Says the same, and would stay without --along", preview.others)
     if preview.more_others:
         yield "More records say the same. They are listed once these are gone."
+
+
+def imports(found: Iterable[Import]) -> Iterator[str]:
+    for each in found:
+        yield f"{style(each.id, bold=True)}  {each.at:%Y-%m-%d %H:%M}  {one_line(each.name)}"
+        lines = stored(each.report) if each.report else ["Unfinished. Import it again to add the rest."]
+        yield from (_INDENT + line for line in lines)
 
 
 def record(shown: Record) -> Iterator[str]:

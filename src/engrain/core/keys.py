@@ -110,6 +110,11 @@ def steps(store: Store, *by: str) -> int:
     return store.key("steps", *by)
 
 
+def imports(store: Store) -> int:
+    """Finds the notes on the scope's imports."""
+    return store.key("imports")
+
+
 def call(store: Store, identity: str) -> int:
     """Names the turn that marks a tool call as stored."""
     return store.key("tool call", identity)

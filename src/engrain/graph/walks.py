@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from engrain.graph.results import Subgraph
-from engrain.graph.stated import Node, Triple
+from engrain.graph.stated import Node, Triple, named_in
 from engrain.graph.view import Stated, View, weight
 from engrain.store.protocol import Row
+
+PROPER = ("person", "organization", "location")
+"""The types of entity that a walk shows first."""
 
 # Of a node's records only the newest are read, and a walk ends when it has read this many in all.
 ROWS_AT_A_NODE = 1_000
@@ -23,14 +26,15 @@ class Walk:
     records: bool
 
     def neighbourhood(self, start: Node, depth: int, limit: int) -> Subgraph:
-        """Returns at most `limit` nodes: the nearest, and of those the most strongly tied."""
+        """Returns the nearest `limit` nodes: people, places and organisations first, then the most strongly tied."""
         nodes, frontier = {start: None}, [start]
         edges: defaultdict[Triple, list[Row]] = defaultdict(list)
         for _ in range(depth):
             steps = []
             for node in self._affordable(frontier):
                 found = self._edges_at(node, max(ROWS_AT_A_NODE, limit))
-                steps.append([_far_end(triple, node) for triple in found])
+                named = self._proper_names(found)
+                steps.append(sorted((_far_end(triple, node) for triple in found), key=lambda far: far not in named))
                 for triple, rows in found.items():
                     edges[triple] += rows
             # The nodes take turns, so that one hub does not use up the limit.
@@ -81,6 +85,10 @@ class Walk:
         found = self.view.edges_at(node, most, records=self.records)
         wanted = [triple for triple in found if self.types is None or triple[1] in self.types]
         return {triple: found[triple] for triple in sorted(wanted, key=lambda triple: -weight(found[triple]))}
+
+    def _proper_names(self, edges: Stated) -> set[Node]:
+        names = (pair for rows in edges.values() for row in rows for pair in named_in(row))
+        return {self.view.node(name) for name, kind in names if kind in PROPER}
 
     def _affordable(self, nodes: list[Node]) -> Iterator[Node]:
         for node in nodes:

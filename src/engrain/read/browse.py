@@ -12,6 +12,7 @@ from engrain.core.paging import first_page
 from engrain.core.scope import Scope
 from engrain.core.where import matching, parse_where
 from engrain.errors import InvalidInput
+from engrain.read import lookup
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
 from engrain.store.protocol import Reader, Row, Selection
@@ -28,7 +29,7 @@ _PERIODS: Mapping[str, Callable[[date], date]] = {
 
 
 def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
-    limit, after = page_size(limit), _position(cursor)
+    limit, after = page_size(limit), position(cursor)
     scope.runtime.usage.flush()
     matched = matching(scope, where) if (where := parse_where(wanted["where"])) else None
     with scope.read() as reader:
@@ -37,15 +38,20 @@ def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listi
     return Listing(items=tuple(scope.as_it_stands(row.record) for row in page.items), next=page.next)
 
 
-def topics(scope: Scope, search: str, limit: int, cursor: str | None) -> Listing[Topic]:
-    limit, after = page_size(limit), _position(cursor)
-    search = _spaced(keys.folded(inputs.text(search, "The search", limit=inputs.MAX_NAME)))
+def topics(scope: Scope, search: str, speaker: str | None, limit: int, cursor: str | None) -> Listing[Topic]:
+    limit, after = page_size(limit), position(cursor)
+    worded = lookup.facts_with(scope, search := inputs.text(search, "The search", limit=inputs.MAX_NAME))
+    theirs = None if speaker is None else lookup.facts_by(scope, speaker)
+    search = _spaced(keys.folded(search))
     with scope.read() as reader:
         groups = defaultdict(list)
         for seq, topic in reversed(reader.topics()):
-            groups[keys.folded(topic)].append(seq)
-        matching = (seqs for name, seqs in groups.items() if search in _spaced(name))
-        left = [seqs for seqs in matching if after is None or seqs[0] < after]
+            if theirs is None or seq in theirs:
+                groups[keys.folded(topic)].append(seq)
+        matching = (
+            seqs if search in _spaced(name) else [n for n in seqs if n in worded] for name, seqs in groups.items()
+        )
+        left = [seqs for seqs in matching if seqs and (after is None or seqs[0] < after)]
         page = first_page(left, limit, lambda seqs: seqs[0])
         shown = [seq for seqs in page.items for seq in seqs[:_FACTS_SHOWN]]
         records = {row.seq: scope.as_it_stands(row.record) for row in reader.rows(shown)}
@@ -131,7 +137,7 @@ def page_size(limit: object) -> int:
     return size
 
 
-def _position(cursor: object) -> int | None:
+def position(cursor: object) -> int | None:
     """Checks a cursor, and returns the seq that it stands for."""
     if cursor is not None and not (isinstance(cursor, str) and _CURSOR.fullmatch(cursor)):
         raise InvalidInput("That is no cursor. Give the `next` of the page before, or none to begin.")

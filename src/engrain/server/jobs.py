@@ -250,7 +250,8 @@ def _imported(memory: Memory, note: Note, file: Path, progress: Progress) -> Ing
     if note["into"] == "wiki":
         from engrain.wiki.files import read_bytes
 
-        return memory.wiki.add(note["name"], read_bytes(file), force=note["options"]["force"])
+        options = {name: note["options"][name] for name in ("force", "replace")}
+        return memory.wiki.add(note["name"], read_bytes(file), **options)
     folder = f"{file.parent}{os.sep}"
     try:
         result = memory.ingest(file, progress=progress, known_as=file.name, **note["options"])

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-VIEWS = ("/", "/recall", "/knowledge", "/review", "/knowledge-graph", "/wiki", "/import")
+VIEWS = ("/", "/recall", "/knowledge", "/sessions", "/review", "/knowledge-graph", "/wiki", "/import")
 """Each is the same page, which draws the view that its address names."""
 
 FOLDER = Path(__file__).with_name("ui")

@@ -1,11 +1,13 @@
 """Imports whatever a path holds: finds the files, tells their formats, and stores what they say in batches."""
 
+import dataclasses
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from engrain import inputs
@@ -25,6 +27,7 @@ from engrain.sources.formats.items import Conversation, Reading, Remembered, Sai
 from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.former import FormerReading
+from engrain.sources.journal import Importing
 from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
 from engrain.sources.notes.sync import NotesSync
 from engrain.sources.redaction import Redactor
@@ -61,17 +64,19 @@ def ingest(
     dry_run: bool = False,
     other_scopes: bool = True,
     known_as: str | None = None,
+    replace: bool = True,
     encoding: str | None = None,
     day_first: bool | None = None,
 ) -> Ingested:
     """`known_as` is the name of a file whose path means nothing, such as an upload's."""
-    options = _Options(session, since, encoding and named_encoding(encoding), day_first, other_scopes, dry_run)
+    options = _Options(session, since, encoding and named_encoding(encoding), day_first, other_scopes, dry_run, replace)
     with located(path, store=scope.store.location) as files:
         if known_as:
             if folder_at(path):
                 raise InvalidInput("known_as names one file. Leave it out to import a folder.")
             files[0].known_as = known_as
-        run = _Import(scope, options, progress, files, folder_at(path))
+        journalled = Importing.begin(scope, _printable(known_as or _name_of(path)), sum(file.size for file in files))
+        run = _Import(scope if dry_run else journalled, options, progress, files, folder_at(path))
         for packed in files:
             run.take_packed(packed)
         run.finish()
@@ -89,7 +94,7 @@ def ingest(
     read = Read() if dry_run else read_waiting(scope, progress=progress)
     failures += read.problems + (fill_vectors(scope, read.rewritten).problems if embed else ())
     reviewed = review(scope, progress=progress) if embed and not dry_run else Reviewed()
-    return Ingested(
+    report = Ingested(
         added=run.added,
         skipped=run.skipped.total(),
         skip_reasons={reason.value: count for reason, count in run.skipped.most_common() if count},
@@ -106,6 +111,7 @@ def ingest(
         erased=run.erased,
         retired=run.notes.counts["retired"],
     )
+    return report if dry_run else dataclasses.replace(report, id=journalled.finish(report))
 
 
 class _Options(NamedTuple):
@@ -115,6 +121,7 @@ class _Options(NamedTuple):
     day_first: bool | None
     other_scopes: bool
     dry_run: bool
+    replace: bool
 
 
 class _Import:
@@ -130,7 +137,7 @@ class _Import:
         self.total = sum(file.size for file in files)
         read_with = (options.session, options.encoding, options.day_first, scope.settings.redact_secrets)
         self.stamps = Stamps(scope.store, scope.name, files, options=read_with)
-        self.notes = NotesSync(scope, folder, self.stamps, dry_run=options.dry_run)
+        self.notes = NotesSync(scope, folder, self.stamps, dry_run=options.dry_run, replace=options.replace)
         self.memories = self.steps = self.unchanged_files = 0
         self._stampable = False
         self.added = self.erased = self.facts = self.unreadable = self.other_files = 0
@@ -168,6 +175,8 @@ class _Import:
         for batch in () if self._rehearsal else _batches(self._delegated):
             self.steps += transcript.store(batch, embed=False, read=False).steps
         self.notes.finish()
+        for name, free in self.notes.renamed.items():
+            self._warn(f"{name}: A different note has that name, so this one is kept beside it, as {free}.")
         self.added += self.notes.counts["added"]
         self.skipped[Skipped.KNOWN] += self.notes.counts["skipped"]
         self.facts += 0 if self._rehearsal else self.notes.counts["facts"]
@@ -418,6 +427,10 @@ class _Import:
         self.unreadable += 1
         if len(self.problems) < MAX_PROBLEMS:
             self.problems.append(_printable(f"{where}: {reason[:500]}"))
+
+
+def _name_of(path: str | os.PathLike[str]) -> str:
+    return "standard input" if path == "-" else Path(os.fsdecode(path)).absolute().name
 
 
 def _batches(messages: Iterable[Entry]) -> Iterator[list[Entry]]:

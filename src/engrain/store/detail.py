@@ -9,6 +9,18 @@ from typing import Any, TypedDict
 _FileName = TypedDict("_FileName", {"file name": str}, total=False)
 
 
+class ImportNote(TypedDict):
+    name: str
+    size: int
+    """Of its files. With the name, it tells an import that was cut off when that is run again."""
+    added: list[list[int]]
+    """The start and stop of each run of seqs that it added."""
+    retired: list[int]
+    """The seqs of the passages that it retired."""
+    report: dict[str, Any] | None
+    """Its `Ingested`, once it has ended."""
+
+
 class Detail(_FileName, total=False):
     # Why a record is not current. `write.lifecycle` says how these bear on its status.
     forgotten: bool
@@ -121,3 +133,5 @@ class Detail(_FileName, total=False):
     """An upload's `write.jobs.Note`."""
     exported_to: str
     """A folder that keeps the scope's export."""
+    ingest: ImportNote
+    """What one import did."""

@@ -293,6 +293,12 @@ class Writer(Reader, Protocol):
     def put_turns(self, turns: Sequence[Turn]) -> None:
         """Stores the turns, over any at the same positions."""
 
+    def drop_turns(self, seqs: Collection[int]) -> None:
+        """Removes the turns of those rows, so that they leave no tombstones."""
+
+    def last_seq(self) -> int:
+        """The latest seq that was given, or 0."""
+
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None:
         """Stores the vectors of each seq, as in `IndexRow`, over any that it had."""
 

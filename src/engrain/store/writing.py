@@ -114,6 +114,12 @@ class SqlWriter(SqlReader):
             [(self._scope, turn.session, turn.position, turn.key, turn.detail, turn.seq or 0) for turn in turns],
         )
 
+    def drop_turns(self, seqs: Collection[int]) -> None:
+        self._execute(f"DELETE FROM turns WHERE scope = ? AND seq {self.AMONG}", (self._scope, self._list(seqs)))
+
+    def last_seq(self) -> int:
+        return next(iter(self._column("SELECT last_seq FROM scopes WHERE scope = ?")), 0)
+
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None:
         if not vectors:
             return

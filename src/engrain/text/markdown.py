@@ -108,6 +108,26 @@ def sections(text: str, *, max_tokens: int, parsed: Sequence[Block] | None = Non
     return [part for section in found if section for part in _within_reason(section, max_tokens)]
 
 
+def without_markup(text: str) -> str:
+    """Returns the text as it reads once rendered: no signs of headings, emphasis or code, and no links' addresses."""
+    lines, marker = [], ""
+    for token in _inline_parser().parse(text):
+        if token.type == "list_item_open":
+            marker = f"{token.info}{token.markup} " if token.info else "• "
+        elif token.type == "inline":
+            parts = ("\n" if part.type.endswith("break") else part.content for part in token.children or ())
+            lines.append(marker + "".join(parts))
+            marker = ""
+        elif token.content:
+            lines.append(token.content.rstrip("\n"))
+    return "\n".join(lines) or text
+
+
+@cache
+def _inline_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark")
+
+
 @cache
 def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark").enable("table").disable("inline")

@@ -62,6 +62,7 @@ class Intake(FolderSync[_Parsed]):
         with scope.read() as reader:
             self._known = {each.path: each for each in store.documents(scope.store, reader, COLLECTION)}
         self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
+        self._replaces = True
         self._claimed: set[str] = set()
         self._moved: dict[str, Document] = {}
 
@@ -90,8 +91,9 @@ class Intake(FolderSync[_Parsed]):
         )
         return self._store(self._parse_files(readable, path.parent, in_folder=True))
 
-    def take_content(self, name: str, data: bytes) -> Taken:
+    def take_content(self, name: str, data: bytes, *, replace: bool = True) -> Taken:
         """Stores a document that is in no file. Raises `InvalidInput` if it cannot be read."""
+        self._replaces = replace
         try:
             files.check_size(len(data))
             parsed = self._parse(name, "", data)
@@ -174,6 +176,9 @@ class Intake(FolderSync[_Parsed]):
             # The name was left by a source whose file has gone, which this one replaces.
             _drop(change, moved)
             moved = None
+        if not self._replaces and (free := store.free_path(change, COLLECTION, name, digest)) != name:
+            self._taken.problems.append(f"{name}: A different document has that name, so this one is kept as {free}.")
+            name = free
         stored = store.put_document(change, COLLECTION, name, digest, sections, moved_from=moved, apart=True)
         # A wiki tells what its sources say now, so it keeps no earlier wording.
         for row in stored.retired:

@@ -62,6 +62,8 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.export_folders(store)
     if "fingerprint" in row.detail:
         yield keys.cut(store, row.detail["fingerprint"])
+    if "ingest" in row.detail:
+        yield keys.imports(store)
     if "document" in row.detail:
         yield from _manifest_keys(store, row)
     if record.level is Level.PASSAGE:

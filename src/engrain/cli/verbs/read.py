@@ -1,7 +1,6 @@
 """The verbs that change nothing."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import click
@@ -53,13 +52,13 @@ _recent = click.option(
 @verb
 @click.argument("query", nargs=-1)
 @click.option("-n", "--limit", type=int, default=10, show_default=True, help="The most hits to print.")
-@click.option("--explain", is_flag=True, help="Show each signal's share of the rank.")
+@click.option("--explain", is_flag=True, help="Show the passage that matched, and why it ranked.")
 @_filters
 def recall(run: Run, query: tuple[str, ...], limit: int, explain: bool, **filters: Any) -> None:
     """Find the records that best answer a query."""
     asked = arguments.text(query)
-    hits = run.open(models=True).recall(asked, limit=limit, **_given(filters))
-    run.show(hits, partial(views.hits, explain=explain), empty="Nothing found.")
+    hits = run.open(models=True).recall(asked, limit=limit, explain=explain, **_given(filters))
+    run.show(hits, views.hits, empty="Nothing found.")
     note_limit(hits, limit)
 
 

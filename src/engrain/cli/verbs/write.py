@@ -57,6 +57,26 @@ def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: An
 
 
 @verb
+@click.option("--undo", metavar="ID", help="Remove what this import added, and revive what it replaced.")
+@click.option("-n", "--limit", type=int, default=20, show_default=True, help="The most imports to list.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before undoing.")
+def imports(run: Run, undo: str | None, limit: int, yes: bool) -> None:
+    """List the imports, with what each read and left out, or undo one."""
+    memory = run.open()
+    if undo is None:
+        page = memory.imports(limit=limit)
+        run.show(list(page.items), views.imports, empty="Nothing has been imported.")
+        if page.next:
+            click.echo("There are more. Raise --limit to list them.", err=True)
+        return
+    if not yes:
+        terminal.confirm(f"Remove all that the import {undo!r} added to the scope {memory.scope!r}?")
+    with terminal.progress_bar() as progress:
+        removed = memory.undo_import(undo, progress=progress)
+    run.show({"removed": removed}, lambda _: [f"Removed {views.counted(removed, 'record')}."])
+
+
+@verb
 @click.argument("text", nargs=-1)
 @_conversation
 @click.option("--plain", is_flag=True, help="Take the text as one message, even if it looks like JSON.")

@@ -23,9 +23,14 @@ class Conversation:
     given: frozenset[str] = frozenset()
     """The ids of records."""
 
-    def has(self, record: Record, passages: Sequence[int] = ()) -> bool:
-        """Whether the model has the first of those passages, or was given the record or all that it was taken from."""
-        from_given = record.level is Level.FACT and bool(record.sources) and self.given.issuperset(record.sources)
+    def has(self, record: Record, passages: Sequence[int] = (), *, quoted: bool = True) -> bool:
+        """Whether the model has the first of those passages, or was given the record or all that it was taken from.
+
+        A fact that is not `quoted`, such as a correction, says something that its sources do not.
+        """
+        from_given = (
+            quoted and record.level is Level.FACT and bool(record.sources) and self.given.issuperset(record.sources)
+        )
         if record.id in self.given or from_given:
             return True
         if not self.turns:

@@ -58,7 +58,7 @@ def pack(
         found
         for rank, found in enumerate(without_repeats(_without_noise(candidates)))
         if (_worth(found, 1) if rank else found.hit.score) >= floor
-        and not conversation.has(found.hit.record, found.match.passages)
+        and not conversation.has(found.hit.record, found.match.passages, quoted="correction" not in found.row.detail)
     ]
     if not worthy:
         return Context()

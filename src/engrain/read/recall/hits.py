@@ -11,6 +11,8 @@ from engrain.search.query import Filters, Match
 from engrain.search.ranker import falling
 from engrain.store.protocol import Reader, Row
 
+VIA = "via: "
+
 _MOST_REFS = 50
 
 
@@ -85,7 +87,7 @@ def fuse(ranked: list[Found], reached: Iterable[tuple[Found, float, str]]) -> li
 
 def via(names: Iterable[str]) -> str:
     """Returns the key of `Hit.why` for a hit that was reached through those names."""
-    return f"via: {' > '.join(names)}"
+    return VIA + " > ".join(names)
 
 
 def admits(reader: Reader, row: Row, filters: Filters) -> bool:

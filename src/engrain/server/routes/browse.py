@@ -55,9 +55,17 @@ def around(memory: Reading, id: str, before: Span = 3, after: Span = 3) -> list[
 
 
 @routes.get("/topics")
-def topics(memory: Reading, search: str = "", limit: Limit = 50, cursor: Cursor = None) -> Listing[Topic]:
-    """The current facts by topic, the most lately changed first."""
-    return memory.topics(search, limit=limit, cursor=cursor)
+def topics(
+    memory: Reading, search: str = "", speaker: str | None = None, limit: Limit = 50, cursor: Cursor = None
+) -> Listing[Topic]:
+    """The current facts by topic, the most lately changed first. `search` is for a topic's name or a fact's words."""
+    return memory.topics(search, speaker=speaker, limit=limit, cursor=cursor)
+
+
+@routes.get("/speakers")
+def speakers(memory: Reading, limit: Limit = 50) -> list[str]:
+    """The names of those who stated current facts, those with the most first."""
+    return memory.speakers(limit=limit)
 
 
 @routes.get("/growth")

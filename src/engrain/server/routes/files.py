@@ -15,11 +15,12 @@ from starlette.responses import FileResponse, Response
 from engrain import inputs
 from engrain.drafts import draft_folder
 from engrain.errors import InvalidInput, StoreError
-from engrain.reports import Ingested
+from engrain.reports import Import, Ingested, Listing
 from engrain.server.jobs import Job, Jobs
 from engrain.server.keys import EVERY_SCOPE
 from engrain.server.replies import PRIVATE, reply
-from engrain.server.routes.common import Body, Calling, Reading, Writing, router
+from engrain.server.routes.browse import Cursor
+from engrain.server.routes.common import Body, Calling, Limit, Reading, Writing, router
 
 routes = router("files")
 
@@ -46,6 +47,18 @@ def ingest(memory: Writing, caller: Calling, body: Ingest) -> Ingested:
     return memory.ingest(caller.allow_path(options.pop("path")), other_scopes=caller.sees_all, **options)
 
 
+@routes.get("/imports")
+def imports(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> Listing[Import]:
+    """The imports that changed the scope, newest first, each with the formats read and what was left out."""
+    return memory.imports(limit=limit, cursor=cursor)
+
+
+@routes.delete("/imports/{id}")
+def undo_import(memory: Writing, id: str) -> dict[str, int]:
+    """Removes what the import added, and revives what it replaced. `removed` is the count of records."""
+    return {"removed": memory.undo_import(id)}
+
+
 @routes.post(
     "/uploads",
     status_code=202,
@@ -66,11 +79,12 @@ async def upload(
     other_scopes: Annotated[bool, Query(description="Whether a whole store's export may fill its scopes.")] = True,
     encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
     day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
+    replace: Annotated[bool, Query(description="If false, a different note or document of that name stays.")] = True,
 ) -> Response:
     """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
     name = inputs.name(name, "name")
     await run_in_threadpool(_jobs(request).check_room, memory)
-    options = {"other_scopes": caller.sees_all, "encoding": encoding, "day_first": day_first}
+    options = {"other_scopes": caller.sees_all, "encoding": encoding, "day_first": day_first, "replace": replace}
     options |= {"other_scopes": caller.sees_all and other_scopes}
     if into == "wiki" and dry_run:
         raise InvalidInput("The wiki has no dry run. Nothing was added.")
@@ -84,9 +98,15 @@ async def upload(
 
 
 @routes.get("/jobs")
-def jobs(memory: Reading, request: Request) -> list[Job]:
-    """The scope's uploads, newest first, whichever server took them."""
-    return _jobs(request).all(memory)
+def jobs(
+    memory: Reading,
+    request: Request,
+    imported: Annotated[bool, Query(description="If false, leaves out those that GET /v1/imports reports.")] = True,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+) -> list[Job]:
+    """The scope's uploads, whichever server took them: those that are running, then the others, newest first."""
+    found = sorted(_jobs(request).all(memory), key=lambda job: job.state != "running")
+    return [job for job in found if imported or not (isinstance(job.result, Ingested) and job.result.id)][:limit]
 
 
 @routes.get("/jobs/{id}")

@@ -50,6 +50,8 @@ class Filters(Body):
 class Recall(Filters):
     query: str = ""
     limit: int = Field(10, ge=0, le=MAX_PAGE)
+    explain: bool | None = None
+    """Gives each hit the passage that matched, and the reasons in words."""
 
 
 class InConversation(Filters):

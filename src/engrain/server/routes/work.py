@@ -1,5 +1,9 @@
 """The work log of coding agents, and the list of sessions."""
 
+from typing import Annotated
+
+from fastapi import Query
+
 from engrain.read.work.results import LogEntry, Session
 from engrain.records import Context
 from engrain.reports import Listing
@@ -58,9 +62,14 @@ def work_sessions(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> 
 
 
 @routes.get("/log")
-def work_log(memory: Reading, session: str) -> list[LogEntry]:
-    """Each request of a session, with the files edited, the commands run and the conclusion."""
-    return memory.work.log(session)
+def work_log(
+    memory: Reading,
+    session: str,
+    start: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+) -> list[LogEntry]:
+    """Each request of a session, with the files edited, the commands run and the conclusion, from `start` on."""
+    return memory.work.log(session)[start:][:limit]
 
 
 @routes.get("/skill")

@@ -30,3 +30,6 @@ export function note(changes) {
 
 /** Has everything on the page read again. */
 export const changed = () => dispatchEvent(new Event("changed"));
+
+/** Has the view read again, and leaves alone any record that is open over it. */
+export const refresh = () => dispatchEvent(new Event("stale"));

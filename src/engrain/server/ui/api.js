@@ -9,12 +9,17 @@ export const PAGE = 25;
 const KEY = "engrain-key";
 const UNREACHABLE = "The server cannot be reached. Check that it is still running.";
 
+const REFUSED = "Your key was revoked, or the server no longer knows it. Give another.";
+const GONE = "That record is no longer here. It may have been erased or settled elsewhere.";
+const OUTDATED = "That record has changed since it was shown. Close it and open it again.";
+const RECORD_ID = /\b[0-9a-f]{22}\b/;
+
 let asking = null;
 
 export const get = (path, query, signal) => call("GET", path, { query, signal });
-export const post = (path, body = {}, signal) => call("POST", path, { body, signal });
+export const post = (path, body = {}, signal, query) => call("POST", path, { body, signal, query });
 export const patch = (path, body) => call("PATCH", path, { body });
-export const remove = (path) => call("DELETE", path, {});
+export const remove = (path, query) => call("DELETE", path, { query });
 export const recordPath = (id) => `/records/${encodeURIComponent(id)}`;
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 export const dropKey = () => sessionStorage.removeItem(KEY);
@@ -28,9 +33,17 @@ async function call(method, path, { query, body, signal }) {
     const headers = { ...authorization(), "Content-Type": "application/json" };
     const response = await send(url, { method, headers, signal, body: JSON.stringify(body) });
     if (response.status !== 401) return resultOf(response.status, await response.text());
-    await (asking ??= askForKey(tryKey).finally(() => (asking = null)));
+    await (asking ??= unlock().finally(() => (asking = null)));
     dispatchEvent(new Event("unlocked"));
   }
+}
+
+/** What the last key showed leaves the screen before another is asked for. */
+function unlock() {
+  const reason = hasKey() ? REFUSED : null;
+  dropKey();
+  dispatchEvent(new Event("locked"));
+  return askForKey(tryKey, reason);
 }
 
 async function send(url, options) {
@@ -57,13 +70,16 @@ function resultOf(status, text) {
     throw new Error(`The server's answer could not be read (status ${status}).`);
   }
   if (status < 300) return result;
-  throw Object.assign(new Error(result?.error?.message ?? `The server answered with status ${status}.`), { status });
+  let message = result?.error?.message ?? `The server answered with status ${status}.`;
+  // A message that names an id is written for a program.
+  if (status < 500 && RECORD_ID.test(message)) message = status === 404 ? GONE : OUTDATED;
+  throw Object.assign(new Error(message), { status });
 }
 
 /** Gives the job. Unlike fetch, XMLHttpRequest tells how much has been sent. */
 export async function upload(file, into, onProgress) {
   const request = new XMLHttpRequest();
-  request.open("POST", urlOf("/uploads", { name: file.name, into }));
+  request.open("POST", urlOf("/uploads", { name: file.name, into, replace: false }));
   const headers = { ...authorization(), "Content-Type": "application/octet-stream" };
   for (const header of Object.entries(headers)) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onProgress(event.loaded);

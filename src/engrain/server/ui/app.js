@@ -1,9 +1,10 @@
 // Draws the view that the address names, and follows links without loading the page again.
 
-import { go, here, link, param } from "./address.js";
-import { get } from "./api.js";
+import { go, here, link, note, param } from "./address.js";
+import { get, hasKey } from "./api.js";
 import { fill, h } from "./dom.js";
 import { drawer, showRecord } from "./drawer.js";
+import { leavePlace, refocus, watchFocus } from "./place.js";
 import { applyTheme, markWaiting, sidebar } from "./shell.js";
 import { acceptDrops } from "./uploads.js";
 import { graph } from "./views/graph.js";
@@ -12,6 +13,7 @@ import { knowledge } from "./views/knowledge.js";
 import { overview } from "./views/overview.js";
 import { review } from "./views/review.js";
 import { search } from "./views/search.js";
+import { sessions } from "./views/sessions.js";
 import { wiki } from "./views/wiki.js";
 import { failure, settled } from "./widgets.js";
 
@@ -19,11 +21,14 @@ const VIEWS = {
   "/": { title: "Overview", symbol: "overview", draw: overview },
   "/recall": { title: "Search", symbol: "search", draw: search },
   "/knowledge": { title: "Knowledge", symbol: "knowledge", draw: knowledge },
+  "/sessions": { title: "Sessions", symbol: "sessions", draw: sessions },
   "/review": { title: "Review", symbol: "review", draw: review },
   "/knowledge-graph": { title: "Graph", symbol: "graph", draw: graph, measures: true },
   "/wiki": { title: "Wiki", symbol: "wiki", draw: wiki },
   "/import": { title: "Import", symbol: "import", draw: importing },
 };
+
+const KEY_CHECK_MS = 15_000;
 
 const side = h("aside.sidebar");
 const main = h("main", { tabindex: -1 });
@@ -40,14 +45,29 @@ async function drawView({ smoothly = false } = {}) {
   const { signal } = (life = new AbortController());
   drawn = viewAddress();
   document.title = `${view.title} · Engrain`;
-  fill(side, sidebar(VIEWS, access));
+  if (!smoothly) {
+    leavePlace();
+    document.querySelector(".toast:has(.undo)")?.remove();
+    fill(side, sidebar(VIEWS, access));
+  }
   markWaiting();
   const content = view.draw({ signal, access, scope: param("scope") ?? access.scope });
   if (smoothly && !view.measures) await settled();
   if (signal.aborted) return;
   fill(main, content);
-  if (!smoothly) scrollTo(0, 0);
+  if (smoothly) return findFocus();
+  scrollTo(0, 0);
   if (!drawer.open) (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
+}
+
+/** A change draws anew whatever had the focus. */
+function findFocus() {
+  if (document.activeElement === document.body || !document.activeElement.checkVisibility()) refocus(main);
+}
+
+function clearScreen() {
+  life?.abort();
+  fill(document.body);
 }
 
 function moved() {
@@ -77,6 +97,7 @@ async function start() {
   } catch (error) {
     return fill(document.body, h(".starting", failure(error, start)));
   }
+  if (!param("scope")) note({ scope: access.scope });
   document.body.classList.toggle("read-only", !access.write);
   fill(document.body, h("button.skip", { onclick: () => main.focus() }, "Skip to content"), side, main, drawer);
   addEventListener("click", followLink);
@@ -88,11 +109,21 @@ async function start() {
     showRecord();
     drawView({ smoothly: true });
   });
+  addEventListener("stale", () => drawView({ smoothly: true }));
+  drawer.addEventListener("close", findFocus);
+  watchFocus(main);
+  // So that a screen left open does not outlast its key. A server that is down is reported by the next click.
+  setInterval(() => hasKey() && get("/me").catch(() => null), KEY_CHECK_MS);
   // Another key may have other rights and scopes.
   addEventListener("unlocked", () => location.reload(), { once: true });
   acceptDrops(access);
   moved();
 }
+
+addEventListener("locked", clearScreen);
+// The back/forward cache would bring the page back as it was, though it has since been locked or its records erased.
+addEventListener("pagehide", clearScreen);
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 applyTheme();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", applyTheme);

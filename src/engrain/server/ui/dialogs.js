@@ -36,7 +36,7 @@ export function ask({ title, content, verb, submit, dangerous = false, required 
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(work)));
 }
 
-export function askForKey(tryKey) {
+export function askForKey(tryKey, reason) {
   const key = h("input", { type: "password", required: true, autocomplete: "off" });
   const help = h(
     "p.muted",
@@ -46,7 +46,7 @@ export function askForKey(tryKey) {
   );
   return ask({
     title: "This server needs a key",
-    content: [help, field("Key", key)],
+    content: [reason && h("p.problem", reason), help, field("Key", key)],
     verb: "Unlock",
     required: true,
     submit: () => tryKey(key.value.trim()),

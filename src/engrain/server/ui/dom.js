@@ -35,6 +35,7 @@ const ICONS = {
   overview: "M4 4h6v8H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 16h6v4H4z",
   search: `${circle(11, 11, 6.5)}M16 16l4.5 4.5`,
   knowledge: "M12 4l9 4.5-9 4.5-9-4.5zM3 12.5l9 4.5 9-4.5M3 16.5l9 4.5 9-4.5",
+  sessions: "M4 5h16v11H11l-4.5 4v-4H4zM8 9h8M8 12.5h5",
   review: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h5l1 2.5h4l1-2.5h5",
   graph: `${circle(6, 12, 2.5)}${circle(18, 6, 2.5)}${circle(18, 18, 2.5)}M8.3 10.9l7.4-3.8M8.3 13.1l7.4 3.8`,
   wiki: "M12 7c-2-2-5-2-8.5-2v13c3.5 0 6.5 0 8.5 2 2-2 5-2 8.5-2V5C17 5 14 5 12 7v13",

@@ -4,7 +4,7 @@ import { go, here, link, param } from "./address.js";
 import { PAGE, get, recordPath } from "./api.js";
 import { changeButtons } from "./changes.js";
 import { fill, h } from "./dom.js";
-import { capital, count, day, percent, topicName } from "./format.js";
+import { capital, count, day, moment, percent, topicName } from "./format.js";
 import { conversation, meta, period, recordRow, timeline } from "./records.js";
 import { iconButton, load, paged, properties } from "./widgets.js";
 
@@ -62,6 +62,7 @@ function about(record) {
       "Topic",
       topic && h("a", { href: link("/knowledge", { tab: "records", topic, status: "all" }) }, topicName(topic)),
     ],
+    ["Said", moment(record.at)],
     ["Valid", period(record)],
     ["Happened", record.occurred && [...new Set(record.occurred)].map((date) => day(date)).join(" to ")],
     ["Expires", record.expires && day(record.expires)],
@@ -72,7 +73,7 @@ function about(record) {
     ["Confidence", percent(record.confidence)],
     ["Feeling", record.emotion.label !== "neutral" && capital(record.emotion.label)],
     ["Used", record.uses ? count(record.uses, "time") : "Not yet"],
-    ["Session", record.session],
+    ["Session", record.session && h("a", { href: link("/sessions", { name: record.session }) }, record.session)],
     ["Metadata", Object.keys(record.metadata).length > 0 && Object.entries(record.metadata).map(datum)],
     ["Id", h("code", record.id)],
   ]);

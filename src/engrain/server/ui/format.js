@@ -8,12 +8,18 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most).toWellFormed().trimEnd()}…` : text);
 export const topicName = (topic) => (topic ? capital(words(topic).replaceAll("/", " › ")) : "No topic");
 
-/** The day in the record's own zone, as in a context block, and not in the browser's. */
+/** A date, or a time of exactly midnight, is the same day everywhere. Other times are in the browser's zone. */
+const isDay = (iso) => iso.length === 10 || /T00:00:00(?!\.\d*[1-9])/.test(iso);
+
 export function day(iso, parts = { day: "numeric", month: "short", year: "numeric" }) {
-  return new Date(iso.slice(0, 10)).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
+  if (isDay(iso)) return new Date(iso.slice(0, 10)).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
+  return new Date(iso).toLocaleDateString("en-GB", parts);
 }
 
-export const moment = (iso) => `${day(iso)}, ${iso.slice(11, 16)}`;
+export function moment(iso) {
+  const parts = { hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
+  return isDay(iso) ? day(iso) : `${day(iso)}, ${new Date(iso).toLocaleTimeString("en-GB", parts)}`;
+}
 
 export function bytes(size) {
   const step = Math.min(3, Math.floor(Math.log10(Math.max(size, 1)) / 3));

@@ -23,6 +23,7 @@ export const optionsOf = (names) => names.map((name) => [name, capital(name)]);
 export const speaker = (record) => record.name ?? (record.role && capital(record.role));
 export const sort = (record) => capital(record.level === "fact" ? record.kind : record.level);
 export const isCurrent = (record) => ["active", "disputed"].includes(record.status);
+export const isSummary = (record) => ["episode", "theme"].includes(record.level);
 export const excerpt = (record) => clipped(record.text, LISTED_CHARACTERS) || "(no text)";
 
 export function recordLink(record, content = excerpt(record)) {
@@ -78,5 +79,5 @@ export function timeline(record) {
 
 export function period({ valid_from, valid_to }) {
   if (!valid_to) return `Since ${day(valid_from)}`;
-  return valid_to === valid_from ? "Replaced by a correction" : `${day(valid_from)} to ${day(valid_to)}`;
+  return valid_to === valid_from ? "Never held in this form" : `${day(valid_from)} to ${day(valid_to)}`;
 }

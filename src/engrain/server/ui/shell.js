@@ -62,7 +62,7 @@ function switchTheme() {
 
 function lock() {
   dropKey();
-  location.assign("/");
+  location.replace(link("/"));
 }
 
 function chooseScope(current) {
@@ -76,7 +76,7 @@ function chooseScope(current) {
     h("button", { type: "button", "aria-current": scope === current && "true", onclick: () => open(scope) }, label);
   const onsubmit = (event) => {
     event.preventDefault();
-    list.querySelector("button")?.click();
+    if (input.value.trim()) open(input.value.trim());
   };
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const dialog = modal("Switch scope", h("form.stack", { onsubmit }, box, load(listed), h(".actions.end", cancel)));
@@ -86,11 +86,13 @@ function chooseScope(current) {
     input.oninput = () => {
       const typed = input.value.trim();
       const found = scopes.filter((scope) => scope.toLowerCase().includes(typed.toLowerCase()));
+      // What Enter opens comes first.
+      const others = found.filter((scope) => scope !== typed);
       fill(
         list,
-        found.slice(0, SCOPES_LISTED).map((scope) => choice(scope, scope)),
-        typed && !scopes.includes(typed) ? choice(typed, `Open “${typed}”, which is empty`) : null,
-        found.length > SCOPES_LISTED && h("p.muted", `Type to search ${number(found.length - SCOPES_LISTED)} more.`),
+        typed ? choice(typed, scopes.includes(typed) ? typed : `Open “${typed}”, which is empty`) : null,
+        others.slice(0, SCOPES_LISTED).map((scope) => choice(scope, scope)),
+        others.length > SCOPES_LISTED && h("p.muted", `Type to search ${number(others.length - SCOPES_LISTED)} more.`),
       );
     };
     input.oninput();

@@ -10,6 +10,7 @@ import { toast } from "./widgets.js";
 const sending = new Set();
 const announce = () => dispatchEvent(new Event("uploading"));
 
+export const isUnderWay = (job) => ["waiting", "running"].includes(job.state);
 export const unsent = () => [...sending].filter((job) => job.scope === param("scope")).reverse();
 
 export function acceptDrops(access) {

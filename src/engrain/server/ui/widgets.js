@@ -1,7 +1,8 @@
 // The pieces that all views share.
 
-import { link } from "./address.js";
+import { changed, link } from "./address.js";
 import { fill, h, icon } from "./dom.js";
+import { unfolded } from "./place.js";
 
 const TOAST_MS = 5000;
 const TYPING_MS = 160;
@@ -34,19 +35,23 @@ export function failure(error, retry) {
   return h(".failure", { role: "alert" }, icon("alert"), h("p", error.message), again);
 }
 
-/** A listing, one page at a time. `read` takes a cursor. */
-export function paged(read, draw, nothing, list = h(".card.rows")) {
+/** A listing, one page at a time. `read` takes a cursor. With a `key`, it shows as many pages after a change. */
+export function paged(read, draw, nothing, list = h(".card.rows"), key = null) {
   return load(async () => {
     let page = await read();
     if (!page.items.length && !page.next) return nothing;
+    const items = [...page.items];
+    let pages = 1;
+    for (; page.next && pages < (unfolded.get(key) ?? 1); pages++) items.push(...(page = await read(page.next)).items);
     const more = action("button.more", "Show more", async () => {
       page = await read(page.next);
+      if (key) unfolded.set(key, ++pages);
       const added = page.items.map(draw);
       list.append(...added);
       more.hidden = !page.next;
       if (added.length) focusIn(added[0]);
     });
-    return [fill(list, page.items.map(draw)), page.next && more];
+    return [fill(list, items.map(draw)), page.next && more];
   });
 }
 
@@ -57,8 +62,10 @@ function focusIn(element) {
 /** A button that runs one piece of work at a time, and says so if it fails. */
 export function action(spec, label, work) {
   const button = h(spec, { type: "button" }, label);
-  button.addEventListener("click", async () => {
-    if (button.ariaDisabled) return;
+  // By the second click of a double one, or the repeat of a held key, another button may have taken this one's place.
+  button.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  button.addEventListener("click", async (event) => {
+    if (button.ariaDisabled || event.detail > 1) return;
     button.ariaDisabled = "true";
     try {
       await work();
@@ -71,7 +78,14 @@ export function action(spec, label, work) {
   return button;
 }
 
-export function toast(message, { failed = false } = {}) {
+/** Reports a change, and has the page read again. */
+export function done(message, options) {
+  changed();
+  toast(message, options);
+}
+
+/** One that can be undone stays until the next, or until another view is drawn. */
+export function toast(message, { failed = false, undo = null } = {}) {
   document.querySelector(".toast")?.remove();
   const close = iconButton("close", "Dismiss", () => note.remove());
   const note = h(
@@ -79,17 +93,20 @@ export function toast(message, { failed = false } = {}) {
     { role: failed ? "alert" : "status" },
     icon(failed ? "alert" : "check"),
     h("p", message),
+    undo && action("button.undo", "Undo", undo),
     close,
   );
   // All that is outside an open dialog is covered by it.
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(note);
-  if (!failed) setTimeout(() => note.remove(), TOAST_MS);
+  if (!failed && !undo) setTimeout(() => note.remove(), TOAST_MS);
 }
 
-/** Content that is read only when it is first opened. */
-export function disclosure(spec, summary, draw) {
-  const details = h(spec, h("summary", summary));
-  details.addEventListener("toggle", () => details.append(draw()), { once: true });
+/** Content that is read only when it is first opened. With a `key`, it stays open after a change. */
+export function disclosure(spec, summary, draw, key = null) {
+  const open = unfolded.get(key) === true;
+  const details = h(spec, { open }, h("summary", summary), open && draw());
+  if (!open) details.addEventListener("toggle", () => details.append(draw()), { once: true });
+  if (key) details.addEventListener("toggle", () => unfolded.set(key, details.open));
   return details;
 }
 
@@ -118,9 +135,9 @@ export function select(options, chosen, attributes = {}) {
   return h("select", attributes, items);
 }
 
-export function tabs(path, labels, current) {
+export function tabs(path, labels, current, values = {}) {
   const tab = ([name, label]) =>
-    h("a", { href: link(path, { tab: name }), "aria-current": name === current && "page" }, label);
+    h("a", { href: link(path, { ...values, tab: name }), "aria-current": name === current && "page" }, label);
   return h("nav.tabs", { "aria-label": "Sections" }, Object.entries(labels).map(tab));
 }
 

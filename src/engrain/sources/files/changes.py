@@ -12,6 +12,7 @@ from pathlib import Path
 
 from engrain.errors import InvalidInput
 from engrain.sources.files.open import File, located
+from engrain.sources.journal import UNDONE
 from engrain.store.protocol import Store, Turn
 
 _SECOND = 1_000_000_000
@@ -27,7 +28,8 @@ class Stamps:
     def __init__(self, store: Store, scope: str, files: Sequence[File], *, options: object) -> None:
         """Loads the files' stamps. `options` are all that would make the same bytes read differently."""
         self._store, self._scope = store, scope
-        prefix = f"{_release()} {options!r}"
+        with store.read(scope) as reader:
+            prefix = f"{_release()} {options!r} {reader.tallies().get(UNDONE, 0)}"
         self._keys = {file.place: store.key("stamp", prefix, identity(file)) for file in files if file.stat}
         self._known: dict[int, Turn] = {}
         self._new: list[Turn] = []

@@ -12,7 +12,9 @@ from engrain.records import CURRENT
 from engrain.sources.files.changes import Stamps
 from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import MEMORY_FILES
+from engrain.sources.journal import Importing
 from engrain.sources.notes.read import Note
+from engrain.store.protocol import Row
 from engrain.write.documents import store
 from engrain.write.documents.facts import follow, keep_facts
 from engrain.write.documents.store import Document
@@ -29,9 +31,14 @@ _YEAR_1981 = 347_155_200 * 10**9
 class NotesSync(FolderSync[Note]):
     """Stores the notes of one import, and retires those whose files have gone. Call `finish` last."""
 
-    def __init__(self, scope: Scope, folder: str | None, stamps: Stamps, *, dry_run: bool) -> None:
+    def __init__(
+        self, scope: Scope, folder: str | None, stamps: Stamps, *, dry_run: bool, replace: bool = True
+    ) -> None:
         super().__init__(scope, Path(folder or ""), MEMORY_FILES, dry_run=dry_run)
         self._folder, self._stamps = folder, stamps
+        self._replace = replace
+        self.renamed: dict[str, str] = {}
+        """Without `replace`, the names that notes got because other notes have theirs."""
         self._copies: list[Note] = []
         self._rehearsed: set[str] = set()
         self._unseen: set[int] = set()
@@ -73,6 +80,9 @@ class NotesSync(FolderSync[Note]):
 
     def _put(self, change: Change, note: Note) -> None:
         sections = note.parts[0]
+        if not self._replace and (free := store.free_path(change, COLLECTION, note.path, note.digest)) != note.path:
+            self.renamed[note.path] = free
+            note.path = free
         earlier = store.document_at(change, COLLECTION, note.path)
         moved = None
         if sections and not (earlier and earlier.row.record.status in CURRENT):
@@ -102,6 +112,7 @@ class NotesSync(FolderSync[Note]):
         stated = [one for section, row in pairs if row.seq in new for one in note.stated_in(section, row)]
         if stated or stored.retired:
             self.counts["facts"] += keep_facts(change, stated, stored.added, stored.retired)
+        self._note_retired(stored.retired)
         follow(change, [row for _, row in pairs if row.seq not in new])
         self.counts.update(added=len(new), skipped=len(sections) - len(new), retired=len(stored.retired))
         self._unseen.discard(stored.document.row.seq)
@@ -110,7 +121,12 @@ class NotesSync(FolderSync[Note]):
     def _remove(self, change: Change, document: Document) -> None:
         retired = store.retire_document(change, document)
         keep_facts(change, (), (), retired)
+        self._note_retired(retired)
         self.counts["retired"] += len(retired)
+
+    def _note_retired(self, passages: list[Row]) -> None:
+        if isinstance(self._scope, Importing):
+            self._scope.journal.retired += [row.seq for row in passages]
 
     def _file_of(self, document: Document) -> str:
         return document.path

@@ -13,12 +13,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.records import Function, Kind, Level, Record
+from engrain.records import CURRENT, Function, Kind, Level, Record
 from engrain.store.protocol import Reader, Row, Space, Store
 from engrain.text.markdown import Section
 from engrain.text.passages import passages as cut_for_vectors
@@ -60,6 +60,17 @@ def document_at(change: Change, collection: str, path: str) -> Document | None:
     """Returns the document at that path, even a retired one, whose `row` is then superseded."""
     rows = change.find(keys.document(change.store, collection, "path", inputs.storable(path)), newest=1)
     return document_in(rows[0]) if rows else None
+
+
+def free_path(change: Change, collection: str, path: str, digest: str) -> str:
+    """Returns the path, or if a different document is there the like of "notes (2).md"."""
+    name, free, number = PurePosixPath(path), path, 1
+    while (
+        (held := document_at(change, collection, free)) and held.row.record.status in CURRENT and held.digest != digest
+    ):
+        number += 1
+        free = f"{path.removesuffix(name.suffix)} ({number}){name.suffix}"
+    return free
 
 
 def document_in(manifest: Row) -> Document:

@@ -143,7 +143,7 @@ def record_turns(change: Change, session: Session, batch: Sequence[Placed], leng
     if order and found and found != list(range(length - len(found), length)):
         # A call that branches off is not one run of the session, and might align another way next time.
         call = _call(change, session, batch)
-        change.writer.put_turns([Turn(call, 0, call, None, None)])
+        change.writer.put_turns([Turn(call, 0, call, None, next((one.seq for one in batch if one.seq), None))])
 
 
 def _rekey(change: Change, batch: Sequence[Placed]) -> None:

@@ -6,6 +6,8 @@ import { rings, stairs } from "./layout.js";
 
 const LABEL_CHARACTERS = 32;
 const LARGEST_FIT = 1.05;
+/** Below this zoom the labels cannot be read, so a larger graph is shown in part, around what is chosen. */
+const SMALLEST_READABLE = 0.85;
 const HUES = { person: 1, organization: 2, location: 3, topic: 4, concept: 5, record: 0 };
 
 /** Which of the style sheet's colours a type of entity has. */
@@ -36,13 +38,20 @@ export async function createCanvas(container, { onNode, onEdge, signal }) {
     cy.destroy();
   });
 
-  function fit() {
+  function showAll() {
     cy.resize().fit(28);
     if (cy.zoom() > LARGEST_FIT) cy.zoom(LARGEST_FIT).center();
   }
 
+  function fit() {
+    showAll();
+    if (cy.zoom() >= SMALLEST_READABLE) return;
+    const chosen = cy.$(".chosen").closedNeighborhood();
+    cy.zoom(SMALLEST_READABLE).center(chosen.length ? chosen : cy.elements());
+  }
+
   return {
-    fit,
+    showAll,
     zoom: (factor) =>
       cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } }),
 
@@ -63,7 +72,9 @@ export async function createCanvas(container, { onNode, onEdge, signal }) {
 
     choose({ name, edge }) {
       cy.elements().removeClass("chosen");
-      cy.$id(edge ? edgeId(edge) : nodeId(name)).addClass("chosen");
+      const chosen = cy.$id(edge ? edgeId(edge) : nodeId(name)).addClass("chosen");
+      const [view, box] = [cy.extent(), chosen.closedNeighborhood().boundingBox()];
+      if (!edge && (box.x1 < view.x1 || box.x2 > view.x2 || box.y1 < view.y1 || box.y2 > view.y2)) fit();
     },
   };
 }

@@ -1,6 +1,6 @@
 // Entities and their edges. The panel beside the drawing does all that the drawing does, for a keyboard.
 
-import { go, link, note, param } from "../address.js";
+import { go, here, link, note, param } from "../address.js";
 import { get, recordPath } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, clipped, count, percent, words } from "../format.js";
@@ -18,34 +18,42 @@ const walk = (route, query) => get(`/graph/${route}`, { ...query, records: param
 
 export function graph({ signal }) {
   const [start, end] = [param("start"), param("end")];
-  const onchange = ({ target }) => go(address({ start, end, records: target.checked ? "1" : null }));
+  const onchange = ({ target }) => go(here({ records: target.checked ? "1" : null }));
   const records = h(
     "label.check",
     h("input", { type: "checkbox", checked: param("records") === "1", onchange }),
     "Show records",
   );
   const content = load(async () => {
-    const found = await (start && end ? walk("path", { start, end }) : walk("neighbours", { start, limit: STEP }));
-    if (found.entities.length || found.records.length)
-      return new Explorer(found, Boolean(start && end), signal).element;
-    if (!(start && end))
-      return h(
-        ".card",
-        empty("graph", "No entities yet", "People, places and things appear here as conversations name them."),
-      );
-    const back = h("a", { href: address({ start }) }, `Back to ${start}`);
+    const isPath = Boolean(start && end);
+    const found = await (isPath ? walk("path", { start, end }) : walk("neighbours", { start, limit: STEP }));
+    signal.throwIfAborted();
+    if (found.entities.length || found.records.length) return new Explorer(found, isPath).resume(signal);
+    if (isPath) return h(".card", noPath(start, end, found.truncated));
     return h(
       ".card",
-      empty(
-        "graph",
-        "No path found",
-        `Nothing joins ${start} and ${end} within six steps. Showing records finds looser ties.`,
-        back,
-      ),
+      empty("graph", "No entities yet", "People, places and things appear here as conversations name them."),
     );
   });
   const finder = entityFinder("Find an entity", (name) => address({ start: name }));
   return [header("Graph", "Choose an entity to expand it, or an edge to see its evidence.", records, finder), content];
+}
+
+function noPath(start, end, cutShort) {
+  const back = h("a", { href: address({ start }) }, `Back to ${start}`);
+  const hint = param("records") ? "" : " Showing records finds looser ties.";
+  return cutShort
+    ? empty("graph", "The search was cut short", "There were too many ties to follow, so a path may exist.", back)
+    : empty("graph", "No path found", `Nothing joins ${start} and ${end} within six steps.${hint}`, back);
+}
+
+/** The nodes that were expanded, in order. One that is there twice was asked for more. */
+function opened() {
+  try {
+    return JSON.parse(param("open")).filter((name) => typeof name === "string");
+  } catch {
+    return [];
+  }
 }
 
 function entityFinder(label, addressOf) {
@@ -87,7 +95,7 @@ class Explorer {
   legend = h(".chips.legend", { role: "group", "aria-label": "Types" });
   panel = h(".stack");
 
-  constructor(found, isPath, signal) {
+  constructor(found, isPath) {
     this.take(found);
     this.isPath = isPath;
     this.centre = this.nodes.has(param("start")) ? param("start") : this.nodes.keys().next().value;
@@ -95,18 +103,44 @@ class Explorer {
     const order = isPath ? this.stops() : [this.centre, ...this.nodes.keys()];
     this.nodes = new Map(order.map((name) => [name, this.nodes.get(name)]));
     if (!isPath) this.expanded.set(this.centre, { limit: STEP, more: found.truncated });
+    if (!param("start")) note({ start: this.centre });
     this.surface = h(".surface", { role: "img" });
     const zoom = h(
       ".zoom",
       iconButton("plus", "Zoom in", () => this.canvas?.zoom(1.25)),
       iconButton("minus", "Zoom out", () => this.canvas?.zoom(0.8)),
-      iconButton("fit", "Fit", () => this.canvas?.fit()),
+      iconButton("fit", "Fit", () => this.canvas?.showAll()),
     );
     const side = h("section.card.padded.panel", { "aria-label": "Details", tabindex: -1 }, this.panel);
     this.element = h(".columns.explorer", h(".card.stage", this.legend, this.surface, zoom), side);
-    if (isPath) this.showPath();
+  }
+
+  /** Expands again what the address names, and gives the element. */
+  async resume(signal) {
+    const chosen = param("at");
+    for (const name of opened().slice(0, MOST_NODES)) if (this.nodes.size < MOST_NODES) await this.regrow(name);
+    if (this.nodes.has(chosen)) this.centre = chosen;
+    if (this.isPath) this.showPath();
     else this.showNode(this.centre);
     this.start(signal);
+    return this.element;
+  }
+
+  async regrow(name) {
+    try {
+      await this.grow(name);
+    } catch (error) {
+      // It may have been forgotten since.
+      if (error.status !== 404) throw error;
+    }
+  }
+
+  async grow(name) {
+    const limit = (this.expanded.get(name)?.limit ?? 0) + STEP;
+    const found = await walk("neighbours", { start: name, limit });
+    this.take(found);
+    this.expanded.set(name, { limit, more: found.truncated });
+    this.isPath = false;
   }
 
   async start(signal) {
@@ -159,17 +193,16 @@ class Explorer {
     this.centre = name;
     if (further || !this.expanded.has(name)) {
       if (this.nodes.size + STEP > MOST_NODES) return go(address({ start: name }));
-      const limit = (this.expanded.get(name)?.limit ?? 0) + STEP;
       try {
-        const found = await walk("neighbours", { start: name, limit });
-        this.take(found);
-        this.expanded.set(name, { limit, more: found.truncated });
-        this.isPath = false;
+        await this.grow(name);
+        if (!this.element.isConnected) return;
+        note({ open: JSON.stringify([...opened(), name]) });
         this.draw();
       } catch (error) {
         toast(error.message, { failed: true });
       }
     }
+    note({ at: this.centre });
     this.showNode(this.centre);
   }
 

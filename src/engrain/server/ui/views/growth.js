@@ -33,7 +33,7 @@ function chart(periods, by) {
   const width = (100 * DAYS_IN[by] * DAY_MS) / span;
   const rise = ([x, y], place) => `H${Math.max(points[place][0], x - width)}L${x},${y}`;
   const line = `M${points[0]}${points.slice(1).map(rise).join("")}H100`;
-  const label = (period) => `${count(period.total, "record")} by ${day(period.start, dateParts)}`;
+  const label = (period) => `${count(period.total, "record")} by ${day(lastDay(period, by))}`;
   // Each period's tooltip covers the stretch up to the next.
   const stretch = (period, place) => {
     const [from, to] = [points[place][0], points[place + 1]?.[0] ?? 100];
@@ -57,8 +57,17 @@ function chart(periods, by) {
       svg("path", { class: "line", d: line }),
       periods.map(stretch),
     ),
-    h(".dates", h("span", day(first.start, dateParts)), span > 0 && h("span", day(last.start, dateParts))),
+    h(".dates", h("span", day(first.start, dateParts)), span > 0 && h("span", day(lastDay(last, by), dateParts))),
   );
+}
+
+/** A period's total is reached at its end, or today if it is still running. */
+function lastDay({ start }, by) {
+  const end = new Date(start);
+  if (by === "month") end.setUTCMonth(end.getUTCMonth() + 1, 0);
+  else end.setUTCDate(end.getUTCDate() + DAYS_IN[by] - 1);
+  const [last, today] = [end.toISOString().slice(0, 10), new Date().toLocaleDateString("sv")];
+  return start <= today && today < last ? today : last;
 }
 
 /** To a round number whose half is round too. */

@@ -5,7 +5,7 @@ import { PAGE, get } from "../api.js";
 import { addFact } from "../changes.js";
 import { fill, h, icon } from "../dom.js";
 import { capital, count, day, number, topicName } from "../format.js";
-import { KINDS, LEVELS, excerpt, optionsOf, recordRow, timeline } from "../records.js";
+import { KINDS, LEVELS, excerpt, isSummary, optionsOf, recordRow, timeline } from "../records.js";
 import {
   action,
   block,
@@ -67,21 +67,30 @@ function profile() {
 }
 
 function facts() {
-  const list = h("div");
-  const [box, input] = searchBox("Filter by topic", { value: param("q"), oninput: whenTyped(show) });
+  const [list, people] = [h("div"), h("div")];
+  const [box, input] = searchBox("Search facts and topics", { value: param("q"), oninput: whenTyped(show) });
+  let speaker = param("speaker");
 
   function show() {
-    note({ q: input.value || null });
+    note({ q: input.value || null, speaker });
     const search = input.value.trim();
-    const read = (cursor) => get("/topics", { search, limit: PAGE, cursor });
-    fill(
-      list,
-      paged(read, topicRow, search ? nothing("No such topic", "Try a shorter word, or look in Search.") : noFacts()),
-    );
+    const read = (cursor) => get("/topics", { search, speaker, limit: PAGE, cursor });
+    const none = search || speaker ? nothing("No such facts", "Try a whole word, or look in Search.") : noFacts();
+    fill(list, paged(read, topicRow, none, undefined, `topics ${speaker} ${search}`));
+  }
+
+  async function choosePerson() {
+    const names = new Set([...(await get("/speakers", { limit: PAGE })), ...(speaker ? [speaker] : [])]);
+    const onchange = ({ target }) => {
+      speaker = target.value || null;
+      show();
+    };
+    const options = [["", "Said by anyone"], ...[...names].map((name) => [name, name])];
+    return names.size > 0 && select(options, speaker, { "aria-label": "Said by", onchange });
   }
 
   show();
-  return [box, list];
+  return [h(".finding", box, load(choosePerson, people)), list];
 }
 
 function topicRow({ name, count: total, facts: latest }) {
@@ -89,9 +98,10 @@ function topicRow({ name, count: total, facts: latest }) {
     h(
       ".fact",
       recordRow(record),
-      disclosure("details.aside", "Timeline", () => timeline(record)),
+      disclosure("details.aside", "Timeline", () => timeline(record), `timeline ${record.id}`),
     );
-  const all = h("a.small", { href: link("/knowledge", { tab: "records", topic: name }) }, `All ${number(total)} facts`);
+  const address = link("/knowledge", { tab: "records", topic: name });
+  const all = h("a.small", { href: address }, `${number(total - latest.length)} more: show the whole topic`);
   return h("section.row.topic", h("h2", topicName(name)), h(".stack", latest.map(fact), total > latest.length && all));
 }
 
@@ -100,7 +110,8 @@ function themes() {
   const none = () => nothing("No themes yet", "Tending groups messages into episodes, and episodes into themes.");
   const show = (rank) => {
     note({ rank: rank || null });
-    const listed = (filter) => paged((cursor) => get("/records", { ...filter, limit: PAGE, cursor }), branch, none());
+    const read = (filter) => (cursor) => get("/records", { ...filter, limit: PAGE, cursor });
+    const listed = (filter) => paged(read(filter), branch, none(), undefined, `themes ${rank}`);
     load(async () => listed(rank ? ofRank(rank) : await topOfTree()), list);
   };
   const ranks = select(RANKS, param("rank"), { onchange: ({ target }) => show(target.value) });
@@ -123,7 +134,7 @@ async function topOfTree() {
 
 /** A theme or an episode opens to what it stands on. */
 function branch(record) {
-  if (!["theme", "episode"].includes(record.level)) return recordRow(record);
+  if (!isSummary(record)) return recordRow(record);
   const title = record.topic ?? capital(record.level);
   const summary = h(
     "div",
@@ -139,9 +150,9 @@ function branch(record) {
   );
   const parts = (cursor) => get("/records", { sources_of: record.id, limit: PAGE, cursor });
   const open = h("a.small", { href: here({ record: record.id }), "data-record": record.id }, "Show its details");
-  return disclosure("details.branch", summary, () =>
-    h(".stack", paged(parts, branch, h("p.muted", "Nothing current.")), open),
-  );
+  const content = () =>
+    h(".stack", paged(parts, branch, h("p.muted", "Nothing current."), undefined, `parts ${record.id}`), open);
+  return disclosure("details.branch", summary, content, `branch ${record.id}`);
 }
 
 function records() {
@@ -151,7 +162,8 @@ function records() {
   const show = () => {
     note(chosen);
     const read = (cursor) => get("/records", { ...chosen, topic, newest_first: true, limit: PAGE, cursor });
-    fill(list, paged(read, recordRow, nothing("No such records", "Nothing in this scope matches the filters.")));
+    const none = nothing("No such records", "Nothing in this scope matches the filters.");
+    fill(list, paged(read, recordRow, none, undefined, `records ${Object.values(chosen)}`));
   };
   const filter = (name, options) => {
     const onchange = ({ target }) => {
@@ -164,7 +176,7 @@ function records() {
   return [
     h(
       ".filters",
-      filter("level", [["", "Any"], ...optionsOf([...LEVELS, "page", "link"])]),
+      filter("level", [["", "Any"], ...optionsOf([...LEVELS, "step", "page", "link"])]),
       filter("kind", [["", "Any"], ...optionsOf(KINDS)]),
       filter("status", STATUSES),
       topic !== null &&

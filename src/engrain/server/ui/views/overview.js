@@ -1,20 +1,26 @@
 // The scope at a glance, or how to begin.
 
-import { link } from "../address.js";
-import { get, post } from "../api.js";
-import { addFact, done } from "../changes.js";
+import { link, refresh } from "../address.js";
+import { PAGE, get, post } from "../api.js";
+import { addFact } from "../changes.js";
 import { h, icon } from "../dom.js";
 import { bytes, capital, count, number, percent } from "../format.js";
-import { chooseFiles } from "../uploads.js";
-import { action, card, empty, header, load, meter, toast } from "../widgets.js";
+import { chooseFiles, isUnderWay, unsent } from "../uploads.js";
+import { action, card, done, empty, header, load, meter, toast } from "../widgets.js";
 import { growthChart } from "./growth.js";
 
-export function overview({ access, scope }) {
+const POLL_MS = 2000;
+
+export function overview({ access, scope, signal }) {
   return load(async () => {
+    const now = await activity();
     const stats = await get("/stats");
-    if (!stats.records) return welcome(access, scope);
+    watch(now, signal);
+    if (!stats.records && !now.importing) return welcome(access, scope);
+    const importing = h("a.card.padded", { href: link("/import") }, `Importing ${count(now.importing, "file")}…`);
     return [
       header("Overview", `What is remembered in “${scope}”.`, action("button.writes", "Tend now", tend)),
+      now.importing > 0 && importing,
       figures(stats),
       h(".columns.wide-first", card("Growth", growthChart()), card("Pending work", pending(stats))),
       h(
@@ -35,6 +41,26 @@ export function overview({ access, scope }) {
       ),
     ];
   });
+}
+
+/** What tells, at little cost, whether the figures have moved. */
+async function activity() {
+  const [jobs, { items }] = await Promise.all([
+    get("/jobs", { limit: PAGE }),
+    get("/records", { status: "all", newest_first: true, limit: 1 }),
+  ]);
+  return { importing: [...unsent(), ...jobs].filter(isUnderWay).length, latest: items[0]?.id };
+}
+
+function watch(seen, signal) {
+  setTimeout(async () => {
+    if (signal.aborted) return;
+    // A server that is down is reported by the next click.
+    const now = document.hidden ? seen : await activity().catch(() => seen);
+    if (signal.aborted) return;
+    if (now.importing === seen.importing && now.latest === seen.latest) watch(seen, signal);
+    else refresh();
+  }, POLL_MS);
 }
 
 function figures({ records, levels, retention, requests, store_bytes }) {

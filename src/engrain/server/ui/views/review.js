@@ -1,14 +1,43 @@
-// Conflicts and quarantined records, each settled in one click.
+// Conflicts and quarantined records, each settled in one click, which can be undone.
 
-import { PAGE, get, post } from "../api.js";
-import { done, forget, restore } from "../changes.js";
+import { PAGE, get, post, recordPath } from "../api.js";
+import { outcome } from "../changes.js";
 import { h } from "../dom.js";
-import { capital, topicName, words } from "../format.js";
+import { capital, clipped, topicName, words } from "../format.js";
 import { meta, recordLink } from "../records.js";
-import { action, badge, empty, header, load } from "../widgets.js";
+import { action, badge, done, empty, header, load } from "../widgets.js";
 
-export function review() {
+// After a decision the next item moves under the pointer, and must be seen before it can be decided.
+const PAUSE_MS = 500;
+
+let justDecided = false;
+
+export function review({ signal }) {
+  addEventListener("keydown", undoByKey, { signal });
   return [header("Review", "What the memory is unsure of, for you to settle."), load(queue, h(".stack.loose"))];
+}
+
+function undoByKey(event) {
+  if (event.key === "z" && (event.ctrlKey || event.metaKey) && !event.target.closest("dialog"))
+    document.querySelector(".toast .undo")?.click();
+}
+
+/** A button for a decision. `decide` gives what to say of it. */
+function decision(label, decide, undo) {
+  const undone = async () => {
+    await undo();
+    done("Undone.");
+  };
+  const button = action("button.writes", label, async () => {
+    const message = await decide();
+    justDecided = true;
+    done(message, { undo: undone });
+  });
+  if (justDecided) {
+    button.ariaDisabled = "true";
+    setTimeout(() => (button.ariaDisabled = justDecided = null), PAUSE_MS);
+  }
+  return button;
 }
 
 async function queue() {
@@ -51,19 +80,24 @@ async function queue() {
   ];
 }
 
+const quoted = ({ text }) => `“${clipped(text, 60)}”`;
+
 function conflictCard({ id, kind, topic, records }) {
-  const settle = (label, choice) =>
-    action("button.writes", label, async () => {
-      await post(`/conflicts/${encodeURIComponent(id)}/resolve`, choice);
-      done("Settled.");
-    });
-  const side = (record) => h(".side", recordLink(record), meta(record), settle("Keep this one", { keep: record.id }));
+  const resolve = (choice) => post(`/conflicts/${encodeURIComponent(id)}/resolve`, choice);
+  const settle = (label, choice, message) =>
+    decision(
+      label,
+      () => resolve(choice).then(() => message),
+      () => resolve({ strategy: "undo" }),
+    );
+  const side = (record) =>
+    h(".side", recordLink(record), meta(record), settle("Keep this one", { keep: record.id }, `Kept ${quoted(record)}`));
   return h(
     "article.card.padded.stack",
     h(
       ".spread",
       h(".actions", h("h3", topicName(topic)), badge(`${capital(kind)} conflict`)),
-      settle("Keep both", { strategy: "keep_both" }),
+      settle("Keep both", { strategy: "keep_both" }, "Kept both."),
     ),
     h(".columns", records.map(side)),
   );
@@ -72,10 +106,13 @@ function conflictCard({ id, kind, topic, records }) {
 function heldRow(record) {
   const about = meta(record);
   about.append(...record.junk_reasons.map((reason) => badge(capital(words(reason)))));
+  const call = (verb) => () => post(`${recordPath(record.id)}/${verb}`);
+  const accept = async () => outcome(await call("restore")(), `Accepted ${quoted(record)}`);
+  const discard = () => call("forget")().then(() => `Discarded ${quoted(record)}`);
   const buttons = h(
     ".actions.writes",
-    action("button", "Accept", () => restore(record)),
-    action("button", "Discard", () => forget(record)),
+    decision("Accept", accept, call("quarantine")),
+    decision("Discard", discard, call("restore")),
   );
   return h("article.row.held", h(".stack.tight", recordLink(record), about), buttons);
 }

@@ -3,8 +3,9 @@
 import { note, param } from "../address.js";
 import { PAGE, get, post } from "../api.js";
 import { h } from "../dom.js";
-import { capital, count, number, percent } from "../format.js";
-import { KINDS, LEVELS, conversation, excerpt, meta, optionsOf, recordLink, recordRow } from "../records.js";
+import { count, number, percent } from "../format.js";
+import { unfolded } from "../place.js";
+import { KINDS, LEVELS, conversation, meta, optionsOf, recordLink, recordRow } from "../records.js";
 import {
   action,
   badge,
@@ -53,8 +54,11 @@ export function search() {
     const { level, kind, since, as_of } = chosen;
     const filters = { levels: level && [level], kinds: kind && [kind], since, as_of };
     const query = input.value.trim();
-    const find = (limit) => load((signal) => found(query, filters, limit, find, signal), hits);
-    if (query) find(FIRST_HITS);
+    const find = (limit) => {
+      unfolded.set(`hits ${query}`, limit);
+      load((signal) => found(query, filters, limit, find, signal), hits);
+    };
+    if (query) find(unfolded.get(`hits ${query}`) ?? FIRST_HITS);
     else load(latest, hits);
     load((signal) => injected(query, filters, Number(budget.value || 1000), signal), preview);
   }
@@ -77,44 +81,37 @@ async function latest(signal) {
 }
 
 async function found(query, filters, limit, find, signal) {
-  const hits = await post("/recall", { query, limit, ...filters }, signal);
-  if (!hits.length) return h(".card", empty("search", "Nothing found", "Try other words, or fewer filters."));
+  const ranked = await post("/recall", { query, limit, explain: true, ...filters }, signal);
+  const hits = ranked.filter(({ explanation }) => explanation.relevant);
+  const list = (some) => h(".card.rows", some.map(hitRow));
+  if (!hits.length)
+    return [
+      h(".card", empty("search", "Nothing found", "Try other words, or fewer filters.")),
+      ranked.length > 0 && disclosure("details.aside", "Show the nearest anyway", () => h(".stack", list(ranked))),
+    ];
   const more =
     hits.length === FIRST_HITS && limit < PAGE && h("button.more", { onclick: () => find(PAGE) }, "Show more");
-  return [
-    h("p.unseen", { role: "status" }, count(hits.length, "hit")),
-    h(
-      ".card.rows",
-      hits.map((hit) => hitRow(hit, query)),
-    ),
-    more,
-  ];
+  return [h("p.unseen", { role: "status" }, count(hits.length, "hit")), list(hits), more];
 }
 
-function hitRow({ record, score, why, outdated }, query) {
-  const signals = Object.entries(why)
-    .filter(([, share]) => share >= 0.01)
-    .sort((a, b) => b[1] - a[1]);
+function hitRow({ record, score, outdated, explanation }) {
   const facts = meta(record, { always: !outdated || record.status !== "active" });
   if (outdated) facts.append(badge("Since changed", "warn"));
   return h(
     "article.row.hit",
     h(".spread", facts, h("span.score", { title: "How likely it is to be relevant" }, meter(score), percent(score))),
-    recordLink(record, marked(excerpt(record), query)),
-    h(
-      ".why",
-      h("span.unseen", "Why it ranked:"),
-      signals.map(([name, share]) => h("span", { "data-signal": name }, `${capital(name)} ${percent(share)}`)),
-    ),
-    disclosure("details.aside", "Conversation", () => conversation(record)),
+    recordLink(record, marked(explanation)),
+    h("p.why", h("span.unseen", "Why it ranked: "), explanation.reasons.join(" ")),
+    disclosure("details.aside", "Conversation", () => conversation(record), `hit ${record.id}`),
   );
 }
 
-/** Marks the words that begin like one of the query's longer words. */
-function marked(text, query) {
-  const wanted = query.toLowerCase().match(/[\p{L}\p{M}\p{N}]{4,}/gu) ?? [];
-  const isWanted = (word) => wanted.some((start) => word.toLowerCase().startsWith(start));
-  return text.split(/([\p{L}\p{M}\p{N}]+)/u).map((part) => (isWanted(part) ? h("mark", part) : part));
+function marked({ passage, marks }) {
+  // The marks count characters, and a string counts UTF-16 units.
+  const characters = [...passage];
+  const edges = [0, ...marks.flat(), characters.length];
+  const pieces = edges.slice(1).map((end, place) => characters.slice(edges[place], end).join(""));
+  return pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece));
 }
 
 async function injected(prompt, filters, max_tokens, signal) {
