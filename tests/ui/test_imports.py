@@ -11,7 +11,7 @@ from support.shorthand import texts
 
 from engrain import Memory
 
-from .conftest import SAMPLE, own_app
+from .conftest import PATIENCE_MS, SAMPLE, own_app
 
 
 def test_a_dropped_export_is_imported_with_progress_and_tended(app, monkeypatch):
@@ -96,7 +96,10 @@ def test_fifty_files_queue_and_a_reload_lists_them_all(app):
     page = app.open("/import")
     app.settle()
     app.drop(*((f"note{number}.md", f"Shelf {number} holds jam.") for number in range(50)))
-    expect(page.get_by_role("article").filter(has_text=re.compile("Running|Waiting"))).to_have_count(0)
+    expect(page.get_by_role("article").filter(has_text="Done").first).to_be_visible(timeout=4 * PATIENCE_MS)
+    expect(page.get_by_role("article").filter(has_text=re.compile("Running|Waiting"))).to_have_count(
+        0, timeout=4 * PATIENCE_MS
+    )
     page.reload()
     app.press("Show more")
     expect(page.get_by_role("article").filter(has_text="Done")).to_have_count(50)

@@ -79,6 +79,8 @@ function followLink(event) {
   const anchor = event.target.closest("a[href]");
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
+  // The first click of a double one may have moved this link under the pointer.
+  if (event.detail > 1) return;
   // A record opens over the view as it is now, which may have changed since the link was made.
   go(anchor.dataset.record ? here({ record: anchor.dataset.record }) : anchor.href);
 }
