@@ -15,7 +15,7 @@ from engrain.graph.names import Alias
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.graph.stated import Moment, Node
 from engrain.graph.view import View, edge
-from engrain.graph.walks import PROPER, Walk
+from engrain.graph.walks import Walk
 from engrain.inputs import When
 from engrain.records import Record
 from engrain.store.protocol import Reader, Row
@@ -28,7 +28,6 @@ from engrain.write.vectors import fill_vectors
 MAX_DEPTH = 10
 MAX_NODES = 10_000
 
-_CENTRES_TRIED = 10
 _ID = re.compile("[0-9a-f]{22}")
 
 
@@ -70,7 +69,7 @@ class Graph:
         """Returns the nodes around one, with the edges between them.
 
         Args:
-            start: A name or a record. By default, the most often named person, place or organisation.
+            start: A name or a record. By default, the most often named entity.
             depth: How many edges away to go, at most 10.
             limit: How many nodes at most.
             types: Only edges of these types are followed.
@@ -79,7 +78,7 @@ class Graph:
             as_of: Walks the graph as it was then.
         """
         depth, limit = _within(depth, "depth", 0, MAX_DEPTH), _within(limit, "limit", 1, MAX_NODES)
-        centre = self._centre() if start is None else start
+        centre = next((entity.name for entity in self.entities(limit=1)), None) if start is None else start
         with self._reading(as_of) as (view, reader):
             if centre is None or (start is None and not view.entity(str(centre))):
                 return Subgraph()
@@ -188,10 +187,6 @@ class Graph:
         with self._reading(as_of) as (view, reader):
             graph = whole(view, reader, records=inputs.switch(records, "records"))
         return FORMATS[format](graph)
-
-    def _centre(self) -> str | None:
-        often = sorted(self.entities(limit=_CENTRES_TRIED), key=lambda entity: entity.type not in PROPER)
-        return often[0].name if often else None
 
     @contextmanager
     def _reading(self, as_of: When | None = None) -> Iterator[tuple[View, Reader]]:

@@ -663,7 +663,7 @@ class Memory:
         """
         from engrain.sources.imports import undo
 
-        with self._wiki_folders_following(erased=True):
+        with self._erasing():
             return undo(self._scope, id, progress)
 
     @traced

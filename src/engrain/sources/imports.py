@@ -8,6 +8,7 @@ from engrain.core.events import EventName
 from engrain.core.paging import first_page
 from engrain.core.scope import Scope
 from engrain.errors import NotFound
+from engrain.exchange.entries import NOT_EXPORTED
 from engrain.read.browse import page_size, position
 from engrain.records import CURRENT, Level, Status
 from engrain.reports import Import, Ingested, Listing, Progress
@@ -72,7 +73,7 @@ def _take_back(change: Change, added: Sequence[Row]) -> None:
     """Removes the rows without tombstones, so that they can be imported again, and revives what they replaced."""
     change.erasing = True
     change.writer.expect_scrub()
-    rows = [row for row in added if "document" not in row.detail]
+    rows = [row for row in added if {"document", *NOT_EXPORTED}.isdisjoint(row.detail)]
     # The edits of a message go with it, but not a version that was there before it.
     messages = (row for row in rows if row.record.level is Level.MESSAGE)
     rows += [later for row in messages for later in history(change, row) if later.seq > row.seq]

@@ -42,7 +42,7 @@ class Journal:
 class Importing(Scope):
     """A scope whose transactions are noted in a journal."""
 
-    journal: Journal = field(compare=False)
+    journal: Journal = field(compare=False, kw_only=True)
 
     @classmethod
     def begin(cls, scope: Scope, name: str, size: int) -> Self:
@@ -53,10 +53,10 @@ class Importing(Scope):
                 note = row.detail["ingest"]
                 if (note["name"], note["size"], note["report"]) == (journal.name, size, None):
                     journal.ids[scope.name] = row.record.id
-        return cls(scope.runtime, scope.name, journal)
+        return cls(scope.runtime, scope.name, scope.fence, journal=journal)
 
     def sibling(self, name: str) -> Self:
-        return type(self)(self.runtime, name, self.journal)
+        return type(self)(self.runtime, name, self.fence, journal=self.journal)
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
