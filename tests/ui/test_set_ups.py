@@ -32,7 +32,7 @@ def test_importing_searching_correcting_erasing_and_undoing_on_postgresql(browse
         app.visit("/recall", q="Berlin", level="fact")
         page.locator(".hit > a", has=page.locator("mark")).click()
         app.press("Edit")
-        page.get_by_label("Text").fill("I live in Porto.")
+        page.get_by_label("Text", exact=True).fill("I live in Porto.")
         page.get_by_label("It was wrong").check()
         app.press("Save")
         expect(page.locator(".lead")).to_have_text("I live in Porto.")
@@ -57,7 +57,7 @@ def test_an_import_and_a_wiki_page_with_a_language_model(browser, tmp_path):
         expect(page.get_by_role("log")).to_contain_text("drew 1 fact")
         assert (len(llm.calls), [each.value for each in memory.records(level="fact")]) == (1, ["Porto"])
 
-        llm.default = {"statements": [{"text": "Tides are mostly caused by the Moon.", "lines": [1]}]}
+        llm.default = {"statements": [{"text": "Tides are mostly caused by the Moon.", "lines": [1, 2]}]}
         app.visit("/wiki")
         app.drop(("tides.md", "# Tides\n\nA tide is the rise and fall of the sea. The Moon causes most of it."))
         expect(page.get_by_role("log")).to_contain_text("Made 1 page")
@@ -72,9 +72,9 @@ def first_run(browser, home, hub):
     env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     env |= {"HF_HOME": str(home / "cache"), "HF_ENDPOINT": hub, "ENGRAIN_RUN_DIR": str(home)}
     command = [sys.executable, "-m", "engrain", "serve", "--port", "0"]
-    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server, browser.new_page() as page:
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as server, browser.new_page() as page:
         try:
-            url = next(line.split()[2] for line in server.stderr if line.startswith("Serving on"))
+            url = next(line.split()[2] for line in server.stdout if line.startswith("Serving on"))
             page.goto(url)
             yield App(page, url, None)
         finally:
