@@ -119,6 +119,8 @@ def a_day(memory, clock, folder):
     )
     (chat := folder / "chat.jsonl").write_text('{"role": "user", "content": "I play the oboe.", "at": "2025-05-01"}')
     yield memory.ingest(chat, since=date(2025, 1, 1), dry_run=True).added, memory.ingest(chat, session="oboe").facts
+    yield (imports := memory.imports()), memory.undo_import(imports.items[0].id), memory.speakers()
+    yield memory.recall("tea", explain=True)
     yield memory.export(folder / "out.csv"), memory.export(folder / "all.jsonl", all_scopes=True)
     yield (folder / "out.csv").read_bytes()[:40], memory.ingest(folder / "all.jsonl").skipped
     memory.backup(folder / "backup.db")

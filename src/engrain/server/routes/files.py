@@ -54,9 +54,9 @@ def imports(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> Listin
 
 
 @routes.delete("/imports/{id}")
-def undo_import(memory: Writing, id: str) -> dict[str, int]:
-    """Removes what the import added, and revives what it replaced. `removed` is the count of records."""
-    return {"removed": memory.undo_import(id)}
+def undo_import(memory: Writing, id: str) -> int:
+    """Removes what the import added, revives what it replaced, and gives how many records went."""
+    return memory.undo_import(id)
 
 
 @routes.post(

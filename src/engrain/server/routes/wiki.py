@@ -39,6 +39,8 @@ class WikiDocument(Forced):
     name: str
     """Its ending tells its kind. For a PDF, use an upload."""
     content: str
+    replace: bool | None = None
+    """If false, a different document of that name stays."""
 
 
 class WikiWrite(Forced):

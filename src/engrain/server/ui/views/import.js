@@ -138,7 +138,7 @@ async function undo(name, submit) {
     dangerous: true,
     submit,
   });
-  if (result) done(`Undid the import of ${name}.`);
+  if (result !== undefined) done(`Undid the import of ${name}.`);
 }
 
 function heading(name, at, state, buttons) {
