@@ -32,7 +32,7 @@ def test_importing_searching_correcting_erasing_and_undoing_on_postgresql(browse
         app.visit("/recall", q="Berlin", level="fact")
         page.locator(".hit > a", has=page.locator("mark")).click()
         app.press("Edit")
-        page.get_by_label("Text", exact=True).fill("I live in Porto.")
+        page.get_by_role("textbox", name="Text").fill("I live in Porto.")
         page.get_by_label("It was wrong").check()
         app.press("Save")
         expect(page.locator(".lead")).to_have_text("I live in Porto.")
