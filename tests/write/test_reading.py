@@ -10,6 +10,7 @@ from support.shorthand import facts, user
 from engrain import Memory, ModelUnavailable, Settings
 from engrain.claims.network import Network
 from engrain.claims.reader import ClaimReader
+from engrain.claims.wording import same_but_for_articles
 
 
 @pytest.fixture
@@ -114,6 +115,12 @@ def test_case_counts_in_identifiers_and_not_in_prose(plain):
         plain.remember(text)
     plain.tend()
     assert facts(plain) == ["Set the header to x-id", "Set the header to X-ID", "I like tea"]
+
+
+def test_an_article_makes_no_new_fact_and_a_label_does(plain):
+    tell(plain, "I take vitamin A daily", "I have the red kayak", "I have a red kayak")
+    assert facts(plain, None) == ["I take vitamin A daily", "I have the red kayak"]
+    assert not same_but_for_articles("I take vitamin A daily", "I take a vitamin daily")
 
 
 def test_the_profile_leads_with_health_and_instructions(plain):

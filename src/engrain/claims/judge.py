@@ -8,6 +8,7 @@ from engrain.claims.claim import Claim, Mood
 from engrain.claims.labels import labelled_apart
 from engrain.claims.relations import relation_named
 from engrain.claims.ties import same_tie, ties_of
+from engrain.claims.wording import same_but_for_articles
 from engrain.records import Kind
 
 # To retire a true fact is far worse than to miss a change, so the middle ground is a dispute.
@@ -68,12 +69,7 @@ def by_rule(earlier: Claim, later: Claim, earlier_text: str, later_text: str) ->
         return _by_triple(earlier, later)
     if _of_other_people(earlier, later) or labelled_apart(earlier, later, earlier_text, later_text):
         return Verdict.UNRELATED
-    return Verdict.SAME if _without_articles(earlier_text) == _without_articles(later_text) else None
-
-
-def _without_articles(text: str) -> list[str]:
-    said = (word.lower() if word.istitle() and word.isalpha() else word for word in text.rstrip(".! ").split())
-    return [word for word in said if word not in ("a", "an", "the")]
+    return Verdict.SAME if same_but_for_articles(earlier_text, later_text) else None
 
 
 def _speaks_against_a_change(earlier: Claim, later: Claim) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from engrain.claims.claim import claim_in
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.exchange import states
@@ -23,7 +24,6 @@ from engrain.write.messages import sessions
 from engrain.write.messages.align import Mark
 from engrain.write.messages.parse import Message
 from engrain.write.parses import Parses
-from engrain.write.row_keys import claim_in
 from engrain.write.summaries import is_summary
 from engrain.write.transaction import Change, changing, revise
 from engrain.write.work import steps

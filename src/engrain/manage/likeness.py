@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from engrain.claims.claim import claim_in
 from engrain.core import keys
 from engrain.records import Kind
 from engrain.store.protocol import Reader, Row
 from engrain.text.passages import passages
-from engrain.write.row_keys import claim_in
 
 _SAME_MEANING = 0.85
 _SAME_ACTIVITY = 0.7

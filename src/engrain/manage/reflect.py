@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 
+from engrain.claims.claim import claim_in
 from engrain.core.keys import Rank, rank_key
 from engrain.core.scope import Scope
 from engrain.index.columns import Floats
@@ -23,7 +24,6 @@ from engrain.text.english import vocabulary
 from engrain.text.passages import sentences
 from engrain.text.terms import words
 from engrain.write.facts.conflicts import conflicts
-from engrain.write.row_keys import claim_in
 
 _LATEST_ROWS = 3000
 _LATEST_THEMES = 300

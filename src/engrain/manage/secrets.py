@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from engrain.claims.claim import claim_in
 from engrain.claims.referents import quotation
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
@@ -13,7 +14,6 @@ from engrain.write import provenance
 from engrain.write.facts.build import said_in
 from engrain.write.messages import sessions
 from engrain.write.messages.parse import Message
-from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 

@@ -2,7 +2,7 @@
 
 import re
 
-from engrain.claims.claim import Claim, Mood
+from engrain.claims.claim import Claim, Mood, claim_in
 from engrain.claims.relations import relation_named
 from engrain.records import Kind
 from engrain.store.protocol import Row
@@ -24,7 +24,7 @@ def salience(fact: Row) -> float:
     """Returns a factor around 1."""
     if not fact.derived:
         return _GIVEN
-    claim, length = _claim(fact), len(fact.record.text)
+    claim, length = claim_in(fact), len(fact.record.text)
     factor = _GIVEN * max(relation_named(claim.relation).defining, _LEAST)
     factor *= 1 if _is_own(fact, claim) else _OF_OTHERS
     factor *= _PASSING if claim.mood in (Mood.TEMPORARY, Mood.HEDGED) else 1
@@ -34,7 +34,7 @@ def salience(fact: Row) -> float:
 
 def is_defining(fact: Row) -> bool:
     """Whether it belongs in a profile: it says who someone is, or is meant to stand."""
-    record, claim = fact.record, _claim(fact)
+    record, claim = fact.record, claim_in(fact)
     if record.pinned or not fact.derived:
         return True
     if record.metadata.get("collection"):
@@ -53,13 +53,9 @@ def is_defining(fact: Row) -> bool:
 
 def comes_first(fact: Row) -> bool:
     """Whether a profile must hold it before all else: it is pinned, an instruction, or a constraint of health."""
-    return fact.record.pinned or fact.record.kind in _STANDING or _claim(fact).relation in _OF_HEALTH
+    return fact.record.pinned or fact.record.kind in _STANDING or claim_in(fact).relation in _OF_HEALTH
 
 
 def _is_own(fact: Row, claim: Claim) -> bool:
     """Whether it is about its speaker, or a thing of theirs."""
     return claim.who in (((fact.record.name or "user").lower(),), ())
-
-
-def _claim(fact: Row) -> Claim:
-    return Claim.from_json(fact.detail["claim"])

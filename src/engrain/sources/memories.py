@@ -87,13 +87,13 @@ def _keep_the_later(change: Change, one: Row, other: Row) -> None:
         disputes.refresh(change, old)
 
 
-def _ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
+def _ruling(earlier: Row, later: Row) -> Verdict | None:
     """Returns the verdict on two imported facts.
 
     Two users do not contradict each other; and where a source has no times, all that it lists holds.
     """
     one, other = earlier.record, later.record
     if one.metadata.get("source") != other.metadata.get("source"):
-        return verdict
+        return None
     undated = one.at == one.recorded_at and other.at == other.recorded_at
-    return Verdict.UNRELATED if undated or one.metadata.get("user_id") != other.metadata.get("user_id") else verdict
+    return Verdict.UNRELATED if undated or one.metadata.get("user_id") != other.metadata.get("user_id") else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 
+from engrain.claims.claim import claim_in
 from engrain.claims.keys import telling_terms
 from engrain.records import Level
 from engrain.store.protocol import Row
@@ -10,7 +11,6 @@ from engrain.text.english.chatter import CHATTER
 from engrain.text.passages import Span, sentences
 from engrain.text.terms import terms
 from engrain.write.facts.build import said_in
-from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change
 
 _TURNS_APART = 8

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from engrain.claims.claim import claim_in
 from engrain.core import keys
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
@@ -14,7 +15,6 @@ from engrain.write.facts import disputes
 from engrain.write.facts.build import period
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.update import give_way
-from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, changing, rehearsed
 from engrain.write.vectors import fill_vectors
@@ -44,7 +44,7 @@ def restore(scope: Scope, id: str) -> Record:
         elif row.record.status not in CURRENT:
             (_unarchive if row.record.status is Status.ARCHIVED else _revive)(change, row)
             for fact in (each for each in _around(change, [row]) if each.record.level is Level.FACT):
-                Reconciler(change, disputes.never_retiring).contest(fact)
+                Reconciler(change, may_retire=False).contest(fact)
         return row, change.rewritten
 
     row, rewritten = rehearsed(scope, bring_back)

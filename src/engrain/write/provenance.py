@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from engrain.claims.claim import claim_in
 from engrain.claims.referents import bare
 from engrain.core import keys
 from engrain.records import Level, Status
@@ -12,7 +13,6 @@ from engrain.text.passages import Span
 from engrain.text.terms import terms, words
 from engrain.write import echoes, lifecycle, links
 from engrain.write.facts.build import claim_at, said_in, set_claim, understood, wording
-from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries, is_summary
 from engrain.write.transaction import Change
 

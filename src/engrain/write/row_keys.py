@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import claim_in
 from engrain.claims.keys import BELIEFS, filed_under
 from engrain.core import keys
 from engrain.core.keys import rank_key, rank_of
@@ -11,14 +11,6 @@ from engrain.records import CURRENT, Function, Kind, Level, Status
 from engrain.store.protocol import Row, Store
 from engrain.write import backlog
 from engrain.write.facts import questions
-
-
-def claim_in(row: Row) -> Claim:
-    """Returns the fact's claim, which is parsed once and kept on the row."""
-    if row.parsed is None:
-        row.parsed = Claim.from_json(row.detail["claim"])
-    claim: Claim = row.parsed
-    return claim
 
 
 def still_holds(fact: Row) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from engrain.claims.claim import claim_in
 from engrain.claims.judge import RETIRING, Pair, Verdict, by_rule
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
@@ -19,7 +20,6 @@ from engrain.write.facts import disputes
 from engrain.write.facts.build import period, speaker_of
 from engrain.write.facts.candidates import Candidates
 from engrain.write.facts.reconcile import Reconciler
-from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change, changing, claim_reader
 
 BATCH = 4
@@ -63,11 +63,6 @@ class _Pair(NamedTuple):
 
     earlier: Record
     later: Record
-
-
-def at_most_disputes(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-    """Returns the ruling on a fact that the model has only labelled: a label alone must not retire another fact."""
-    return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
 def judge_facts(scope: Scope, chat: Chat, rows: Sequence[Row]) -> int:
@@ -168,8 +163,8 @@ def _apply(change: Change, earlier: Row, later: Row, verdict: Verdict, sees_chan
         ruled = verdict if agreed else Verdict.DISPUTES
         pair = (earlier.record.id, later.record.id)
 
-        def ruling(one: Row, other: Row, given: Verdict | None) -> Verdict | None:
-            return ruled if (one.record.id, other.record.id) == pair else given
+        def ruling(one: Row, other: Row) -> Verdict | None:
+            return ruled if (one.record.id, other.record.id) == pair else None
 
         Reconciler(change, ruling).reconsider(earlier, later)
 

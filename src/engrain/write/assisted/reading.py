@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.reader import Review
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
@@ -14,13 +14,12 @@ from engrain.records import CURRENT, Kind, Level
 from engrain.store.protocol import Reader, Row
 from engrain.text.passages import Span
 from engrain.write import backlog, provenance
-from engrain.write.assisted import judging, proposals
+from engrain.write.assisted import proposals
 from engrain.write.assisted.quotes import occurrences
 from engrain.write.facts import build as facts
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import record_facts
 from engrain.write.messages.reading import said_by
-from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change, claim_reader, rehearsed
 
 _log = logging.getLogger("engrain")
@@ -53,7 +52,8 @@ def read(scope: Scope, chat: Chat, messages: Sequence[Row]) -> Outcome:
     reviews = {number: claim_reader(scope).review(one) for number, one in enumerate(said, 1) if number in cited}
 
     def store(change: Change) -> tuple[Outcome, int]:
-        reconciler = Reconciler(change, judging.at_most_disputes)
+        # The model has only labelled these facts, and a label alone must not retire another.
+        reconciler = Reconciler(change, may_retire=False)
         count, touched, placed, refused = 0, list[Row](), list[Row](), len(proposed)
         for number, sent in enumerate(messages, 1):
             # While the model ran, the message may have been erased, edited, partly forgotten or read by another.

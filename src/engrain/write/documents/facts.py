@@ -114,11 +114,11 @@ def _still_stated(change: Change, fact: Row) -> bool:
 
 
 def _place(change: Change, fresh: Sequence[Row], lost: set[int]) -> list[Row]:
-    def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
+    def ruling(earlier: Row, later: Row) -> Verdict | None:
         """Returns the verdict on two facts of documents. What one file says at one time all holds."""
         if earlier.record.metadata.get("path") != later.record.metadata.get("path"):
-            return verdict
-        return Verdict.UNRELATED if earlier.seq not in lost else verdict
+            return None
+        return Verdict.UNRELATED if earlier.seq not in lost else None
 
     unjudged = {id(fact) for fact in fresh if fact.record.kind in _UNJUDGED and not fact.record.topic}
     change.add([fact for fact in fresh if id(fact) in unjudged])

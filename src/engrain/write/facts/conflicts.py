@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from engrain import inputs
+from engrain.claims.claim import claim_in
 from engrain.claims.referents import bare
 from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
@@ -18,7 +19,6 @@ from engrain.write import provenance
 from engrain.write.facts import disputes
 from engrain.write.facts.build import understood
 from engrain.write.forget import reopen
-from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
 from engrain.write.versions import origin, supersede

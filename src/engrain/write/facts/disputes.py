@@ -1,6 +1,5 @@
 """Facts that stand for or against each other. Each of a pair names the other."""
 
-from engrain.claims.judge import RETIRING, Verdict
 from engrain.core.events import EventName
 from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Row
@@ -13,11 +12,6 @@ def dispute(change: Change, one: Row, other: Row) -> None:
     for row in (one, other) if in_dispute(one, other) else ():
         change.tell(EventName.CONFLICT, row)
         lifecycle.set_disputed(change, row, True)
-
-
-def never_retiring(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-    """Returns the ruling for facts that the user has a hand in: where one would retire the other, a dispute."""
-    return Verdict.DISPUTES if verdict in RETIRING else verdict
 
 
 def pair(change: Change, field: str, one: Row, other: Row) -> None:

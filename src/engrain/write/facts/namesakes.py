@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.ties import same_tie, ties_of
 from engrain.store.protocol import Row
-from engrain.write.row_keys import claim_in
 
 
 def told_apart(claim: Claim, naming: Callable[[str], Iterable[Row]]) -> Claim:

@@ -7,8 +7,10 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from engrain.claims.claim import claim_in
 from engrain.claims.judge import RETIRING, Verdict
 from engrain.claims.referents import completed
+from engrain.claims.wording import same_wording
 from engrain.core.scope import Scope
 from engrain.records import CURRENT, Kind, Status
 from engrain.store.protocol import Row
@@ -17,9 +19,9 @@ from engrain.write.facts import beliefs, disputes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
 from engrain.write.facts.candidates import Candidates, order_said
 from engrain.write.facts.namesakes import told_apart
-from engrain.write.facts.verdicts import Ruling, Verdicts, same_wording
+from engrain.write.facts.verdicts import Ruling, Verdicts
 from engrain.write.importance import importance_of
-from engrain.write.row_keys import claim_in, still_holds
+from engrain.write.row_keys import still_holds
 from engrain.write.screen import quarantine
 from engrain.write.transaction import Change, new_id, rehearsed, revise
 from engrain.write.versions import supersede
@@ -32,13 +34,19 @@ Judged = list[tuple[Row, Verdict]]
 class Reconciler:
     """Places the facts of one transaction. Call `finish` before that ends."""
 
-    def __init__(self, change: Change, ruling: Ruling | None = None, *, among: Container[int] | None = None) -> None:
-        """With `among`, only the facts of those seqs are set against new ones."""
+    def __init__(
+        self,
+        change: Change,
+        ruling: Ruling | None = None,
+        *,
+        may_retire: bool = True,
+        among: Container[int] | None = None,
+    ) -> None:
+        """With `among`, only the facts of those seqs are set against new ones. `Verdicts` takes the other options."""
         self._among = among
         self._change = change
         self._candidates = Candidates(change)
-        self._ruling = ruling
-        self._verdicts = Verdicts(change, ruling)
+        self._verdicts = Verdicts(change, ruling, may_retire=may_retire)
         change.afterwards.append(self._judge_waiting)
 
     def place(self, fact: Row) -> Row:
@@ -152,7 +160,7 @@ class Reconciler:
     def _judge_waiting(self, scope: Scope) -> None:
         """Settles, after the commit, the pairs whose verdicts the transaction lacked."""
         if self._verdicts.waiting:
-            rehearsed(scope, partial(_reconsider_all, pairs=list(self._verdicts.waiting), ruling=self._ruling))
+            rehearsed(scope, partial(_reconsider_all, first=self._verdicts))
 
     def _absorbs(self, twin: Row, fact: Row) -> bool:
         """Whether the fact may merge into its twin. A caller's words may not be lost, so they must be the same."""
@@ -161,7 +169,7 @@ class Reconciler:
         if fact.derived:
             return True
         other_topic = twin.detail.get("exact") and fact.detail.get("exact") and twin.record.topic != fact.record.topic
-        return not twin.derived and not other_topic and same_wording(twin, fact)
+        return not twin.derived and not other_topic and same_wording(twin.record, fact.record)
 
     def _restate(self, twin: Row, fact: Row) -> Row:
         change, record, new = self._change, twin.record, fact.record
@@ -270,9 +278,10 @@ def _latest_corrected(fact: Row, before: Judged) -> Judged:
     return [(row, verdict) for row, verdict in before if verdict not in RETIRING or row is retired[-1]]
 
 
-def _reconsider_all(change: Change, pairs: Sequence[tuple[str, str]], ruling: Ruling | None) -> None:
-    reconciler = Reconciler(change, ruling)
-    for pair in pairs:
+def _reconsider_all(change: Change, first: Verdicts) -> None:
+    """Judges, on the same terms, the pairs that the first transaction left waiting."""
+    reconciler = Reconciler(change, first.ruling, may_retire=first.may_retire)
+    for pair in first.waiting:
         rows = change.by_id(pair)
         if len(rows) == 2 and _can_meet(*rows):
             reconciler.reconsider(*rows)

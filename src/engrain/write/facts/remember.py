@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.judge import Verdict
 from engrain.claims.triples import claim_of_triple
+from engrain.claims.wording import same_wording
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
@@ -20,9 +21,7 @@ from engrain.write.assisted import review
 from engrain.write.facts import beliefs, build, disputes
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.update import new_copy
-from engrain.write.facts.verdicts import same_wording
 from engrain.write.parses import Parses
-from engrain.write.row_keys import claim_in
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, claim_reader, rehearsed
 from engrain.write.vectors import fill_vectors
@@ -117,12 +116,12 @@ def remember(
 def state(change: Change, claim: Claim, fields: Mapping[str, Any], unjudged: Container[str] = ()) -> Row:
     """Places the fact, and returns the row that holds it. The caller has said how it bears on those `unjudged`."""
 
-    def ruling(earlier: Row, later: Row, verdict: Verdict | None) -> Verdict | None:
-        return Verdict.UNRELATED if earlier.record.id in unjudged or later.record.id in unjudged else verdict
+    def ruling(earlier: Row, later: Row) -> Verdict | None:
+        return Verdict.UNRELATED if earlier.record.id in unjudged or later.record.id in unjudged else None
 
     fact = build.given(change.scope, claim, change.now, fields, change.parses)
     for twin in change.find(keys.wording(change.store, fact.record), newest=20):
-        if twin.derived and twin.record.status in CURRENT and same_wording(twin, fact):
+        if twin.derived and twin.record.status in CURRENT and same_wording(twin.record, fact.record):
             # The caller now vouches for it, so it must outlive the message it came from.
             new_copy(change, twin, {}, derived=False)
     reconciler = Reconciler(change, ruling)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.judge import RETIRING
 from engrain.claims.windows import LONGEST_MESSAGE
 from engrain.records import CURRENT, Level, Status
@@ -14,7 +14,6 @@ from engrain.write.erase import remove
 from engrain.write.facts import disputes
 from engrain.write.facts.build import extracted, period, set_claim, standing_on, wording
 from engrain.write.facts.reconcile import Reconciler
-from engrain.write.row_keys import claim_in
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 from engrain.write.versions import versions

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.triples import claim_of_triple
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
@@ -19,7 +19,6 @@ from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import retire_facts_of
 from engrain.write.messages import reading
 from engrain.write.parses import Parses
-from engrain.write.row_keys import claim_in
 from engrain.write.screen import quarantine
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change, claim_reader, new_id, rehearsed, revise
@@ -142,7 +141,7 @@ def _reworded_fact(change: Change, old: Row, claim: Claim, fields: Mapping[str, 
     new.lineage = old.lineage
     change.add([new])
     give_way(change, old, new)
-    Reconciler(change, disputes.never_retiring).contest(new)
+    Reconciler(change, may_retire=False).contest(new)
     return new
 
 

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from engrain.claims.claim import Claim
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.judge import RETIRING, Pair, Verdict, by_rule, verdict_of
 from engrain.claims.keys import telling_terms
 from engrain.claims.relations import relation_named
+from engrain.claims.wording import same_but_for_case, same_but_for_small_words, same_wording
 from engrain.core import keys
 from engrain.records import Kind
 from engrain.store.protocol import Row
 from engrain.text.terms import terms
 from engrain.write.facts.candidates import adjacent
-from engrain.write.row_keys import claim_in
 from engrain.write.transaction import Change
 
-Ruling = Callable[[Row, Row, Verdict | None], Verdict | None]
-"""Has the last word on an earlier and a later fact. It is first called with no verdict, to spare the reader."""
+Ruling = Callable[[Row, Row], Verdict | None]
+"""Gives the caller's own verdict on an earlier and a later fact, or None to leave the pair to the reader."""
 
 _LONG_BEFORE = timedelta(days=365)
 _MUCH_LESS_CONFIDENT = 0.35
@@ -25,25 +25,29 @@ _MUCH_LESS_CONFIDENT = 0.35
 class Verdicts:
     """Gives verdicts within one transaction. It never runs the model, and notes the pairs that must wait for it."""
 
-    def __init__(self, change: Change, ruling: Ruling | None = None) -> None:
+    def __init__(self, change: Change, ruling: Ruling | None = None, *, may_retire: bool = True) -> None:
+        """Without `may_retire`, a change that the reader sees is only a dispute."""
         self._change = change
-        self._ruling = ruling or (lambda earlier, later, verdict: verdict)
+        self.ruling = ruling
+        self.may_retire = may_retire
         self.waiting: dict[tuple[str, str], None] = {}
         """The ids of the earlier and the later fact of each pair that was taken as unrelated for now."""
 
     def between(self, earlier: Row, later: Row, *, ask: bool = True) -> Verdict:
         """Returns the verdict. Without `ask`, a pair that only the model could judge is unrelated."""
         one, other = earlier.record, later.record
-        if keys.plain(one.text) == keys.plain(other.text) and one.name == other.name and one.occurred == other.occurred:
-            if same_wording(earlier, later):
-                return Verdict.SAME
-            ask = False
+        if same_wording(one, other):
+            return Verdict.SAME
+        # The model overlooks the case of flags and identifiers.
+        ask = ask and not same_but_for_case(one, other)
         if later.detail.get("exact") and one.topic and keys.folded(one.topic) == keys.folded(other.topic or ""):
             return Verdict.DISPUTES if _much_less_confident(later, earlier) else Verdict.REPLACES
         if earlier.detail.get("exact") and later.detail.get("exact"):
             return Verdict.UNRELATED
-        ruled = self._ruling(earlier, later, None)
-        verdict = ruled or self._ruling(earlier, later, self._read(earlier, later, ask=ask)) or Verdict.UNRELATED
+        ruled = self.ruling(earlier, later) if self.ruling else None
+        verdict = ruled or self._read(earlier, later, ask=ask)
+        if verdict in RETIRING and not self.may_retire:
+            verdict = Verdict.DISPUTES
         if verdict is Verdict.SAME and _other_days(earlier, later):
             return (
                 Verdict.DISPUTES
@@ -76,7 +80,7 @@ class Verdicts:
             self.waiting[earlier.record.id, later.record.id] = None
             return Verdict.UNRELATED
         verdict = verdict_of(self._change.chances[pair], first, second, on_belief=on_belief)
-        if verdict is Verdict.UNRELATED and _differ_in_small_words(earlier, later):
+        if verdict is Verdict.UNRELATED and same_but_for_small_words(earlier, later):
             return Verdict.SAME
         # With nothing else to tie the two together, the model's doubt is no dispute, nor its likeness a repeat.
         is_tied = on_belief or _share_a_word(first, pair) or _of_one_matter(first, second)
@@ -98,23 +102,8 @@ class Verdicts:
         return Pair(earlier.record.text, text, (0, len(text)))
 
 
-def same_wording(one: Row, other: Row) -> bool:
-    """Returns whether one speaker said the same words of the same days. Case counts in flags, code and identifiers."""
-    first, second = one.record, other.record
-    return (first.name, first.occurred, keys.plain(first.text), keys.cased(first.text)) == (
-        second.name, second.occurred, keys.plain(second.text), keys.cased(second.text)
-    )  # fmt: skip
-
-
 def _share_a_word(earlier: Claim, pair: Pair) -> bool:
     return not set(telling_terms(earlier, pair.earlier)).isdisjoint(terms(pair.later))
-
-
-def _differ_in_small_words(earlier: Row, later: Row) -> bool:
-    """Returns whether they give one value of a single-valued relation, as "I live in Bern" and "we live in Bern" do."""
-    one, other = ((c.relation, c.who, c.mood, c.negated, c.value.casefold()) for c in map(claim_in, (earlier, later)))
-    is_single = relation_named(one[0]).single and bool(one[-1])
-    return is_single and one == other and terms(earlier.record.text) == terms(later.record.text)
 
 
 def _of_one_matter(earlier: Claim, later: Claim) -> bool:

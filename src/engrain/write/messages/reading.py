@@ -114,15 +114,15 @@ def _read_batch(scope: Scope, seqs: Sequence[int], read: Read) -> None:
     model = claim_reader(scope)
     with scope.read() as reader:
         messages = sorted(filter(is_readable, reader.rows(seqs)), key=order_said)
-        said = {row.seq: said_by(reader, row) for row in messages}
     if not messages:
         return
     version = model.version()
     due = [row for row in messages if _is_due(row, version)]
     if not due:
         return
-    claims = model.read([said[row.seq] for row in due])
-    readings = [(row, said[row.seq], found) for row, found in zip(due, claims, strict=True)]
+    with scope.read() as reader:
+        said = [said_by(reader, row) for row in due]
+    readings = list(zip(due, said, model.read(said), strict=True))
     parses = Parses(scope.settings)
     for row, _, found in readings:
         prepare_facts(parses, found, said_in(row), row.record.at, row.record.name)
