@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.indexing import index_of, matches, micros, row, seqs
 
+from engrain import Memory
 from engrain.search.ranker import falling
 from engrain.text.overviews import subject_of
 
@@ -109,3 +110,11 @@ def test_falling_chances_keep_their_sum_and_those_in_order_stay(chances):
     assert fallen == sorted(fallen, reverse=True)
     assert sum(fallen) == pytest.approx(sum(chances))
     assert falling(fallen) == fallen
+
+
+def test_the_newer_statement_comes_first_in_another_language():
+    with Memory(":memory:", embedder="multilingual") as memory:
+        for text in ("Ich wohne in Köln.", "Der Drucker ist kaputt.", "Ich bin letzte Woche nach Hamburg gezogen."):
+            memory.retain([{"role": "user", "content": text}])
+        assert "Hamburg" in memory.recall("Wo wohne ich?")[0].record.text
+        assert "Hamburg" in memory.context("Wo wohne ich?").text

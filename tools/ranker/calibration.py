@@ -10,7 +10,7 @@ from scipy.special import expit
 from engrain.search.instructions import instruction_features
 from engrain.search.order import by_record, leaders_of
 from engrain.search.ranker import Ranker, gate_features, model_name, relevance_features
-from engrain.search.versions import pairs_in_time, version_features
+from engrain.search.versions import ENGLISH_FEATURES, OTHER_LANGUAGES, pairs_in_time, version_features
 from ranker.samples import Sample
 
 # What leaving out an answer costs, against showing what was not needed, by whether the scope is small.
@@ -20,7 +20,10 @@ GATE_PENALTY = 0.03
 # What a change and another pair count, by whether they were written as examples. A stale answer in first place
 # costs more than a right one in second, and real changes are few.
 PAIR_WEIGHTS = {False: (24.0, 1.0), True: (4.0, 3.0)}
+# In English the reader catches most changes. In other languages this model is all there is.
+WITHOUT_THE_READER = 4.0
 PAIR_PENALTY = 0.3
+LOWERING = ("ahead", "behind", "lost")
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.
 WITHIN_REACH = 10
@@ -92,7 +95,11 @@ def fit_versions(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[st
                 rows += _rows(version_features(sample.index, evidence, leaders, pairs[:, kept]))
                 labels += right[kept].tolist()
                 weights += np.where(right[kept], *PAIR_WEIGHTS[sample.source == "changes"]).tolist()
-        models[name] = _logistic(rows, labels, weights, PAIR_PENALTY, against=("ahead", "behind", "lost"))
+        models[name] = _logistic(rows, labels, weights, PAIR_PENALTY, against=LOWERING)
+        if name == "vectors":
+            rows = [row | dict.fromkeys(ENGLISH_FEATURES, 0.0) for row in rows]
+            weights = np.where(labels, WITHOUT_THE_READER, 1) * weights
+            models[OTHER_LANGUAGES] = _logistic(rows, labels, weights, PAIR_PENALTY, against=LOWERING)
     return models
 
 

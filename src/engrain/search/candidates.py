@@ -10,8 +10,8 @@ from engrain.index.tables import ROLES, Records
 from engrain.search.intent import Intent
 from engrain.search.keywords import Keywords
 from engrain.search.semantic import Meaning
-from engrain.text.analysis import Trait, term_hash
-from engrain.text.english.cues import RULING
+from engrain.search.standing import nearest_instructions
+from engrain.text.analysis import Trait
 
 REACH = 3
 """How many messages on each side make a window."""
@@ -23,11 +23,6 @@ _PASSAGES_OF_A_RECORD = 4
 _QUESTION = Trait.QUESTION.value
 # A first, rough score only has to bring the right passages among the seeds.
 _RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER, _ASSISTANT = 0.5, 1.3, 0.35, 0.55, 0.3
-_INSTRUCTIONS = 6
-_RULE_TERMS = np.array([term_hash(term) for term in RULING], np.int64)
-# Where a word is used more often than this, few of its uses are rules.
-_MOST_RULE_TERMS = np.full(len(RULING), 2000)
-_NOT_A_RULE = (Trait.QUESTION | Trait.OPENS_IN_FIRST_PERSON | Trait.PAST).value
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -70,7 +65,7 @@ def gather(
         neighbours = _windows(index, leaders[index.passages.traits.take(leaders) & _QUESTION != 0], 1)[-1]
     else:
         neighbours = _windows(index, leaders, 2).ravel()
-    instructions = _nearest_instructions(index, rough, matching)
+    instructions = nearest_instructions(index, rough, matching)
     neighbours = np.concatenate([neighbours, instructions])
     fresh = allowed.copy()
     fresh[seeds] = False
@@ -82,7 +77,7 @@ def gather(
         records=records,
         windows=_windows(index, passages, REACH),
         other_speaker=_other_speaker(index, intent, records),
-        instructions=(passages == instructions[:, None]).nonzero()[1],
+        instructions=(passages == instructions[:, None]).nonzero()[1] if len(instructions) else instructions,
     )
 
 
@@ -113,29 +108,6 @@ def _seeds(index: ScopeIndex, intent: Intent, rough: Floats, matching: Mask, cou
             end = firsts[count] if len(firsts) > count else len(order)
             return pool[order[:end][places[:end] < _PASSAGES_OF_A_RECORD]]
         size *= _POOL_RATIO
-
-
-def _nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> Ints:
-    """Returns the best few passages of the records that give standing instructions."""
-    passages = _worded_as_rules(index)
-    if len(index.instructions):
-        passages = np.union1d(passages, index.passages_of(index.instructions))
-    passages = passages[matching.take(passages)]
-    nearest: Ints = passages[(-rough.take(passages)).argsort(kind="stable")[:_INSTRUCTIONS]]
-    return nearest
-
-
-def _worded_as_rules(index: ScopeIndex) -> Ints:
-    """Returns the short texts that read like "Never push to main", which the reader may have taken for another kind."""
-    found = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
-    passages: Ints = found[index.passages.traits.take(found) & _NOT_A_RULE == 0]
-    if not len(passages):
-        return passages
-    records, rows = index.records, index.passages.record.take(passages)
-    # People who go by their names are talking to each other.
-    to_an_assistant = (records.role.take(rows) == 0) & (records.speaker.take(rows) == index.speakers.NAMELESS)
-    rules: Ints = np.unique(passages[to_an_assistant & (records.parts.take(rows) == 1)])
-    return rules
 
 
 def _top_k(scores: Floats, matching: Mask, count: int) -> Ints:

@@ -44,6 +44,8 @@ class Intent:
     only_time: bool
     """It names days and nothing else: "what happened yesterday?"."""
     small_talk: bool
+    english: bool
+    """It is in English, or too short to tell."""
     foreign: bool
     """Much of it is in a script that an English embedder cannot read."""
 
@@ -86,6 +88,7 @@ def understand(query: Query, index: ScopeIndex) -> Intent:
         cues=cues,
         only_time=asks_about_time,
         small_talk=not asks_about_time and _is_small_talk(wording, list(asked)),
+        english=language == "english" or (language is None and query.text.isascii()),
         foreign=not query.text.isascii() and 3 * sum(map(_is_foreign, asked)) >= max(len(asked), 1),
     )
 
@@ -99,8 +102,8 @@ def wording_to_embed(text: str, speakers: Speakers) -> str:
     """Returns the query without the speakers that it names. People seldom say their own name, so it misleads."""
 
     def kept(word: re.Match[str]) -> str:
-        found = terms(word[0])
-        return "" if word[0][0].isupper() and found and speakers.named(term_hash(found[0])) else word[0]
+        found = word[0][0].isupper() and terms(word[0])
+        return "" if found and speakers.named(term_hash(found[0])) else word[0]
 
     if len(speakers) == 1:
         return text

@@ -12,12 +12,12 @@ from engrain.search.instructions import instruction_features
 from engrain.search.intent import OVERVIEW_CUES
 from engrain.search.ranker import Ranker, model_name, probability
 from engrain.search.signals import Evidence
-from engrain.search.versions import LEADERS, pairs_in_time, version_features
+from engrain.search.versions import LEADERS, OTHER_LANGUAGES, pairs_in_time, version_features, version_model
 
 # Scores are logarithms of odds.
 _CLOSE = 0.1
 _PASSAGE_MARGIN = 2.0
-_LIKELY_NEWER = 0.5
+_LIKELY_NEWER, _PERHAPS_NEWER = 0.5, 0.25
 _LIKELY_BEARS, _MOST_INSTRUCTIONS = 0.3, 2
 # The share of a question's chance that its answer has at least.
 _ANSWERS = 0.5
@@ -76,7 +76,7 @@ def arranged(
     cues = evidence.intent.cues
     overview, about_oneself = OVERVIEW_CUES & cues, "possessive" in cues and "assistant" not in cues
     if _SPREAD_CUES & cues:
-        spread_over_time(index, evidence, scores, ranked)
+        spread_over_time(index, evidence, scores, ranked, limit)
     if "summary" in cues:
         with_answers(index, evidence, scores, ranked, limit)
     if not overview:
@@ -95,19 +95,23 @@ def newer_first(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: l
     pairs = pairs_in_time(index, evidence, leaders)
     if not pairs.size:
         return
-    chances = probability(ranker.versions[model_name(evidence)], version_features(index, evidence, leaders, pairs))
-    if chances.max() < _LIKELY_NEWER:
+    model = version_model(evidence)
+    chances = probability(ranker.versions[model], version_features(index, evidence, leaders, pairs))
+    best = chances.argmax()
+    # In other languages no fact will tell of a change, so one that is only possible is still kept close by.
+    if chances[best] < (_PERHAPS_NEWER if model == OTHER_LANGUAGES else _LIKELY_NEWER):
         return
-    earlier, rows = pairs[0, chances.argmax()], evidence.candidates.records.take(leaders).tolist()
-    likely = (pairs[0] == earlier) & (chances >= _LIKELY_NEWER)
-    later = dict(zip(pairs[1, likely].tolist(), chances[likely].tolist(), strict=True))
+    earlier, rows = pairs[0, best], evidence.candidates.records.take(leaders).tolist()
     reply = index.records.after[rows[earlier]]
     first = rows.index(reply) if reply in rows[:earlier] else earlier
+    chosen = (pairs[0] == earlier) & (chances >= min(chances[best], _LIKELY_NEWER))
+    later = dict(zip(pairs[1, chosen].tolist(), chances[chosen].tolist(), strict=True))
     for place, chance in later.items():
         ranked[place].chance = max(ranked[place].chance, chance * ranked[first].chance)
     in_time = sorted(later, key=lambda place: (index.records.at[rows[place]], rows[place]))
     newer = [ranked[place] for place in reversed(in_time)]
-    ranked[first:] = newer + [each for each in ranked[first:] if each not in newer]
+    start = first if chances[best] >= _LIKELY_NEWER else earlier + 1
+    ranked[start:] = newer + [each for each in ranked[start:] if each not in newer]
 
 
 def with_instructions(evidence: Evidence, ranker: Ranker, ranked: list[Ranked], limit: int) -> None:
@@ -149,7 +153,7 @@ def with_answers(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: 
         ranked.insert(ranked.index(asking) + 1, answer)
 
 
-def spread_over_time(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: list[Ranked]) -> None:
+def spread_over_time(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: list[Ranked], limit: int) -> None:
     """Reorders so that each ten are drawn evenly from the whole history of the subject.
 
     The matches are put in order of time and cut into stretches that hold equal shares of the relevance. The best of
@@ -161,7 +165,7 @@ def spread_over_time(index: ScopeIndex, evidence: Evidence, scores: Floats, rank
     weights = np.exp((score - score.max()) / temperature)
     left = np.lexsort((rows, index.records.at.take(rows)))
     order: list[int] = []
-    while len(left) > _ROUND:
+    while len(left) > _ROUND and len(order) < limit:
         mass = weights.take(left).cumsum()
         stretches = ((mass - weights.take(left) / 2) * (_ROUND / mass[-1])).astype(np.intp)
         in_rank = left.argsort()

@@ -34,7 +34,7 @@ class Ranker:
     gates: Mapping[str, Mapping[str, float]]
     versions: Mapping[str, Mapping[str, float]]
     instructions: Mapping[str, Mapping[str, float]]
-    """These three are by `model_name`."""
+    """These three hold several models, by name."""
 
     @classmethod
     def from_dict(cls, fitted: Mapping[str, Any]) -> "Ranker":
@@ -52,7 +52,9 @@ class Ranker:
         conditions = np.array([evidence.conditions.get(name, 0) for name in self.conditions], np.float32)
         columns = [self.signals[name] for name in evidence.signals]
         weights = (self.membership * (conditions @ self.weights)).take(columns, axis=1)
-        return weights @ np.array(list(evidence.signals.values()), np.float32)
+        # Joining the signals end to end is several times as quick as stacking them.
+        values = np.concatenate(list(evidence.signals.values()), dtype=np.float32)
+        return weights @ values.reshape(len(columns), -1)
 
     def answerable(self, evidence: Evidence, scores: Floats) -> float:
         """Returns the log-odds that the scope holds something on the query. From 0 up is worth a look."""

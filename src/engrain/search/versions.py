@@ -10,6 +10,7 @@ from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import LEVELS
 from engrain.records import Level
+from engrain.search.ranker import model_name
 from engrain.search.signals import Evidence
 
 LEADERS = 10
@@ -21,6 +22,9 @@ _EARLIER = 2
 _PRIOR = 10
 _WHOLE = 0.95
 _COLUMNS = ("keyword.soft", "keyword.cover", "style.number", "style.name", "style.first_person")
+OTHER_LANGUAGES = "other languages"
+ENGLISH_FEATURES = frozenset({"names", "name lost", "personal", "words", "words in a crowd"})
+"""Those that the model for other languages gives no weight."""
 
 
 def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
@@ -49,6 +53,11 @@ def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
             whole = (evidence.signals["keyword.cover"].take(leaders) > _WHOLE).tolist()
             pairs = [pair for pair in pairs if whole[pair[1]] or not whole[pair[0]]]
     return np.array(pairs, np.intp).reshape(-1, 4).T
+
+
+def version_model(evidence: Evidence) -> str:
+    """Returns the name of the model that judges the pairs."""
+    return OTHER_LANGUAGES if evidence.reads_meaning and not evidence.intent.english else model_name(evidence)
 
 
 def version_features(index: ScopeIndex, evidence: Evidence, leaders: Ints, pairs: Ints) -> dict[str, float | Floats]:

@@ -1,0 +1,43 @@
+"""Finds the passages of a scope that give standing instructions."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from engrain.index.columns import Floats, Ints, Mask
+from engrain.index.scope import ScopeIndex
+from engrain.text.analysis import Trait, term_hash
+from engrain.text.english.cues import RULING
+
+_NEAREST = 6
+_RULE_TERMS = np.array([term_hash(term) for term in RULING], np.int64)
+# Where a word is used more often than this, few of its uses are rules.
+_MOST_RULE_TERMS = np.full(len(RULING), 2000)
+_NOT_A_RULE = (Trait.QUESTION | Trait.OPENS_IN_FIRST_PERSON | Trait.PAST).value
+
+# For each index: its size and its instructions when it was last asked, and the passages.
+_known: WeakKeyDictionary[ScopeIndex, tuple[int, Ints, Ints]] = WeakKeyDictionary()
+
+
+def nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> Ints:
+    """Returns the few matching passages of standing instructions with the best rough score."""
+    known = _known.get(index)
+    if known is None or known[0] != index.passages.size or known[1] is not index.instructions:
+        every = np.union1d(_worded_as_rules(index), index.passages_of(index.instructions))
+        known = _known[index] = (index.passages.size, index.instructions, every)
+    passages = known[2]
+    if len(passages):
+        passages = passages[matching.take(passages)]
+        passages = passages[(-rough.take(passages)).argsort(kind="stable")[:_NEAREST]]
+    return passages
+
+
+def _worded_as_rules(index: ScopeIndex) -> Ints:
+    """Returns the short texts that read like "Never push to main", which the reader may have taken for another kind."""
+    found = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
+    records, rows = index.records, index.passages.record.take(found)
+    # People who go by their names are talking to each other.
+    to_an_assistant = (records.role.take(rows) == 0) & (records.speaker.take(rows) == index.speakers.NAMELESS)
+    commanding = index.passages.traits.take(found) & _NOT_A_RULE == 0
+    rules: Ints = found[to_an_assistant & commanding & (records.parts.take(rows) == 1)]
+    return rules
