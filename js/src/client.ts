@@ -154,6 +154,16 @@ export class Engrain {
       this.request("POST", "/v1/wiki/search", { ...options, query }),
   };
 
+  /** The work log of coding agents. `session` is the one now running. */
+  readonly work = {
+    handoff: (options: T.WorkOptions & { session?: string; also?: readonly string[] } = {}): Promise<T.Context> =>
+      this.request("POST", "/v1/work/handoff", options),
+    aboutFile: (path: string, options: T.WorkOptions & { session?: string } = {}): Promise<T.Context> =>
+      this.request("POST", "/v1/work/about-file", { ...options, path }),
+    aboutCommand: (command: string, options: T.WorkOptions & { error?: string } = {}): Promise<T.Context> =>
+      this.request("POST", "/v1/work/about-command", { ...options, command }),
+  };
+
   /** The tools that this key may offer to a model. */
   tools(options: T.Abortable = {}): Promise<T.Tool[]> {
     return this.request("GET", "/v1/tools", options);

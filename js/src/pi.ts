@@ -7,17 +7,20 @@ import { checkedTimeout, type Engrain, EngrainError, invalid } from "./client.ts
 import { Outbox } from "./outbox.ts";
 import { idOf, recentOf, spoken, textOf } from "./transcript.ts";
 import type { ContextOptions, Message } from "./types.ts";
+import { callsOf, WorkRecall, worked } from "./work.ts";
 
 export interface PiMemoryOptions {
   /** For which of the user's messages to recall. By default, every one. */
   recall?: "every" | "first" | "never";
   /** The budget, the filters and the wiki's part in what is recalled. */
   context?: Omit<ContextOptions, "signal">;
-  /** Each of these four is on by default. */
+  /** Each of these five is on by default. */
   profile?: boolean;
   retain?: boolean;
   tend?: boolean;
   tools?: boolean;
+  /** The work log: storing tool calls, the handoff, and recall by file and by failed command. */
+  work?: boolean;
   /** The longest that a message waits for memory. By default 2000. */
   timeoutMs?: number;
   /** Hears every failure. By default, each new one is printed as a warning. */
@@ -39,6 +42,11 @@ export class PiMemory {
   #toolsPending = false;
   #profile = { message: "", text: "" };
   #recalled = { message: "", text: "" };
+  /** The ids of the records in the profile. */
+  #given: string[] = [];
+  #work: WorkRecall | undefined;
+  /** What was recalled for each tool call, by its id. It stays beside the result, so that prompt caches keep working. */
+  readonly #notes = new Map<string, string>();
   /** The last message for which the server was asked, so that tool rounds neither ask nor wait again. */
   #asked = "";
   #tending: Promise<unknown> = Promise.resolve();
@@ -68,7 +76,7 @@ export class PiMemory {
     return this;
   }
 
-  /** Puts the profile before the user's first message, and what is recalled before the message it is for. */
+  /** Puts the profile and the handoff before the user's first message, and what is recalled before the message it is for. */
   readonly transformContext = async (messages: AgentMessage[], signal?: AbortSignal): Promise<AgentMessage[]> => {
     try {
       const said = messages.filter((message) => message.role === "user");
@@ -79,7 +87,12 @@ export class PiMemory {
         this.#asked = idOf(latest);
         await this.#lookUp(first, subject, recentOf(messages.slice(0, messages.indexOf(subject))), signal);
       }
+      await this.#lookUpCalls(messages.slice(messages.lastIndexOf(latest)), signal);
       return messages.map((message) => {
+        if (message.role === "toolResult") {
+          const text = this.#notes.get(message.toolCallId);
+          return text ? { ...message, content: [...message.content, { type: "text" as const, text }] } : message;
+        }
         if (message !== first && message !== subject) return message;
         const blocks = [this.#profile, this.#recalled].filter((block) => block.text && block.message === idOf(message));
         return blocks.length ? prefixed(message, blocks.map((block) => block.text).join("\n\n")) : message;
@@ -94,9 +107,11 @@ export class PiMemory {
   readonly onEvent = (event: AgentEvent): void => {
     try {
       if (event.type === "message_end" && this.#options.retain !== false) {
-        this.#turn.push(...spoken(event.message, this.#agent?.sessionId ?? this.#session));
+        this.#turn.push(...spoken(event.message, this.#sessionId));
       } else if (event.type === "turn_end") {
-        this.#outbox.add(this.#turn.splice(0));
+        const logs = this.#options.retain !== false && this.#options.work !== false;
+        const calls = logs ? worked(event.message, event.toolResults, this.#sessionId) : [];
+        this.#outbox.add([...this.#turn.splice(0), ...calls]);
         void this.#outbox.send();
       } else if (event.type === "agent_end") {
         void this.#addTools();
@@ -131,29 +146,61 @@ export class PiMemory {
     }
   }
 
+  get #sessionId(): string {
+    return this.#agent?.sessionId ?? this.#session;
+  }
+
+  /** Looks up each new tool result of the turn, once. */
+  async #lookUpCalls(turn: AgentMessage[], aborted?: AbortSignal): Promise<void> {
+    const [work, signal] = [this.#work, this.#limited(aborted)];
+    const calls = turn.flatMap(callsOf);
+    const lookUps = turn.map(async (result) => {
+      if (!work || result.role !== "toolResult" || this.#notes.has(result.toolCallId)) return;
+      const call = calls.find(({ id }) => id === result.toolCallId);
+      this.#notes.set(result.toolCallId, "");
+      if (call) this.#notes.set(call.id, await work.about(this.#client, call, result, signal));
+    });
+    await this.#settle(lookUps, aborted);
+  }
+
+  #limited(aborted?: AbortSignal): AbortSignal {
+    return AbortSignal.any([AbortSignal.timeout(this.#timeoutMs), ...(aborted ? [aborted] : [])]);
+  }
+
+  async #settle(lookUps: Promise<void>[], aborted?: AbortSignal): Promise<void> {
+    for (const result of await Promise.allSettled(lookUps)) {
+      if (result.status === "rejected" && !aborted?.aborted) this.#report(result.reason);
+    }
+  }
+
   async #lookUp(first: UserMessage, subject: UserMessage, recent: Message[], aborted?: AbortSignal): Promise<void> {
-    const { profile, recall, context } = this.#options;
-    const signal = AbortSignal.any([AbortSignal.timeout(this.#timeoutMs), ...(aborted ? [aborted] : [])]);
-    const fetchProfile = async () => {
-      if (profile === false || this.#profile.message === idOf(first)) return;
-      this.#profile = { message: idOf(first), text: (await this.#client.profile({ signal })).text };
+    const { profile, recall, context, work } = this.#options;
+    const signal = this.#limited(aborted);
+    // The first message is another in a new conversation, and after a compaction.
+    const fetchOpening = async () => {
+      if (this.#profile.message === idOf(first)) return;
+      const who = profile === false ? undefined : await this.#client.profile({ signal });
+      this.#given = who?.records.map(({ id }) => id) ?? [];
+      this.#work = work === false || recall === "never" ? undefined : new WorkRecall(this.#sessionId);
+      const handoff = await this.#work?.handoff(this.#client, who?.text ?? "", signal);
+      this.#profile = { message: idOf(first), text: [who?.text, handoff].filter(Boolean).join("\n\n") };
     };
     const fetchRecalled = async () => {
       if (recall === "never" || this.#recalled.message === idOf(subject) || !textOf(subject).trim()) return;
-      const { text } = await this.#client.context(textOf(subject), { recent, ...context, signal });
+      const { text } = await this.#client.context(textOf(subject), { recent, given: this.#given, ...context, signal });
       this.#recalled = { message: idOf(subject), text };
     };
     // What the last turn told may still be on its way.
     await Promise.race([this.#outbox.sent(), sleep(this.#timeoutMs / 2, undefined, { ref: false })]);
-    for (const result of await Promise.allSettled([fetchProfile(), fetchRecalled()])) {
-      if (result.status === "rejected" && !aborted?.aborted) this.#report(result.reason);
-    }
+    await this.#settle([fetchOpening()], aborted);
+    if (!signal.aborted) await this.#settle([fetchRecalled()], aborted);
   }
 
   /** What was just forgotten must not be shown again. */
   #dropBlocks(): void {
     this.#profile = this.#recalled = { message: "", text: "" };
     this.#asked = "";
+    for (const id of this.#notes.keys()) this.#notes.set(id, "");
   }
 
   async #addTools(): Promise<void> {

@@ -8,6 +8,10 @@ export interface HostMessage {
   content?: unknown;
   timestamp?: number;
   stopReason?: string;
+  /** These three are a tool result's. */
+  toolCallId?: string;
+  isError?: boolean;
+  details?: unknown;
 }
 
 export function textOf({ content }: HostMessage): string {

@@ -200,6 +200,10 @@ export interface RecallOptions extends Filters, Abortable {
   explain?: boolean;
 }
 
+export interface WorkOptions extends Abortable {
+  max_tokens?: number;
+}
+
 export interface AskOptions extends Filters, Abortable {
   /** The conversation's messages, oldest first. They tell whom or what a follow-up means. */
   recent?: readonly Message[];

@@ -41,14 +41,15 @@ const openclaw = async (...args: string[]) =>
 
 type Request = { messages: { role: string; content: unknown }[]; tools?: { function: { name: string } }[] };
 const requests: Request[] = [];
-let searches = 0;
+let calls: [string, object][] = [];
 const model = await listen(async (request, response) => {
   requests.push((await json(request)) as Request);
-  const search = { name: "memory_search", arguments: JSON.stringify({ query: QUESTION, maxResults: 3 }) };
+  const [name, args] = calls.shift() ?? [];
+  const call = { name, arguments: JSON.stringify(args) };
   const choice =
-    searches-- > 0
+    name
       ? {
-          delta: { tool_calls: [{ index: 0, id: `call${requests.length}`, type: "function", function: search }] },
+          delta: { tool_calls: [{ index: 0, id: `call${requests.length}`, type: "function", function: call }] },
           finish_reason: "tool_calls",
         }
       : { delta: { role: "assistant", content: "Noted." }, finish_reason: "stop" };
@@ -96,8 +97,8 @@ function configurePlugin() {
 }
 
 /** Gives what the model was sent: before its call to memory_search, and as that call's result. */
-async function say(url: string, sessionKey: string, content: string, { search = false } = {}) {
-  [requests.length, searches] = [0, Number(search)];
+async function say(url: string, sessionKey: string, content: string, { search = false, steps = calls.slice(0, 0) } = {}) {
+  [requests.length, calls] = [0, search ? [["memory_search", { query: QUESTION, maxResults: 3 }]] : [...steps]];
   const response = await fetch(`${url}/v1/chat/completions`, {
     method: "POST",
     headers: {
@@ -128,6 +129,7 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   assert.equal(inspected.plugin.status, "loaded");
   assert.equal(inspected.plugin.memorySlotSelected, true);
   assert.deepEqual(inspected.typedHooks.map(({ name }: { name: string }) => name).sort(), [
+    "after_compaction",
     "agent_end",
     "before_prompt_build",
   ]);
@@ -149,7 +151,9 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   });
   await until(() => (assert.equal(gateway.exitCode, null), /\[gateway\].* ready/.test(log)), "the Gateway");
   mkdirSync(runs, { recursive: true });
-  const running = JSON.parse(readFileSync(join(runs, await until(() => readdirSync(runs)[0], "the server")), "utf8"));
+  const announced = () => readdirSync(runs, { recursive: true, encoding: "utf8" }).filter((name) => /json$/.test(name));
+  const file = await until(() => announced().find((name) => !name.startsWith("hosts")), "the server");
+  const running = JSON.parse(readFileSync(join(runs, file), "utf8"));
   const memory = new Engrain({ url: running.url, scope: "openclaw/main" });
   const stored = async () => (await memory.list({ level: "message" })).map(({ text }) => text);
 
@@ -170,8 +174,18 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   assert.match(unknown.found, /withheld/);
   assert.deepEqual(await stored(), [FACT, "Noted.", QUESTION, "Noted."]);
 
+  const check: [string, object] = ["exec", { command: "node check.js" }];
+  const write = (content: string): [string, object] => ["write", { path: "check.js", content }];
+  const broken = write("console.error('Error: cents are lost'); process.exit(1)");
+  await say(url, MAIN, "Make the invoice rounding check pass.", { steps: [broken, check, write(""), check] });
+  await until(async () => (await memory.list({ level: "step" })).length === 4, "the work log");
+  const next = await say(url, "agent:main:dashboard:2", "Run it again.", { steps: [broken, check] });
+  assert.match(next.sent, /last session[^<]*edited: check\.js/);
+  assert.match(JSON.stringify(requests[1]!.messages.at(-1)), /edited for: Make the invoice/);
+  assert.match(JSON.stringify(requests[2]!.messages.at(-1)), /failed: `node check\.js`/);
+
   gateway.kill();
   await ended;
-  assert.deepEqual(readdirSync(runs), []);
+  assert.deepEqual(announced(), []);
   assert.throws(() => process.kill(running.pid, 0), { code: "ESRCH" });
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Agent, type AgentOptions } from "@earendil-works/pi-agent-core";
+import { Agent, type AgentOptions, type AgentTool } from "@earendil-works/pi-agent-core";
 import { createModels, fauxAssistantMessage, fauxProvider, fauxThinking, fauxToolCall } from "@earendil-works/pi-ai";
 import { Engrain } from "../src/index.ts";
 import { PiMemory, type PiMemoryOptions } from "../src/pi.ts";
@@ -192,4 +192,39 @@ test("a message that the server refuses, or a failed reply, takes no other with 
   await memory.flush();
   assert.deepEqual(await stored("refused"), ["Noted.", FACT]);
   assert.match(String(errors), /limit/);
+});
+
+test("tool calls are logged, and the next session gets the handoff, a file's past once, and a failure's fix", async () => {
+  const client = server.scoped("work");
+  let isFixed = false;
+  const tool = (name: string, run: () => string): AgentTool => ({
+    name,
+    label: name,
+    description: name,
+    parameters: { type: "object", properties: {} },
+    execute: async () => ({ content: [{ type: "text", text: run() }], details: undefined }),
+  });
+  const bash = tool("bash", () => (isFixed ? "ok" : assert.fail("TypeError: rate is undefined")));
+  const tools = [bash, tool("edit", () => String((isFixed = true))), tool("read", () => "Private text")];
+  const [check, edit] = [() => calling("bash", { command: "npm test" }), () => calling("edit", { path: "tax.ts" })];
+  async function session(prompt: string, ...replies: Reply[]) {
+    const { agent, say, memory, errors } = await start(client, { tend: false });
+    [agent.state.tools, isFixed] = [tools, false];
+    const rounds = await say(prompt, ...replies);
+    await memory.flush();
+    assert.deepEqual(errors, []);
+    return rounds;
+  }
+
+  await session("Make the tax tests pass for Portugal.", check(), edit(), check(), fauxAssistantMessage("Fixed."));
+  assert.deepEqual(
+    (await client.list({ level: "step" })).map(({ text }) => text),
+    ["Ran `npm test`, which failed: TypeError: rate is undefined", "Edited tax.ts", "Ran `npm test`"],
+  );
+  const read = calling("read", { path: "tax.ts" });
+  const [first, failed, opened, edited] = await session("Hello", check(), read, edit(), fauxAssistantMessage("Hi."));
+  assert.match(first!.at(-1)!, /last session[^]*edited: tax\.ts/);
+  assert.match(failed!.at(-1)!, /failed: `npm test`[^]*tax\.ts/);
+  assert.match(opened!.at(-1)!, /edited for: Make the tax tests pass/);
+  assert.deepEqual(edited, [...opened!, "true"]);
 });

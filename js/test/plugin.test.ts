@@ -31,6 +31,7 @@ async function load(settings: Partial<Settings>) {
     registerTool: (given) => (factory = given),
     registerService: (given) => (service = given),
     registerMemoryCapability() {},
+    registerAgentToolResultMiddleware() {},
   });
   await service.start();
 

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Engrain } from "../client.ts";
 import { Outbox } from "../outbox.ts";
 import type { Message, Tool } from "../types.ts";
+import type { WorkRecall } from "../work.ts";
 import type { Audience, Withheld } from "./audience.ts";
 import { type Server, startServer } from "./server.ts";
 import type { Settings } from "./settings.ts";
@@ -16,6 +17,8 @@ export class Engine {
   tools: Tool[] = [];
   /** By session key. A tool is not told who began its turn, so it goes by what the prompt's hook found. */
   readonly turns = new Map<string, { runId?: string; audience: Audience | Withheld }>();
+  /** By session key, for each conversation that has had its handoff. */
+  readonly work = new Map<string, { sessionId?: string; recall: WorkRecall }>();
   readonly #settings: Settings;
   readonly #outboxes = new Map<string, Outbox>();
   #log: (message: string) => void;

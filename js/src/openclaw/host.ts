@@ -1,6 +1,7 @@
 /** The part of OpenClaw's plugin API that is used here. Its own types come only with the whole program. */
 
 import type { HostMessage } from "../transcript.ts";
+import type { ToolOutcome } from "../work.ts";
 
 export interface HostConfig {
   session?: SessionConfig;
@@ -62,7 +63,16 @@ export interface Hooks {
     context: HookContext,
   ): Promise<{ prependContext?: string; appendSystemContext?: string } | undefined>;
   agent_end(event: { messages: TranscriptMessage[] }, context: HookContext): Promise<void>;
+  after_compaction(event: object, context: HookContext): void;
 }
+
+type ToolResult = ToolOutcome & { content: object[] };
+
+/** Sees a tool's result before the model does, and may replace it. */
+export type ResultMiddleware = (
+  event: { toolCallId: string; toolName: string; args: Record<string, unknown>; isError?: boolean; result: ToolResult },
+  context: HookContext,
+) => Promise<{ result: ToolResult } | undefined>;
 
 export interface PluginApi {
   pluginConfig?: object;
@@ -70,6 +80,7 @@ export interface PluginApi {
   logger: { warn(message: string): void };
   on<Name extends keyof Hooks>(name: Name, handler: Hooks[Name]): void;
   registerTool(factory: (context: ToolContext) => HostTool[], options: { names: string[] }): void;
+  registerAgentToolResultMiddleware(handler: ResultMiddleware, options: { runtimes: string[] }): void;
   registerService(service: { id: string; start(): Promise<void>; stop(): Promise<void> }): void;
   registerMemoryCapability(capability: { promptBuilder(given: { availableTools: Set<string> }): string[] }): void;
 }

@@ -1,11 +1,12 @@
 /** The OpenClaw memory plugin. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Engrain } from "../client.ts";
 import { recentOf, textOf } from "../transcript.ts";
-import type { Message } from "../types.ts";
+import { WorkRecall } from "../work.ts";
 import { audienceOf } from "./audience.ts";
 import { Engine } from "./engine.ts";
-import type { PluginApi } from "./host.ts";
+import type { HookContext, PluginApi } from "./host.ts";
 import { DEFAULTS, type Settings } from "./settings.ts";
 import { TOOL_NAMES, toolsFor } from "./tools.ts";
 import { latestTurn, typedText } from "./turn.ts";
@@ -38,8 +39,34 @@ function register(api: PluginApi): void {
       return undefined;
     }
     const recent = recentOf(event.messages ?? []).map((said) => ({ ...said, content: typedText(textOf(said)) }));
-    return recalled(engine, settings, audience.scope, typedText(event.currentUserMessage ?? event.prompt), recent);
+    const prompt = typedText(event.currentUserMessage ?? event.prompt);
+    return inTime(engine, settings, audience.scope, async (client, signal) => {
+      const { profile, recall, maxTokens: max_tokens } = settings;
+      const who = profile ? await client.profile({ signal }) : undefined;
+      const given = who?.records.map(({ id }) => id);
+      const [handoff, what] = await Promise.all([
+        recall && settings.work ? handoffOnce(engine, client, turn, who?.text ?? "", signal) : "",
+        recall && prompt ? client.context(prompt, { max_tokens, recent, given, signal }) : undefined,
+      ]);
+      const prependContext = [handoff, what?.text].filter(Boolean).join("\n\n") || undefined;
+      return { appendSystemContext: who?.text || undefined, prependContext };
+    });
   });
+
+  api.on("after_compaction", (_event, { sessionKey = "" }) => void engine.work.delete(sessionKey));
+
+  api.registerAgentToolResultMiddleware(
+    async ({ toolCallId, toolName, args, isError, result }, { sessionKey = "" }) => {
+      const [audience, work] = [engine.turns.get(sessionKey)?.audience, engine.work.get(sessionKey)?.recall];
+      if (!audience || "reason" in audience || !work) return undefined;
+      const call = { id: toolCallId, name: toolName, arguments: args };
+      const text = await inTime(engine, settings, audience.scope, (client, signal) =>
+        work.about(client, call, { ...result, isError }, signal),
+      );
+      return text ? { result: { ...result, content: [...result.content, { type: "text", text }] } } : undefined;
+    },
+    { runtimes: ["openclaw"] },
+  );
 
   api.on("agent_end", async (event, { sessionKey = "", sessionId, runId }) => {
     // This hook is not always told who began the turn, and may come after the next turn has begun.
@@ -47,28 +74,35 @@ function register(api: PluginApi): void {
     if (!turn || turn.runId !== runId) return;
     engine.turns.delete(sessionKey);
     if (!settings.retain || "reason" in turn.audience) return;
-    await engine.retain(turn.audience.scope, latestTurn(event.messages, sessionId));
+    await engine.retain(turn.audience.scope, latestTurn(event.messages, sessionId, settings.work));
   });
 }
 
-async function recalled(engine: Engine, settings: Settings, scope: string, prompt: string, recent: Message[]) {
-  const { profile, recall, maxTokens, timeoutMs } = settings;
+/** Returns the handoff for a session's first turn, and for its first after a compaction; otherwise "". */
+async function handoffOnce(engine: Engine, client: Engrain, turn: HookContext, profile: string, signal: AbortSignal) {
+  const { sessionKey = "", sessionId } = turn;
+  if (engine.work.has(sessionKey) && engine.work.get(sessionKey)?.sessionId === sessionId) return "";
+  const recall = new WorkRecall(sessionId);
+  const text = await recall.handoff(client, profile, signal);
+  engine.work.set(sessionKey, { sessionId, recall });
+  return text;
+}
+
+/** Returns what `lookUp` finds in the scope; nothing if it fails or is late. */
+async function inTime<Found>(
+  engine: Engine,
+  { timeoutMs }: Settings,
+  scope: string,
+  lookUp: (client: Engrain, signal: AbortSignal) => Promise<Found>,
+): Promise<Found | undefined> {
   const done = new AbortController();
   const { signal } = done;
-  const lookUp = async () => {
-    const client = (await engine.connect()).scoped(scope);
-    const [who, what] = await Promise.all([
-      profile ? client.profile({ signal }) : undefined,
-      recall && prompt ? client.context(prompt, { max_tokens: maxTokens, recent, signal }) : undefined,
-    ]);
-    return { appendSystemContext: who?.text || undefined, prependContext: what?.text || undefined };
-  };
   const giveUp = async (): Promise<never> => {
     await sleep(timeoutMs, undefined, { signal });
     throw new Error(`The server gave no reply in ${timeoutMs} ms, so a turn went without memory.`);
   };
   try {
-    return await Promise.race([lookUp(), giveUp()]);
+    return await Promise.race([engine.connect().then((client) => lookUp(client.scoped(scope), signal)), giveUp()]);
   } catch (error) {
     engine.warn(error);
     return undefined;

@@ -12,6 +12,7 @@ export interface Settings {
   recall: boolean;
   profile: boolean;
   retain: boolean;
+  work: boolean;
   maxTokens: number;
   timeoutMs: number;
 }
@@ -23,6 +24,7 @@ export const DEFAULTS: Settings = {
   recall: true,
   profile: true,
   retain: true,
+  work: true,
   maxTokens: 1_000,
   timeoutMs: 3_000,
 };

@@ -2,6 +2,7 @@
 
 import { spoken, textOf } from "../transcript.ts";
 import type { Message } from "../types.ts";
+import { worked } from "../work.ts";
 import { isFromPerson } from "./audience.ts";
 import type { TranscriptMessage } from "./host.ts";
 
@@ -20,15 +21,19 @@ export function typedText(prompt: string): string {
 }
 
 /** The hook is given the whole history. Its earlier turns may have been withheld, or may predate the plugin. */
-export function latestTurn(history: TranscriptMessage[], session: string | undefined): Message[] {
+export function latestTurn(history: TranscriptMessage[], session: string | undefined, work = true): Message[] {
   const lastSaid = history.findLastIndex(({ role }) => role === "user");
   if (lastSaid < 0) return [];
   const isClosing = ({ role, stopReason }: TranscriptMessage) => role === "assistant" && stopReason !== "toolUse";
   const start = history.slice(0, lastSaid).findLastIndex(isClosing) + 1;
-  return history.slice(start).flatMap((message) => {
+  return history
+    .slice(start)
+    .flatMap((message, at, turn) => [...said(message), ...(work ? worked(message, turn.slice(at), session) : [])]);
+
+  function said(message: TranscriptMessage): Message[] {
     const text = textOf(message);
     const content = message.role === "user" ? typedText(text) : text.replace(REPLY_TAG, "").trim();
     if (!isFromPerson(message.provenance) || SILENCE.test(content)) return [];
-    return spoken({ ...message, content }, session).map((said) => ({ ...said, name: message.__openclaw?.senderName }));
-  });
+    return spoken({ ...message, content }, session).map((each) => ({ ...each, name: message.__openclaw?.senderName }));
+  }
 }
