@@ -27,7 +27,7 @@ export function callsOf({ role, content }: HostMessage): ToolCall[] {
   return role === "assistant" && Array.isArray(content) ? content.filter((part) => part?.type === "toolCall") : [];
 }
 
-/** Returns the message's finished calls as `retain` takes them. No file's text is in them, and only a command's output. */
+/** Returns the message's finished calls as `retain` takes them: with commands' output, but with no file's text. */
 export function worked(message: HostMessage, later: readonly HostMessage[], session: string | undefined): Message[] {
   const content = callsOf(message).flatMap((call) => {
     const result = later.find(({ toolCallId }) => toolCallId === call.id);
@@ -40,7 +40,8 @@ export function worked(message: HostMessage, later: readonly HostMessage[], sess
       { type: "tool_result", toolCallId: call.id, ...ending },
     ];
   });
-  const at = message.timestamp ? new Date(message.timestamp) : undefined;
+  const ended = later.find(({ toolCallId }) => toolCallId && toolCallId === callsOf(message)[0]?.id)?.timestamp;
+  const at = ended ? new Date(ended) : undefined;
   return content.length ? [{ role: "assistant", content, session, at }] : [];
 }
 

@@ -187,12 +187,13 @@ test("a missing program is named, with the cure", async () => {
 
 test("a server that dies is started again, and stops with the service", async (t) => {
   const runs = (process.env.ENGRAIN_RUN_DIR = join(folder, "restarts"));
-  const pids = () => readdirSync(runs).map((name) => readJson(join(runs, name)).pid);
+  const announced = () => readdirSync(runs).filter((name) => name.endsWith(".json"));
+  const pids = () => announced().map((name) => readJson(join(runs, name)).pid);
   const { begin, service } = await load({ command, db: join(folder, "own.db"), embedder: "none" });
   t.after(service.stop);
   await (await begin(MAIN, FACT)).end();
   process.kill(pids()[0]);
-  await until(() => readdirSync(runs).length === 0, "its end");
+  await until(() => announced().length === 0, "its end");
   t.mock.method(performance, "now", () => Date.now());
   await until(async () => (await begin(MAIN, QUESTION)).added.includes("Coimbra"), "a new server");
   const [pid] = pids();

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -90,7 +89,8 @@ def test_a_fork_is_stored_once_and_a_compaction_is_handed_over(agent, ours):
     agent.ask(QUESTION, "Postgres.", resume="fork")
     agent.ask("/compact", "A summary.", resume=True)
     (sent,) = agent.ask("Go on with the invoices.", "Going on.", resume=True)
-    assert "this session so far" in sent
+    # Once from the compaction, and once from the resumption after it.
+    assert sent.count("this session so far") == 2
     assert said(ours) == [REQUEST, CONCLUSION, QUESTION, "Postgres.", "Go on with the invoices.", "Going on."]
     assert len(list(ours.records(level="step"))) == 3
 
@@ -98,16 +98,9 @@ def test_a_fork_is_stored_once_and_a_compaction_is_handed_over(agent, ours):
 @pytest.mark.parametrize("agent", [ClaudeCode, Codex], indirect=True)
 def test_an_interrupted_turn_is_stored(agent, ours):
     engrain("connect", agent.host, "--yes")
-    agent.steps, waiting, model = [CHECK, HANG], threading.Event(), agent.server.script[0]
-
-    def watched(request):
-        if agent.steps == [HANG]:
-            waiting.set()
-        return model(request)
-
-    agent.server.script = [watched]
+    agent.steps = [CHECK, HANG]
     with agent.start(*agent.arguments(REQUEST, False)) as process:
-        waiting.wait(60)
+        agent.is_waiting.wait(120)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=60)
     assert said(ours) == [REQUEST]

@@ -7,6 +7,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 from support.scripted_server import Response
@@ -26,6 +28,7 @@ class Agent:
 
     def __init__(self, server, nowhere, project):
         self.server, self.project, self.steps = server, project, []
+        self.is_waiting = threading.Event()
         server.script = [self._model]
         kept = ("HOME", "ENGRAIN_RUN_DIR", "PYTHONPATH", "XDG_CACHE_HOME")
         self.variables = {name: os.environ[name] for name in kept if name in os.environ}
@@ -58,9 +61,17 @@ class Agent:
             return {}
         step = self.steps.pop(0) if self.steps[1:] else self.steps[0]
         if step in (REFUSE, HANG):
+            self._wait_for_the_mcp_server()
             error = {"type": "invalid_request_error", "code": 400, "message": "No."}
             return Response({"type": "error", "error": error}, 400, hang=step == HANG)
         return self.reply(step, os.urandom(12).hex())
+
+    def _wait_for_the_mcp_server(self):
+        """It answers hooks some time after its start, and in a real session long before the end."""
+        live, deadline = Path(self.variables["ENGRAIN_RUN_DIR"], "hosts/live"), time.monotonic() + 60
+        while not any(live.glob("*.json")) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self.is_waiting.set()
 
 
 class ClaudeCode(Agent):

@@ -20,6 +20,7 @@ from engrain.integrations.project import open_project
 from engrain.settings import Settings, configured
 
 _TEND_SECONDS = 60.0
+_SECONDS_TO_CLOSE = 1.0
 
 allowed_folders = click.option(
     "--allow-folder",
@@ -46,10 +47,10 @@ def mcp(run: Run, project: bool, project_folder: str, read_only: bool, folders: 
     memory = run.open(models=True, create=not read_only, expected=True, settings=settings)
     folder = project_folder if os.path.isdir(project_folder) else os.environ.get("CLAUDE_PROJECT_DIR") or "."  # noqa: PTH112
     with closing(HookServer(memory, run.options["db"], folder)) as hooks:
+        _close_on_signals(hooks, memory)
         also: list[str] = []
         if project or project_folder:
             memory, also = open_project(memory, memory.scope, folder)
-        _withdraw_on_signals(hooks)
         # The client is waiting for its handshake, so a first download must not come before that.
         threading.Thread(target=_warm_up, args=(memory, also, None if read_only else hooks), daemon=True).start()
         asyncio.run(serve_stdio(memory, memory.tools(read_only=read_only, folders=folders, also=also)))
@@ -69,12 +70,18 @@ def _warm_up(memory: Memory, also: list[str], hooks: HookServer | None) -> None:
         hooks.start()
 
 
-def _withdraw_on_signals(hooks: HookServer) -> None:
-    """Hosts end their servers by signal. The process then dies at once, as by default, but leaves no file."""
+def _close_on_signals(hooks: HookServer, memory: Memory) -> None:
+    """Hosts end their servers by signal. The process then dies as by default, after a moment to close its files."""
+
+    def close() -> None:
+        hooks.close()
+        memory.close()
 
     def die(number: int, _: object) -> None:
-        hooks.withdraw()
         signal.signal(number, signal.SIG_DFL)
+        hooks.withdraw()
+        (closer := threading.Thread(target=close, daemon=True)).start()
+        closer.join(_SECONDS_TO_CLOSE)
         signal.raise_signal(number)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ():
