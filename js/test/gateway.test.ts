@@ -181,8 +181,8 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   await until(async () => (await memory.list({ level: "step" })).length === 4, "the work log");
   const next = await say(url, "agent:main:dashboard:2", "Run it again.", { steps: [broken, check] });
   assert.match(next.sent, /last session[^<]*edited: check\.js/);
-  assert.match(JSON.stringify(requests[1]!.messages.at(-1)), /edited for: Make the invoice/);
-  assert.match(JSON.stringify(requests[2]!.messages.at(-1)), /failed: `node check\.js`/);
+  const results = JSON.stringify(requests.at(-1)!.messages.filter(({ role }) => role === "tool"));
+  assert.match(results, /edited for: Make the invoice.*cents are lost.*failed: `node check\.js`/);
 
   gateway.kill();
   await ended;
