@@ -66,9 +66,9 @@ def main() -> None:
         with cached_embedder(options.cache) as embedder, Memory(db, scope=scope, embedder=embedder) as memory:
             retain(memory, messages(options.data, options.messages))
         prompts, claim = queries(options.data)[:RUNS], f"prompt hook / cold recall, {options.messages:,} messages"
-        compare(f"{claim}, alone", prompts, scope, 1.2, served=False)
         with mcp_server(folder):
             compare(f"{claim}, served", prompts, scope, 0.3, served=True)
+        compare(f"{claim}, alone", prompts, scope, 1.2, served=False)
 
 
 if __name__ == "__main__":

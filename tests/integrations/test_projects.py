@@ -106,6 +106,14 @@ def test_a_submodule_reads_its_parents_memory_and_writes_its_own(home, stored):
     assert not any(all_that_hooks_add(stored, repository(api / "unrelated")))
 
 
+def test_the_fence_holds_on_each_database(home, memory):
+    transcript(home, home / "api", "Postgres")
+    transcript(home, home / "shop", "Oracle")
+    memory.ingest(home / ".claude/projects")
+    added = "".join(all_that_hooks_add(memory, home / "api"))
+    assert "last session: session-Postgres" in added and "Oracle" not in added
+
+
 async def test_transcripts_imported_into_the_users_scope_reach_only_their_own_project(home, stored):
     api, shop = repository(home / "api"), repository(home / "shop")
     transcript(home, api / "src", "Postgres")
