@@ -158,6 +158,15 @@ def test_an_answer_to_the_rest_of_the_message_is_no_echo(memory):
     assert messages(memory)[1] == "[…] Berlin has a fine museum of design."
 
 
+def test_a_reply_on_the_same_subject_loses_only_its_echo_and_is_listed(memory):
+    guide = " ".join(f"Zqxville has a {sight}." for sight in ("castle", "harbour", "market", "zoo"))
+    said = [user("I live in Zqxville. Any ideas?"), assistant(f"Lucky you, to live in Zqxville! {guide}")]
+    result = memory.retain(said)
+    assert memory.preview_erase(result.facts[0].id).others == result.messages[1:]
+    memory.erase(result.facts[0].id)
+    assert messages(memory)[1] == f"[…] {guide}"
+
+
 def test_the_hidden_echo_of_a_forgotten_fact_goes_with_its_message(memory):
     fact = chat(memory)
     memory.forget(fact.id)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
-from engrain.read.repeats import repeats_of
+from engrain.read.repeats import repeats_of, still_repeats
 from engrain.records import Level, Record
 from engrain.reports import Cut, Erasure
 from engrain.text.passages import sentences
@@ -25,8 +25,9 @@ def preview(scope: Scope, id: str, *, versions: bool, along: Sequence[str]) -> E
         erased = sorted(filter(None, map(reader.row, gone)), key=lambda row: (row.record.id != id, row.seq))
         shortened = reader.rows(left)
     said = list(_statements([row.record for row in erased]))[:_MOST_SENTENCES]
+    rid_of_it = [seq for seq, text in left.items() if not still_repeats(text, said)]
+    found = repeats_of(scope, said, [*rid_of_it, *(row.seq for row in erased)], 2 * _MOST_REPEATS + 1)
     # A fact is erased from its message, so where both say it, the fact is the smaller thing to take along.
-    found = repeats_of(scope, said, [*left, *(row.seq for row in erased)], 2 * _MOST_REPEATS + 1)
     quoted = {
         support.seq for row in found if row.derived and row.record.level is Level.FACT for support in row.supports
     }

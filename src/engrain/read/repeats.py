@@ -20,9 +20,15 @@ _SHORTEST_CODE, _FEW = 4, 10
 _STATING = [LEVELS[level] for level in (Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.STEP)]
 
 
+def still_repeats(text: str, texts: Iterable[str]) -> bool:
+    """Whether a text that was among the repeats, and has since been cut, has half of the terms of one of the texts."""
+    left = set(terms(text))
+    return any(2 * len(left.intersection(probe)) >= len(probe) for probe in _probes(texts))
+
+
 def repeats_of(scope: Scope, texts: Iterable[str], without: Collection[int], limit: int) -> list[Row]:
     """Returns up to `limit` records that repeat one of the texts, the closest first, but for the seqs of `without`."""
-    probes = [sorted(wanted) for text in texts if (wanted := set(terms(text)) - CHATTER)]
+    probes = _probes(texts)
     shares: dict[int, float] = {}
     for derived in (False, True):
         with scope.index(derived=derived) as index:
@@ -31,6 +37,10 @@ def repeats_of(scope: Scope, texts: Iterable[str], without: Collection[int], lim
     seqs = sorted(shares.keys() - set(without), key=lambda seq: (-shares[seq], -seq))[:limit]
     with scope.read() as reader:
         return sorted(reader.rows(seqs), key=lambda row: seqs.index(row.seq))
+
+
+def _probes(texts: Iterable[str]) -> list[list[str]]:
+    return [sorted(wanted) for text in texts if (wanted := set(terms(text)) - CHATTER)]
 
 
 def _holding(index: ScopeIndex, probe: list[str]) -> list[tuple[int, float]]:

@@ -15,6 +15,7 @@ from engrain.write.transaction import Change
 
 _TURNS_APART = 8
 _SHORTEST_CODE = 3
+_MOST_ECHOES = 3
 
 
 def replies_to(change: Change, message: Row) -> list[Row]:
@@ -34,19 +35,22 @@ def prompts_of(change: Change, reply: Row) -> list[Row]:
 
 
 def echoed_in(reply: Row, fact: Row, rest: str) -> list[Span]:
-    """Returns the reply's sentences that have the fact's value, one of its names or numbers, or most of its words.
+    """Returns the reply's sentences that have most of the fact's words, one of its numbers, its value or a name.
 
     `rest` is what else the message said. A sentence that shares only those words answers that, and is no echo.
     """
     claim = claim_in(fact)
     whole = set(telling_terms(claim, fact.record.text)) - {*terms(claim.speaker), *CHATTER}
     own = whole.difference(terms(rest))
-    codes = [term for term in whole if len(term) >= _SHORTEST_CODE and any(map(str.isdigit, term))]
-    parts = [whole.intersection(terms(part)) for part in (claim.value, *fact.record.entities, *codes)]
+    codes = {term for term in own if len(term) >= _SHORTEST_CODE and any(map(str.isdigit, term))}
+    parts = [whole.intersection(terms(part)) for part in (claim.value, *fact.record.entities)]
     text = said_in(reply)
-    return [
-        span for span in sentences(text) if _repeats(whole.intersection(terms(text[slice(*span)])), whole, own, parts)
-    ]
+    shared = {span: whole.intersection(terms(text[slice(*span)])) for span in sentences(text)}
+    echoes = [span for span, words in shared.items() if _repeats(words, whole, own, parts)]
+    if len(echoes) > _MOST_ECHOES:
+        # The reply is about that subject, as a guide is about a town. Only its first mention takes up what was said.
+        echoes = [echoes[0], *(span for span in echoes if len(whole) > 1 and shared[span] == whole)]
+    return sorted({*echoes, *(span for span, words in shared.items() if words & codes)})
 
 
 def _repeats(shared: set[str], whole: set[str], own: set[str], parts: Iterable[set[str]]) -> bool:

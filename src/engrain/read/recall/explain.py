@@ -19,7 +19,7 @@ _REASONS = {
     "meaning": "It is close in meaning.",
     "context": "The messages around it match.",
     "time": "Its date fits what you asked.",
-    "speaker": "It is by the speaker that the query points to.",
+    "speaker": "Its speaker is likely to have said such a thing.",
     "style": "It is worded like an answer.",
     "topic": "It is a fact on the topic that you asked about.",
     "current": "It replaced something that matches.",

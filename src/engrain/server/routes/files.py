@@ -104,8 +104,8 @@ def jobs(
     imported: Annotated[bool, Query(description="If false, leaves out those that GET /v1/imports reports.")] = True,
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> list[Job]:
-    """The scope's uploads, whichever server took them: those that are running, then the others, newest first."""
-    found = sorted(_jobs(request).all(memory), key=lambda job: job.state != "running")
+    """The scope's uploads, newest first, whichever server took them. With a `limit`, the running ones lead."""
+    found = sorted(_jobs(request).all(memory), key=lambda job: bool(limit) and job.state != "running")
     return [job for job in found if imported or not (isinstance(job.result, Ingested) and job.result.id)][:limit]
 
 

@@ -15,8 +15,10 @@ export function ask({ title, content, verb, submit, dangerous = false, required 
   const problem = h("p.problem", { role: "alert" });
   const cancel = h("button", { type: "button", autofocus: dangerous, onclick: () => dialog.close() }, "Cancel");
   const confirm = h(dangerous ? "button.danger.solid" : "button.primary", verb);
-  const form = h("form.stack", content, problem, h(".actions.end", !required && cancel, confirm));
+  const form = h("form.stack", content, h("footer", problem, h(".actions.end", !required && cancel, confirm)));
   const dialog = modal(title, form);
+  // The focus may be on a button at the end, but reading begins at the top.
+  dialog.scrollTop = 0;
   if (required) dialog.setAttribute("closedby", "none");
   let work;
   form.addEventListener("submit", async (event) => {

@@ -82,7 +82,7 @@ function entryRow({ request, files, commands, open_items, conclusion }) {
     files.length > 0 && h("p.small", "Edited ", codes(files)),
     commands.length > 0 && disclosure("details.aside", ran, () => h(".stack", commands.map(command)), commands[0].id),
     open_items.length > 0 && h("p.small", `Left to do: ${open_items.join("; ")}`),
-    conclusion && h("blockquote.small", recordLink(conclusion, excerpt(conclusion))),
+    conclusion && h("blockquote.small", recordLink(conclusion, excerpt(conclusion).split("\n\n")[0])),
   );
 }
 
