@@ -49,7 +49,7 @@ class Settings:
     """The most members that a theme may have."""
     theme_coherence: float = 0.2
     """How alike the members of a theme must be on average, from 0 to 1."""
-    context_floor: float = 0.02
+    context_floor: float = 0.015
     """The score that a line of a context needs, from 0 to 1. A higher floor gives fewer and surer lines."""
     context_themes: int = 6
     context_facts: int = 12

@@ -43,7 +43,7 @@ def candidates(request: Request, conversation: Conversation, limit: int) -> list
         return hits
     # A question may be answered by a long shot, but a request is only distracted by one.
     return _with_standing(
-        that_apply(request, judge), hits if asks.of_memory or request.deep else close_by_themselves(hits)
+        that_apply(request, judge), hits if asks.of_memory or asks.a_fact or request.deep else close_by_themselves(hits)
     )
 
 
@@ -52,6 +52,8 @@ class _Asks(NamedTuple):
     """It asks what memory holds of someone, so a weak match is the best hope and no accident."""
     for_help: bool
     """Its answer may have to heed what the user is like."""
+    a_fact: bool = False
+    """It is a question, and not one for advice."""
 
 
 def _what_it_asks(request: Request) -> _Asks:
@@ -66,6 +68,7 @@ def _what_it_asks(request: Request) -> _Asks:
         of_memory=looks_back
         or ("possessive" in intent.cues and (question or bool(WHOLE_HISTORY.search(" ".join(said))))),
         for_help=not looks_back and not (question and not OF_THE_PAST.isdisjoint(said)),
+        a_fact=question,
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from engrain.claims.claim import Claim, Mood
 from engrain.claims.relations import relation_named
+from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.index.columns import Floats, Ints
 from engrain.index.features import unit
@@ -23,6 +24,7 @@ from engrain.read.context.judge import Judge, log_odds
 from engrain.read.recall.hits import Found, admits, make_hit
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import filters_in
+from engrain.read.salience import comes_first, is_defining
 from engrain.records import Function, Kind, Level
 from engrain.search.filters import record_mask
 from engrain.search.query import Filters, Match, Query
@@ -38,7 +40,7 @@ _LOADED = 30
 _PLAIN = 1.5
 _JUDGED, _MOST_GIVEN = 12, 4
 # The reader's word is taken as it is for a fact of this promise. For one of less, it must be surer.
-_EVEN_PROMISE, _ODDS_A_PROMISE = 0.6, 8.0
+_EVEN_PROMISE, _ODDS_A_PROMISE = 0.65, 8.0
 # A message up to this long is shown whole, in place of its fact.
 _SHORT_MESSAGE = 300
 
@@ -84,21 +86,24 @@ def _candidates(scope: Scope, request: Request) -> Iterator[tuple[float, Row, Fi
                 promises |= {int(records.seq[facts[place]]): float(promise[place]) for place in best}
     with scope.read(snapshot=False) as reader:
         rows = [row for row in reader.rows(promises) if admits(reader, row, filters)]
+        coding = bool(rows and reader.find(keys.steps(scope.store), newest=1))
     for row in rows:
-        if (
-            promised := promises[row.seq] + _bearing(row)
-        ) >= _LEAST_PROMISE and row.record.function is not Function.WORKING:
+        promised = promises[row.seq] + _bearing(row, coding=coding)
+        if promised >= _LEAST_PROMISE and row.record.function is not Function.WORKING:
             yield promised, row, filters
 
 
-def _bearing(fact: Row) -> float:
-    """Returns what adds to a fact's promise by what it states: most for such as health, diet, home and rules."""
+def _bearing(fact: Row, *, coding: bool) -> float:
+    """Returns what adds to a fact's promise by what it states: most for health or rules, least for a passing remark."""
     if not fact.derived or fact.record.pinned:
         return _DEFINING + _LASTING
     claim = Claim.from_json(fact.detail["claim"])
-    defining = relation_named(claim.relation).defining ** 2
+    # Most of what is said to a coding agent holds only for the task in hand.
+    if coding and not (is_defining(fact) and comes_first(fact)):
+        return -math.inf
     passing = claim.mood in (Mood.PAST, Mood.HEDGED) or claim.dangling or bool(claim.referent or claim.question)
-    return _DEFINING * defining + _LASTING * fact.record.lasting + _PASSING * passing
+    defining = relation_named(claim.relation).defining
+    return _DEFINING * defining**2 + _LASTING * fact.record.lasting + _PASSING * passing
 
 
 def _promise(scope: Scope, index: ScopeIndex, query: Query, facts: Ints) -> Floats:
