@@ -9,9 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engrain import ModelUnavailable
+from engrain.claims.assembly import claims_of
 from engrain.claims.claim import Claim, Said
 from engrain.claims.reader import SHIPPED, ClaimReader
 from engrain.claims.referents import quotation
+from engrain.claims.spans import Span
 from engrain.claims.windows import LONGEST_MESSAGE
 
 READER = ClaimReader()
@@ -95,6 +98,45 @@ def test_entities_are_typed_and_tied():
 def test_a_denial_gives_no_edge():
     assert READER.read_note("I have been to Japan").edges == (("user", "visited", "Japan"),)
     assert READER.read_note("I've never been to Japan").edges == ()
+
+
+def marked(text, value, **seen):
+    """Returns the claims of a span that is the whole text, as a model sure of all else would mark it."""
+    where = (text.index(value), text.index(value) + len(value)) if value else None
+    sure = dict.fromkeys(("score", "wholeness", "clarity", "value_score"), 1.0)
+    empty = {"bears_on": {}, "flags": frozenset(), "subject": None, "ties": (), "entities": (), "referent": None}
+    fields = sure | empty | {"relation": "likes", "referent_is_before": False} | seen
+    return claims_of(Said(text), [Span(start=0, end=len(text), value=where, **fields)])
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "score", "things"),
+    [
+        ("I love mint tea", "mint tea", 0.95, ["mint tea"]),
+        ("I love mint tea", "mint", 0.4, []),
+        ("I love tea, cake, jam", "tea, cake, jam", 0.95, []),
+        ("neither do I like tea", "tea", 0.95, []),
+    ],
+)
+def test_words_that_are_no_name_get_an_edge_only_as_one_sure_thing(text, value, score, things):
+    (claim,) = marked(text, value, value_score=score)
+    assert [thing for _, _, thing in claim.edges] == things
+
+
+def test_a_greeting_is_no_fact_however_it_is_marked():
+    assert [claim.tentative for text in ("Hi!", "I got fired") for claim in marked(text, "")] == [True, False]
+
+
+def test_a_folder_that_is_no_reader_is_refused_with_what_it_lacks(tmp_path):
+    for name in ("model.onnx", "tokenizer.json"):
+        shutil.copy(SHIPPED / name, tmp_path)
+    with pytest.raises(ModelUnavailable, match=r"it lacks labels\.json\. Correct"):
+        ClaimReader(str(tmp_path)).version()
+    labels = json.loads((SHIPPED / "labels.json").read_text())
+    del labels["tokens"]["role"]
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    with pytest.raises(ModelUnavailable, match="lacks the heads role"):
+        ClaimReader(str(tmp_path)).version()
 
 
 def test_flags():

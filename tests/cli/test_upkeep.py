@@ -51,13 +51,19 @@ def test_a_broken_model_loses_nothing_and_is_reported_once(engrain, broken_model
     assert states(engrain.json("doctor", status=1))["embedder"] == "failed"
 
 
+def test_doctor_reports_a_reader_that_does_not_load(engrain, monkeypatch, tmp_path):
+    assert states(engrain.json("doctor"))["reader"] == "ok"
+    monkeypatch.setenv("ENGRAIN_READER", str(tmp_path))
+    assert states(engrain.json("doctor", status=1))["reader"] == "failed"
+
+
 def test_doctor_reports_a_store_that_does_not_open(engrain, db):
     assert states(engrain.json("doctor"))["store"] == "ok"
     assert states(engrain.json("doctor", "--db", db, status=1))["store"] == "failed"
     assert not db.exists()
     db.write_text("A shopping list, not a database.")
     diagnosis = engrain.json("doctor", status=1)
-    assert states(diagnosis) == {"settings": "ok", "store": "failed", "embedder": "ok"}
+    assert states(diagnosis) == {"settings": "ok", "store": "failed", "embedder": "ok", "reader": "ok"}
     assert diagnosis["settings"]["db"] == str(db)
 
 

@@ -92,6 +92,59 @@ def test_a_bare_correction_reaches_only_what_was_just_said(plain):
     assert facts(late, None) == ["My flight is on Tuesday"]
 
 
+def in_one_sitting(memory, *said):
+    return [memory.retain([user(text)], session="one") for text in said]
+
+
+def test_a_bare_correction_keeps_its_owner_and_leaves_other_facts_alone(plain):
+    in_one_sitting(plain, "I live in Leeds", "My sister lives in Bern", "sorry, I meant Basel")
+    own, wrong, right = plain.records(level="fact", status=None)
+    assert (own.status, wrong.status, right.status) == ("active", "superseded", "active")
+    assert (right.text, right.topic) == ("Basel [about: My sister lives in]", "user's sister/residence")
+
+
+@pytest.mark.parametrize("level", ["messages", "facts"])
+def test_a_bare_correction_loses_what_it_borrowed_when_that_is_erased(memory, location, level):
+    first, _ = in_one_sitting(memory, "the zqxmarker db is on port 5432", "sorry, 5433")
+    assert "zqxmarker" in facts(memory)[0]
+    memory.erase(getattr(first, level)[0].id)
+    assert facts(memory) == ["5433"]
+    assert "zqxmarker" not in repr(list(memory.records(status=None)))
+    if location.endswith(".db"):
+        assert not any(b"zqxmarker" in file.read_bytes() for file in Path(location).parent.iterdir())
+
+
+def test_a_name_that_fits_two_people_retires_the_facts_of_neither(plain):
+    tell(plain, "My sister Anna lives in Bern", "My colleague Anna lives in Turin", "Anna moved to Oslo")
+    assert len(facts(plain, "disputed")) == 3
+
+
+def test_another_word_for_a_tie_makes_no_third_namesake(plain):
+    tell(plain, "My sister Anna lives in Bern", "My colleague Anna lives in Turin", "my coworker Anna has a dog")
+    assert {entity.name for entity in plain.graph.entities("Anna")} == {"Anna", "Anna (colleague)"}
+
+
+def test_a_new_reader_keeps_namesakes_apart_and_corrections_whole(plain, monkeypatch):
+    tell(plain, "My sister Anna lives in Bern", "My colleague Anna lives in Turin")
+    in_one_sitting(plain, "My flight is on Tuesday", "no wait, Thursday")
+
+    def known():
+        return [(fact.id, fact.status, fact.topic, fact.text) for fact in plain.records(level="fact", status=None)]
+
+    before = known()
+    monkeypatch.setattr(ClaimReader, "version", lambda _: "newer")
+    assert plain.reread().renewed == 4
+    assert known() == before
+
+
+def test_a_conflict_is_not_told_again_when_one_side_is_restated(plain):
+    heard = []
+    plain.on("conflict", heard.append)
+    plain.remember("I live in Berlin", pinned=True, at="2024-01-01")
+    tell(plain, "I live in Lisbon", "I live in Lisbon")
+    assert len(heard) == len(plain.conflicts()) == 1
+
+
 def test_a_much_less_confident_fact_only_disputes_and_a_conflict_is_told(plain):
     heard = []
     plain.on("conflict", heard.append)

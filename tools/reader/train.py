@@ -38,8 +38,11 @@ def main() -> None:
     parser.add_argument("--epochs", type=float, default=5)
     parser.add_argument("--rates", type=float, nargs=2, default=(1, 0), help="first and last share of the full rate")
     parser.add_argument("--work", type=Path, default=Path("build/reader"), help="where checkpoints go")
-    parser.add_argument("--resume", action="store_true", help="start from the checkpoint, not from the base model")
-    parser.add_argument("--start", type=Path, help="start from the exported model in this folder")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--resume", action="store_true", help="start from the checkpoint, not from the base model")
+    start.add_argument(
+        "--start", type=Path, help="start from the exported model in this folder; replaces the checkpoint"
+    )
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "src/engrain/claims/model")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -19,10 +19,12 @@ from engrain.text.terms import terms
 _LEAST_CONFIDENCE, _MOST_CONFIDENCE, _HEDGED_CONFIDENCE = 0.7, 0.9, 0.5
 _LONGEST_QUESTION = 120
 _LONGEST_PLAIN_VALUE = 3
+# A name vouches for itself. Other words become an entity only on the model's word.
+_SURE_OF_A_VALUE = 0.7
 _LONGEST_NAME = 60
 _ENTITY_TYPES = {"org": "organization", "place": "location", "product": "object", "title": "object"}
 _KIND_FLAGS = (Kind.INSTRUCTION, Kind.CONSTRAINT, Kind.PREFERENCE, Kind.EVENT)
-_DENIAL = re.compile(r"(?:\b(?:not|never|no|dont|didnt|havent)|n['’]t)(?: \S{1,20}){0,5} $", re.IGNORECASE)
+_DENIAL = re.compile(r"(?:\b(?:not|never|no|neither|nor|dont|didnt|havent)|n['’]t)(?: \S{1,20}){0,5} $", re.IGNORECASE)
 _NAMED_OWNERS = ("project", "organization")
 
 
@@ -159,10 +161,7 @@ class _Assembly:
             return
         named = {self._words(where): type for where, type in self._names.items() if overlap(where, value)}
         words = self._words(value)
-        is_thing = len(words.split()) == len(terms(words)) <= _LONGEST_PLAIN_VALUE and not CHATTER.issuperset(
-            terms(words)
-        )
-        if not named and relation.plain and is_thing:
+        if not named and relation.plain and self._span.value_score >= _SURE_OF_A_VALUE and _is_one_thing(words):
             yield (owner.subject, relation.edge, words), relation.plain
         for name, type in named.items():
             # "Thai" in "Thai food" is not what is liked.
@@ -186,6 +185,13 @@ class _Assembly:
 
     def _words(self, where: Range | None) -> str:
         return self._said.text[slice(*where)] if where else ""
+
+
+def _is_one_thing(value: str) -> bool:
+    """Whether a value that is no name can stand in the graph: a few telling words, and no list."""
+    telling = terms(value)
+    is_short = len(value.split()) == len(telling) <= _LONGEST_PLAIN_VALUE
+    return is_short and "," not in value and not CHATTER.issuperset(telling)
 
 
 def _last_question(turn: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engrain.claims.claim import Claim, Mood
 from engrain.claims.labels import labelled_apart
 from engrain.claims.relations import relation_named
-from engrain.claims.ties import same_tie, ties_of
+from engrain.claims.ties import are_namesakes
 from engrain.claims.wording import same_but_for_articles
 from engrain.records import Kind
 
@@ -98,8 +98,5 @@ def _by_triple(earlier: Claim, later: Claim) -> Verdict | None:
 def _of_other_people(earlier: Claim, later: Claim) -> bool:
     """Whether they are about different people: two speakers' "I", which the model cannot tell apart, or namesakes."""
     if earlier.speaker == later.speaker:
-        known, told = ties_of(earlier), ties_of(later)
-        return any(
-            name in told and not same_tie(tie, told[name]) and name in earlier.who for name, tie in known.items()
-        )
+        return are_namesakes(earlier, later)
     return bool(earlier.who or later.who) and set(earlier.who).isdisjoint(later.who)

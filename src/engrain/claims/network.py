@@ -22,6 +22,7 @@ Logits = dict[str, NDArray[np.float32]]
 """By head. A head over tokens has a row for each."""
 
 _FILES = ("model.onnx", "tokenizer.json", "labels.json")
+_HEADS = ("tag", "relation", "bears_on", "flag", "role", "entity", "verdict", "applies", "answers")
 
 _sharing = Lock()
 
@@ -40,6 +41,8 @@ class Network:
 
     def __init__(self, folder: Path) -> None:
         weights, tokenizer, labels = (folder / name for name in _FILES)
+        if missing := [name for name in _FILES if not (folder / name).is_file()]:
+            raise _unavailable(folder, f"it lacks {', '.join(missing)}")
         try:
             with ThreadPoolExecutor(1) as pool:
                 opening = pool.submit(Tokenizer, tokenizer)
@@ -50,11 +53,10 @@ class Network:
             self._token_heads: dict[str, list[str]] = described["tokens"]
             self._pair_heads: dict[str, list[str]] = described["pair"]
         except Exception as error:  # Neither library has a root error class.
-            raise ModelUnavailable(
-                f"Could not load the reader in {folder} ({error}). The folder needs {', '.join(_FILES)}: "
-                "correct the `reader` setting, or install Engrain again."
-            ) from error
+            raise _unavailable(folder, str(error)) from error
         self.labels = self._token_heads | self._pair_heads
+        if missing := [head for head in _HEADS if head not in self.labels]:
+            raise _unavailable(folder, f"labels.json lacks the heads {', '.join(missing)}")
 
     def run(self, windows: Sequence[Window], task: Task, floor: float) -> Iterator[tuple[int, Logits]]:
         """Yields the position and logits of each window, but for those that the sift puts below `floor`."""
@@ -93,6 +95,11 @@ def sigmoid(logits: NDArray[np.float32]) -> NDArray[np.float32]:
 @lru_cache(maxsize=2)
 def _loading(folder: Path) -> Lazy[Network]:
     return Lazy(lambda: Network(folder))
+
+
+def _unavailable(folder: Path, cause: str) -> ModelUnavailable:
+    cure = "Correct the `reader` setting, or install Engrain again."
+    return ModelUnavailable(f"Could not load the reader in {folder}: {cause.rstrip('.')}. {cure}")
 
 
 def _by_head(logits: NDArray[np.float32], heads: dict[str, list[str]]) -> Logits:

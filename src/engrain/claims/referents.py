@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from engrain.claims.claim import Claim
-from engrain.claims.relations import RELATIONS
+from engrain.claims.relations import RELATIONS, relation_named
 from engrain.claims.ties import ties_of
-from engrain.text.terms import words
+from engrain.text.english.chatter import CHATTER
+from engrain.text.terms import terms, words
+
+_LONGEST_LENT = 120
 
 
 def shown(words: str, *, about: str = "", asked: str = "") -> str:
@@ -31,6 +34,25 @@ def completed(claim: Claim, retired: Claim) -> Claim:
     owner = claim.speaker if own else (claim.topic or "others").partition("/")[0]
     referent = retired.relation if claim.dangling else claim.referent
     return replace(whole, topic=f"{owner}/{retired.relation}", referent=referent, dangling=False)
+
+
+def borrowing(claim: Claim, retired: Claim, shown_as: str, lender: str) -> Claim:
+    """Returns a bare new value with the words around the old one, and their owner: "Basel [about: My aunt lives in]".
+
+    `shown_as` is the retired fact's text, and `lender` the lineage of its message.
+    """
+    relation_tells_all = retired.who == (claim.speaker,) and relation_named(retired.relation).single
+    if claim.negated or not (claim.value and retired.value) or relation_tells_all:
+        return claim
+    if retired.referent and retired.borrowed_from:
+        lent, lender = retired.referent, retired.borrowed_from
+    else:
+        before, value, after = bare(retired, shown_as)[1].partition(retired.value)
+        lent = max(before, after, key=len).strip(" .,!") if value else ""
+    if len(lent) > _LONGEST_LENT or CHATTER.issuperset(terms(lent)):
+        return claim
+    owner = narrowed(retired, lent, 0, len(lent))
+    return replace(claim, subject=owner.subject, who=owner.who, topic=owner.topic, referent=lent, borrowed_from=lender)
 
 
 def bare(claim: Claim, shown_as: str) -> tuple[Claim, str]:

@@ -100,7 +100,7 @@ RELATIONS = {
     ),
     "travel": Relation(edge="visited", takes="location"),
     "book": Relation(single=True, edge="reads", takes="object", asked="book reading"),
-    "media": Relation(edge="related_to", takes="object"),
+    "media": Relation(edge="interested_in", takes="object"),
     "likes": Relation(Kind.PREFERENCE, defining=0.6, edge="prefers", takes=_ANY, plain="topic",
                       predicates="prefers loves"),
     "dislikes": Relation(Kind.PREFERENCE, defining=0.6, edge="dislikes", takes=_ANY, plain="topic",

@@ -45,6 +45,8 @@ class Span:
     """The relations of the earlier facts that it may change, each with its chance."""
     flags: frozenset[str]
     value: Range | None
+    value_score: float
+    """The chance that the value is one. Where the model sees none, its best guess is marked."""
     subject: Range | None
     ties: tuple[Range, ...]
     entities: tuple[tuple[Range, str], ...]
@@ -125,6 +127,7 @@ class Decoder:
             bears_on={relations[at]: round(float(bearing[at]), 2) for at in likeliest},
             flags=frozenset(flag for flag, logit in flags if logit > 0),
             value=self._marked("v", tokens, _LEAST_VALUE),
+            value_score=float(self._role("v")[tokens].max()),
             subject=self._marked("s", tokens, _LEAST_ROLE),
             ties=tuple(
                 where for where in ties if self._text[where[0] : where[0] + 2].isalpha() and where[1] > where[0] + 1

@@ -21,6 +21,24 @@ def same_tie(one: str, other: str) -> bool:
     return len(nouns) == 1 or any(nouns.issubset(group) for group in TIES)
 
 
+def are_namesakes(one: Claim, other: Claim) -> bool:
+    """Whether the first is about someone whose name the second gives to a person of another tie."""
+    told = {_given_name(name): tie for name, tie in ties_of(other).items()}
+    about = {_given_name(name): tie for name, tie in ties_of(one).items() if name in one.who}
+    return any(name in told and not same_tie(tie, told[name]) for name, tie in about.items())
+
+
+def _given_name(name: str) -> str:
+    """Returns "anna" for "anna (colleague)"."""
+    return name.partition(" (")[0]
+
+
+def like_ties(tie: str) -> list[str]:
+    """Returns the tie, and then the others that may be to the same person."""
+    noun = tie.split()[-1]
+    return list(dict.fromkeys([tie, noun, *(word for group in TIES if noun in group for word in group)]))
+
+
 def other_words(tie: str) -> list[str]:
     """Returns the tie's noun, with the standard word for it: "mum" gives "mother" too."""
     noun = tie.split()[-1]

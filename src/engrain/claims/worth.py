@@ -6,10 +6,11 @@ from dataclasses import replace
 from engrain.claims.claim import Said
 from engrain.claims.spans import Span
 from engrain.claims.tokens import overlap
+from engrain.text.english.chatter import CHATTER
 from engrain.text.english.claims import POINTING
 from engrain.text.english.vocabulary import FIRST_PERSON
 from engrain.text.passages import sentences
-from engrain.text.terms import words
+from engrain.text.terms import terms, words
 
 REACH = 240
 """How many characters on either side of a span the judge may read with it."""
@@ -46,7 +47,7 @@ def points_back(said: Said, span: Span) -> bool:
 
 def _is_firm(said: Said, span: Span) -> bool:
     is_vague = span.relation == "other" or span.wholeness < _LEAST_WHOLENESS
-    if is_vague and span.score < _IF_VAGUE:
+    if (is_vague and span.score < _IF_VAGUE) or _is_small_talk(said, span):
         return False
     if said.between_people:
         is_plain = span.score >= _BEYOND_DOUBT or span.score * span.clarity >= _BETWEEN_PEOPLE
@@ -57,6 +58,12 @@ def _is_firm(said: Said, span: Span) -> bool:
             and _tells_of_someone(said, span)
         )
     return span.score >= _TO_AN_ASSISTANT
+
+
+def _is_small_talk(said: Said, span: Span) -> bool:
+    """Whether it is only words such as "Hi!", which the model may mark along with the sentence after them."""
+    is_bare = span.value is None and "ref" not in span.flags
+    return is_bare and CHATTER.issuperset(terms(said.text[span.start : span.end]))
 
 
 def _tells_of_someone(said: Said, span: Span) -> bool:

@@ -10,6 +10,7 @@ import click
 import numpy as np
 
 from engrain.api.memory import Memory
+from engrain.claims.reader import ClaimReader
 from engrain.cli import terminal, views
 from engrain.cli.group import FAILED
 from engrain.cli.verb import Run, verb
@@ -89,7 +90,7 @@ class _Examination:
             checks += [_attempt("integrity", self._integrity), self._upkeep()]
         if "://" not in self._run.options["db"] and (warning := library_warning()):
             self.warnings.append(warning)
-        checks.append(_attempt("embedder", self._embedder))
+        checks += [_attempt("embedder", self._embedder), _attempt("reader", self._reader)]
         optional = {"reranker": self._reranker, "llm": self._llm}
         checks += [_attempt(name, check) for name, check in optional.items() if self._run.options[name]]
         return (*checks, *filter(None, map(_hooks_of, HOSTS)))
@@ -138,6 +139,11 @@ class _Examination:
                 "Name the first with --embedder, or move to the second with `engrain reembed`."
             )
         return f"{described(*ours)} works and matches the store."
+
+    def _reader(self) -> str:
+        reader = ClaimReader(self.in_force["reader"])
+        reader.read_note(_PROBE)
+        return f"Version {reader.version()} works."
 
     def _reranker(self) -> str:
         model = resolve_reranker(self._run.options["reranker"], timeout=self.in_force["model_timeout"])

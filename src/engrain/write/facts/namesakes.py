@@ -1,10 +1,12 @@
-"""Keeps apart, in the graph, two people whom a speaker knows by one name."""
+"""Keeps apart two people whom a speaker knows by one name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 from engrain.claims.claim import Claim, claim_in
-from engrain.claims.ties import same_tie, ties_of
+from engrain.claims.judge import RETIRING, Verdict
+from engrain.claims.ties import are_namesakes, like_ties, same_tie, ties_of
 from engrain.store.protocol import Row
 
 
@@ -13,8 +15,18 @@ def told_apart(claim: Claim, naming: Callable[[str], Iterable[Row]]) -> Claim:
     for name, tie in ties_of(claim).items():
         known = [ties_of(other).get(name) for other in map(claim_in, naming(name)) if other.speaker == claim.speaker]
         if any(known) and not any(same_tie(tie, other) for other in known if other):
-            claim = _renamed(claim, name, f" ({tie})")
+            # "My coworker Anna" is the Anna whom they have called a colleague.
+            first_called = next((word for word in like_ties(tie) if any(naming(f"{name} ({word})"))), tie)
+            claim = _renamed(claim, name, f" ({first_called})")
     return claim
+
+
+def sparing(fact: Row, before: Sequence[tuple[Row, Verdict]]) -> list[tuple[Row, Verdict]]:
+    """Returns the verdicts, with disputes where a bare "Anna moved" would retire the facts of two Annas."""
+    retired = [claim_in(row) for row, verdict in before if verdict in RETIRING]
+    if "exact" in fact.detail or not any(are_namesakes(*pair) for pair in permutations(retired, 2)):
+        return list(before)
+    return [(row, Verdict.DISPUTES if verdict in RETIRING else verdict) for row, verdict in before]
 
 
 def _renamed(claim: Claim, name: str, suffix: str) -> Claim:

@@ -7,18 +7,16 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from engrain.claims.claim import claim_in
+from engrain.claims.claim import Claim, claim_in
 from engrain.claims.judge import RETIRING, Verdict
-from engrain.claims.referents import completed
 from engrain.claims.wording import same_wording
 from engrain.core.scope import Scope
 from engrain.records import CURRENT, Kind, Status
 from engrain.store.protocol import Row
 from engrain.write import backlog, lifecycle, provenance
-from engrain.write.facts import beliefs, disputes
+from engrain.write.facts import beliefs, disputes, fragments, namesakes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
 from engrain.write.facts.candidates import Candidates, order_said
-from engrain.write.facts.namesakes import told_apart
 from engrain.write.facts.verdicts import Ruling, Verdicts
 from engrain.write.importance import importance_of
 from engrain.write.row_keys import still_holds
@@ -57,7 +55,7 @@ class Reconciler:
         if not fact.seq and (junk := quarantine.held_back(self._change, fact)):
             return junk
         before, after = self._judged(fact)
-        before = _latest_corrected(fact, before)
+        before = namesakes.sparing(fact, fragments.on_latest_alone(fact, before))
         if not fact.seq:
             self._name_fully(fact, before)
         ender = next((pair for pair in after if pair[1] in RETIRING), None)
@@ -116,6 +114,10 @@ class Reconciler:
         """Returns what the later fact does to the earlier, and does nothing."""
         return self._verdicts.between(earlier, later)
 
+    def told_apart(self, claim: Claim) -> Claim:
+        """Returns the claim with its people named apart from their namesakes."""
+        return namesakes.told_apart(claim, self._candidates.naming)
+
     def verdicts_lacking(self) -> int:
         """Returns how many pairs have been taken as unrelated for want of the reader's verdict."""
         return len(self._verdicts.waiting)
@@ -146,8 +148,8 @@ class Reconciler:
         claim = known = claim_in(fact)
         retired = [row for row, verdict in before if verdict in RETIRING]
         if retired and (claim.tentative or claim.dangling or not claim.topic) and "exact" not in fact.detail:
-            claim = completed(claim, claim_in(retired[-1]))
-        claim = told_apart(replace(claim, tentative=False), self._candidates.naming)
+            claim = fragments.in_place_of(self._change, claim, retired[-1])
+        claim = self.told_apart(replace(claim, tentative=False))
         if claim != known:
             set_claim(fact, claim)
             fields = understood(claim)
@@ -212,7 +214,7 @@ class Reconciler:
                 self._retire(other, fact, verdict)
         elif belief.record.kind is Kind.BELIEF:
             beliefs.contradict(change, belief, evidence)
-        else:
+        elif not (other.record.status is Status.DISPUTED and fact.record.id in other.record.contradicting):
             disputes.dispute(change, other, fact)
 
     def _retire(self, old: Row, new: Row, verdict: Verdict) -> None:
@@ -268,14 +270,6 @@ class Reconciler:
 def _order_in_any_store(row: Row) -> tuple[datetime, datetime, str]:
     """Returns a fact's place in a merge, where the order of arrival must not decide between two said at once."""
     return row.record.at, row.record.recorded_at, row.record.id
-
-
-def _latest_corrected(fact: Row, before: Judged) -> Judged:
-    """Keeps only the last of the facts that a fragment such as "no wait, Thursday" could correct."""
-    retired = [row for row, verdict in before if verdict in RETIRING]
-    if not claim_in(fact).dangling or not retired:
-        return before
-    return [(row, verdict) for row, verdict in before if verdict not in RETIRING or row is retired[-1]]
 
 
 def _reconsider_all(change: Change, first: Verdicts) -> None:

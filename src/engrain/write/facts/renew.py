@@ -13,6 +13,7 @@ from engrain.write import lifecycle, provenance
 from engrain.write.erase import remove
 from engrain.write.facts import disputes
 from engrain.write.facts.build import extracted, period, set_claim, standing_on, wording
+from engrain.write.facts.fragments import in_place_of
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
@@ -70,16 +71,21 @@ class Renewal:
             change.save(fact)
             return
         fact.supports = [support, *others]
-        set_claim(fact, replace(claim, tentative=False))
-        fields = wording(message, claim)
-        change.save(fact, **fields)
+        self._quote(fact, message, claim)
         drop_summaries(change, fact)
         self.renewed += 1
         for old in self._predecessors(fact):
             if self._reconciler.verdict(old, fact) not in RETIRING:
                 self._reopen(old)
+        if claim.tentative and (retired := self._predecessors(fact)):
+            self._quote(fact, message, in_place_of(change, claim, retired[-1]))
         if fact.record.status is Status.ACTIVE:
             self._reconciler.place(fact)
+
+    def _quote(self, fact: Row, message: Row, claim: Claim) -> None:
+        claim = self._reconciler.told_apart(replace(claim, tentative=False))
+        set_claim(fact, claim)
+        self._change.save(fact, **wording(message, claim))
 
     def _withdraw(self, fact: Row, message: Row) -> None:
         """Takes the message from under a fact that it does not state. Its words stay, so nothing is lost."""
