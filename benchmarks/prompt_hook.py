@@ -1,4 +1,4 @@
-"""The prompt hook, alone and with the MCP server running, against a cold `engrain recall` of the same prompt."""
+"""The prompt hook against a cold command: with the MCP server running, `engrain recall`; alone, `engrain context`."""
 
 import json
 import os
@@ -47,7 +47,7 @@ def compare(claim: str, prompts: list[str], scope: str, most: float, *, served: 
     for number, prompt in enumerate(prompts):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": f"{claim} {number}", "prompt": prompt}
         hooks.append(timed("hook", event=event))
-        recalls.append(timed("recall", "--scope", scope, prompt))
+        recalls.append(timed("recall" if served else "context", "--scope", scope, prompt))
     # A hook that fails is quick, and says so only in its log.
     if (failures := log_file().read_text()) or not any(run.printed for run in hooks):
         raise SystemExit(failures or "The hook recalled nothing.")
@@ -65,10 +65,10 @@ def main() -> None:
         scope = project_scope("default")
         with cached_embedder(options.cache) as embedder, Memory(db, scope=scope, embedder=embedder) as memory:
             retain(memory, messages(options.data, options.messages))
-        prompts, claim = queries(options.data)[:RUNS], f"prompt hook / cold recall, {options.messages:,} messages"
+        prompts, claim = queries(options.data)[:RUNS], f"prompt hook, {options.messages:,} messages"
         with mcp_server(folder):
-            compare(f"{claim}, served", prompts, scope, 0.3, served=True)
-        compare(f"{claim}, alone", prompts, scope, 1.2, served=False)
+            compare(f"{claim}, served / cold recall", prompts, scope, 0.3, served=True)
+        compare(f"{claim}, alone / cold context", prompts, scope, 1.2, served=False)
 
 
 if __name__ == "__main__":
