@@ -147,8 +147,8 @@ export class Engrain {
   }
 
   readonly wiki = {
-    /** The ending of `name` tells the document's kind. One of the same name is replaced. */
-    add: (name: string, content: string, options: T.Abortable = {}): Promise<T.Compiled> =>
+    /** The ending of `name` tells the document's kind. `replace` says what becomes of one of the same name. */
+    add: (name: string, content: string, options: T.Abortable & { replace?: boolean } = {}): Promise<T.Compiled> =>
       this.request("POST", "/v1/wiki/sources", { ...options, name, content }),
     search: (query: string, options: T.Abortable & { limit?: number } = {}): Promise<T.WikiHit[]> =>
       this.request("POST", "/v1/wiki/search", { ...options, query }),

@@ -19,6 +19,7 @@ PLACES = [
     *((view, {}) for view in VIEWS),
     ("/recall", {"q": "kayak"}),
     *(("/knowledge", {"tab": tab}) for tab in ("facts", "themes", "records")),
+    ("/wiki", {"tab": "documents"}),
     ("/wiki", {"tab": "lint"}),
 ]
 

@@ -115,7 +115,7 @@ def test_erasing_a_source_removes_its_words(memory, wiki, notes, vault, written,
     assert wiki.ingest(notes, force=True).created == ()
     with pytest.raises(NotFound):
         wiki.erase("notes/harbours.md")
-    assert "summaries/Harbours" in wiki.ingest(notes / "harbours.md", force=True).created
+    assert "summaries/Harbours" in wiki.ingest(notes / "harbours.md").created
 
 
 @pytest.mark.parametrize("verb", ["erase", "forget"])
@@ -125,13 +125,14 @@ def test_removing_a_passage_reaches_the_folder_at_once(memory, wiki, notes, vaul
     getattr(memory, verb)(passage)
     assert "Sailors" not in written()
     assert wiki.lint(vault).broken == ()
-    assert wiki.lint().stale
+    assert wiki.lint().stale == ()
+    assert "regular rise" in (vault / "summaries/Tides.md").read_text()
     report = wiki.ingest(notes, force=True)
-    assert ("summaries/Tides" in report.created, report.updated) == (True, ())
+    assert (report.created, report.updated) == ((), ())
     assert not any("Sailors" in page.text for page in wiki.pages())
     if verb == "forget":
         memory.restore(passage)
-        assert "entities/Port Halden" in wiki.compile().created
+        assert "Sailors" in (vault / "entities/Port Halden.md").read_text()
 
 
 def test_erasing_the_scope_empties_the_folder(memory, wiki, vault):

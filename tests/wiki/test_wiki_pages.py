@@ -167,14 +167,6 @@ def test_a_source_erased_while_the_model_writes_leaves_no_page(location):
             assert list(memory.records(status=None)) == []
 
 
-def test_a_real_small_model_gives_a_cited_page_or_says_why_not(llama_url):
-    with Memory(":memory:", embedder="none", llm=f"openai:any@{llama_url}/v1") as memory:
-        report = memory.wiki.add("bread", BREAD)
-        page = memory.wiki.page("bread")
-        assert page.citations
-        assert page.by_model or report.problems
-
-
 def test_the_wiki_is_apart_from_memory(memory, wiki, clock):
     wiki.add("diary.md", "I live in Berlin. I work at Norvik and I love olives.")
     pages = wiki.pages()

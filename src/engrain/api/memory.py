@@ -491,7 +491,7 @@ class Memory:
 
         views = [self.scoped(scope.name) for scope in self._scope.with_also(also)]
         holder = next((view for view in views if id is not None and view.get(id)), self)
-        with holder._wiki_folders_following(erased=False):
+        with holder._wiki_following(erased=False):
             return forget(holder._scope, id, inputs.label(topic, "topic"), _ids(along))
 
     def restore(self, id: str) -> Record:
@@ -501,7 +501,8 @@ class Memory:
         """
         from engrain.write.forget import restore
 
-        return self._scope.as_it_stands(restore(self._scope, id))
+        with self._wiki_following(erased=False):
+            return self._scope.as_it_stands(restore(self._scope, id))
 
     def quarantine(self, id: str) -> Record:
         """Puts a record that `restore` took out of quarantine back in. What it superseded is current again."""
@@ -632,7 +633,7 @@ class Memory:
         from engrain.sources.ingest import ingest
 
         # An export's tombstones may erase pages.
-        with self._wiki_folders_following(erased=False):
+        with self._wiki_following(erased=False):
             return ingest(
                 self._scope,
                 path,
@@ -843,16 +844,16 @@ class Memory:
     @contextmanager
     def _erasing(self, *, whole: bool = False) -> Iterator[None]:
         """On leaving, takes what was erased out of the folders of the export and of the wiki."""
-        with self._scope.runtime.follower.erasing(self._scope, whole=whole), self._wiki_folders_following(erased=True):
+        with self._scope.runtime.follower.erasing(self._scope, whole=whole), self._wiki_following(erased=True):
             yield
 
-    def _wiki_folders_following(self, *, erased: bool) -> AbstractContextManager[None]:
-        """Returns a context that, on leaving, updates the folders that the wiki was written to."""
-        from engrain.read.context.wiki import FOLDERS, has_any
+    def _wiki_following(self, *, erased: bool) -> AbstractContextManager[None]:
+        """Returns a context that, on leaving, updates the wiki's pages and the folders that they were written to."""
+        from engrain.read.context.wiki import COLLECTION, FOLDERS, has_any
 
-        if not has_any(self._scope, FOLDERS):
+        if not (has_any(self._scope, COLLECTION) or has_any(self._scope, FOLDERS)):
             return nullcontext()
-        from engrain.wiki.folders import following
+        from engrain.wiki.upkeep import following
 
         return following(self._scope, erased=erased)
 

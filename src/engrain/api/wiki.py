@@ -1,20 +1,19 @@
 """`memory.wiki`: checks what the caller gives, and hands over."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.reports import Progress
-from engrain.wiki import files, folders, search, storage, upkeep
+from engrain.wiki import files, folders, listing, search, storage, upkeep
 from engrain.wiki.compiler import Effort
 from engrain.wiki.intake import Intake, Taken
 from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
-from engrain.wiki.schema import INDEX, PASSAGE, load_schema
+from engrain.wiki.schema import INDEX, PASSAGE, checked_types
 from engrain.wiki.search import RERANKERS
-from engrain.wiki.statements import title_of
 from engrain.write.screen.redaction import screened
 
 
@@ -35,23 +34,27 @@ class Wiki:
             progress: As for `Memory.tend`.
         """
         source, force = files.absolute(path), inputs.switch(force, "force")
-        return self._change(lambda: Intake(self._scope, source, force=force, progress=progress).take_path(), progress)
+        return upkeep.take_in(
+            self._scope, lambda: Intake(self._scope, source, force=force, progress=progress).take_path(), progress
+        )
 
-    def add(self, name: str, content: str | bytes, *, force: bool = False, replace: bool = True) -> Compiled:
+    def add(self, name: str, content: str | bytes, *, force: bool = False, replace: bool | None = None) -> Compiled:
         """Adds a document that is in no file, and reports what changed.
 
         Args:
             name: Its name, whose ending tells its kind. Without one it is Markdown.
             content: Its text or bytes.
             force: Reads it even if it is unchanged.
-            replace: If false, it is kept beside a different document of that name, as "README (2).md".
+            replace: Whether it replaces a document of that name, or is kept beside it as "README (2).md". By default
+                it replaces one that was added before, unless that is plainly another document.
         """
         name = screened(self._scope.settings, inputs.name(name, "The name"))
         if not isinstance(content, str | bytes):
             raise InvalidInput(f"The content must be text or bytes, not {type(content).__name__}.")
         data = inputs.storable(content).encode() if isinstance(content, str) else content
-        intake = Intake(self._scope, force=inputs.switch(force, "force"))
-        return self._change(lambda: intake.take_content(name, data, replace=inputs.switch(replace, "replace")))
+        force = inputs.switch(force, "force")
+        replace = None if replace is None else inputs.switch(replace, "replace")
+        return upkeep.take_in(self._scope, lambda: Intake(self._scope, force=force).take_content(name, data, replace))
 
     def erase(self, source: str | os.PathLike[str]) -> Compiled:
         """Removes a source for good: from the store, from the pages, and from the folders they were written to."""
@@ -68,16 +71,10 @@ class Wiki:
         topic = screened(self._scope.settings, " ".join(inputs.name(topic, "The topic").split()))
         return upkeep.synthesize(self._scope, topic)
 
-    def sources(self) -> list[Source]:
-        """Returns the documents, in order of name."""
-        store = self._scope.store
-        with self._scope.read() as reader:
-            found = dict(storage.sources(store, reader))
-            pages = storage.summary_names(store, reader, list(found))
-        return [
-            Source(name=name, title=title_of(name, rows), passages=len(rows), page=pages.get(name))
-            for name, rows in found.items()
-        ]
+    def sources(self, *, limit: int | None = None, after: str = "") -> list[Source]:
+        """Returns the documents in order of name: all, or up to `limit`, from the first whose name is `after` that."""
+        most = None if limit is None else inputs.count(limit, "limit")
+        return listing.sources(self._scope, inputs.label(after or None, "after") or "", most)
 
     def pages(self, *, type: str | None = None) -> list[Page]:
         """Returns all pages, or those of a type: "summary", "concept", "entity", "synthesis", "index" or your own."""
@@ -89,7 +86,13 @@ class Wiki:
         return self._site().named(inputs.name(name, "The name"))
 
     def search(
-        self, query: str, *, limit: int = 10, page_types: Iterable[str] | None = None, rerank: bool | str = False
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        page_types: Iterable[str] | None = None,
+        rerank: bool | str = False,
+        explain: bool = False,
     ) -> list[WikiHit]:
         """Returns the passages and pages that best answer the query, best first.
 
@@ -98,12 +101,15 @@ class Wiki:
             limit: How many hits at most.
             page_types: Only these types, of which "passage" may be one.
             rerank: "cross-encoder" (or true) or "llm" has that model reorder the best hits.
+            explain: As for `Memory.recall`.
         """
         types = None if page_types is None else self._types(inputs.several(page_types), PASSAGE)
         if not isinstance(rerank, bool) and rerank not in RERANKERS:
             raise InvalidInput(f"rerank must be true, false, {' or '.join(map(repr, RERANKERS))}; not {rerank!r}.")
         reranker = RERANKERS[0] if rerank is True else rerank or None
-        return search.search(self._scope, query, inputs.count(limit, "limit"), types, reranker)
+        return search.search(
+            self._scope, query, inputs.count(limit, "limit"), types, reranker, explain=inputs.switch(explain, "explain")
+        )
 
     def ask(self, question: str) -> WikiAnswer:
         """Returns an answer with its passages and their pages, or says that the wiki does not cover the question."""
@@ -117,15 +123,8 @@ class Wiki:
         """Returns the broken links, orphans and stale pages of the wiki, or of the notes in any `folder`."""
         return upkeep.lint(self._scope, None if folder is None else files.absolute(folder))
 
-    def _change(self, step: Callable[[], Taken], progress: Progress | None = None) -> Compiled:
-        return upkeep.change_sources(self._scope, step, progress=progress)
-
     def _site(self) -> Site:
         return Site(storage.current_pages(self._scope))
 
     def _types(self, given: Iterable[object], also: str) -> set[str]:
-        known = [*(each.name for each in load_schema(self._scope.settings.wiki_schema)), also]
-        wanted = {inputs.name(each, "A type of page") for each in given}
-        if unknown := wanted.difference(known):
-            raise InvalidInput(f"Unknown type of page {min(unknown)!r}. The types are: {', '.join(known)}.")
-        return wanted
+        return checked_types(self._scope.settings.wiki_schema, given, also)

@@ -15,6 +15,9 @@ from engrain.text.terms import terms
 # A sign of code inside a word, or a hyphen at its start or after a single letter: "-v", "x-id", but not "well-known".
 _CODE = re.compile(r"[_/\\=$]|\w\.\w|^\w?-+[^\W\d]")
 
+WIKI, WIKI_SYNTHESES = "wiki", "wiki syntheses"
+"""The collections of the wiki's documents, and of the topics that it was asked to synthesise."""
+
 
 def lineage(store: Store, first_id: str) -> int:
     """Finds the later versions of a record."""

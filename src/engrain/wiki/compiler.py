@@ -22,6 +22,7 @@ from engrain.wiki.statements import Text, read_source
 from engrain.wiki.storage import StoredPage, Subject
 from engrain.wiki.topics import find_topics
 from engrain.wiki.writing import Author, Wording
+from engrain.write.documents.wiki import page_mark
 from engrain.write.erase import remove
 from engrain.write.parses import Parses
 from engrain.write.transaction import Change, changing
@@ -90,6 +91,11 @@ def stale_pages(scope: Scope, schema: Schema) -> list[str]:
     return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
 
 
+def state_of(scope: Scope, reader: Reader) -> object:
+    """Returns a value that changes whenever a passage or a page comes, goes, is forgotten or is restored."""
+    return _inputs(scope, reader), reader.seqs(level=Level.PAGE), reader.seqs(level=Level.PAGE, status=Status.ACTIVE)
+
+
 def _inputs(scope: Scope, reader: Reader) -> object:
     passages = reader.seqs(level=Level.PASSAGE, status=Status.ACTIVE)
     return passages, sorted(storage.notes(scope.store, reader, storage.SYNTHESES))
@@ -97,7 +103,7 @@ def _inputs(scope: Scope, reader: Reader) -> object:
 
 def _fingerprint(scope: Scope, reader: Reader, schema: Schema) -> int:
     """Returns a number that changes when there may be work. Seqs are never reused, so they identify their rows."""
-    parts = (_inputs(scope, reader), reader.seqs(level=Level.PAGE), schema, scope.llm is not None)
+    parts = (state_of(scope, reader), schema, scope.llm is not None)
     return scope.store.key(repr(parts)) % 2**48 + 1
 
 
@@ -110,7 +116,10 @@ def _plan(scope: Scope, schema: Schema) -> _Plan:
     plan.drafts += _drafts(texts, schema)
     if page_type := type_for(schema, "synthesis"):
         plan.drafts += [drafts.synthesis(each, page_type, search.statements_about(scope, each)) for each in syntheses]
-    plan.drafts = [draft for draft in plan.drafts if draft.parts]
+    marks = [(page_mark(scope.store, *_subject(draft)), draft) for draft in plan.drafts if draft.parts]
+    with scope.read() as reader:
+        erased = {turn.key for turn in reader.turns({mark for mark, _ in marks})}
+    plan.drafts = [draft for mark, draft in marks if mark not in erased]
     return plan
 
 
@@ -170,9 +179,10 @@ def _store(
         read = {each.passage.seq: each.passage.record.text for each in (*draft.quoted(), *draft.evidence())}
         if read != {row.seq: row.record.text for row in change.rows(read) if row.record.status in CURRENT}:
             continue
-        for earlier in storage.pages_of(change, subject):
-            remove(change, earlier)
         had = plan.pages[subject].name if subject in plan.pages else names.get(subject)
+        for earlier in storage.pages_of(change, subject):
+            had = StoredPage(earlier).name
+            remove(change, earlier)
         name = _name(draft, had, taken)
         # Another process may have given the name away since `taken` was read.
         while storage.is_named(change, name):
@@ -184,8 +194,8 @@ def _store(
 
 def _name(draft: Draft, earlier: str | None, taken: dict[str, Subject]) -> str:
     """Returns the page's name. It keeps an earlier one while its title is the same, so that people's links hold."""
-    plain = unused_name(draft.type.folder, draft.title, ())
-    keeps = earlier and (earlier == plain or earlier.startswith(f"{plain} ("))
+    plain = caseless(unused_name(draft.type.folder, draft.title, ()))
+    keeps = earlier and f"{caseless(earlier)} (".startswith(f"{plain} (")
     name = earlier if earlier and keeps else unused_name(draft.type.folder, draft.title, taken)
     taken[caseless(name)] = _subject(draft)
     return name

@@ -1,22 +1,18 @@
 """Tracks the folders that a scope's wiki was written to, so that erased text can be removed from them."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 from engrain.core.scope import Scope
-from engrain.errors import ErasureIncomplete, InvalidInput, StoreBusy
+from engrain.errors import InvalidInput, StoreBusy
 from engrain.inputs import storable
 from engrain.read.context.wiki import FOLDERS
-from engrain.records import Level, Status
 from engrain.wiki import storage, vault
 from engrain.wiki.render import Site, as_file
 from engrain.wiki.results import Written
 from engrain.write.transaction import changing
-
-_log = logging.getLogger("engrain")
 
 
 def page_files(scope: Scope) -> dict[str, str]:
@@ -65,25 +61,6 @@ def refresh(scope: Scope, folders: Iterable[Path]) -> list[str]:
         except (InvalidInput, StoreBusy) as error:
             problems.append(f"{folder}: {error}")
     return [f"{problem} It may still hold words that were removed." for problem in problems]
-
-
-@contextmanager
-def following(scope: Scope, *, erased: bool) -> Iterator[None]:
-    """Removes from the folders any page that the block removes. Raises or logs, as its callers return no report."""
-
-    def page_seqs() -> list[int]:
-        with scope.read() as reader:
-            return reader.seqs(level=Level.PAGE, status=Status.ACTIVE)
-
-    folders, before = written_to(scope), page_seqs()
-    try:
-        yield
-    finally:
-        problems = refresh(scope, folders) if erased or page_seqs() != before or not before else []
-    if problems and erased:
-        raise ErasureIncomplete(" ".join(["The records are erased.", *problems[:3]]))
-    for problem in problems:
-        _log.warning("%s", problem)
 
 
 @contextmanager

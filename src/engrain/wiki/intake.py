@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,23 +15,25 @@ from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.read.context.wiki import COLLECTION
+from engrain.records import CURRENT
 from engrain.reports import Progress
 from engrain.sources.files.scan import is_missing
 from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export
-from engrain.store.protocol import Turn
+from engrain.text.terms import terms
 from engrain.wiki import files, readers
-from engrain.write import fingerprints
 from engrain.write.documents import store
 from engrain.write.documents.store import Document
-from engrain.write.erase import mark_erased, remove
+from engrain.write.documents.wiki import document_marks
+from engrain.write.erase import drop_document, erase_document, remove
 from engrain.write.parses import Parses
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 _DOCUMENTS = Selection(links=True)
-_ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone, with force."
+_ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone."
+_LINES_ERASED = "What was erased or forgotten from it stays out."
 
 
 class _Parsed(NamedTuple):
@@ -38,6 +42,8 @@ class _Parsed(NamedTuple):
     """The file's absolute path; empty if it came in no file."""
     digest: str
     read: readers.Read
+    replaces: bool = False
+    """Whether it takes the place of a different source that has its name."""
 
 
 @dataclass(slots=True)
@@ -56,13 +62,12 @@ class Intake(FolderSync[_Parsed]):
     ) -> None:
         super().__init__(scope, path or Path(), _DOCUMENTS)
         self._force, self._progress = force, progress
-        self._revives = force and not (path and path.is_dir())
-        """Whether a source that was erased may come back."""
+        self._revives = not (path and path.is_dir())
+        """Whether a source that was erased may come back: only if it is given alone."""
         self._taken = Taken()
         with scope.read() as reader:
             self._known = {each.path: each for each in store.documents(scope.store, reader, COLLECTION)}
         self._names = {origin: name for name, each in self._known.items() if (origin := origin_of(each))}
-        self._replaces = True
         self._claimed: set[str] = set()
         self._moved: dict[str, Document] = {}
 
@@ -91,15 +96,30 @@ class Intake(FolderSync[_Parsed]):
         )
         return self._store(self._parse_files(readable, path.parent, in_folder=True))
 
-    def take_content(self, name: str, data: bytes, *, replace: bool = True) -> Taken:
+    def take_content(self, name: str, data: bytes, replace: bool | None) -> Taken:
         """Stores a document that is in no file. Raises `InvalidInput` if it cannot be read."""
-        self._replaces = replace
         try:
             files.check_size(len(data))
             parsed = self._parse(name, "", data)
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
-        return self._store([parsed] if parsed else [])
+        if parsed is None:
+            return self._store([])
+        revised = self._revised_by(parsed) if replace is None else name if replace else None
+        return self._store([parsed._replace(name=revised, replaces=True) if revised else parsed])
+
+    def _revised_by(self, parsed: _Parsed) -> str | None:
+        """Returns the added source of which this may be a new version: that of its name, or one kept beside that."""
+        stem, suffix = posixpath.splitext(parsed.name)
+        numbered = takewhile(self._known.__contains__, (f"{stem} ({number}){suffix}" for number in count(2)))
+        new = "\n".join(section.text for section in parsed.read.sections)
+        for name in (parsed.name, *numbered):
+            if (known := self._known.get(name)) and not origin_of(known):
+                with self._scope.read() as reader:
+                    rows = store.passages_of(self._scope.store, reader, known)
+                if not _is_another(parsed.name, "\n".join(row.record.text for row in rows), new):
+                    return name
+        return None
 
     def _follow_moves(self, found: Sequence[Path]) -> set[str]:
         """Matches new files to the sources of a folder that moved. Returns all of that folder's old paths."""
@@ -119,29 +139,41 @@ class Intake(FolderSync[_Parsed]):
 
     def _parse_files(self, paths: Sequence[Path], root: Path, *, in_folder: bool = False) -> Iterator[_Parsed]:
         for done, path in enumerate(paths, 1):
-            name = self._name_for(path, root)
+            name, replaces = self._name_for(path, root)
             try:
                 data = files.read_bytes(path)
                 if in_folder and _is_export(data):
                     self._taken.other_files += 1
                 elif parsed := self._parse(name, inputs.storable(str(path)), data):
-                    yield parsed
+                    yield parsed._replace(replaces=replaces)
             except (InvalidInput, MissingExtra) as error:
                 self._taken.problems.append(f"{name}: {error}{' The wiki keeps what it had.' * (name in self._known)}")
             if self._progress:
                 self._progress("Reading", done, len(paths))
 
-    def _name_for(self, path: Path, root: Path) -> str:
-        """Returns the file's source name. A new one includes more of its folders until no other source has it."""
+    def _name_for(self, path: Path, root: Path) -> tuple[str, bool]:
+        """Returns the file's source name, and whether the source of that name is the file's own.
+
+        A new name includes more of the file's folders until no other source has it.
+        """
         if name := self._names.get(inputs.storable(str(path))):
-            return name
+            return name, True
         for above in (root, *root.parents):
             name = screened(self._scope.settings, files.name_of(path, above))
             holder = self._known.get(name)
-            if name not in self._claimed and (holder is None or is_missing(origin_of(holder))):
-                break
-        self._claimed.add(name := name or path.name)
-        return name
+            if name not in self._claimed and (holder is None or self._has_moved(holder, path)):
+                self._claimed.add(name)
+                return name, holder is not None
+        return name or path.name, False
+
+    def _has_moved(self, source: Document, path: Path) -> bool:
+        """Returns whether the source's file is now at that path. That it has gone from its own does not show it."""
+        if moved := self._moved.get(str(path)):
+            return moved.path == source.path
+        with suppress(InvalidInput):
+            same = hashlib.sha256(files.read_bytes(path)).hexdigest() == source.digest
+            return same and is_missing(origin_of(source))
+        return False
 
     def _parse(self, name: str, origin: str, data: bytes) -> _Parsed | None:
         if _is_export(data):
@@ -166,17 +198,14 @@ class Intake(FolderSync[_Parsed]):
         store.prepare_passages(parses, parsed.read.sections, self._scope.now())
 
     def _put(self, change: Change, parsed: _Parsed) -> None:
-        name, origin, digest, (sections, problem) = parsed
-        marks = _tombstones(change, origin, digest)
+        name, origin, digest, (sections, problem), replaces = parsed
+        marks = document_marks(change, origin, digest)
         moved = self._moved.get(origin)
         if not (self._revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
             self._taken.problems.append(f"{name}: {_ERASED}")
             return
-        if moved and name != moved.path and name in self._known:
-            # The name was left by a source whose file has gone, which this one replaces.
-            _drop(change, moved)
-            moved = None
-        if not self._replaces and (free := store.free_path(change, COLLECTION, name, digest)) != name:
+        # Under the lock, as another process may have taken the name.
+        if not replaces and (free := store.free_path(change, COLLECTION, name, digest)) != name:
             self._taken.problems.append(f"{name}: A different document has that name, so this one is kept as {free}.")
             name = free
         stored = store.put_document(change, COLLECTION, name, digest, sections, moved_from=moved, apart=True)
@@ -188,9 +217,11 @@ class Intake(FolderSync[_Parsed]):
             change.save(stored.document.row)
         self._taken.sources.append(name)
         self._taken.problems += [f"{name}: {problem}"] if problem else []
+        if self._revives and any(row is None or row.record.status not in CURRENT for row in stored.passages):
+            self._taken.problems.append(f"{name}: {_LINES_ERASED}")
 
     def _remove(self, change: Change, document: Document) -> None:
-        _drop(change, document)
+        drop_document(change, document)
         self._names.pop(origin_of(document), None)
         self._known.pop(document.path, None)
         self._taken.sources.append(document.path)
@@ -207,14 +238,7 @@ def erase_source(scope: Scope, given: str) -> str:
         found = [each for each in known if each.path == given] or [each for each in known if origin_of(each) == origin]
         if not found:
             raise NotFound(f"The wiki of {scope.name!r} has no source {given!r}. List its sources for their names.")
-        change.erasing = True
-        change.writer.expect_scrub()
-        marks = _tombstones(change, origin_of(found[0]), found[0].digest)
-        rows = [found[0].row, *store.passages_of(scope.store, change.writer, found[0])]
-        fingerprints.put(change, fingerprints.tombstones_for(change, rows))
-        _drop(change, found[0])
-        mark_erased(change, found[0].row)
-        change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+        erase_document(change, found[0])
     return found[0].path
 
 
@@ -238,12 +262,13 @@ def _is_export(data: bytes) -> bool:
     return is_readable_export(data[:200].decode(errors="ignore"))
 
 
-def _tombstones(change: Change, origin: str, digest: str) -> list[int]:
-    """Returns the keys by which an erased source is recognised: of its path, and of its content."""
-    return [change.store.key("erased source", mark) for mark in (origin, digest) if mark]
-
-
-def _drop(change: Change, document: Document) -> None:
-    for row in store.passages_of(change.store, change.writer, document):
-        remove(change, change.held(row))
-    change.delete([change.held(document.row)])
+def _is_another(name: str, old: str, new: str) -> bool:
+    """Returns whether two texts are plainly different documents: their own titles share no word, and they no line."""
+    stem = set(terms(posixpath.splitext(posixpath.basename(name))[0]))
+    titles, lines = [], []
+    for text in (old, new):
+        title, _, body = text.partition("\n")
+        # A document without a title of its own was given its name as one.
+        titles.append(set(terms(title)) - stem)
+        lines.append({line.strip() for line in body.split("\n") if len(line.split()) > 3 and line[0] != "#"})
+    return all(titles) and not titles[0] & titles[1] and not lines[0] & lines[1]

@@ -82,7 +82,7 @@ class Site:
             text = f"in {'; '.join(titles)}"
         else:
             text = lines[0][2] if lines[0][1] == "prose" else "; ".join(line[2] for line in lines[:3])
-        return markup.inline(text if len(text) <= _PREVIEW_SIZE else f"{text[:_PREVIEW_SIZE].rsplit(' ', 1)[0]} …")
+        return markup.inline(shortened(text))
 
     def _body(self, page: StoredPage, citations: Sequence[Citation], linked: dict[str, None]) -> Iterator[str]:
         for (heading, style), lines in groupby(page.note["lines"], lambda line: line[:2]):
@@ -139,6 +139,10 @@ def as_file(page: Page) -> str:
         values["sources"] = [_without_links(source) for source in dict.fromkeys(c.source for c in page.citations)]
         values |= {"written_by": "model" if page.by_model else "quotes", "updated": page.updated.date()}
     return f"---\n{yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=10_000)}---\n{page.text}"
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _PREVIEW_SIZE else f"{text[:_PREVIEW_SIZE].rsplit(' ', 1)[0]} …"
 
 
 def _without_links(text: str) -> str:

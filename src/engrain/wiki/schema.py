@@ -1,10 +1,12 @@
 """The types of page, their folders, and what a language model is told about each."""
 
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from engrain import inputs
 from engrain.errors import InvalidInput
 from engrain.sources.files.decoding import text_of
 from engrain.wiki.markup import caseless, safe_name
@@ -69,6 +71,15 @@ def load_schema(path: str) -> Schema:
     if not schema:
         raise InvalidInput(f"The wiki's schema {path} is empty. Give a table for each type of page, such as [summary].")
     return schema
+
+
+def checked_types(path: str, given: Iterable[object], also: str) -> set[str]:
+    """Returns the names that were given. Each must be `also`, or a type of the schema at that path."""
+    known = [*(each.name for each in load_schema(path)), also]
+    wanted = {inputs.name(each, "A type of page") for each in given}
+    if unknown := wanted.difference(known):
+        raise InvalidInput(f"Unknown type of page {min(unknown)!r}. The types are: {', '.join(known)}.")
+    return wanted
 
 
 def type_for(schema: Schema, role: str) -> PageType | None:

@@ -15,6 +15,7 @@ from engrain.read.ask import Evidence, answer_from
 from engrain.read.context.pack import candidates_for, pack
 from engrain.read.context.wiki import on_the_subject, wiki_retriever
 from engrain.read.recall import rerank
+from engrain.read.recall.explain import explained
 from engrain.read.recall.hits import Found, with_falling_scores
 from engrain.read.recall.multihop import follow_names
 from engrain.read.recall.request import Request, request
@@ -43,7 +44,9 @@ _LEAST_COVERAGE = 0.3
 _NOT_COVERED = "The wiki does not cover that."
 
 
-def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, reranker: str | None) -> list[WikiHit]:
+def search(
+    scope: Scope, query: str, limit: int, types: Collection[str] | None, reranker: str | None, *, explain: bool
+) -> list[WikiHit]:
     asked = request(scope, query, {})
     if not asked.query.text or not limit:
         return []
@@ -52,7 +55,8 @@ def search(scope: Scope, query: str, limit: int, types: Collection[str] | None, 
     ranked = _merge(asked.query.text, found, _pages(asked, pool, types))
     if reranker:
         ranked = _reranked(scope, asked.query.text, ranked, reranker)
-    return _hits(scope, [each.hit for each in with_falling_scores(ranked)[:limit]])
+    best = with_falling_scores(ranked)[:limit]
+    return _hits(scope, [explained(each, asked.query.text) if explain else each.hit for each in best])
 
 
 def ask(scope: Scope, question: str) -> WikiAnswer:

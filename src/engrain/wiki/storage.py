@@ -19,7 +19,7 @@ from engrain.write.transaction import Change, new_id
 Subject = tuple[str, str]
 """A page's type, and what it is the page of."""
 
-SYNTHESES = "wiki syntheses"
+SYNTHESES = keys.WIKI_SYNTHESES
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +55,12 @@ def pages(reader: Reader) -> list[StoredPage]:
 def current_pages(scope: Scope) -> list[StoredPage]:
     with scope.read() as reader:
         return [page for page in pages(reader) if page.row.record.status in CURRENT]
+
+
+def names(reader: Reader) -> dict[Subject, str]:
+    """Returns the name of each stored page, without reading the pages."""
+    filed = reader.metadata(reader.seqs(level=Level.PAGE))
+    return {(each["page_type"], each["page_of"]): each["page"] for _, each in filed}
 
 
 def summary_names(store: Store, reader: Reader, sources: Sequence[str]) -> dict[str, str]:
@@ -124,9 +130,3 @@ def put_note(change: Change, collection: str, name: str, value: str) -> None:
     found = documents.document_at(change, collection, name)
     if found is None or found.digest != value or found.row.record.status is not Status.ACTIVE:
         documents.put_document(change, collection, name, value, [])
-
-
-def drop_note(change: Change, collection: str, name: str) -> list[Row]:
-    found = documents.document_at(change, collection, name)
-    change.delete(rows := [found.row] if found else [])
-    return rows

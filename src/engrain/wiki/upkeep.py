@@ -2,20 +2,22 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from engrain.core.scope import Scope
-from engrain.errors import InvalidInput, NotFound
+from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
+from engrain.read.context.wiki import COLLECTION, has_any
 from engrain.reports import Progress
 from engrain.wiki import folders, intake, search, storage, vault
-from engrain.wiki.compiler import Effort, compile_pages, stale_pages
+from engrain.wiki.compiler import Effort, compile_pages, stale_pages, state_of
 from engrain.wiki.intake import Taken
 from engrain.wiki.lint import lint_folder, lint_notes
 from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Lint, Page, Remark
 from engrain.wiki.schema import load_schema, type_for
-from engrain.write.erase import mark_erased
+from engrain.write.erase import erase_rows
 from engrain.write.transaction import changing
 
 _log = logging.getLogger("engrain")
@@ -45,6 +47,13 @@ def change_sources(
     )
 
 
+def take_in(scope: Scope, step: Callable[[], Taken], progress: Progress | None = None) -> Compiled:
+    """Does as `change_sources`, in turn with other callers, so that each report names its own pages alone."""
+    # One that has waited too long goes ahead, which is safe.
+    with scope.store.exclusive(f"{scope.name}\n{COLLECTION}", wait=True):
+        return change_sources(scope, step, progress=progress)
+
+
 def erase(scope: Scope, source: str) -> Compiled:
     """Erases a source, or a synthesis given by the name of its page, from the store and the folders."""
     written = folders.written_to(scope)
@@ -61,13 +70,49 @@ def erase(scope: Scope, source: str) -> Compiled:
     with scope.runtime.follower.erasing(scope):
         report = change_sources(scope, step)
     if report.removed or report.updated:
-        # A page that did not cite the source may have had its title from it.
-        with scope.write() as writer:
-            writer.expect_scrub()
-        scope.store.scrub()
+        _scrub(scope)
     left = folders.refresh(scope, written)
     others = [problem for problem in report.problems if not any(each.startswith(problem) for each in left)]
     return replace(report, problems=(*others, *left))
+
+
+@contextmanager
+def following(scope: Scope, *, erased: bool) -> Iterator[None]:
+    """Brings the pages and the folders up to date with what the block does to passages and pages.
+
+    Its callers return no report, so it logs its problems; it raises if erased words may be left in a folder.
+    """
+    written = folders.written_to(scope)
+    with scope.read() as reader:
+        before, names = state_of(scope, reader), storage.names(reader)
+    try:
+        yield
+    finally:
+        with scope.read() as reader:
+            changed = state_of(scope, reader) != before
+        # Before the pages are compiled, which may be slow or be interrupted.
+        left = folders.refresh(scope, written) if changed or erased else []
+    if changed:
+        try:
+            problems = compile_pages(scope, load_schema(scope.settings.wiki_schema), names, "changes", None)
+        except (InvalidInput, StoreBusy) as error:
+            problems = [f"The wiki's pages wait for its next change or compile. {error}"]
+        for problem in problems:
+            _log.warning("%s", problem)
+        left = folders.refresh(scope, written)
+        if erased and names and has_any(scope, COLLECTION):
+            _scrub(scope)
+    if left and erased:
+        raise ErasureIncomplete(" ".join(["The records are erased.", *left[:3]]))
+    for problem in left:
+        _log.warning("%s", problem)
+
+
+def _scrub(scope: Scope) -> None:
+    """Clears the bytes of the pages that compiling removed. Their titles may have come from erased text."""
+    with scope.write() as writer:
+        writer.expect_scrub()
+    scope.store.scrub()
 
 
 def synthesize(scope: Scope, topic: str) -> Page:
@@ -111,10 +156,6 @@ def _drop_synthesis(scope: Scope, name: str) -> bool:
     for page in storage.current_pages(scope):
         if page.name == name and page.note["role"] == "synthesis":
             with changing(scope) as change:
-                change.erasing = True
-                change.writer.expect_scrub()
-                asked = storage.drop_note(change, storage.SYNTHESES, page.subject[1])
-                change.delete(change.rows([page.row.seq]))
-                mark_erased(change, *asked)
+                erase_rows(change, change.rows([page.row.seq]))
             return True
     return False

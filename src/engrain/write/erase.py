@@ -14,7 +14,8 @@ from engrain.store.protocol import Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.write import echoes, fingerprints, jobs, links, provenance
-from engrain.write.documents import tombstones
+from engrain.write.documents import store as documents
+from engrain.write.documents import tombstones, wiki
 from engrain.write.facts import disputes
 from engrain.write.facts.build import said_in
 from engrain.write.summaries import is_summary
@@ -101,8 +102,30 @@ def erase_scope(scope: Scope) -> int:
 
 def erase_rows(change: Change, rows: Sequence[Row]) -> Cuts:
     """Erases the rows, and the spans that state or echo each fact among them. Call `Store.scrub` after the commit."""
+    wiki.bury_pages(change, rows)
+    for document in wiki.documents_erased_with(change, rows):
+        erase_document(change, document)
+        rows = change.rows([row.seq for row in rows])
     fingerprints.put(change, fingerprints.tombstones_for(change, rows))
     return _erase(change, rows)
+
+
+def erase_document(change: Change, document: documents.Document) -> None:
+    """Erases one of the wiki's documents whole. Its lines are not buried, so it can be given again."""
+    change.erasing = True
+    change.writer.expect_scrub()
+    rows = [document.row, *documents.passages_of(change.store, change.writer, document)]
+    fingerprints.put(change, fingerprints.tombstones_for(change, rows))
+    marks = wiki.document_marks(change, document.row.detail.get("origin", ""), document.digest)
+    drop_document(change, document)
+    mark_erased(change, document.row)
+    change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+
+
+def drop_document(change: Change, document: documents.Document) -> None:
+    for row in documents.passages_of(change.store, change.writer, document):
+        remove(change, change.held(row))
+    change.delete([change.held(document.row)])
 
 
 def _erase(change: Change, rows: Sequence[Row]) -> Cuts:

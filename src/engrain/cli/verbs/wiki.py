@@ -1,6 +1,7 @@
 """The verbs of the wiki."""
 
 from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
 import click
 from click import style
@@ -13,17 +14,24 @@ from engrain.cli.views import counted
 from engrain.errors import NotFound
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
 
-_PREVIEW = 300
-
 
 @verb
 @click.argument("path")
-@click.option("--force", is_flag=True, help="Read what is unchanged too, and bring back a file that was erased.")
+@click.option("--force", is_flag=True, help="Read what is unchanged too.")
 def ingest(run: Run, path: str, force: bool) -> None:
     """Read a document, or a folder of them, and compile the pages."""
     with terminal.progress_bar() as progress:
         report = run.open(models=True, create=True).wiki.ingest(path, force=force, progress=progress)
     _finish(run, report)
+
+
+@verb
+@click.argument("name")
+@click.argument("file", type=click.File("rb"))
+@click.option("--replace/--keep-both", default=None, help="What to do with a different document of that name.")
+def add(run: Run, name: str, file: BinaryIO, replace: bool | None) -> None:
+    """Add or replace the document NAME. FILE may be - for standard input."""
+    _finish(run, run.open(models=True, create=True).wiki.add(name, file.read(), replace=replace))
 
 
 @verb
@@ -82,7 +90,9 @@ def page(run: Run, name: str) -> None:
 def search(run: Run, query: tuple[str, ...], limit: int, types: tuple[str, ...], rerank: str | None) -> None:
     """Find passages and pages."""
     asked = arguments.text(query)
-    found = run.open(models=True).wiki.search(asked, limit=limit, page_types=types or None, rerank=rerank or False)
+    found = run.open(models=True).wiki.search(
+        asked, limit=limit, page_types=types or None, rerank=rerank or False, explain=True
+    )
     run.show(found, _hits, empty="Nothing found.")
     note_limit(found, limit)
 
@@ -119,7 +129,7 @@ def lint(run: Run, folder: str | None) -> None:
 wiki = verb_group(
     "wiki",
     "Compile documents into linked pages, and search them.",
-    *(ingest, compile, erase, synthesize, sources, pages, page, search, ask, write, lint),
+    *(ingest, add, compile, erase, synthesize, sources, pages, page, search, ask, write, lint),
 )
 
 
@@ -157,9 +167,9 @@ def _place(hit: WikiHit) -> str:
 
 def _hits(found: Iterable[WikiHit]) -> Iterator[str]:
     for hit in found:
-        text = one_line(hit.record.text)
+        text = one_line(hit.explanation.passage if hit.explanation else hit.record.text)
         yield f"{style(f'{hit.score:.2f}', fg='green', bold=True)}  {_place(hit)}"
-        yield f"      {text[:_PREVIEW]}{'…' * (len(text) > _PREVIEW)}"
+        yield f"      {text}"
 
 
 def _answer(given: WikiAnswer) -> Iterator[str]:

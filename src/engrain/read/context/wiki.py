@@ -19,7 +19,7 @@ from engrain.text.analysis import term_hash
 from engrain.text.lexicon import look_up
 from engrain.text.terms import terms
 
-COLLECTION = "wiki"
+COLLECTION = keys.WIKI
 FOLDERS = "wiki folders"
 """The collection that notes where the pages were written."""
 

@@ -79,11 +79,14 @@ async def upload(
     other_scopes: Annotated[bool, Query(description="Whether a whole store's export may fill its scopes.")] = True,
     encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
     day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
-    replace: Annotated[bool, Query(description="If false, a different note or document of that name stays.")] = True,
+    replace: Annotated[
+        bool | None, Query(description="If false, a different note or document of that name stays.")
+    ] = None,
 ) -> Response:
     """Takes a file's bytes and imports them in the background. Poll the job for progress and the result."""
     name = inputs.name(name, "name")
     await run_in_threadpool(_jobs(request).check_room, memory)
+    replace = replace if into == "wiki" else replace is not False
     options = {"other_scopes": caller.sees_all, "encoding": encoding, "day_first": day_first, "replace": replace}
     options |= {"other_scopes": caller.sees_all and other_scopes}
     if into == "wiki" and dry_run:

@@ -1,29 +1,20 @@
 """The wiki. Names travel in the query or the body, since they hold slashes."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import Field
 
-from engrain.core.paging import first_page
+from engrain.api.memory import scope_of
 from engrain.errors import NotFound
 from engrain.reports import Listing
 from engrain.server.access import MAX_PAGE
 from engrain.server.replies import Refused
 from engrain.server.routes.common import Body, Calling, Limit, Reading, Writing, router
+from engrain.wiki.listing import PageEntry, page_entries
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
 
 routes = router("wiki", "/v1/wiki")
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class PageEntry:
-    name: str
-    title: str
-    type: str
-    updated: datetime
 
 
 class Forced(Body):
@@ -40,7 +31,7 @@ class WikiDocument(Forced):
     """Its ending tells its kind. For a PDF, use an upload."""
     content: str
     replace: bool | None = None
-    """If false, a different document of that name stays."""
+    """Whether it replaces a document of that name. By default it does, unless that is plainly another document."""
 
 
 class WikiWrite(Forced):
@@ -56,6 +47,7 @@ class WikiSearch(Body):
     limit: int = Field(10, ge=0, le=MAX_PAGE)
     page_types: list[str] | None = None
     rerank: bool | Literal["cross-encoder", "llm"] | None = None
+    explain: bool | None = None
 
 
 class WikiAsk(Body):
@@ -70,9 +62,7 @@ def wiki_pages(
     cursor: Annotated[str, Query(description="The `next` of the page before.")] = "",
 ) -> Listing[PageEntry]:
     """The pages in order of name, without their text."""
-    pages = sorted((page for page in memory.wiki.pages(type=type) if page.name > cursor), key=lambda page: page.name)
-    entries = [PageEntry(name=page.name, title=page.title, type=page.type, updated=page.updated) for page in pages]
-    return first_page(entries, limit, lambda entry: entry.name)
+    return page_entries(scope_of(memory), type, cursor, limit)
 
 
 @routes.get("/page")
@@ -102,9 +92,13 @@ def wiki_lint(memory: Reading) -> Lint:
 
 
 @routes.get("/sources")
-def wiki_sources(memory: Reading) -> list[Source]:
-    """The documents that the wiki was given."""
-    return memory.wiki.sources()
+def wiki_sources(
+    memory: Reading,
+    limit: Annotated[int | None, Query(ge=0)] = None,
+    after: Annotated[str, Query(description="The last name of the list before.")] = "",
+) -> list[Source]:
+    """The documents that the wiki was given, in order of name."""
+    return memory.wiki.sources(limit=limit, after=after)
 
 
 @routes.post("/sources")

@@ -77,9 +77,9 @@ function resultOf(status, text) {
 }
 
 /** Gives the job. Unlike fetch, XMLHttpRequest tells how much has been sent. */
-export async function upload(file, into, onProgress) {
+export async function upload(file, into, onProgress, { replace = false } = {}) {
   const request = new XMLHttpRequest();
-  request.open("POST", urlOf("/uploads", { name: file.name, into, replace: false }));
+  request.open("POST", urlOf("/uploads", { name: file.name, into, replace }));
   const headers = { ...authorization(), "Content-Type": "application/octet-stream" };
   for (const header of Object.entries(headers)) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onProgress(event.loaded);

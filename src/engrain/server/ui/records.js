@@ -81,3 +81,12 @@ export function period({ valid_from, valid_to }) {
   if (!valid_to) return `Since ${day(valid_from)}`;
   return valid_to === valid_from ? "Never held in this form" : `${day(valid_from)} to ${day(valid_to)}`;
 }
+
+/** The passage of a hit's explanation, with the words that matched marked. */
+export function marked({ passage, marks }) {
+  // The marks count characters, and a string counts UTF-16 units.
+  const characters = [...passage];
+  const edges = [0, ...marks.flat(), characters.length];
+  const pieces = edges.slice(1).map((end, place) => characters.slice(edges[place], end).join(""));
+  return pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece));
+}

@@ -5,7 +5,7 @@ import { PAGE, get, post } from "../api.js";
 import { h } from "../dom.js";
 import { count, number, percent } from "../format.js";
 import { unfolded } from "../place.js";
-import { KINDS, LEVELS, conversation, meta, optionsOf, recordLink, recordRow } from "../records.js";
+import { KINDS, LEVELS, conversation, marked, meta, optionsOf, recordLink, recordRow } from "../records.js";
 import {
   action,
   badge,
@@ -104,14 +104,6 @@ function hitRow({ record, score, outdated, explanation }) {
     h("p.why", h("span.unseen", "Why it ranked: "), explanation.reasons.join(" ")),
     disclosure("details.aside", "Conversation", () => conversation(record), `hit ${record.id}`),
   );
-}
-
-function marked({ passage, marks }) {
-  // The marks count characters, and a string counts UTF-16 units.
-  const characters = [...passage];
-  const edges = [0, ...marks.flat(), characters.length];
-  const pieces = edges.slice(1).map((end, place) => characters.slice(edges[place], end).join(""));
-  return pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece));
 }
 
 async function injected(prompt, filters, max_tokens, signal) {

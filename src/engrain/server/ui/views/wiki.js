@@ -1,14 +1,16 @@
-// The wiki's pages, and its lint report.
+// The wiki's pages, its documents and its lint report.
 
 import { here, link, note, param } from "../address.js";
 import { PAGE, get, post } from "../api.js";
 import { h } from "../dom.js";
 import { capital, count, day, number } from "../format.js";
 import { markdown } from "../markdown.js";
-import { excerpt, recordLink } from "../records.js";
+import { marked, recordLink } from "../records.js";
 import { chooseFiles } from "../uploads.js";
 import { badge, empty, header, load, paged, searchBox, tabs, whenTyped } from "../widgets.js";
+import { documents } from "./documents.js";
 
+const TABS = { pages: "Pages", documents: "Documents", lint: "Lint report" };
 const REMARKS = {
   broken: "Broken links",
   orphans: "Orphans",
@@ -21,14 +23,14 @@ const pageAddress = (name) => link("/wiki", { page: name.replace(/#.*|\.md$/g, "
 const pageLink = (name, label) => h("a", { href: pageAddress(name) }, label);
 
 export function wiki({ access }) {
-  const tab = param("tab") === "lint" ? "lint" : "pages";
+  const tab = Object.hasOwn(TABS, param("tab")) ? param("tab") : "pages";
   const content = load(async () => {
-    const { items } = await get("/wiki/pages", { limit: 2 });
-    if (items.every((page) => page.type === "index")) {
+    if (!(await get("/wiki/sources", { limit: 1 })).length) {
       const lead = "Drop Markdown, text, HTML or PDF files here. They become linked pages that cite their sources.";
       return h(".card.dropzone", empty("wiki", "No pages yet", lead));
     }
-    return [tabs("/wiki", { pages: "Pages", lint: "Lint report" }, tab), tab === "lint" ? load(lint) : pages()];
+    const draw = { pages, documents, lint: () => load(lint) }[tab];
+    return [tabs("/wiki", TABS, tab), draw(access)];
   });
   return [
     header("Wiki", "Pages compiled from your documents.", chooseFiles("button", "Add documents", "wiki", access)),
@@ -44,7 +46,7 @@ function pages() {
   function show() {
     const query = input.value.trim();
     note({ q: query || null });
-    load((signal) => (query ? found(query, signal) : article(name, signal)), shown);
+    load((signal) => (query ? found(query, signal) : name === "index" ? index() : article(name, signal)), shown);
   }
 
   const entry = (page) =>
@@ -54,18 +56,34 @@ function pages() {
       h("span", page.title),
       h("small.muted", page.type),
     );
-  const contents = paged(
-    (cursor) => get("/wiki/pages", { limit: PAGE, cursor }),
-    entry,
-    null,
-    h("nav.menu", { "aria-label": "Pages" }),
-  );
   show();
-  return h(".columns.library", box, shown, contents);
+  if (name === "index") return h(".stack", box, shown);
+  return h(".columns.library", box, shown, paged(listPages, entry, null, h("nav.menu", { "aria-label": "Pages" })));
+}
+
+const listPages = (cursor) => get("/wiki/pages", { limit: PAGE, cursor });
+
+/** The index page holds the whole wiki, so this lists the same a part at a time. */
+function index() {
+  const read = async (cursor) => {
+    const { items, next } = await listPages(cursor);
+    return { items: items.filter((page) => page.type !== "index"), next };
+  };
+  const row = ({ name, title, type, opening }) =>
+    h(
+      "article.row",
+      h(".actions", h("b", { dir: "auto" }, pageLink(name, title)), badge(capital(type))),
+      h("p.muted", { dir: "auto" }, opening),
+    );
+  const none = empty("wiki", "No pages to show", "The documents can still be searched, and read under Documents.");
+  return paged(read, row, h(".card", none), h(".card.rows"), "pages");
 }
 
 async function article(name, signal) {
-  const page = await get("/wiki/page", { name }, signal);
+  const page = await get("/wiki/page", { name }, signal).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (!page) return h(".card", empty("wiki", "No such page", "Its sources may have changed or been removed."));
   const citation = (mark) => {
     const cited = page.citations.find((each) => each.number === mark);
     if (!cited) return `[${mark}]`;
@@ -87,14 +105,15 @@ async function article(name, signal) {
 }
 
 async function found(query, signal) {
-  const hits = await post("/wiki/search", { query, limit: 10 }, signal);
+  const ranked = await post("/wiki/search", { query, limit: 10, explain: true }, signal);
+  const hits = ranked.filter((hit) => hit.explanation.relevant);
   if (!hits.length) return h(".card", empty("search", "Nothing found", "The wiki says nothing like that."));
-  const row = ({ record, page, source, heading }) =>
+  const row = ({ record, page, source, heading, explanation }) =>
     h(
       ".row",
-      h("b", page ? pageLink(page, heading || page.split("/").at(-1)) : heading),
-      // A passage often begins with the heading that stands above it here.
-      source && recordLink(record, excerpt(record).replace(/^#+ .*\n\s*(?=\S)/, "")),
+      h("b", page ? pageLink(page, heading || page.split("/").at(-1)) : heading || source),
+      recordLink(record, marked(explanation)),
+      h("p.why", explanation.reasons.join(" ")),
       h(".meta", source ?? `Page ${page}`),
     );
   return h(".card.rows", hits.map(row));

@@ -1,0 +1,64 @@
+"""Lists the wiki's sources and pages, reading only as many as are asked for."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from engrain.core.paging import first_page
+from engrain.core.scope import Scope
+from engrain.read.context.wiki import COLLECTION
+from engrain.records import CURRENT, Level, Status
+from engrain.reports import Listing
+from engrain.wiki import storage
+from engrain.wiki.render import shortened
+from engrain.wiki.results import Source
+from engrain.wiki.schema import INDEX, checked_types
+from engrain.wiki.statements import title_of
+from engrain.wiki.storage import StoredPage
+from engrain.write.documents import store as documents
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PageEntry:
+    name: str
+    title: str
+    type: str
+    updated: datetime
+    opening: str = ""
+    """Its first words."""
+
+
+def sources(scope: Scope, after: str, limit: int | None) -> list[Source]:
+    """Returns the sources in order of name, from the first beyond `after`."""
+    with scope.read() as reader:
+        known = {each.path: each for each in documents.documents(scope.store, reader, COLLECTION) if each.path > after}
+        found = {name: documents.passages_of(scope.store, reader, known[name]) for name in sorted(known)[:limit]}
+        pages = storage.summary_names(scope.store, reader, list(found))
+    current = {name: [row for row in rows if row.record.status in CURRENT] for name, rows in found.items()}
+    return [
+        Source(name=name, title=title_of(name, rows), passages=len(rows), page=pages.get(name))
+        for name, rows in current.items()
+    ]
+
+
+def page_entries(scope: Scope, type: str | None, after: str, limit: int) -> Listing[PageEntry]:
+    """Returns the pages in order of name, from the first beyond `after`."""
+    types = None if type is None else checked_types(scope.settings.wiki_schema, [type], INDEX)
+    with scope.read() as reader:
+        filed = dict(reader.metadata(reader.seqs(level=Level.PAGE, status=Status.ACTIVE)))
+        seqs = {each["page"]: seq for seq, each in filed.items() if types is None or each["page_type"] in types}
+        rows = reader.rows([seqs[name] for name in sorted(name for name in seqs if name > after)[: limit + 1]])
+        entries = [_entry(StoredPage(row)) for row in rows]
+        if filed and after < INDEX and type in (None, INDEX):
+            (latest,) = reader.rows([max(filed)])
+            entries.append(PageEntry(name=INDEX, title="Index", type=INDEX, updated=latest.record.recorded_at))
+    return first_page(sorted(entries, key=lambda entry: entry.name), limit, lambda entry: entry.name)
+
+
+def _entry(page: StoredPage) -> PageEntry:
+    return PageEntry(
+        name=page.name,
+        title=page.title,
+        type=page.note["type"],
+        updated=page.row.record.recorded_at,
+        opening=shortened(page.note["lines"][0][2]),
+    )
