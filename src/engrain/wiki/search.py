@@ -85,7 +85,7 @@ def statements_about(scope: Scope, topic: str) -> dict[Statement, float]:
             together = _coverage(wanted, statement.terms | headed) if own or statement.opens else 0
             if together >= _LEAST_COVERAGE and statement.form != "fragment":
                 scores[statement] = statement.quality * (own + together) ** 2
-    if not scores and anything_relevant([each.match for each in found]):
+    if not scores and anything_relevant([each.match for each in on_the_subject(scope, asked.query, found)]):
         # The sources speak of it in other words.
         scores = {one: each.hit.score for each in found[:3] for one in _best_statements(each, topic, 2)}
     return scores
