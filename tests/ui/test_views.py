@@ -28,6 +28,10 @@ def test_search_follows_the_typing_and_shows_why_the_conversation_and_the_block(
 def test_a_hit_shows_the_passage_that_matched_and_nonsense_finds_nothing(noor):
     page = noor.open("/recall", q="xqzv blorfk")
     expect(page.locator(".empty h2")).to_have_text("Nothing found")
+    noor.visit("/recall", q="Lisbon work")
+    scores = [int(score.rstrip("%")) for score in page.locator(".score").all_text_contents()]
+    assert len(scores) > 1
+    assert scores == sorted(scores, reverse=True)
 
     noor.memory = noor.memory.scoped("long")
     noor.memory.retain([user("The hall was painted again. " * 60 + "\n\n## Birds\n\n🐦 Two **herons** nest there.")])
