@@ -21,6 +21,7 @@ _EARLIER = 2
 # So many imagined, unrelated pairs join those of the leaders, which may be few.
 _PRIOR = 10
 _WHOLE = 0.95
+_MESSAGE, _FACT = LEVELS[Level.MESSAGE], LEVELS[Level.FACT]
 _COLUMNS = ("keyword.soft", "keyword.cover", "style.number", "style.name", "style.first_person")
 OTHER_LANGUAGES = "other languages"
 ENGLISH_FEATURES = frozenset({"names", "name lost", "personal", "words", "words in a crowd"})
@@ -36,18 +37,17 @@ def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
     pairs = []
     if evidence.intent.days is None and "bygone" not in evidence.intent.cues:
         records, rows = index.records, evidence.candidates.records.take(leaders[:LEADERS])
-        at, speaker, role, level = (
-            column.take(rows).tolist() for column in (records.at, records.speaker, records.role, records.level)
-        )
+        columns = (records.at, records.speaker, records.role, records.level, records.kind)
+        at, speaker, role, level, kind = (column.take(rows).tolist() for column in columns)
         times = list(zip(at, rows.tolist(), strict=True))
         voices: dict[tuple[int, int], list[int]] = {}
-        # The parts of a document follow one another, and replace nothing.
-        for place in (place for place, own in enumerate(level) if own != LEVELS[Level.PASSAGE]):
-            ahead = voices.setdefault((speaker[place], role[place]), [])
-            pairs += [
-                (old, place, rank, len(ahead)) for rank, old in enumerate(ahead[:_EARLIER]) if times[old] < times[place]
-            ]
-            ahead.append(place)
+        # Summaries and the parts of a document replace nothing, nor does a fact replace one of another kind.
+        for new in (place for place, own in enumerate(level) if own in (_MESSAGE, _FACT)):
+            ahead = voices.setdefault((speaker[new], role[new]), [])
+            for rank, old in enumerate(ahead[:_EARLIER]):
+                if times[old] < times[new] and (kind[old] == kind[new] or _MESSAGE in (level[old], level[new])):
+                    pairs.append((old, new, rank, len(ahead)))
+            ahead.append(new)
         if "numbered" in evidence.intent.cues:
             # One who asks about error 4012 is not asking about error 4013, however alike they are.
             whole = (evidence.signals["keyword.cover"].take(leaders) > _WHOLE).tolist()
