@@ -6,7 +6,7 @@ from common import cached_embedder, gold, parser, report
 
 from engrain.evaluate.run import Trial, evaluate
 
-TARGETS = {"locomo": (0.79, 0.8), "realtalk": (0.73, 0.75), "prefeval": (0.7, 0.7), "longmemeval": (0.88, None)}
+TARGETS = {"locomo": (0.79, 0.83), "realtalk": (0.73, 0.75), "prefeval": (0.7, 0.7), "longmemeval": (0.88, None)}
 
 
 def main() -> None:
