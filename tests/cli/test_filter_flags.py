@@ -22,7 +22,7 @@ def test_erasing_by_a_filter_asks_first_and_has_a_dry_run(engrain):
     erase = ("--scope", "ana/work", "erase")
     assert engrain.texts(*erase, "--session", "mon", "--dry-run") == ["Ticket 0", "Ticket 1"]
     assert "Erase 2 records" in engrain.error(*erase, "--session", "mon")
-    engrain(*erase, "some-id", "--dry-run", status=2)
+    assert "has no record" in engrain.error(*erase, "some-id", "--dry-run")
     assert "Ticket" not in engrain(*erase, "--where", 'n={"$gte": 1}', "--yes").stdout
     assert engrain.texts("--scope", "ana/work", "records") == ["Ticket 0"]
 

@@ -14,7 +14,7 @@ def test_nested_results_become_plain_values():
     )  # fmt: skip
     hit = to_json(Hit(record=record, score=0.5, why={"words": 1.0}, refs=("m1",)))
     plain = hit.pop("record")
-    assert hit == {"score": 0.5, "why": {"words": 1.0}, "outdated": False, "refs": ["m1"]}
+    assert hit == {"score": 0.5, "why": {"words": 1.0}, "outdated": False, "refs": ["m1"], "explanation": None}
     assert (plain["at"], plain["occurred"]) == ("2025-06-12T09:30:00+02:00", ["2025-06-02", "2025-06-08"])
     assert type(plain["level"]) is str
 

@@ -34,10 +34,13 @@ _REPEATS = (syntax.MAX_REPEAT, syntax.MIN_REPEAT, syntax.POSSESSIVE_REPEAT)
 
 def _modules():
     names = {path: path.relative_to(PACKAGE).with_suffix("").parts for path in sorted(PACKAGE.rglob("*.py"))}
+    # Google's ADK cannot share an environment with the other extras, and its adapter holds no pattern.
+    adk = PACKAGE / "integrations" / "adk.py"
+    assert not re.search(r"^(import|from) re\b", adk.read_text(encoding="utf-8"), re.MULTILINE)
     return {
         path: importlib.import_module(".".join(("engrain", *parts)).removesuffix(".__init__"))
         for path, parts in names.items()
-        if parts[0] != "__main__"
+        if parts[0] != "__main__" and path != adk
     }
 
 
