@@ -21,6 +21,8 @@ PAGES = [
 ]
 # Installing, which .ci/installed and .ci/js do; and the tests, benchmarks and fitting, which take minutes.
 NOT_RUN = ("python ", "python3 ", "pip ", "pytest", "ruff ", "mypy", ".ci/", "git ", "npm ", "(cd js", "openclaw ")
+# test_agents.py installs the plugin into the real program.
+NOT_RUN += ("claude plugin ",)
 SERVERS = {"serve": 19191, "ui": 19191, "proxy": 19192}
 OLLAMA = 11434
 
