@@ -25,7 +25,7 @@ def main() -> None:
     with Memory(options.db) as memory:
         print("Say something. Ctrl+D ends the chat.")
         for prompt in filter(None, map(str.strip, sys.stdin)):
-            recalled = memory.context(prompt)
+            recalled = memory.context(prompt, recent=history if options.model else ())
             history.append({"role": "user", "content": prompt})
             if options.model:
                 system = {"role": "system", "content": f"You are a helpful assistant.\n{memory.profile()}"}
