@@ -1,7 +1,7 @@
 """Recall@10 through the mem0 class with `infer=False`, against `Memory`'s on the same histories.
 
 Each message is added as mem0's users would: with its speaker as `name`, its time as `created_at`, and its session as
-`run_id`. A second figure is for bare messages, with no time or session.
+`run_id`. A second pair of figures is for bare messages, with no time or session.
 """
 
 import statistics
@@ -21,8 +21,8 @@ def share(question: Question, refs: Iterable[str | None]) -> float:
     return len(question.evidence.intersection(refs)) / len(question.evidence)
 
 
-def directly(memory: Memory, history: History) -> list[float]:
-    retain(memory, history.given)
+def directly(memory: Memory, history: History, *, dated: bool) -> list[float]:
+    retain(memory, history.given if dated else [each | {"at": None, "session": "all"} for each in history.given])
     found = ((each, memory.recall(each.query, limit=K)) for each in history.questions)
     return [share(each, (hit.refs[0] for hit in hits if hit.refs)) for each, hits in found]
 
@@ -41,17 +41,18 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--histories", type=int, help="take only LoCoMo's first histories")
     options = arguments.parse_args()
-    own, dated, bare = [], [], []
+    own, own_bare, dated, bare = [], [], [], []
     with cached_embedder(options.cache) as embedder:
         for history in islice(gold(options.data, "locomo"), options.histories):
             with Memory(":memory:", embedder=embedder) as memory:
-                own += directly(memory, history)
+                own += directly(memory, history, dated=True)
+                own_bare += directly(memory.scoped("bare"), history, dated=False)
                 dated += through_the_class(mem0.Memory(memory), history, dated=True)
                 bare += through_the_class(mem0.Memory(memory), history, dated=False)
-    ours = statistics.fmean(own)
-    print(f"Memory: recall@{K} {ours:.3f} on {len(own)} questions")
-    report("the mem0 class", statistics.fmean(dated), least=round(ours - 0.02, 3))
-    print(f"The same with bare messages: {statistics.fmean(bare):.3f}")
+    for given, direct, through in (("dated", own, dated), ("bare", own_bare, bare)):
+        ours = statistics.fmean(direct)
+        print(f"Memory, {given} messages: recall@{K} {ours:.3f} on {len(direct)} questions")
+        report(f"the mem0 class, {given} messages", statistics.fmean(through), least=round(ours - 0.02, 3))
 
 
 if __name__ == "__main__":

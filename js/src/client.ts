@@ -227,6 +227,8 @@ export class Engrain {
     try {
       // A redirect would send memories to an address that nobody configured.
       const response = await fetch(url, { method, headers, body, signal: either, redirect: "manual" });
+      const warning = response.headers.get("Engrain-Warning");
+      if (warning) console.warn(`engrain: ${warning}`);
       return resultOf(response, await response.text(), this.url) as Result;
     } catch (cause) {
       signal?.throwIfAborted();

@@ -77,6 +77,12 @@ test("filters choose what is recalled, listed and erased, and a person is erased
   assert.deepEqual(await person.eraseScope({ recursive: true }), { erased: 1, left: [] });
 });
 
+test("an operator without its sign is warned of", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  await server.scoped("signs").recall("boat", { where: { stars: { gte: 4 } } });
+  assert.match(String(warn.mock.calls[0]?.arguments[0]), /write '\$gte'/);
+});
+
 test("list goes on past a page", async () => {
   const memory = server.scoped("long");
   const texts = Array.from({ length: 230 }, (_, number) => `Line ${number}`);

@@ -12,6 +12,8 @@ from support.shorthand import facts, messages, user
 
 from engrain import ErasureIncomplete, InvalidInput, Memory
 from engrain.exchange import folder as export_folder
+from engrain.integrations.anthropic import EngrainMemoryTool
+from engrain.integrations.langgraph import EngrainStore
 
 ACTIONS = ["retain", "retain", "remember", "erase", "erase", "forget", "restore", "update", "pin"]
 CITIES = ["Berlin", "Lisbon", "Oslo", "Vienna", "Madrid", "Dublin", "Prague", "Porto"]
@@ -292,3 +294,76 @@ def test_a_folder_that_cannot_follow_is_reported(device, tmp_path):
     with pytest.raises(ErasureIncomplete, match=r"00000000\.jsonl, line 1"):
         memory.erase(fact.id)
     assert facts(memory) == []
+
+
+@pytest.mark.parametrize("pulled", [True, False])
+def test_a_person_who_was_erased_on_one_device_goes_from_both(device, location, tmp_path, pulled):
+    folder, everything = tmp_path / "shared", tmp_path / "all.jsonl"
+    laptop, phone = (device(path, export_folder=str(folder)).scoped("ana") for path in (location, ":memory:"))
+    laptop.retain([user("I live in Berlin.", "2025-01-01")], session="s")
+    laptop.wiki.add("island.md", "# Zanzibar\n\nZanzibar is an island off the coast, where cloves are grown to sell.\n")
+    earlier = laptop.remember("The door code is 4711")
+    laptop.tend()
+    phone.ingest(folder / "ana")
+    phone.export(everything, all_scopes=True)
+    if pulled:
+        phone.remember("Plays chess")
+        phone.tend()
+    else:
+        phone._scope.runtime.follower.flush()
+        export_folder._own_file(phone._scope, folder).unlink()
+    laptop.erase(earlier.id)
+    for _ in range(2):
+        laptop.erase_scope(recursive=True)
+        assert [len(file.read_text().splitlines()) for file in folder.glob("*/*")] == ([2, 2] if pulled else [])
+    assert laptop.ingest(everything).added == 0
+    # The phone has not heard yet, and writes all that it has once more.
+    (folder / "ana").mkdir(exist_ok=True)
+    phone.export(export_folder._own_file(phone._scope, folder))
+    assert laptop.ingest(folder / "ana").added == 0
+    laptop.tend()
+    assert (laptop.scopes(), laptop.check()) == ([], [])
+    phone.ingest(folder / "ana")
+    assert (list(phone.records(status=None)), phone.wiki.sources(), phone.check()) == ([], [], [])
+    assert [word for word in ("Berlin", "Zanzibar", "4711", "chess") if word in held_in(folder)] == []
+    laptop.retain([user("I live in Berlin.", "2025-02-01")], session="t")
+    laptop.tend()
+    phone.ingest(folder / "ana")
+    assert messages(phone) == ["I live in Berlin."]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_items_end_alike_on_both_devices(device, clock, tmp_path, seed):
+    dice, memories, keys = random.Random(seed), (device(), device()), ("a/1", "b/1", "c")
+    stores, expected = [EngrainStore(memory) for memory in memories], dict.fromkeys(keys)
+    for _ in range(4):
+        for key in keys:
+            if dice.random() < 0.3:
+                dice.choice(stores).delete(("ana",), key)
+                expected[key] = None
+                continue
+            for store in dice.sample(stores, dice.randint(1, 2)):
+                clock.advance(minutes=1)
+                expected[key] = {"text": f"Put at {clock.now}"}
+                store.put(("ana",), key, expected[key])
+        for number, memory in enumerate(memories):
+            memory.export(tmp_path / f"{number}.jsonl", all_scopes=True)
+        for number, memory in enumerate(memories):
+            assert memory.ingest(tmp_path / f"{1 - number}.jsonl").problems == ()
+        for store in stores:
+            found = sorted((item.key, item.value["text"]) for item in store.search(("ana",)))
+            assert found == [(key, value["text"]) for key, value in expected.items() if value]
+
+
+def test_deleting_an_item_or_a_memory_file_reaches_the_folder_before_it_returns(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(export_folder, "_LEAST_DELAY_SECONDS", 3600)
+    memory = device(export_folder=str(tmp_path))
+    store, tool = EngrainStore(memory), EngrainMemoryTool(memory)
+    store.put(("ana",), "food", {"text": "pizza"})
+    tool.call({"command": "create", "path": "/memories/a.md", "file_text": "ferret"})
+    memory._scope.runtime.follower.flush()
+    assert "pizza" in held_in(tmp_path) and "ferret" in held_in(tmp_path)
+    store.delete(("ana",), "food")
+    assert "pizza" not in held_in(tmp_path)
+    tool.call({"command": "delete", "path": "/memories/a.md"})
+    assert "ferret" not in held_in(tmp_path)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,8 +15,10 @@ from google.adk.models import BaseLlm, LlmResponse
 from google.adk.sessions import InMemorySessionService
 from google.adk.tools import load_memory, preload_memory
 from google.genai.types import Content, Part
+from promises import members
 
 from engrain import InvalidInput, NotFound
+from engrain.integrations import adk
 from engrain.integrations.adk import EngrainMemoryService, EngrainPlugin
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:\[EXPERIMENTAL\]")
@@ -97,3 +100,9 @@ async def test_entries_are_added_found_within_the_budget_and_deleted_by_their_us
 def test_the_example_remembers(request):
     printed = subprocess.check_output([sys.executable, request.config.rootpath / "examples/adk_agent.py"], text=True)
     assert "Pixel" in printed
+
+
+def test_its_public_surface_is_pinned():
+    pinned = Path(members.__file__).with_name("surface_adk.txt").read_text(encoding="utf-8").splitlines()
+    present = (item for name in adk.__all__ for item in members.of_class(f"{adk.__name__}.{name}", getattr(adk, name)))
+    assert sorted(present) == pinned

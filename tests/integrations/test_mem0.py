@@ -205,3 +205,9 @@ async def test_the_async_class_opens_from_a_configuration_and_names_what_it_igno
         assert (await memory.search("ferret", agent_id="bot"))["results"][0]["memory"] == "Keeps a ferret"
     assert ("configuration: llm." in caplog.text, "hidden" in caplog.text) == (True, False)
     assert {name for name in dir(Memory) if name[0] != "_"} <= set(dir(AsyncMemory))
+
+
+@pytest.mark.parametrize("given", ["bot.db", {"pth": "bot.db"}], ids=str)
+def test_a_bad_engrain_section_names_what_it_takes(given):
+    with pytest.raises(engrain.InvalidInput, match="any of: path, scope"):
+        Memory.from_config({"engrain": given})

@@ -234,3 +234,19 @@ def test_what_is_no_engrain_server_is_named(serve):
             ours.listen()
             with pytest.raises(StoreError, match="raise timeout"):
                 client.stats()
+
+
+def test_an_operator_without_its_sign_warns_the_caller_at_every_door(serve, caplog):
+    where, hint = {"stars": {"gte": 4}}, "write '$gte'"
+    with Client(serve()[1]) as client:
+        for call in (
+            lambda: client.recall("printer", where=where),
+            lambda: client.context("printer", where=where),
+            lambda: client.browse(where=where),
+            lambda: client.erase_matching(where=where, dry_run=True),
+        ):
+            caplog.clear()
+            call()
+            assert [hint in each.getMessage() for each in caplog.records if each.threadName == "MainThread"] == [True]
+        assert hint in client.tools().call("recall", {"query": "printer", "where": where}).text
+        assert hint not in client.tools().call("recall", {"query": "printer", "where": {"stars": 4}}).text

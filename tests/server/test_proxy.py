@@ -1,5 +1,6 @@
 import gzip
 import json
+import logging
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
@@ -352,3 +353,20 @@ def test_a_message_too_large_to_store_is_shortened_and_the_conversation_goes_on(
     first, *rest = stored(local)
     assert rest == ["Good.", FACT, "Good."]
     assert (first[:19], first[-13:], first.count("characters left out")) == (log[:19], log[-13:], 1)
+
+
+def test_an_operator_sees_each_request_but_none_of_its_words(proxied, local, caplog):
+    with caplog.at_level(logging.INFO, "engrain.access"), proxied(openai_reply("Noted.")) as (client, upstream):
+        sent = {"user": "Ines", "messages": [user(FACT)]}
+        answer = client.post("/chat/completions", json=sent, headers={"X-Request-Id": "r1"})
+        client.get("/models/Ines")
+        address = client.base_url.join("/engrain/metrics")
+        counts = client.get(address).text
+        key = Keys(local).create(["ana"], write=True).secret
+        assert client.get(address, headers={"X-Engrain-Key": key}).status_code == 403
+    lines = [record.getMessage() for record in caplog.records if record.name == "engrain.access"]
+    assert answer.headers["x-engrain-request-id"] == json.loads(lines[0])["request_id"] == "r1"
+    assert ([json.loads(line)["status"] for line in lines], len(upstream.requests)) == ([200, 200, 200, 403], 2)
+    for operation in ("exchange", "relay"):
+        assert f'engrain_requests_total{{operation="{operation}",status="200"}} 1.0' in counts
+    assert "Ines" not in counts + "".join(lines)

@@ -6,6 +6,7 @@ import pytest
 from support.fakes import HashEmbedder
 
 from engrain import ErasureIncomplete, InvalidInput, Memory
+from engrain.store import encoding
 
 
 def everything(memory):
@@ -72,3 +73,19 @@ def test_a_log_that_cannot_be_emptied_keeps_no_scope_from_being_erased(tmp_path,
         with pytest.raises(ErasureIncomplete):
             memory.erase_scope(recursive=True)
         assert memory.scopes() == []
+
+
+def test_only_what_was_written_meanwhile_is_parsed_under_the_lock(memory, monkeypatch):
+    memory.retain([{"role": "assistant", "content": f"Line {n}", "metadata": {"n": n}} for n in range(30)])
+    store, parsed = memory._scope.store, []
+    write, metadata_in = type(store).write, encoding.metadata_in
+
+    def after_another_write(self, scope):
+        monkeypatch.setattr(type(store), "write", write)
+        memory.retain([{"role": "assistant", "content": "Late", "metadata": {"n": 99}}])
+        monkeypatch.setattr(encoding, "metadata_in", lambda body: parsed.append(body) or metadata_in(body))
+        return write(self, scope)
+
+    monkeypatch.setattr(type(store), "write", after_another_write)
+    assert {record.text for record in memory.erase_matching(where={"n": {"$gt": 28}})} == {"Line 29", "Late"}
+    assert len(parsed) == 1

@@ -569,9 +569,7 @@ class Memory:
                 # Its records are gone, so the other scopes must not be kept waiting for its bytes.
                 incomplete = error
         if beneath and not recursive:
-            more = f" and {len(beneath) - _SCOPES_NAMED:,} more" if beneath[_SCOPES_NAMED:] else ""
-            left = ", ".join(map(repr, beneath[:_SCOPES_NAMED])) + more
-            _log.warning("Scopes beneath %r are left: %s. A recursive erasure takes them too.", self.scope, left)
+            self._warn_of_scopes_left(beneath)
         if incomplete:
             raise incomplete
         return count
@@ -846,6 +844,11 @@ class Memory:
         """On leaving, takes what was erased out of the folders of the export and of the wiki."""
         with self._scope.runtime.follower.erasing(self._scope, whole=whole), self._wiki_following(erased=True):
             yield
+
+    def _warn_of_scopes_left(self, beneath: Sequence[str]) -> None:
+        more = f" and {len(beneath) - _SCOPES_NAMED:,} more" if beneath[_SCOPES_NAMED:] else ""
+        left = ", ".join(map(repr, beneath[:_SCOPES_NAMED])) + more
+        _log.warning("Scopes beneath %r are left: %s. A recursive erasure takes them too.", self.scope, left)
 
     def _wiki_following(self, *, erased: bool) -> AbstractContextManager[None]:
         """Returns a context that, on leaving, updates the wiki's pages and the folders that they were written to."""

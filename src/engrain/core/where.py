@@ -6,6 +6,8 @@ A filter is parsed into a tree whose leaves are look-ups in the indexes of field
 import logging
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -15,12 +17,13 @@ from engrain.core import fields, keys
 from engrain.core.fields import Filed, Label, Values
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
-from engrain.index.fields import Field, FieldIndex, build
+from engrain.index.fields import Field, FieldIndex, Fields
 from engrain.index.seqs import SeqSet
 from engrain.records import Level
-from engrain.store.protocol import Reader, Store
+from engrain.store.protocol import Reader
 
 _log = logging.getLogger("engrain")
+_heard = ContextVar[list[str] | None]("heard", default=None)
 
 _ORDERS = ("$gt", "$gte", "$lt", "$lte")
 _OF_A_FIELD = ("$eq", "$ne", "$in", "$nin", *_ORDERS, "$contains", "$icontains", "$exists", "$not")
@@ -60,6 +63,23 @@ def parse_where(given: object) -> Where | None:
     return _filter(plain, "where") if plain else None
 
 
+@contextmanager
+def filter_warnings() -> Iterator[list[str]]:
+    """Yields a list that gathers the block's warnings about filters, for a caller who cannot see the log."""
+    token = _heard.set(warnings := list[str]())
+    try:
+        yield warnings
+    finally:
+        _heard.reset(token)
+
+
+def warn_of_filter(warning: str) -> None:
+    """Logs a warning about a filter, and gives it to `filter_warnings`."""
+    _log.warning("%s", warning)
+    if (heard := _heard.get()) is not None:
+        heard.append(warning)
+
+
 def labelled(name: str, values: Collection[str] | Collection[int]) -> Where:
     """Returns the filter for rows whose function, form, role or session key is among the values."""
     return _LookUp(Label(name), partial(FieldIndex.among, values=values))
@@ -71,9 +91,15 @@ def matching(scope: Scope, *filters: Where) -> SeqSet:
     return _find(where, scope.runtime.indexes.fields(scope.name, set(_fields_of(where))))
 
 
-def matching_in(store: Store, reader: Reader, where: Where) -> SeqSet:
-    """Returns the same within a transaction, whose changes the indexes in memory cannot know of."""
-    return _find(where, build(store, reader, set(_fields_of(where))))
+def matcher(scope: Scope, where: Where) -> Callable[[Reader], SeqSet]:
+    """Returns `matching` for one write transaction, whose changes the shared indexes must not learn of.
+
+    The scope's metadata is read now, so that under the lock only what was written since is.
+    """
+    own, wanted = Fields(), set(_fields_of(where))
+    with scope.read() as reader:
+        own.get(scope.store, reader, wanted)
+    return lambda writer: _find(where, own.get(scope.store, writer, wanted))
 
 
 def _filter(given: object, what: str) -> Where:
@@ -102,7 +128,7 @@ def _warn_of_a_missing_sign(name: str, value: object) -> None:
     if isinstance(value, list | dict) and f"${name.lower()}" in _OF_FILTERS:
         bare.append(name)
     if bare:
-        _log.warning("In where, %r is matched as plain data. For the operator, write '$%s'.", bare[0], bare[0].lower())
+        warn_of_filter(f"In where, {bare[0]!a} is matched as plain data. For the operator, write '${bare[0].lower()}'.")
 
 
 def _operators(field: str, given: dict[str, Any]) -> Where:

@@ -16,11 +16,17 @@ from engrain.store import open_store
 from engrain.store.protocol import Row
 from engrain.write import fingerprints
 from engrain.write.erase import erase_struck
+from engrain.write.transaction import changing
 
 
 def tombstones_of(scope: Scope) -> set[int]:
     with scope.read() as reader:
         return fingerprints.stored(scope.store, reader)
+
+
+def keep_tombstones(scope: Scope, tombstones: Iterable[int]) -> None:
+    with changing(scope) as change:
+        fingerprints.put(change, tombstones)
 
 
 def take_tombstones(scope: Scope, theirs: Collection[int], *, dry_run: bool = False) -> int:

@@ -9,7 +9,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -75,15 +75,16 @@ class ExportFolder(Follower):
     @contextmanager
     def erasing(self, scope: Scope, *, whole: bool = False) -> Iterator[None]:
         # Asked first, since an erased scope no longer knows its folders.
-        folders = {*_noted(scope), *_configured(scope)}
+        folders = sorted({*_noted(scope), *_configured(scope)})
+        clear = _clearing_whole(scope) if whole and folders else self._clear
         try:
             yield
         finally:
-            problems = [problem for folder in sorted(folders) for problem in self._clear(scope, folder, whole=whole)]
+            problems = [problem for folder in folders for problem in clear(scope, folder)]
         if problems:
             raise ErasureIncomplete(" ".join(["The records are erased, but an export may still hold them.", *problems]))
 
-    def _clear(self, scope: Scope, folder: Path, *, whole: bool) -> Iterator[str]:
+    def _clear(self, scope: Scope, folder: Path) -> Iterator[str]:
         """Takes what was erased out of every store's file of the scope. Yields the problems."""
         from engrain.exchange.reading import erase_in_file
 
@@ -91,18 +92,12 @@ class ExportFolder(Follower):
             with _lock(scope):
                 for file in _files(scope, folder):
                     try:
-                        if whole:
-                            file.unlink()
-                        elif file == _own_file(scope, folder):
+                        if file == _own_file(scope, folder):
                             self._write(scope, folder)
                         else:
                             erase_in_file(scope, file)
                     except (EngrainError, OSError) as error:
                         yield _problem(file, error)
-                if whole:
-                    # The user may keep other files there.
-                    with suppress(OSError):
-                        (folder / _stem(scope)).rmdir()
         except (EngrainError, OSError) as error:
             yield _problem(folder, error)
 
@@ -120,12 +115,53 @@ class ExportFolder(Follower):
     def _write(self, scope: Scope, folder: Path) -> None:
         from engrain.exchange.export import export
 
-        if not _note(scope, folder):
+        # Of an erased scope, only another device needs to hear.
+        if not _note(scope, folder) and not _is_shared(scope, folder):
             return
         version, file = _version(scope), _own_file(scope, folder)
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
         export(scope.runtime, scope.name, file, "jsonl")
         self._written[file] = version
+
+
+def _clearing_whole(scope: Scope) -> Callable[[Scope, Path], Iterator[str]]:
+    """Returns what clears a folder once the scope is erased. Call it before, while the scope has its records.
+
+    The tombstones outlive the scope, or another device would bring it back. They are of ids, which say nothing.
+    """
+    from engrain.exchange import entries
+    from engrain.exchange.erasures import keep_tombstones, tombstones_of
+    from engrain.exchange.export import export
+    from engrain.exchange.reading import tombstones_for_file
+    from engrain.write.fingerprints import of_id
+
+    epoch, _ = _version(scope)
+    own = tombstones_of(scope) | {of_id(row.record.id) for row in entries.rows_of(scope)}
+
+    def clear(scope: Scope, folder: Path) -> Iterator[str]:
+        try:
+            if epoch and _version(scope)[0] == epoch:
+                return  # The erasure failed, and says so itself.
+            with _lock(scope):
+                files = _files(scope, folder)
+                keep_tombstones(scope, own.union(*(tombstones_for_file(scope, file) for file in files)))
+                if _is_shared(scope, folder):
+                    for file in {*files, _own_file(scope, folder)}:
+                        export(scope.runtime, scope.name, file, "jsonl")
+                    return
+                _own_file(scope, folder).unlink(missing_ok=True)
+                # The user may keep other files there.
+                with suppress(OSError):
+                    (folder / _stem(scope)).rmdir()
+        except (EngrainError, OSError) as error:
+            yield _problem(folder, error)
+
+    return clear
+
+
+def _is_shared(scope: Scope, folder: Path) -> bool:
+    """Returns whether another store keeps a file of the scope there."""
+    return any(file != _own_file(scope, folder) for file in _files(scope, folder))
 
 
 def _configured(scope: Scope) -> list[Path]:

@@ -51,6 +51,7 @@ class Merge:
     """The scope's current facts that the export has not shown so far."""
     _had_facts: bool = False
     _new_facts: list[int] = field(default_factory=list)
+    _reworded: list[int] = field(default_factory=list)
     _turns_before: dict[int, int] = field(default_factory=dict)
 
     def take(self, rows: Sequence[Row]) -> None:
@@ -76,6 +77,7 @@ class Merge:
     def finish(self) -> None:
         if self.dry_run:
             return
+        self.new += self._reworded
         for start in range(0, len(self._unsettled), _BATCH):
             with changing(self.scope) as change:
                 for theirs, new in self._unsettled[start : start + _BATCH]:
@@ -130,6 +132,8 @@ class Merge:
         if record.level is Level.STEP and (call := steps.stored_turn(change, row.detail.get("call", record.id))):
             self._known_as[record.id] = None
             return next(iter(change.rows([call.seq or 0])), None)
+        if "item" in row.detail:
+            return next(reversed(change.find(keys.item(change.store, row.detail["item"]["key"]))), None)
         if place := record.metadata if record.level is Level.PASSAGE else row.detail.get("document"):
             return self._same_in_document(change, row, str(place.get("collection")), str(place.get("path")))
         if record.level is not Level.MESSAGE or not row.session_key or row.detail.get("origin"):
@@ -182,7 +186,10 @@ class Merge:
         more_uses = theirs.record.uses - ours.record.uses
         if more_uses > 0 and theirs.record.last_used:
             change.writer.add_uses({ours.record.id: (more_uses, theirs.record.last_used)}, with_facts=False)
+        text = ours.record.text
         states.take_fields(change, ours, theirs)
+        if ours.record.text not in ("", text):
+            self._reworded.append(ours.seq)
         more_sources = {support.id for support in theirs.supports} - set(ours.record.sources)
         if (more_sources and ours.record.level is not Level.STEP) or states.has_news(ours, theirs):
             self._unsettled.append((theirs, False))

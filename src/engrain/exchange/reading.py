@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from functools import cache, partial
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -13,7 +14,7 @@ from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange import entries
-from engrain.exchange.erasures import staged, take_tombstones, tombstones_of
+from engrain.exchange.erasures import keep_tombstones, staged, take_tombstones, tombstones_of
 from engrain.exchange.export import export
 from engrain.exchange.merge import Merge
 from engrain.records import Level
@@ -21,7 +22,6 @@ from engrain.store import encoding
 from engrain.store.protocol import Row
 from engrain.write import choices, fingerprints
 from engrain.write.row_keys import keys_of
-from engrain.write.transaction import changing
 
 _HEADER = re.compile(r'\{(\s*"scope"\s*:[^\n]{1,2000},)?\s*"engrain"\s*:\s*\d')
 _TOMBSTONE = re.compile("[0-7][0-9a-f]{15}")
@@ -91,10 +91,7 @@ def restore(
 
 def erase_in_file(scope: Scope, path: Path) -> None:
     """Takes what was erased in the scope out of another store's export of it. A file without any is left as it is."""
-
-    def text() -> Iterator[str]:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            yield from file
+    text = partial(_text_of, path)
 
     def refuse(place: str, reason: str) -> None:
         raise InvalidInput(f"{path}, {place}: {reason} Mend or remove the file.")
@@ -104,24 +101,46 @@ def erase_in_file(scope: Scope, path: Path) -> None:
     header = _read_header(first, scope.name)._replace(into=scope.name)
     if striking := _striking(scope, text, header, refuse).get(scope.name):
         with staged(scope, _batches(_rows(scope, _leave, _body(text), scope.name, refuse)), striking) as (stage, _):
-            with changing(stage) as change:
-                fingerprints.put(change, header.tombstones.get(scope.name, ()))
+            keep_tombstones(stage, header.tombstones.get(scope.name, ()))
             export(stage.runtime, stage.name, path, "jsonl")
+
+
+def tombstones_for_file(scope: Scope, path: Path) -> set[int]:
+    """Returns the tombstones that an export of the scope carries, and one for the id of each of its records.
+
+    It reads what it can of a damaged file, such as both sides of a conflict in git.
+    """
+    found = set[int]()
+    for _, line in _lines(_text_of(path)):
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            if is_export(line):
+                found.update(*_read_header(line, scope.name).tombstones.values())
+            else:
+                found.add(fingerprints.of_id(json.loads(line)["id"]))
+    return found
+
+
+def _text_of(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        yield from file
 
 
 def _striking(scope: Scope, text: Text, header: _Header, complain: Complain | None = None) -> dict[str, set[int]]:
     """Returns the tombstones that hold against the export, for each scope of which it has something erased."""
-    holding = {}
-    for name in [header.into] if header.into else {*scope.store.scopes(), *header.tombstones}:
+
+    # Asked by name, since the store lists no scope of which only tombstones are left.
+    @cache
+    def holding(name: str) -> set[int]:
         theirs = header.tombstones.get(name, set())
-        holding[name] = fingerprints.against(theirs | tombstones_of(scope.sibling(name)), known=theirs)
-    if not any(holding.values()):
+        return fingerprints.against(theirs | tombstones_of(scope.sibling(name)), known=theirs)
+
+    if header.into and not holding(header.into):
         return {}
     rows = _rows(scope, _leave, _body(text), header.into, complain or _leave)
     return {
-        name: holding[name]
+        name: holding(name)
         for name, of_scope in groupby(rows, lambda row: row.record.scope)
-        if any(fingerprints.struck(of_scope, holding.get(name, ())))
+        if holding(name) and any(fingerprints.struck(of_scope, holding(name)))
     }
 
 
@@ -195,6 +214,8 @@ def _checked(scope: Scope, redact: Redact, entry: Any, into: str | None) -> Row:
     try:
         redact(row)
         list(keys_of(scope.store, row))
+        if "item" in row.detail:
+            inputs.text(row.detail["item"]["value"], "An item's value", limit=_LONGEST_LINE)
         if "fingerprint" in row.detail:
             _tombstone(row.detail["fingerprint"])
         max(choices.NEVER, *(choices.made_at(row, choice) for choice in get_args(choices.Choice)))

@@ -21,13 +21,17 @@ _RENEWED = ("renewed_at", "importance", "confidence", "lasting", "expires", "met
 
 
 def take_fields(change: Change, ours: Row, theirs: Row) -> None:
-    """Takes over the later pin, and the later restatement."""
+    """Takes over the later pin, the later restatement, and an item's later value."""
     mine, other = ours.record, theirs.record
     if (made_at(theirs, "pinned_at"), other.pinned) > (made_at(ours, "pinned_at"), mine.pinned):
         _copy_notes(ours, theirs, "pinned_at")
         change.save(ours, pinned=other.pinned)
     if mine.level is Level.FACT and (other.renewed_at or NEVER) > (mine.renewed_at or NEVER):
         change.save(ours, **{name: getattr(other, name) for name in _RENEWED})
+    if "item" in ours.detail and "item" in theirs.detail and _put_of(theirs) > _put_of(ours):
+        _copy_notes(ours, theirs, "item")
+        change.save(ours, text=other.text, at=other.at, expires=other.expires)
+        change.writer.expect_scrub()
 
 
 def has_news(ours: Row, theirs: Row) -> bool:
@@ -81,6 +85,10 @@ def _copy_notes(ours: Row, theirs: Row, *names: str) -> None:
     for name in names:
         detail.pop(name, None)
     detail.update({name: note for name, note in theirs.detail.items() if name in names})
+
+
+def _put_of(item: Row) -> tuple[datetime, str, datetime]:
+    return item.record.at, item.detail["item"]["value"], item.record.expires or NEVER
 
 
 def _partners(row: Row) -> set[str]:

@@ -116,7 +116,8 @@ class Fields:
         """Catches up with the reader, and returns the index of each wanted field."""
         self._catch_up(store, reader)
         found = {field: self._kept.pop(field) for field in wanted if field in self._kept}
-        found |= build(store, reader, [field for field in wanted if field not in found])
+        rows = Written(store, reader)
+        found |= {field: FieldIndex.of(field.pairs(rows)) for field in wanted if field not in found}
         self._kept |= {each: index for each, index in found.items() if not each.IN_STORE or len(index) > _QUICKLY_FOUND}
         for oldest in list(self._kept)[:-_MOST_KEPT]:
             del self._kept[oldest]
@@ -133,9 +134,3 @@ class Fields:
                 field: index.updated(stale, FieldIndex.of(field.pairs(rows))) for field, index in self._kept.items()
             }
         self._version = version
-
-
-def build(store: Store, reader: Reader, wanted: Iterable[Field]) -> dict[Field, FieldIndex]:
-    """Returns the index of each wanted field, read afresh."""
-    rows = Written(store, reader)
-    return {field: FieldIndex.of(field.pairs(rows)) for field in wanted}

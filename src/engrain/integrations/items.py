@@ -12,6 +12,7 @@ from typing import NamedTuple
 from engrain.core import keys
 from engrain.records import Function, Kind, Level, Record
 from engrain.store.protocol import Reader, Row, Store
+from engrain.write import fingerprints
 from engrain.write.transaction import Change, new_id
 
 _MOST_MINUTES = 100 * 365 * 24 * 60
@@ -60,7 +61,10 @@ def put(change: Change, key: str, value: str, text: str, minutes: float | None, 
 
 
 def delete(change: Change, key: str) -> None:
-    _delete(change, change.find(keys.item(change.store, json.dumps(key))))
+    """Deletes the item, and leaves its tombstones. Commit it inside the follower's `erasing`."""
+    rows = change.find(keys.item(change.store, json.dumps(key)))
+    fingerprints.put(change, {each for row in rows for each in fingerprints.of_row(row, {})})
+    _delete(change, rows)
 
 
 def refresh(change: Change, seqs: list[int]) -> None:

@@ -6,6 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -108,7 +109,10 @@ class EngrainStore(base.BaseStore):
         parses = Parses(self._home.settings)
         for _, text, _ in (entry for entries in writes.values() for entry in entries.values() if entry):
             parses.prepare_redacted(text, self._home.now())
-        with changing_together(list(writes), parses) as changes:
+        with ExitStack() as stack:
+            for scope in (scope for scope, entries in writes.items() if None in entries.values()):
+                stack.enter_context(scope.runtime.follower.erasing(scope))
+            changes = stack.enter_context(changing_together(list(writes), parses))
             for change, entries in zip(changes, writes.values(), strict=True):
                 for key, entry in entries.items():
                     if entry:

@@ -1,6 +1,7 @@
 """The files of Anthropic's memory tool. Each is an item of the scope under its path, so recall finds its words."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 
 from engrain import inputs
 from engrain.core.scope import Scope
@@ -50,7 +51,9 @@ def edit(scope: Scope, changes_to: Callable[[Files], Changes]) -> bool:
         changes = {path: None if text is None else _screened(scope, path, text) for path, text in asked.items()}
         for text in changes.values():
             parses.prepare_redacted((text or "").strip(), scope.now())
-        with changing(scope, parses=parses) as change:
+        deleting = None in changes.values()
+        erasing = scope.runtime.follower.erasing(scope) if deleting else nullcontext()
+        with erasing, changing(scope, parses=parses) as change:
             held = {path: items.get(scope.store, change.writer, change.now, path) for path in changes}
             if any(files.get(path) != (item.value if item else None) for path, item in held.items()):
                 continue
@@ -59,7 +62,7 @@ def edit(scope: Scope, changes_to: Callable[[Files], Changes]) -> bool:
                     items.delete(change, path)
                 else:
                     items.put(change, path, text, text.strip(), None, memory_file=path)
-        if None in changes.values():
+        if deleting:
             scope.store.scrub()
         fill_vectors(scope, change.rewritten)
         return changes != asked

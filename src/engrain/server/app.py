@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from prometheus_client.exposition import choose_encoder
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -16,14 +15,14 @@ from starlette.types import Scope
 from engrain.api.memory import Memory, scope_of
 from engrain.errors import EngrainError, InvalidInput
 from engrain.server import web_app
-from engrain.server.access import Policy, caller_of
+from engrain.server.access import Policy
 from engrain.server.guard import Guard, with_cors
 from engrain.server.jobs import Jobs
-from engrain.server.keys import EVERY_SCOPE, Keys
+from engrain.server.keys import Keys
 from engrain.server.mcp_http import McpEndpoint
 from engrain.server.metrics import Metrics
 from engrain.server.observing import Observed
-from engrain.server.replies import PRIVATE, failure, reply
+from engrain.server.replies import failure, reply
 from engrain.server.routes import (
     admin,
     browse,
@@ -74,7 +73,9 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys((EngrainError, HTTPException, RequestValidationError), _failed),
     )
     app.state.memory, app.state.policy, app.state.metrics = memory, policy, Metrics()
-    app.state.jobs = Jobs(memory)
+    app.state.jobs = jobs = Jobs(memory)
+    app.state.metrics.watch("jobs_unfinished", "This server's uploads that wait or run.", lambda: jobs.unfinished)
+    app.state.metrics.watch("store_bytes", "The size of the store.", scope_of(memory).store.size)
     app.add_api_route("/health", health, operation_id="health", tags=["server"], response_model=dict[str, str])
     app.add_api_route("/metrics", metrics, operation_id="metrics", tags=["server"], response_class=PlainTextResponse)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"], name=mcp.name))
@@ -94,12 +95,8 @@ async def health() -> Response:
 
 def metrics(request: Request) -> Response:
     """This server's counts, for Prometheus. Needs a key for every scope."""
-    caller_of(request.scope).allow(EVERY_SCOPE)
-    state = request.app.state
-    state.metrics.jobs.set(state.jobs.unfinished)
-    state.metrics.store_bytes.set(scope_of(state.memory).store.size())
-    encode, kind = choose_encoder(request.headers.get("accept", ""))
-    return Response(encode(state.metrics.registry), 200, PRIVATE, kind)
+    counts: Metrics = request.app.state.metrics
+    return counts.reply_to(request)
 
 
 def _is_public(request: Scope) -> bool:

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from engrain.errors import StoreError
 from engrain.server.access import Caller, Policy, as_address, is_loopback
 from engrain.server.keys import Keys
-from engrain.server.replies import REQUEST_ID, Refused, failure, logger
+from engrain.server.replies import REQUEST_ID, WARNING, Refused, failure, logger
 
 UPLOADS = "/v1/uploads"
 
@@ -162,7 +162,8 @@ class Guard:
 def with_cors(app: ASGIApp, policy: Policy) -> ASGIApp:
     if not policy.origins:
         return app
-    return CORSMiddleware(app, policy.origins, allow_methods=["*"], allow_headers=["*"], expose_headers=[REQUEST_ID])
+    exposed = [REQUEST_ID, WARNING]
+    return CORSMiddleware(app, policy.origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
 
 
 def _host_name(host: str) -> str:

@@ -1,10 +1,18 @@
 """Counts requests and times them since the server started: for each scope's stats, and in all for Prometheus."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import prometheus_client as prometheus
+from prometheus_client.exposition import choose_encoder
+from starlette.requests import Request
+from starlette.responses import Response
+
+from engrain.server.access import caller_of
+from engrain.server.keys import EVERY_SCOPE
+from engrain.server.replies import PRIVATE
 
 _LATEST = 256
 _MOST_SCOPES = 1_000
@@ -44,8 +52,10 @@ class Metrics:
             "request_seconds", "Time until the answer began.", ["operation"], buckets=_BUCKET_SECONDS, **own
         )
         self.in_progress = prometheus.Gauge("requests_in_progress", "Requests under way.", **own)
-        self.jobs = prometheus.Gauge("jobs_unfinished", "This server's uploads that wait or run.", **own)
-        self.store_bytes = prometheus.Gauge("store_bytes", "The size of the store.", **own)
+
+    def watch(self, name: str, meaning: str, measure: Callable[[], float]) -> None:
+        """Adds a gauge that is measured whenever the counts are asked for."""
+        prometheus.Gauge(name, meaning, namespace="engrain", registry=self.registry).set_function(measure)
 
     def note(self, scope: str | None, route: str, status: int, seconds: float) -> None:
         """Counts a request. It has a scope if it was let into one."""
@@ -61,6 +71,12 @@ class Metrics:
         tally.errors += status >= 400
         tally.seconds.append(seconds)
         routes[route] = tally
+
+    def reply_to(self, request: Request) -> Response:
+        """Returns the counts for Prometheus, to a caller with a key for every scope."""
+        caller_of(request.scope).allow(EVERY_SCOPE)
+        encode, kind = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(self.registry), 200, PRIVATE, kind)
 
     def of(self, scope: str) -> dict[str, Timing]:
         return {route: tally.timing() for route, tally in sorted(self._scopes.get(scope, {}).items())}

@@ -31,10 +31,10 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 
 class Observed:
-    """ASGI middleware, for outside the guard so that it sees refusals too."""
+    """ASGI middleware, for outside the guard so that it sees refusals too. The id is sent back as `id_header`."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+    def __init__(self, app: ASGIApp, metrics: Metrics, id_header: str = REQUEST_ID) -> None:
+        self._app, self._metrics, self._id_header = app, metrics, id_header
 
     async def __call__(self, request: Scope, receive: Receive, send: Send) -> None:
         if request["type"] != "http":
@@ -47,7 +47,7 @@ class Observed:
             nonlocal answered
             if message["type"] == "http.response.start":
                 answered = True
-                MutableHeaders(scope=message)[REQUEST_ID] = id
+                MutableHeaders(scope=message)[self._id_header] = id
                 self._note(request, id, current, message["status"], time.perf_counter() - began)
             await send(message)
 

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import httpx2
@@ -19,6 +19,8 @@ from engrain.server.companion import Companion
 from engrain.server.exchanges import Exchange, exchange_in
 from engrain.server.guard import Guard, with_cors
 from engrain.server.keys import Keys
+from engrain.server.metrics import Metrics
+from engrain.server.observing import Observed
 from engrain.server.replies import Refused
 
 logger = logging.getLogger("engrain")
@@ -26,6 +28,9 @@ logger = logging.getLogger("engrain")
 KEY_HEADER = "X-Engrain-Key"
 SCOPE_HEADER = "X-Engrain-Scope"
 SESSION_HEADER = "X-Engrain-Session"
+# The upstream may have an X-Request-Id and a /metrics of its own, and those pass through.
+ID_HEADER = "X-Engrain-Request-Id"
+METRICS_PATH = "/engrain/metrics"
 
 # Where else a request may name its user: OpenAI's fields, then those that gateways and chat apps have added.
 _USER_FIELDS = ("user", "safety_identifier", "metadata.user_id", "litellm_metadata.user")
@@ -49,8 +54,10 @@ _OF_ONE_HOP = frozenset(
 def create_proxy(memory: Memory, upstream: str, policy: Policy | None = None, *, max_tokens: int = 1000) -> ASGIApp:
     """Returns the proxy's app. `upstream` is the base URL that the client would otherwise be given."""
     policy = policy or Policy()
-    proxy = _Proxy(upstream_url(upstream), Companion(memory, max_tokens), memory.scope)
-    return with_cors(Guard(proxy, Keys(memory), policy, key_header=KEY_HEADER), policy)
+    metrics = Metrics()
+    proxy = _Proxy(upstream_url(upstream), Companion(memory, max_tokens), memory.scope, metrics)
+    guarded = Guard(proxy, Keys(memory), policy, key_header=KEY_HEADER)
+    return with_cors(Observed(guarded, metrics, ID_HEADER), policy)
 
 
 def upstream_url(given: str) -> httpx2.URL:
@@ -63,9 +70,16 @@ def upstream_url(given: str) -> httpx2.URL:
     return url
 
 
+class _Route(NamedTuple):
+    """What `Observed` is told of a request. It has a path only if we chose that."""
+
+    name: str
+    path: str | None = None
+
+
 class _Proxy:
-    def __init__(self, upstream: httpx2.URL, companion: Companion, scope: str) -> None:
-        self._upstream, self._companion, self._default_scope = upstream, companion, scope
+    def __init__(self, upstream: httpx2.URL, companion: Companion, scope: str, metrics: Metrics) -> None:
+        self._upstream, self._companion, self._default_scope, self._metrics = upstream, companion, scope, metrics
         # How long a model may think is for the client to decide: when it hangs up, so do we.
         timeout, limits = httpx2.Timeout(None, connect=15), httpx2.Limits(max_connections=None)
         self._client = httpx2.AsyncClient(timeout=timeout, limits=limits)
@@ -74,6 +88,9 @@ class _Proxy:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
         request = Request(scope, receive)
+        if (request.method, scope["path"]) == ("GET", METRICS_PATH):
+            scope["route"] = _Route("metrics", METRICS_PATH)
+            return await self._metrics.reply_to(request)(scope, receive, send)
         relay = asyncio.create_task(self._serve(request, await request.body(), send))
         hanging_up = asyncio.ensure_future(receive())
         hanging_up.add_done_callback(lambda _: relay.cancel())
@@ -93,6 +110,7 @@ class _Proxy:
 
     async def _serve(self, request: Request, body: bytes, send: Send) -> None:
         caller, exchange = caller_of(request.scope), exchange_in(request.method, request.scope["path"], body)
+        request.scope["route"] = _Route("exchange" if exchange else "relay")
         if not (exchange and caller.scopes and (scope := self._scope_of(request, exchange))):
             async with self._asking(request, body, overheard=False) as reply:
                 return await _relay(reply, reply.aiter_raw(), send)

@@ -17,6 +17,7 @@ from engrain.serialise import to_json
 
 logger = logging.getLogger("engrain")
 
+WARNING = "Engrain-Warning"
 REQUEST_ID = "X-Request-Id"
 request_id = ContextVar("request_id", default="")
 """The id of the request being served, if any."""

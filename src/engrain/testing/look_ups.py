@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from engrain.records import Kind, Level, Status
+from engrain.records import Form, Function, Kind, Level, Status
 from engrain.store.encoding import microseconds
 from engrain.store.protocol import Selection, SessionSpan, Store, Turn
 from engrain.testing.rows import NOW, messages, row, stored
@@ -51,6 +51,17 @@ class LookUps:
                 ("fact", "active", 1), ("fact", "archived", 1), ("link", "active", 1), ("message", "active", 1),
             ]  # fmt: skip
             assert sorted(writer.daily_counts()) == [(NOW.toordinal(), "fact", 1), (NOW.toordinal(), "message", 1)]
+
+    def test_each_label_is_listed_for_the_rows_that_have_it(self, store: Store) -> None:
+        (message,) = stored(store, *messages(1, 9))
+        (fact,) = stored(store, row("f", function=Function.WORKING, form=Form.LATENT))
+        with store.read("ana") as reader:
+            assert sorted(reader.labels("level", 0)) == [("fact", fact.seq), ("message", message.seq)]
+            assert reader.labels("role", 0) == [("user", message.seq)]
+            assert (9, message.seq) in reader.labels("session", 0)
+            assert ("working", fact.seq) in reader.labels("function", 0)
+            assert ("latent", fact.seq) in reader.labels("form", 0)
+            assert reader.labels("level", reader.version().counter) == []
 
     def test_a_session_keeps_its_order(self, store: Store) -> None:
         said, other = stored(store, *messages(4, 9)), stored(store, *messages(1, 8))

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
-from engrain.core.where import Where, matching_in
+from engrain.core.where import Where, matcher
 from engrain.errors import InvalidInput, NotFound
+from engrain.index.seqs import SeqSet
 from engrain.records import Level, Record
-from engrain.store.protocol import Row, Support, Turn
+from engrain.store.protocol import Reader, Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
 from engrain.write import echoes, fingerprints, jobs, links, provenance
@@ -54,10 +55,11 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
     """Erases the records that are of those sessions and match the filter, and returns all that went."""
     if sessions is None and where is None:
         raise InvalidInput("Give a session or a filter to erase by. To erase everything, erase the scope.")
+    finds = None if where is None else matcher(scope, where)
     with changing(scope, dry_run=dry_run) as change:
         # Sources go first, since a fact that was also said elsewhere then quotes that, and may no longer match.
         for derived in (False, True):
-            rows = [row for row in _matching(change, sessions, where) if derived or not (row.derived and row.supports)]
+            rows = [row for row in _matching(change, sessions, finds) if derived or not (row.derived and row.supports)]
             if rows:
                 erase_rows(change, list({copy.seq: copy for row in rows for copy in copies(change, row)}.values()))
     if not dry_run:
@@ -66,13 +68,13 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
     return change.told(EventName.ERASED)
 
 
-def _matching(change: Change, sessions: Sequence[str] | None, where: Where | None) -> list[Row]:
+def _matching(change: Change, sessions: Sequence[str] | None, finds: Callable[[Reader], SeqSet] | None) -> list[Row]:
     """Returns the messages, facts, passages and steps that match, of any status. All else falls with those."""
     seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.STEP)))
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
-    if where is not None:
-        seqs.intersection_update(matching_in(change.store, change.writer, where))
+    if finds is not None:
+        seqs.intersection_update(finds(change.writer))
     return change.rows(seqs)
 
 

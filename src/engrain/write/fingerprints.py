@@ -29,9 +29,10 @@ def of_text(row: Row) -> int:
     if "fingerprint" in row.detail:
         return int(row.detail["fingerprint"], 16)
     record = row.record
+    if item := row.detail.get("item"):
+        return _hash("item", item["key"], item["value"], lasting=False)
     if record.level is Level.PASSAGE:
-        place = row.detail["item"]["key"] if "item" in row.detail else record.metadata.get("path")
-        return _hash("passage", re.split(r"[/\\]", str(place))[-1], said_in(row), lasting=False)
+        return _hash("passage", re.split(r"[/\\]", str(record.metadata.get("path")))[-1], said_in(row), lasting=False)
     # A time that was left to default is the time of storing.
     at = None if record.at == record.recorded_at else microseconds(record.at)
     session = None if at and _MADE_UP_NAME.fullmatch(record.session or "") else record.session

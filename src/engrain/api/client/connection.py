@@ -11,6 +11,7 @@ import httpx2
 
 from engrain import errors, inputs
 from engrain.api.client.operations import Operation, operations_in
+from engrain.core.where import warn_of_filter
 from engrain.errors import AccessDenied, EngrainError, InvalidInput, NotFound, StoreBusy, StoreError
 from engrain.forking import abandon, renew_in_child
 
@@ -65,6 +66,8 @@ class Connection:
         path, query, body = operation.request(arguments)
         query += [] if scope is None else [("scope", inputs.scope(scope))]
         with self._response(operation.method, path, query, file or body) as response:
+            if warning := response.headers.get("Engrain-Warning"):
+                warn_of_filter(warning)
             response.encoding = "utf-8"
             yield response
 

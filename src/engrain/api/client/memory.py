@@ -1,7 +1,6 @@
 """`Client`. Only the calls that differ from their routes are written here; the rest follow from `Memory`."""
 
 import copy
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -26,10 +25,7 @@ from engrain.serialise import from_json
 if TYPE_CHECKING:
     from engrain.api.wiki import Wiki
 
-_log = logging.getLogger("engrain")
-
 _PAGE = 500
-_SCOPES_NAMED = 20
 _TIMEOUT = 300.0
 
 
@@ -121,8 +117,7 @@ class Client(Remote, Memory):
     def erase_scope(self, *, recursive: bool = False) -> int:
         answer = self._connection.call("erase_scope", self.scope, {"recursive": inputs.switch(recursive, "recursive")})
         if left := answer.get("left"):
-            names = ", ".join(map(repr, left[:_SCOPES_NAMED])) + (" and more" if left[_SCOPES_NAMED:] else "")
-            _log.warning("Scopes beneath %r are left: %s. A recursive erasure takes them too.", self.scope, names)
+            self._warn_of_scopes_left(left)
         return int(answer["erased"])
 
     def ingest(self, path: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any) -> Ingested:

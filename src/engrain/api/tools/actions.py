@@ -8,6 +8,7 @@ from engrain import inputs
 from engrain.api.tools.catalogue import MOST_RESULTS
 from engrain.api.tools.work import work_log
 from engrain.core.keys import folded
+from engrain.core.where import filter_warnings
 from engrain.errors import InvalidInput
 from engrain.graph.results import Edge
 from engrain.read.context import lines
@@ -39,8 +40,10 @@ def remember(memory: "Memory", text: str, **structure: object) -> str:
 
 
 def recall(memory: "Memory", query: str, limit: int = 5, **options: Unpack[Options]) -> str:
-    hits = memory.recall(query, limit=limit + 1, **options)
-    return _listed([_hit_line(hit, query) for hit in hits], limit) if hits else "Nothing in memory matches."
+    with filter_warnings() as warnings:
+        hits = memory.recall(query, limit=limit + 1, **options)
+    found = _listed([_hit_line(hit, query) for hit in hits], limit) if hits else "Nothing in memory matches."
+    return "\n".join([found, *warnings[:1]])
 
 
 def forget(memory: "Memory", id: str | None = None, topic: str | None = None, also: Sequence[str] = ()) -> str:

@@ -44,6 +44,7 @@ def listening(port: int, body_mb: int) -> Callable[[Any], Any]:
         click.option("--allow-origin", "origins", metavar="URL", multiple=True, help="A site that may call it."),
         click.option("--rate", type=click.IntRange(0), default=1000, show_default=True, help="Requests a second."),
         click.option("--body-mb", type=click.IntRange(1), default=body_mb, show_default=True, help="The largest body."),
+        click.option("--access-log", is_flag=True, help="Write a line of JSON for each request to standard error."),
     )
 
 
@@ -56,10 +57,14 @@ def listening(port: int, body_mb: int) -> Callable[[Any], Any]:
     multiple=True,
     help="A folder whose files callers may import.",
 )
-@click.option("--access-log", is_flag=True, help="Write a line of JSON for each request to standard error.")
 def serve(run: Run, port: int, access_log: bool, **options: Any) -> None:
     """Serve the REST API until stopped."""
     policy = policy_of(**options)
+    _observe(access_log)
+    run_server(run, policy, port)
+
+
+def _observe(access_log: bool) -> None:
     from engrain.server import observing
 
     if access_log:
@@ -69,16 +74,16 @@ def serve(run: Run, port: int, access_log: bool, **options: Any) -> None:
     except MissingExtra as error:
         # A platform may set those variables for every program that it runs.
         terminal.warn(str(error))
-    run_server(run, policy, port)
 
 
 @verb
 @click.option("--upstream", metavar="URL", required=True, help="The base URL of the model's own server.")
 @click.option("--max-tokens", type=click.IntRange(0), default=1000, show_default=True, help="For what is recalled.")
 @listening(19192, 64)
-def proxy(run: Run, upstream: str, max_tokens: int, port: int, **options: Any) -> None:
+def proxy(run: Run, upstream: str, max_tokens: int, port: int, access_log: bool, **options: Any) -> None:
     """Give any OpenAI client a memory."""
     policy = policy_of(**options)
+    _observe(access_log)
     from engrain.server.proxy import create_proxy, upstream_url
     from engrain.server.run import Server
 

@@ -1,5 +1,6 @@
 """`Memory` and `AsyncMemory`, with mem0's calls. Each user has a scope of their own."""
 
+import inspect
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +44,7 @@ class Memory:
             if not isinstance(config, Mapping | None):
                 raise InvalidInput(f"config must be a mapping or an engrain.Memory, not {type(config).__name__}.")
             given = dict(config or {})
-            config = self._owned = Engrain(**given.pop("engrain", {}))
+            config = self._owned = _opened(given.pop("engrain", {}))
             if given:
                 _log.warning("Ignored in the mem0 configuration: %s. The store is %r.", ", ".join(given), config)
         # A segment of its own, so that `reset` reaches no other scope.
@@ -332,6 +333,13 @@ class AsyncMemory(Twin[Memory]):
 
     async def __aexit__(self, *_: object) -> None:
         self.close()
+
+
+def _opened(given: object) -> Engrain:
+    known = inspect.signature(Engrain).parameters
+    if not isinstance(given, Mapping) or given.keys() - known:
+        raise InvalidInput(f'In the configuration, "engrain" takes a mapping of any of: {", ".join(known)}.')
+    return Engrain(**given)
 
 
 def _speech(messages: object) -> list[dict[str, Any]]:

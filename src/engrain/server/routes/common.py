@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
 from engrain.api.memory import Memory
+from engrain.core.where import filter_warnings
 from engrain.errors import InvalidInput
 from engrain.server.access import MAX_PAGE, Caller, caller_of
-from engrain.server.replies import Failure, reply
+from engrain.server.replies import WARNING, Failure, reply
 
 ScopeName = Annotated[str | None, Query(description="Whose memory. By default the server's scope, or the key's.")]
 FurtherScopes = Annotated[list[str] | None, Query(description='Further scopes. "ana/*" is ana and all beneath it.')]
@@ -37,8 +38,10 @@ class _Route(APIRoute):
 
         @functools.wraps(endpoint)
         def replying(**arguments: Any) -> Response:
-            result = endpoint(**arguments)
-            return result if isinstance(result, Response) else reply(result, status)
+            with filter_warnings() as warnings:
+                result = endpoint(**arguments)
+            headers = {WARNING: warnings[0]} if warnings else None
+            return result if isinstance(result, Response) else reply(result, status, headers)
 
         super().__init__(path, endpoint if inspect.iscoroutinefunction(endpoint) else replying, **options)
 
