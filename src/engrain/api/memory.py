@@ -842,7 +842,7 @@ class Memory:
     @contextmanager
     def _erasing(self, *, whole: bool = False) -> Iterator[None]:
         """On leaving, takes what was erased out of the folders of the export and of the wiki."""
-        with self._scope.runtime.follower.erasing(self._scope, whole=whole), self._wiki_following(erased=True):
+        with self._scope.erasing(whole=whole), self._wiki_following(erased=True):
             yield
 
     def _warn_of_scopes_left(self, beneath: Sequence[str]) -> None:

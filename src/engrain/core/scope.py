@@ -93,6 +93,10 @@ class Scope:
         """Opens a bare transaction. To change records use `write.transaction.changing`, which keeps their keys."""
         return self.store.write(self.name)
 
+    def erasing(self, *, whole: bool = False) -> AbstractContextManager[None]:
+        """Returns a context that, on leaving, takes what was erased out of the export folder."""
+        return self.runtime.follower.erasing(self, whole=whole)
+
     def index(self, *, derived: bool = False) -> AbstractContextManager[ScopeIndex]:
         """Opens the search index, up to date: that of what callers stored, or that of `derived` records."""
         return self.runtime.indexes.open(self.name, derived=derived)

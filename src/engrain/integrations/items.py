@@ -61,7 +61,7 @@ def put(change: Change, key: str, value: str, text: str, minutes: float | None, 
 
 
 def delete(change: Change, key: str) -> None:
-    """Deletes the item, and leaves its tombstones. Commit it inside the follower's `erasing`."""
+    """Deletes the item, and leaves its tombstones. Commit it inside `Scope.erasing`."""
     rows = change.find(keys.item(change.store, json.dumps(key)))
     fingerprints.put(change, {each for row in rows for each in fingerprints.of_row(row, {})})
     _delete(change, rows)

@@ -111,7 +111,7 @@ class EngrainStore(base.BaseStore):
             parses.prepare_redacted(text, self._home.now())
         with ExitStack() as stack:
             for scope in (scope for scope, entries in writes.items() if None in entries.values()):
-                stack.enter_context(scope.runtime.follower.erasing(scope))
+                stack.enter_context(scope.erasing())
             changes = stack.enter_context(changing_together(list(writes), parses))
             for change, entries in zip(changes, writes.values(), strict=True):
                 for key, entry in entries.items():

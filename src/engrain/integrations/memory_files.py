@@ -52,7 +52,7 @@ def edit(scope: Scope, changes_to: Callable[[Files], Changes]) -> bool:
         for text in changes.values():
             parses.prepare_redacted((text or "").strip(), scope.now())
         deleting = None in changes.values()
-        erasing = scope.runtime.follower.erasing(scope) if deleting else nullcontext()
+        erasing = scope.erasing() if deleting else nullcontext()
         with erasing, changing(scope, parses=parses) as change:
             held = {path: items.get(scope.store, change.writer, change.now, path) for path in changes}
             if any(files.get(path) != (item.value if item else None) for path, item in held.items()):

@@ -40,7 +40,7 @@ def clean(scope: Scope, *, apply: bool, progress: Progress | None = None) -> Cle
             progress("Scanning", scanned, None)
     problems: tuple[str, ...] = ()
     if apply:
-        with scope.runtime.follower.erasing(scope):
+        with scope.erasing():
             scope.store.scrub()
         problems = fill_vectors(scope, rewritten).problems
     findings.sort(key=lambda finding: (_SEVERITIES.index(finding.severity), -finding.score))

@@ -67,7 +67,7 @@ def erase(scope: Scope, source: str) -> Compiled:
             folders.refresh(scope, written)
             scope.store.scrub()
 
-    with scope.runtime.follower.erasing(scope):
+    with scope.erasing():
         report = change_sources(scope, step)
     if report.removed or report.updated:
         _scrub(scope)
