@@ -297,7 +297,8 @@ def test_a_folder_that_cannot_follow_is_reported(device, tmp_path):
 
 
 @pytest.mark.parametrize("pulled", [True, False])
-def test_a_person_who_was_erased_on_one_device_goes_from_both(device, location, tmp_path, pulled):
+def test_a_person_who_was_erased_on_one_device_goes_from_both(device, location, tmp_path, monkeypatch, pulled):
+    monkeypatch.setattr(export_folder, "_LEAST_DELAY_SECONDS", 3600)
     folder, everything = tmp_path / "shared", tmp_path / "all.jsonl"
     laptop, phone = (device(path, export_folder=str(folder)).scoped("ana") for path in (location, ":memory:"))
     laptop.retain([user("I live in Berlin.", "2025-01-01")], session="s")
