@@ -26,6 +26,7 @@ from typing import Any
 from common import report
 
 from engrain import Memory, StoreError
+from engrain.claims.reader import ClaimReader
 
 SCOPE = "faults"
 AT_ONCE = 3
@@ -95,6 +96,9 @@ class Trial:
         tally, memory = self.tallies[role], inherited
         if role == "forked":
             self._leave_to_a_child(inherited)
+        # Loading the reader takes longer than most lives, so a life begins after it.
+        if role in (*WRITERS, "eraser", "tender"):
+            ClaimReader().version()
         tally.pid = os.getpid()
         while True:
             # To a process that may not grow a file, the disk is full.

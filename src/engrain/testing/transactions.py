@@ -118,6 +118,15 @@ class Transactions:
             assert reader.session_turns(1) == [Turn(1, 0, 2, 3, None)]
         assert store.check() == []
 
+    def test_a_dropped_turn_is_gone_and_its_seq_stays_given(self, store: Store) -> None:
+        kept, undone = stored(store, row("a", Level.MESSAGE), row("b", Level.MESSAGE))
+        with store.write("ana") as writer:
+            writer.put_turns([Turn(1, 0, 2, None, kept.seq), Turn(1, 1, 3, None, undone.seq)])
+            writer.drop_turns([undone.seq])
+            writer.delete([undone.seq])
+            assert writer.session_turns(1) == [Turn(1, 0, 2, None, kept.seq)]
+            assert writer.last_seq() == undone.seq
+
     def test_scopes_share_nothing_and_one_can_be_cleared(self, store: Store) -> None:
         for scope in ("ana", "Ana"):
             with store.write(scope) as writer:
