@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support.agents import HANG, PROGRAMS, REFUSE, ClaudeCode, Codex, Gemini
+from support.agents import FILL, HANG, PROGRAMS, REFUSE, SUMMARY, ClaudeCode, Codex, Gemini
 from support.scripted_server import ScriptedServer, closed_port
 
 from engrain.cli import command
@@ -93,6 +93,21 @@ def test_a_fork_is_stored_once_and_a_compaction_is_handed_over(agent, ours):
     assert sent.count("this session so far") == 2
     assert said(ours) == [REQUEST, CONCLUSION, QUESTION, "Postgres.", "Go on with the invoices.", "Going on."]
     assert len(list(ours.records(level="step"))) == 3
+
+
+@pytest.mark.parametrize("agent", [Codex, Gemini], indirect=True)
+def test_a_context_that_fills_is_handed_over(agent, ours):
+    engrain("connect", agent.host, "--yes")
+    # Codex asks for its summary as it does for a turn. Gemini compacts only what came before a prompt.
+    if agent.host == "codex":
+        sent = agent.ask(REQUEST, CHECK, FILL, SUMMARY, CHECK, CONCLUSION)
+    else:
+        agent.ask(REQUEST, CHECK, "It fails.")
+        sent = agent.ask(QUESTION, FILL, CHECK, CONCLUSION, resume=True)
+    before, after = (each.rpartition("A summary.")[2] for each in (sent[0], sent[-1]))
+    assert "A summary." in sent[-1] and "A summary." not in before
+    assert "this session so far" in after and "still failing: `python3 -B check.py`" in after
+    assert said(ours)[-1] == CONCLUSION and "A summary." not in str(said(ours))
 
 
 @pytest.mark.parametrize("agent", [ClaudeCode, Codex], indirect=True)

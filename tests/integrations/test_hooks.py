@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -209,6 +210,29 @@ def test_nothing_is_given_twice_until_a_compaction(stored, ours, project, tmp_pa
     again = answer(stored, "SessionStart", source="compact", **about)
     again += answer(stored, "UserPromptSubmit", prompt=QUESTION, **about)
     assert FACT in again and own in again
+
+
+def test_gemini_is_handed_over_once_after_each_compaction(stored, project, tmp_path):
+    def append(value):
+        with (tmp_path / "s.jsonl").open("a") as file:
+            file.write(json.dumps(value, separators=(",", ":")) + "\n")
+
+    def said(text):
+        return {"id": text, "type": "user", "timestamp": datetime.now(UTC).isoformat(), "content": [{"text": text}]}
+
+    def is_handed_over(name, **more):
+        about = {"host": "gemini", "cwd": project, "transcript_path": tmp_path / "s.jsonl"}
+        return "this session so far" in answer(stored, name, **about, **more)
+
+    ran = {"tool_name": "run_shell_command", "tool_input": {"command": "ls"}}
+    assert not is_handed_over("BeforeAgent", prompt="Hello")
+    append({"sessionId": "s", "projectHash": "0"})
+    append(request := said("Move the invoices to the new webhook."))
+    append({"$set": {"messages": [request]}})
+    assert not is_handed_over("AfterTool", **ran)
+    for name, more in (("AfterTool", ran), ("BeforeAgent", {"prompt": "Hello"})):
+        append({"$set": {"messages": [said("<session_context>"), said("<state_snapshot>Invoices</state_snapshot>")]}})
+        assert [is_handed_over(name, **more) for _ in range(2)] == [True, False]
 
 
 def test_a_file_is_recalled_once_a_session_and_a_piped_failure_brings_its_fix(stored, project, tmp_path):

@@ -175,3 +175,31 @@ def test_an_earlier_gemini_session_is_one_object(home, stored, indent):
     assert stored.ingest(path).formats == {"gemini-cli": 1}
     found = [(each.text, each.session, each.metadata["cwd"]) for each in stored.records(level="message")]
     assert found == [(OWN, "g", "/work/api"), ("Noted.", "g", "/work/api")]
+
+
+def said_in(memory, folder, text, day):
+    about = {"source": "claude-code", "cwd": folder}
+    memory.retain([{"role": "user", "content": text, "at": f"2025-03-0{day}", "metadata": about}], session=str(day))
+
+
+@pytest.mark.parametrize(
+    ("name", "second", "current"),
+    [("default", "/work/api2", 2), ("default", "/work/api/src", 1), (None, "/work/worktree", 1)],
+)
+def test_a_fact_supersedes_only_those_of_its_own_project(home, stored, name, second, current):
+    memory = stored.scoped(name or scope(home / "api"))
+    said_in(memory, "/work/api", OWN, 1)
+    said_in(memory, second, "I moved to Berlin.", 2)
+    assert sum(fact.status == "active" for fact in memory.records(level="fact")) == current
+
+
+def test_what_one_project_repeats_stays_with_the_others(home, stored):
+    said_in(stored, str(home / "api"), OWN, 1)
+    said_in(stored, str(home / "shop"), OWN, 2)
+    assert all(
+        OWN in open_project(stored, "default", str(home / name)).memory.profile(also=["default"]).text
+        for name in ("api", "shop")
+    )
+    stored.retain([{"role": "user", "content": OWN, "at": "2025-03-03"}], session="chat")
+    said_in(stored, str(home / "api"), OWN, 4)
+    assert OWN in answer(stored, "SessionStart", cwd=home / "new")

@@ -16,6 +16,9 @@ from support.scripted_server import Response
 PROGRAMS = os.environ.get("ENGRAIN_TEST_AGENTS", "")
 REFUSE = "refuse"
 HANG = "hang"
+FILL = ("run", "echo full")
+"""With this step, the model reports that its context is full."""
+SUMMARY = "<state_snapshot>A summary.</state_snapshot>"
 
 
 def events(*items, named=True):
@@ -25,6 +28,9 @@ def events(*items, named=True):
 
 class Agent:
     """The model takes its `steps` in order: ("run", command), ("read", file), ("edit", file, old, new) or a reply."""
+
+    aside = {}  # noqa: RUF012
+    """The answer to any request that is not a turn."""
 
     def __init__(self, server, nowhere, project):
         self.server, self.project, self.steps = server, project, []
@@ -58,7 +64,7 @@ class Agent:
 
     def _model(self, request):
         if not self.is_turn(request):
-            return {}
+            return self.aside
         step = self.steps.pop(0) if self.steps[1:] else self.steps[0]
         if step in (REFUSE, HANG):
             self._wait_for_the_mcp_server()
@@ -144,15 +150,18 @@ class Codex(Agent):
         else:
             given = json.dumps({"cmd": step[1] if step[0] == "run" else f"cat {step[1]}", "login": False})
             item = {"type": "function_call", "name": "exec_command", "call_id": f"call_{id}", "arguments": given}
+        tokens = 900_000 if step == FILL else 1
+        usage = {"input_tokens": tokens, "output_tokens": 0, "total_tokens": tokens}
         return events(
             {"type": "response.created", "response": {"id": id}},
             {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": {"id": id}},
+            {"type": "response.completed", "response": {"id": id, "usage": usage}},
         )
 
 
 class Gemini(Agent):
     program = host = "gemini"
+    aside = {"candidates": [{"content": {"role": "model", "parts": [{"text": SUMMARY}]}}]}  # noqa: RUF012
 
     def set_up(self, home):
         settings = {
@@ -174,9 +183,9 @@ class Gemini(Agent):
 
     def reply(self, step, id):
         part = {"text": step} if isinstance(step, str) else {"functionCall": self._call(*step)}
-        return events(
-            {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}, named=False
-        )
+        usage = {"promptTokenCount": 900_000 if step == FILL else 1}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return events({"candidates": [candidate], "usageMetadata": usage}, named=False)
 
     def _call(self, action, target, old=None, new=None):
         edit = {"file_path": target, "old_string": old, "new_string": new, "instruction": "Change it."}

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 FOLDER = "/home/ana/shop"
@@ -104,6 +105,18 @@ def pi(events, session="s1", start=START, ids=None):
         {"type": "message", "id": f"{number:08x}", "parentId": None, "timestamp": message.pop("at"), "message": message}
         for number, message in enumerate(pi_messages(events, ids or session, start))
     ]
+
+
+def openclaw(events, session="s1", start=START, ids=None):
+    """Like pi, but its tool `exec` gives a command's status in `details`, and flags no error."""
+    lines = pi(events, session, start, ids)
+    for call, result in pairwise(line["message"] for line in lines[1:]):
+        if result["role"] == "toolResult" and call["content"][0]["name"] == "bash":
+            output, _, status = result["content"][0]["text"].partition("\n\nCommand exited with code ")
+            call["content"][0]["name"] = result["toolName"] = "exec"
+            details = {"status": "completed", "exitCode": int(status or 0)}
+            result |= {"content": output, "isError": False, "details": details}
+    return lines
 
 
 def codex(events, session="s1", start=START, ids=None, *, items=True):

@@ -178,3 +178,11 @@ def test_the_tool_opens_a_session_a_few_requests_at_a_time(project):
     work(project, [user(f"Rename column {number}.") for number in range(1, 11)], "long", day=1)
     assert tools.call("work_log", {"session": "long"}).text.endswith("Give before=3 for them.")
     assert tools.call("work_log", {"session": "long", "before": 3}).text.count("request") == 2
+
+
+@pytest.mark.parametrize("reply", ["Understood.", "Sorry.", "Noted, thanks!"])
+def test_a_reply_that_only_acknowledges_gets_no_line(plain, reply):
+    events = [user("Keep the invoice exports in the ledger bucket."), Edit("src/exports.py"), assistant(reply)]
+    work(plain, events)
+    text = plain.context("Which bucket has the invoice exports?").text
+    assert "ledger bucket" in text and reply not in text

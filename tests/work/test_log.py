@@ -13,7 +13,7 @@ from engrain import InvalidInput, Memory, NotFound
 from engrain.text import output
 from engrain.text.shell import read_command, without_documents
 
-HOSTS = [coding.claude_code, coding.pi, coding.codex, coding.older_codex]
+HOSTS = [coding.claude_code, coding.pi, coding.openclaw, coding.codex, coding.older_codex]
 SHAPES = [coding.pi_messages, coding.openai_messages, coding.anthropic_messages]
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 

@@ -1,5 +1,6 @@
 """Keeps one project from reading the transcripts of others, which were imported into a scope that they all read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -7,12 +8,16 @@ from datetime import datetime
 from typing import Any, NamedTuple, cast
 
 from engrain.core import keys
+from engrain.records import Record
 from engrain.store.protocol import Reader, Row, SessionSpan, Store, Version
+from engrain.text.paths import beneath, located
 
 CODING_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "pi/openclaw")
 """The `source` in the metadata of coding sessions."""
 
 _ALL = 1_000_000
+# The end of a scope's name as `integrations/project.py` makes it.
+_OF_A_PROJECT = re.compile(r"-[0-9a-f]{10}\Z")
 
 
 class Fence(NamedTuple):
@@ -46,6 +51,21 @@ class Hidden:
         with store.read(fence.scope) as reader:
             hidden = self.seqs(store, fence, reader)
             yield cast(Reader, _FencedReader(reader, hidden)) if hidden else reader
+
+
+def shared_folder(record: Record) -> str | None:
+    """Returns the folder of a coding session's record, unless its scope is one project's own."""
+    folder = record.metadata.get("cwd")
+    is_coding = isinstance(folder, str) and record.metadata.get("source") in CODING_SOURCES
+    return located(str(folder), "") if is_coding and not _OF_A_PROJECT.search(record.scope) else None
+
+
+def are_apart(one: Record, other: Record) -> bool:
+    """Whether two records of one scope come from different projects: neither's folder lies within the other's."""
+    first, second = shared_folder(one), shared_folder(other)
+    if not (first and second) or (one.session and one.session == other.session):
+        return False
+    return beneath(first, second) == first and beneath(second, first) == second
 
 
 def _hidden(store: Store, fence: Fence, reader: Reader) -> frozenset[int]:

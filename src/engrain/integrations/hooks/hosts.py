@@ -1,6 +1,7 @@
 """Each host's events: which to ask for, how to read them, and how to answer."""
 
 import json
+import mmap
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -36,6 +37,8 @@ class Event(NamedTuple):
     """What the command printed, if it failed."""
     messages: Sequence[Mapping[str, Any]] = ()
     """What to store, from a host whose transcript is not read."""
+    compacted: float = 0.0
+    """When the conversation was last compacted, from a host that has no event for it. In seconds since 1970."""
 
 
 class Hook(NamedTuple):
@@ -75,7 +78,8 @@ def read_event(host: str, given: Mapping[str, Any]) -> Event | None:
     event = HOSTS[host].read(event, given)
     workdir = _text(given, "cwd") or event.folder
     event = event._replace(files=[os.path.join(workdir, path) for path in event.files if path])  # noqa: PTH118
-    is_idle = event.kind in ("file", "command") and not (event.files or event.error or event.messages)
+    has_news = event.files or event.error or event.messages or event.compacted
+    is_idle = event.kind in ("file", "command") and not has_news
     return None if is_idle else event
 
 
@@ -133,6 +137,8 @@ def _codex_call_failed(transcript: str, call: str) -> bool:
 
 def _gemini(event: Event, given: Mapping[str, Any]) -> Event:
     arguments, result = _mapping(given.get("tool_input")), _mapping(given.get("tool_response"))
+    if event.kind in ("prompt", "file"):
+        event = event._replace(compacted=_gemini_compacted(event.transcript))
     if given.get("tool_name") == "run_shell_command":
         from engrain.text.output import gemini_result
 
@@ -141,6 +147,23 @@ def _gemini(event: Event, given: Mapping[str, Any]) -> Event:
     # Without a terminal, what the session's start added comes back in front of the prompt.
     prompt = event.prompt.rpartition("</hook_context>")[2]
     return event._replace(prompt=prompt, files=[_text(arguments, "file_path")])
+
+
+def _gemini_compacted(transcript: str) -> float:
+    """Returns when the summary was made that its history now begins with, or 0. It writes that history in one line."""
+    from datetime import datetime
+
+    try:
+        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:  # noqa: PTH123
+            data.seek(data.rfind(b'\n{"$set":{"messages":') + 1)
+            line = data.readline()
+        # The session's context may come before the summary.
+        for message in json.loads(line)["$set"]["messages"][:2] if b"<state_snapshot>" in line else ():
+            if message["type"] == "user" and "<state_snapshot>" in json.dumps(message["content"]):
+                return datetime.fromisoformat(message["timestamp"]).timestamp()
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    return 0.0
 
 
 def _cursor(event: Event, given: Mapping[str, Any]) -> Event:

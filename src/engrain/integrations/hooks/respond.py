@@ -35,7 +35,9 @@ def respond(event: Event, memory: Memory, db: str, base: str, send: Callable[[st
             session.add_vectors()
         return
     try:
-        lines = {"start": session.start, "prompt": session.prompt}.get(event.kind, session.tool)()
+        lines = session.after_compaction() if event.compacted else []
+        lines += {"start": session.start, "prompt": session.prompt}.get(event.kind, session.tool)()
+        lines = list(dict.fromkeys(lines))
     finally:
         # After the search, so that a prompt is not recalled for itself; but whatever became of that.
         if event.messages:
@@ -69,6 +71,13 @@ class _Session:
         self.shown += [record.id for record in profile.records]
         return [*self._lines(handoff, whole=False), *(line for record, line in pairs if record.id not in told)]
 
+    def after_compaction(self) -> list[str]:
+        """Returns what a start would, at the first event after a compaction that the host did not announce."""
+        if self._event.compacted <= self.given.read()[1]:
+            return []
+        self._event = self._event._replace(source="compact")
+        return self.start()
+
     def prompt(self) -> list[str]:
         """Returns the prompt's context, without what the model has."""
         prompt = inputs.storable(self._event.prompt)
@@ -96,7 +105,7 @@ class _Session:
             command, error = inputs.storable(event.command[:_PROMPT_ENDS]), inputs.storable(event.error)
             found = (each.work.about_command(command, error) for each in self._work_holders())
             lines += self._lines(next(filter(None, found), Context()), marks, whole=False)
-        return list(dict.fromkeys(lines))
+        return lines
 
     def capture(self) -> bool:
         """Stores what is new of the session, and returns whether there was any.

@@ -6,6 +6,7 @@ from engrain.read.work.lines import opening
 from engrain.store.protocol import Row
 from engrain.text.analysis import term_hash
 from engrain.text.english.coding import ANNOUNCES, CORRECTS, EXPLAINS, PLEASANTRY
+from engrain.text.english.cues import SMALL_TALK
 from engrain.text.passages import Span, passages, sentences
 from engrain.text.terms import terms
 
@@ -34,12 +35,14 @@ class Excerpt:
         before = 0.0
         for start, end in sorted(spans):
             sentence = opening(text[start:end], _SENTENCE)
-            found = {term_hash(term) for term in terms(sentence)}
+            said = terms(sentence)
+            found = {term_hash(term) for term in said}
             if not found or PLEASANTRY.match(sentence):
                 continue
             share = sum(weights.get(term, 0.0) for term in found)
             cue = bool((CORRECTS if is_request else EXPLAINS).search(sentence))
-            idle = not is_request and ANNOUNCES.match(sentence) and not cue and share < _ANNOUNCES_THE_MATTER
+            announces = ANNOUNCES.match(sentence) and not cue and share < _ANNOUNCES_THE_MATTER
+            idle = not is_request and (announces or (not share and SMALL_TALK.issuperset(said)))
             if idle or (len(found) == 1 and not share and len(spans) > 1):
                 continue
             self.has_cue |= cue

@@ -8,6 +8,7 @@ from engrain.claims.claim import claim_in
 from engrain.claims.judge import by_rule
 from engrain.claims.keys import looks_up, telling_terms
 from engrain.core import keys
+from engrain.core.fence import are_apart
 from engrain.records import Kind, Level, Status
 from engrain.store.protocol import Row
 from engrain.write.row_keys import claim_keys, still_holds
@@ -59,7 +60,7 @@ class Candidates:
             found |= self._filed(topics, _NEWEST_OUT_OF_ORDER)
         found |= {id(row): row for row in self._just_before(fact)}
         usable = [row for row in found.values() if still_holds(row) or _once_held(row)]
-        return sorted(usable, key=order_said)
+        return sorted((row for row in usable if not are_apart(row.record, record)), key=order_said)
 
     def shortlist(self, fact: Row, others: Sequence[Row]) -> set[str]:
         """Returns the ids of the few facts that are worth the model's time. `others` has the nearest in time first."""

@@ -10,6 +10,7 @@ from typing import Any
 from engrain.claims.claim import Claim, claim_in
 from engrain.claims.judge import RETIRING, Verdict
 from engrain.claims.wording import same_wording
+from engrain.core.fence import shared_folder
 from engrain.core.scope import Scope
 from engrain.records import CURRENT, Kind, Status
 from engrain.store.protocol import Row
@@ -167,6 +168,9 @@ class Reconciler:
     def _absorbs(self, twin: Row, fact: Row) -> bool:
         """Whether the fact may merge into its twin. A caller's words may not be lost, so they must be the same."""
         if twin.record.expires is not None and twin.record.expires <= self._change.now:
+            return False
+        # What stands on one project's transcript is hidden from the others, so the user's own fact must not.
+        if (shared_folder(twin.record) is None) != (shared_folder(fact.record) is None):
             return False
         if fact.derived:
             return True
