@@ -227,4 +227,14 @@ test("tool calls are logged, and the next session gets the handoff, a file's pas
   assert.match(failed!.at(-1)!, /failed: `npm test`[^]*tax\.ts/);
   assert.match(opened!.at(-1)!, /edited for: Make the tax tests pass/);
   assert.deepEqual(edited, [...opened!, "true"]);
+
+  const { agent, say, memory } = await start(client, { tend: false });
+  agent.state.tools = tools;
+  await say("Add the reduced rate for books in Spain.", edit(), fauxAssistantMessage("Added."));
+  await memory.flush();
+  const kept = agent.state.messages.filter(({ role }) => !["user", "assistant", "toolResult"].includes(role));
+  agent.state.messages = [...kept, { role: "user", content: "A summary.", timestamp: Date.now() }];
+  const [compacted] = await say("Thanks");
+  await memory.flush();
+  assert.match(compacted!.at(-2)!, /this session so far[^]*books in Spain[^]*A summary\.$/);
 });

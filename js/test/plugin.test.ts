@@ -46,7 +46,7 @@ async function load(settings: Partial<Settings>) {
     const end = () => hooks.agent_end({ messages: [{ role: "user", content, timestamp: Date.now() }] }, context);
     return { added: Object.values(added ?? {}).join(""), end };
   }
-  return { service, warnings, call, begin, offered: () => factory({ sessionKey: MAIN }).map(({ name }) => name) };
+  return { hooks, service, warnings, call, begin, offered: () => factory({ sessionKey: MAIN }).map(({ name }) => name) };
 }
 
 test("the manifest is in step with the server's tools and with the settings", async () => {
@@ -58,6 +58,19 @@ test("the manifest is in step with the server's tools and with the settings", as
   }
   const settings = [...Object.keys(DEFAULTS), "url", "key", "db", "embedder", "llm"];
   assert.deepEqual(Object.keys(manifest.configSchema.properties).sort(), settings.sort());
+});
+
+test("the handoff comes with a session's first turn, and with its first after a compaction", async () => {
+  const { begin, hooks } = await load({ url: server.url, scope: "compacting" });
+  const edit = { type: "toolCall", id: randomUUID(), name: "edit", arguments: { path: "tax.ts" } };
+  await server.scoped("compacting/main").retain([
+    { role: "user", content: "Add the reduced rate for books in Spain.", session: "one" },
+    { role: "assistant", content: [edit], session: "one" },
+  ]);
+  const isHandedOver = async () => /this session so far/.test((await begin(MAIN, "Hi", { sessionId: "one" })).added);
+  assert.deepEqual([await isHandedOver(), await isHandedOver()], [true, false]);
+  hooks.after_compaction({}, { sessionKey: MAIN });
+  assert.deepEqual([await isHandedOver(), await isHandedOver()], [true, false]);
 });
 
 test("a group can neither read nor change private memory, by hook or by any tool", async () => {

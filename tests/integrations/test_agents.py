@@ -106,7 +106,8 @@ def test_a_context_that_fills_is_handed_over(agent, ours):
         sent = agent.ask(QUESTION, FILL, CHECK, CONCLUSION, resume=True)
     before, after = (each.rpartition("A summary.")[2] for each in (sent[0], sent[-1]))
     assert "A summary." in sent[-1] and "A summary." not in before
-    assert "this session so far" in after and "still failing: `python3 -B check.py`" in after
+    assert after.count("this session so far") == before.count("this session so far") + 1
+    assert "still failing: `python3 -B check.py`" in after
     assert said(ours)[-1] == CONCLUSION and "A summary." not in str(said(ours))
 
 

@@ -212,6 +212,12 @@ def test_nothing_is_given_twice_until_a_compaction(stored, ours, project, tmp_pa
     assert FACT in again and own in again
 
 
+def test_the_profile_does_not_repeat_the_handoff(stored, ours, project):
+    ours.retain(["I live in Lisbon. Move the invoices to the new webhook."], session="earlier")
+    assert "Lisbon" in ours.profile().text
+    assert answer(stored, "SessionStart", cwd=project).count("Lisbon") == 1
+
+
 def test_gemini_is_handed_over_once_after_each_compaction(stored, project, tmp_path):
     def append(value):
         with (tmp_path / "s.jsonl").open("a") as file:

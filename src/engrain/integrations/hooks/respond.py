@@ -67,6 +67,8 @@ class _Session:
         handoff = holder.work.handoff(session=self._name, also=[self._memory.scope, *self._also])
         profile = self._memory.profile(also=self._also)
         told = {hit.record.id for hit in handoff.hits}
+        # So is a fact whose words the handoff shows in their message.
+        told |= {fact.id for fact in profile.records if told.intersection(fact.sources) and fact.text in handoff.text}
         pairs = zip(profile.records, block.lines_of(profile.text), strict=False)
         self.shown += [record.id for record in profile.records]
         return [*self._lines(handoff, whole=False), *(line for record, line in pairs if record.id not in told)]
