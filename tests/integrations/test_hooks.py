@@ -214,8 +214,11 @@ def test_nothing_is_given_twice_until_a_compaction(stored, ours, project, tmp_pa
 
 def test_the_profile_does_not_repeat_the_handoff(stored, ours, project):
     ours.retain(["I live in Lisbon. Move the invoices to the new webhook."], session="earlier")
+    stored.remember("I work at Halden.")
+    stored.remember("Answer in Portuguese.", kind="instruction")
     assert "Lisbon" in ours.profile().text
-    assert answer(stored, "SessionStart", cwd=project).count("Lisbon") == 1
+    added = answer(stored, "SessionStart", cwd=project)
+    assert [added.count(word) for word in ("Lisbon", "Halden", "Portuguese")] == [1, 1, 1]
 
 
 def test_gemini_is_handed_over_once_after_each_compaction(stored, project, tmp_path):

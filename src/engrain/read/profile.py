@@ -49,7 +49,7 @@ def profile(scopes: Sequence[Scope], max_tokens: int) -> Profile:
         ]
     standing = {row.seq for row in rows if comes_first(row)}
     packer = Packer(max_tokens, token_counter(scopes[0].settings), order=_place)
-    packer.fill(_by_worth(rows, standing), lambda row: [_line(row.record)], misses=_MISSES)
+    packer.fill(_by_worth(rows, standing), lambda row: [profile_line(row.record)], misses=_MISSES)
     text, tokens = packer.finish()
     return Profile(text=text, records=tuple(line.item.record for line in packer.lines), tokens=tokens)
 
@@ -94,5 +94,5 @@ def _place(row: Row) -> tuple[object, ...]:
     return not comes_first(row), record.name or "", list(_KINDS).index(record.kind), record.at, row.seq
 
 
-def _line(record: Record) -> str:
+def profile_line(record: Record) -> str:
     return lines.line(Hit(record=record, score=1, why={}), passages(record.text)[:1])

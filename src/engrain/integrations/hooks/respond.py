@@ -12,6 +12,7 @@ from engrain.integrations.hooks.hosts import Event
 from engrain.integrations.hooks.notes import Given, drop_old_notes, notes_folder, session_name
 from engrain.integrations.project import open_project
 from engrain.locations import short_hash
+from engrain.read.profile import profile_line
 from engrain.records import Context, Record
 from engrain.text import block
 
@@ -67,11 +68,12 @@ class _Session:
         handoff = holder.work.handoff(session=self._name, also=[self._memory.scope, *self._also])
         profile = self._memory.profile(also=self._also)
         told = {hit.record.id for hit in handoff.hits}
-        # So is a fact whose words the handoff shows in their message.
+        # A fact is told too where the handoff shows its words in their message.
         told |= {fact.id for fact in profile.records if told.intersection(fact.sources) and fact.text in handoff.text}
-        pairs = zip(profile.records, block.lines_of(profile.text), strict=False)
+        repeats = {"", *(profile_line(fact) for fact in profile.records if fact.id in told)}
+        lines = [line for line in block.lines_of(profile.text) if line not in repeats]
         self.shown += [record.id for record in profile.records]
-        return [*self._lines(handoff, whole=False), *(line for record, line in pairs if record.id not in told)]
+        return [*self._lines(handoff, whole=False), *lines]
 
     def after_compaction(self) -> list[str]:
         """Returns what a start would, at the first event after a compaction that the host did not announce."""
