@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engrain import Hit, InvalidInput, Kind, Level, Memory, Record
+from engrain.read.context.history import _without_mere_names, wants_history
 from engrain.read.context.pack import pack
 from engrain.read.recall.hits import Found
 from engrain.search.query import Match
@@ -74,6 +75,14 @@ def test_of_two_values_from_one_day_the_newer_comes_first():
     ]
 
 
+def test_a_question_replaces_no_other():
+    earlier, later = "Which kayak is lightest?", "How do I carry a kayak?"
+    assert lines(found(later, day=0.2), found(earlier, day=0.1, cover=1)) == [
+        f"2025-01-01 user: {earlier}",
+        f"2025-01-01 user: {later}",
+    ]
+
+
 def test_lines_stop_at_the_floor_and_a_long_one_needs_more():
     hits = found("Kayak.", 0.4), found(FILLER * 8, 0.06), found("Paddle.", 0.05), found("Soup.", 0.01)
     shown = {floor: len(lines(*hits, found("x", 0, among=1000), floor=floor)) for floor in (0, 0.05, 0.3, 0.5)}
@@ -136,6 +145,26 @@ def test_a_matching_question_brings_its_answer(memory):
     assert "NetworkX" not in memory.context("library for a minimum spanning tree", role="user").text
     again = memory.context(question, recent=[]).text
     assert ("Use NetworkX." in again, question in again) == (True, False)
+
+
+def test_a_name_alone_does_not_put_a_line_in_a_history():
+    hits = [found("Hey Kate!", 0.001), found("Kate went skiing.", 0.001), found("Kate, how was Aspen?", 0.3)]
+    assert _without_mere_names(hits, "did Kate go skiing?", 0.015) == hits[1:]
+    assert _without_mere_names(hits, "about Kate", 0.015) == hits
+
+
+@pytest.mark.parametrize(
+    ("prompt", "wanted"),
+    [
+        ("Recap the move to Ghent", True),
+        ("How has my thesis evolved across our chats?", True),
+        ("What did I spend altogether?", True),
+        ("Walk me through how to solve a quadratic", False),
+        ("The build fails every time", False),
+    ],
+)
+def test_a_request_for_a_history_is_known_by_its_wording(prompt, wanted):
+    assert wants_history(prompt) == wanted
 
 
 def test_a_history_is_drawn_from_all_its_span_and_comes_in_order(real_memory):

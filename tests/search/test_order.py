@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support.indexing import index_of, matches, micros, row, seqs
 
 from engrain import Memory
+from engrain.search import order
 from engrain.search.ranker import falling
 from engrain.text.overviews import subject_of
 
@@ -54,6 +55,14 @@ def test_a_matching_question_brings_an_answer_that_shares_no_word(embedder):
 def test_the_newer_value_comes_first_though_the_older_matches_better(default_embedder, old, new, query):
     said = [row(50, old, default_embedder), row(51, new, default_embedder, at=micros("2025-06-01"))]
     assert seqs(index_of(chat(EXCHANGES, default_embedder) + said), query, default_embedder)[:2] == [51, 50]
+
+
+@pytest.mark.parametrize("query", ["Have I ever read 5 novels?", "How many days lay between my first 5 novels?"])
+def test_a_question_about_any_time_takes_nothing_for_a_newer_version(default_embedder, monkeypatch, query):
+    monkeypatch.setattr(order, "version_features", lambda *_: pytest.fail("Versions were judged."))
+    said = [("I have read 5 novels this year.", "2025-03-05"), ("That makes 9 novels read this year.", "2025-06-01")]
+    index = index_of([row(seq, text, default_embedder, at=micros(day)) for seq, (text, day) in enumerate(said, 1)])
+    assert set(seqs(index, query, default_embedder)) == {1, 2}
 
 
 def test_a_query_that_names_a_time_gets_the_value_of_then(default_embedder):

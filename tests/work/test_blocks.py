@@ -160,6 +160,14 @@ def test_a_prompt_gets_the_cause_the_files_and_the_commands_around_its_match(rea
     assert "edited" not in real_memory.context("invoice totals", role="user").text
 
 
+@pytest.mark.parametrize("prompt", ["what commands do I use to test", "how do I run the tests in this repo?"])
+def test_a_prompt_that_only_asks_how_to_test_gets_only_commands(project, prompt):
+    told = lines(project.context(prompt))
+    assert any("tests with `pytest -q`" in line for line in told)
+    assert all("test" in line for line in told)
+    assert not any(line.startswith(("edited", "assistant")) for line in told)
+
+
 def test_a_chat_that_ran_one_command_is_recalled_as_a_chat(plain):
     chat = [user(f"My cousin number {number} keeps {animal}.") for number, animal in enumerate(["bees", "goats"] * 8)]
     work(plain, [*chat, Run("make tea")])

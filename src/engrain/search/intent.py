@@ -1,6 +1,7 @@
 """Query understanding: its terms, and the speakers, days and kind of answer that it names."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
@@ -18,6 +19,8 @@ from engrain.text.overviews import subject_of
 from engrain.text.terms import is_unspaced, terms, token_terms, tokens
 
 OVERVIEW_CUES = frozenset({"summary", "sequence"})
+HISTORY_CUES = OVERVIEW_CUES | {"several"}
+"""Those of a request to summarise, put in order, list or count."""
 
 # How much a term counts when it says how, when or of whom the query asks, and not what about.
 _FRAMING, _DATE, _SPEAKER = 0.3, 0.2, 0.15
@@ -55,7 +58,7 @@ def understand(query: Query, index: ScopeIndex) -> Intent:
     found, speakers = tokens(query.text), index.speakers
     language = language_of(found, accented=not query.text.isascii())
     small_words = _small_terms(language) if language in SMALL_WORDS else ()
-    wording = " ".join(found[:_CUE_WORDS]).casefold()
+    wording = _wording(found)
     cues = _cues(wording)
     about = tokens(subject_of(query.text)) if OVERVIEW_CUES & cues else found
     asked = dict.fromkeys(term for token in about for term in token_terms(token))
@@ -93,6 +96,11 @@ def understand(query: Query, index: ScopeIndex) -> Intent:
     )
 
 
+def asks_for_history(text: str) -> bool:
+    """Whether the wording asks to summarise, put in order, list or count."""
+    return not HISTORY_CUES.isdisjoint(_cues(_wording(tokens(text))))
+
+
 def may_name_someone(text: str) -> bool:
     """Whether the text has a capitalised word that could be a speaker's name."""
     return any(terms(word) for word in _WORD.findall(text) if word[0].isupper())
@@ -124,6 +132,10 @@ def _stems(text: str, language: str | None, index: ScopeIndex) -> dict[int, list
     for term, stem in dict.fromkeys(native_stems(text, languages)):
         stems.setdefault(term_hash(term), []).append(term_hash(stem))
     return stems
+
+
+def _wording(found: Sequence[str]) -> str:
+    return " ".join(found[:_CUE_WORDS]).casefold()
 
 
 def _cues(wording: str) -> frozenset[str]:

@@ -9,7 +9,7 @@ from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import ROLES
 from engrain.search.instructions import instruction_features
-from engrain.search.intent import OVERVIEW_CUES
+from engrain.search.intent import HISTORY_CUES, OVERVIEW_CUES
 from engrain.search.ranker import Ranker, model_name, probability
 from engrain.search.signals import Evidence
 from engrain.search.versions import LEADERS, OTHER_LANGUAGES, pairs_in_time, version_features, version_model
@@ -21,7 +21,6 @@ _LIKELY_NEWER, _PERHAPS_NEWER = 0.5, 0.25
 _LIKELY_BEARS, _MOST_INSTRUCTIONS = 0.3, 2
 # The share of a question's chance that its answer has at least.
 _ANSWERS = 0.5
-_SPREAD_CUES = OVERVIEW_CUES | {"several"}
 _POOL = 60
 _ROUND = 10
 # An overview wants more of the lesser matches than a list or a count does.
@@ -43,7 +42,7 @@ def by_record(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int)
     """Returns at least the best `limit` records by their best passage, with the newer of two close matches first."""
     records = evidence.candidates.records
     owners, score = records.tolist(), scores.tolist()
-    limit = max(limit, _POOL if _SPREAD_CUES & evidence.intent.cues else LEADERS)
+    limit = max(limit, _POOL if HISTORY_CUES & evidence.intent.cues else LEADERS)
     kept: dict[int, list[int]] = {}
     floor = -math.inf
     for candidate in (-scores).argsort(kind="stable").tolist():
@@ -75,7 +74,7 @@ def arranged(
     """Returns the first `limit` records once the rules have moved them."""
     cues = evidence.intent.cues
     overview, about_oneself = OVERVIEW_CUES & cues, "possessive" in cues and "assistant" not in cues
-    if _SPREAD_CUES & cues:
+    if HISTORY_CUES & cues:
         spread_over_time(index, evidence, scores, ranked, limit)
     if "summary" in cues:
         with_answers(index, evidence, scores, ranked, limit)

@@ -32,10 +32,10 @@ def pairs_in_time(index: ScopeIndex, evidence: Evidence, leaders: Ints) -> Ints:
     """Returns a column for each leader and one behind it that the same speaker said later.
 
     It holds the places of the two, and then their ranks among that speaker's. There are none if the query asks how
-    things were.
+    things were, whether something ever happened, or how long lay between two events.
     """
     pairs = []
-    if evidence.intent.days is None and "bygone" not in evidence.intent.cues:
+    if evidence.intent.days is None and evidence.intent.cues.isdisjoint(("bygone", "any time")):
         records, rows = index.records, evidence.candidates.records.take(leaders[:LEADERS])
         columns = (records.at, records.speaker, records.role, records.level, records.kind)
         at, speaker, role, level, kind = (column.take(rows).tolist() for column in columns)

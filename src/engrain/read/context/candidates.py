@@ -13,11 +13,11 @@ from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import filters_in
 from engrain.records import Level
-from engrain.search.intent import understand
+from engrain.search.intent import HISTORY_CUES, understand
 from engrain.search.search import anything_relevant
 from engrain.text.english.chatter import CHATTER
 from engrain.text.english.cues import SMALL_TALK
-from engrain.text.english.requests import OF_THE_PAST, QUESTIONS, WHOLE_HISTORY
+from engrain.text.english.requests import OF_THE_PAST, QUESTIONS
 from engrain.text.english.vocabulary import NUMBERS, STANCES, TIMES
 from engrain.text.terms import terms, words
 
@@ -65,8 +65,7 @@ def _what_it_asks(request: Request) -> _Asks:
     question = "?" in request.query.text or not QUESTIONS.isdisjoint(said[:1])
     looks_back = bool(intent.speakers) or intent.only_time or "assistant" in intent.cues
     return _Asks(
-        of_memory=looks_back
-        or ("possessive" in intent.cues and (question or bool(WHOLE_HISTORY.search(" ".join(said))))),
+        of_memory=looks_back or ("possessive" in intent.cues and (question or bool(HISTORY_CUES & intent.cues))),
         for_help=not looks_back and not (question and not OF_THE_PAST.isdisjoint(said)),
         a_fact=question,
     )

@@ -9,7 +9,7 @@ from engrain.read.context import pack as packing
 from engrain.read.context.budget import CountTokens, Packer, token_counter
 from engrain.read.context.candidates import candidates
 from engrain.read.context.conversation import Conversation
-from engrain.read.context.history import asks_for_history, history_context
+from engrain.read.context.history import history_context, wants_history
 from engrain.read.context.overview import broad_context
 from engrain.read.context.wiki import Mode, for_context, is_wiki_passage
 from engrain.read.context.work import work_part
@@ -50,7 +50,7 @@ def compose(request: Request, conversation: Conversation, max_tokens: int, *, wo
     log, hits = work.share(hits, room, pack) if work else (Context(), hits)
     room -= log.tokens
     memory: Callable[[int], Context] = partial(pack, hits)
-    if hits and request.vector is None and asks_for_history(request.query.text):
+    if hits and request.vector is None and wants_history(request.query.text):
         given = conversation.given.union(hit.record.id for hit in log.hits)
         memory = partial(history_context, request, replace(conversation, given=given), hits)
     return _concatenated([*_share_budget(memory, pack, cited, room, min(most, room)), log, buffer], count)

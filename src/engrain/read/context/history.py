@@ -16,8 +16,10 @@ from engrain.read.recall.hits import Found
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import Retriever
 from engrain.records import Context, Level
+from engrain.search.intent import asks_for_history
 from engrain.text.english import requests as english
-from engrain.text.terms import terms, words
+from engrain.text.names import proper_names
+from engrain.text.terms import terms
 
 _LONGEST_PROMPT = 400
 _MOST_SURE, _SURE = 3, 0.1
@@ -32,12 +34,13 @@ _EPISODE_LENGTH = 6
 # The assistant says more than the user, and less of what happened.
 _ASSISTANT = 0.75
 _LONGEST_LINE = 280
+_FEW_TERMS = 6
 _MISSES = 3
 
 
-def asks_for_history(prompt: str) -> bool:
+def wants_history(prompt: str) -> bool:
     """Whether the prompt's wording asks to summarise, list, count or order. A long one brings its own material."""
-    return len(prompt) <= _LONGEST_PROMPT and bool(english.WHOLE_HISTORY.search(" ".join(words(prompt))))
+    return len(prompt) <= _LONGEST_PROMPT and asks_for_history(prompt)
 
 
 def history_context(request: Request, conversation: Conversation, ranked: Sequence[Found], max_tokens: int) -> Context:
@@ -49,6 +52,7 @@ def history_context(request: Request, conversation: Conversation, ranked: Sequen
     subject = " ".join(word for word in said if english.OF_A_HISTORY.isdisjoint(terms(word)))
     searched = [_search(scope, request, subject if terms(subject) else request.query.text) for scope in request.scopes]
     pool = _on_the_subject([found for hits, _ in searched for found in hits])
+    pool = _without_mere_names(pool, subject, request.scope.settings.context_floor)
     episodes = {id: episode for _, of_scope in searched for id, episode in of_scope.items()}
     themes = [found for found in pool if found.hit.record.level is Level.THEME][:1]
     # An episode stands in for its messages only where the search found none of them.
@@ -96,6 +100,18 @@ def _match(found: Found) -> float:
 def _on_the_subject(hits: Sequence[Found]) -> list[Found]:
     least = min(max(_LEAST_MATCH, _OF_THE_BEST * max(map(_match, hits), default=0)), _ALWAYS_ENOUGH)
     return [found for found in hits if _match(found) >= least]
+
+
+def _without_mere_names(hits: Sequence[Found], subject: str, floor: float) -> list[Found]:
+    """Drops the short, unlikely hits that have only a name of the subject, as "Hey Kate!" has of "Kate's skiing"."""
+    names = set(terms(" ".join(proper_names(subject))))
+    rest = set(terms(subject)) - names
+
+    def only_names(found: Found) -> bool:
+        own = set(terms(found.hit.record.text))
+        return len(own) <= _FEW_TERMS and bool(own & names) and not own & rest
+
+    return [found for found in hits if not (rest and found.hit.score < floor and only_names(found))]
 
 
 def _evenly(hits: Sequence[Found], first: int, episodes: dict[str, str]) -> Iterator[Found]:

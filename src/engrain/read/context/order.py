@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from engrain.read.recall.hits import Found
+from engrain.text.english.requests import ASKING
+from engrain.text.passages import sentences
+from engrain.text.terms import words
 
 # Two versions of one statement both match the prompt, so they are among the best few.
 _LEADERS = 3
@@ -35,7 +38,14 @@ def _overtakes(newer: Found, older: Found) -> bool:
     one, other = newer.hit.record, older.hit.record
     same_voice = (one.at.date(), one.role, one.name) == (other.at.date(), other.role, other.name)
     rivals = older.hit.score >= _LEAST_SHARE * newer.hit.score and older.closeness >= _LEAST_CLOSENESS
+    if _only_asks(one.text) or _only_asks(other.text):
+        return False
     return same_voice and rivals and _moment(newer) > _moment(older) and "applies" not in newer.hit.why
+
+
+def _only_asks(text: str) -> bool:
+    """Whether the text is one question, which gives no value and so replaces none."""
+    return text.endswith("?") and len(sentences(text)) == 1 and not ASKING.isdisjoint(words(text)[:1])
 
 
 def _moment(found: Found) -> tuple[datetime, int]:

@@ -25,6 +25,7 @@ from engrain.search.scenes import Scenes, Spot, StepMatch, coding_sessions, find
 from engrain.settings import Settings
 from engrain.store.protocol import Reader, Row
 from engrain.text.english import coding
+from engrain.text.english.chatter import CHATTER
 from engrain.text.resuming import beside_resuming
 from engrain.text.terms import terms
 
@@ -74,6 +75,7 @@ class WorkPart:
             of_steps = sessions_of_steps(index)
         with scope.index() as index:
             self._sessions = coding_sessions(index, of_steps)
+        self._check = _only_check(request.query.text)
         self._rest = (
             beside_resuming(request.query.text) if not (request.filters.since or request.filters.until) else None
         )
@@ -104,16 +106,21 @@ class WorkPart:
         if record.id in shown or (found.row.derived and shown.intersection(record.sources)):
             return True
         is_coding = record.scope == self._scope.name and found.row.session_key in self._sessions
-        return is_coding and record.level is Level.MESSAGE and (self.resumes or found.hit.score < _SURE)
+        narrates = self._check is not None and record.role == "assistant"
+        return is_coding and record.level is Level.MESSAGE and (self.resumes or narrates or found.hit.score < _SURE)
 
     def _context(self, max_tokens: int) -> Context:
         """Returns the handoff if the prompt asks for it, and what was said and done around the best matches."""
         block = Block(self._scope, max_tokens, self._conversation.given)
+        found = self._lines if self._rest is None or self._rest else []
         if self.resumes:
             add_handoff(block, self._scope, None, self._request.scopes)
         elif coding.ASKS_HOW_TO_CHECK.search(self._request.query.text):
             add_project_commands(block, self._scope)
-        _fill(block, self._lines if self._rest is None or self._rest else [], self._least)
+        if self._check:
+            # Every task ends in a build or a test, so what lies around one is on any subject.
+            found = [line._replace(needs_words=False) for line in found if _tells_how(line, self._check)]
+        _fill(block, found, self._least)
         for path in list(dict.fromkeys(_FILE_NAME.findall(self._request.query.text)))[:_FILES]:
             for row in corrections_on(self._scope, path):
                 if not (block.shows(row) or self._conversation.has(row.record)):
@@ -177,6 +184,20 @@ def _fill(block: Block, found: Sequence[_Line], least: float) -> None:
             known |= words if is_said else set()
         else:
             misses += 1
+
+
+def _only_check(prompt: str) -> str | None:
+    """Returns "build", "test" or the like, if all that the prompt asks is how to do that."""
+    if not (asked := coding.ASKS_HOW_TO_CHECK.search(prompt)):
+        return None
+    rest = coding.THE_WHOLE_PROJECT.sub("", prompt.replace(asked[0], " "))
+    return asked["check"].casefold() if CHATTER.issuperset(terms(rest)) else None
+
+
+def _tells_how(line: _Line, check: str) -> bool:
+    """Whether the line has a command for the check, or is the user's word on it."""
+    commands = [code for code in line.wordings[0].split("`")[1::2] if " " in code]
+    return check in (line.wordings[0] if line.label == "user" else " ".join(commands)).casefold()
 
 
 def _warmth_of(step: Step, scenes: Scenes, warmth: Mapping[int, float]) -> float:

@@ -12,10 +12,11 @@ ASKS_OF_FAILURE = re.compile(
     r"\b(?:fail\w{0,4}|errors?|broke|broken|crash\w{0,3}|reject\w{0,3}|complain\w{0,3}|wrong|w(?:on|ouldn)'t)\b", re.I
 )
 ASKS_HOW_TO_CHECK = re.compile(
-    r"\b(?:run|how (?:do|can) (?:i|we|you)|how to|commands? (?:to|for)) (?:\w{1,12} ){0,2}"
-    r"(?:tests?|build|compile|lint(?:er)?|type ?check(?:er)?|checks?)\b",
+    r"\b(?:run|how (?:do|can) (?:i|we|you)|how to|commands? (?:\w{1,12} ){0,3}(?:to|for)) (?:\w{1,12} ){0,2}"
+    r"(?P<check>test|build|compile|lint|type ?check|check)(?:s|er|ing)?\b",
     re.I,
 )
+THE_WHOLE_PROJECT = re.compile(r"\b(?:project|repo(?:sitory)?|code(?:base)?|app|everything|suite|locally)\b", re.I)
 
 ANNOUNCES = re.compile(
     r"(?:(?:ok|okay|now|so|but|and|first|next|then|also|good|great)\b[,.]? {1,2}){0,2}(?:let me|let's|i'll|i will)\b"

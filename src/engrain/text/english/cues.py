@@ -22,11 +22,13 @@ CUES = {
         "past": r"\b(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
         "numbered": r"\d",
         "bygone": r"\b(?:did|was|were|had|ago|before|earlier|previous(?:ly)?|originally|at first|used to)\b",
+        "any time": r"\b(?:have|has) \w+ ever\b|\b(?:days|weeks|months|years|long|time)\b.{0,30} between\b",
         "assistant": r"\byou(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|\bdid you\b"
         r"|\byour (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
         r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)\b",
         "summary": r"\b(?:summari[sz]e|summary|recap|overview|sum up|rundown)\b"
-        r"|\b(?:progress(?:ed)?|evolved?|developed|changed)\b.{0,200} (?:over time|so far)\b",
+        r"|\b(?:progress(?:ed)?|evolved?|developed|changed)\b.{0,200} (?:over time|so far)\b"
+        r"|\b(?:progressed|evolved|developed) (?:over|across|since|through(?:out)?)\b",
         "sequence": r"\b(?:in (?:what|which) order|the order (?:in which|of|that)|in order(?! to| for)|timeline of)\b"
         r"|\bchronolog|\b(?:first|earliest|oldest) to (?:last|latest|newest)\b",
         "several": r"^(?:list|count|enumerate)\b|\b(?:you|please) list\b|\b(?:a list of|all (?:of )?(?:the|my|our))\b"

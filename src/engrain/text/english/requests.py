@@ -1,7 +1,5 @@
 """The English by which a message asks for something, and by which a prompt asks about a whole history."""
 
-import re
-
 from engrain.text.english.vocabulary import word_set
 from engrain.text.terms import terms
 
@@ -15,14 +13,6 @@ ORDERS = word_set("""
 """)
 """One that opens with one of these asks for something to be done."""
 
-# Searched for in the prompt's words, in lower case and joined by single spaces.
-WHOLE_HISTORY = re.compile(
-    r"\b(?:summari[sz]e|summary|overview|recap|sum up|rundown|timeline|chronolog\w+|(?:walk|take) (?:me|us) through)\b"
-    r"|\b(?:in (?:what |which )?order(?! to\b)|the (?:order|sequence) (?:in which|of|that)|over time|so far)\b"
-    r"|(?:^|\b(?:you|please) )(?:list|enumerate|count)\b|\ba list of\b|\ball (?:of )?(?:the|my|our)\b|\bevery time\b"
-    r"|\bhow many (?!(?:seconds|minutes|hours|days|weeks|months|years)\b)"
-    r"|\b(?:progressed|evolved|developed|changed) (?:over|across|since|through\w*)\b"
-)
 OF_A_HISTORY = frozenset(
     terms("""
     summarise summarize summary overview recap sum rundown timeline chronological chronologically order sequence walk
