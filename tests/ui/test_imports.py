@@ -63,6 +63,12 @@ def test_a_document_goes_to_the_wiki_and_a_bad_file_says_why_not(app):
     expect(page.get_by_role("log")).to_contain_text("Made 1 page")
     assert [source.name for source in app.memory.wiki.sources()] == ["tides.md"]
 
+    app.press("Remove")
+    expect(page.get_by_role("dialog")).to_contain_text("Its text will go for good")
+    app.press("Remove for good")
+    expect(page.get_by_role("status")).to_contain_text("Removed tides.md")
+    assert app.memory.wiki.sources() == []
+
     for name, content, words in (
         ("empty.json", b"", "It is empty"),
         ("photo.png", b"\x89PNG\0\0", "photo.png"),

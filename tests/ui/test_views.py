@@ -40,6 +40,14 @@ def test_a_hit_shows_the_passage_that_matched_and_nonsense_finds_nothing(noor):
     expect(page.locator(".hit > .said")).to_have_text(re.compile(r"^… .*\sBirds\s🐦 Two herons nest there.$"))
 
 
+def test_hits_that_only_fill_the_list_are_folded_away(app):
+    app.memory.retain([user("I live in Lisbon."), *(user(f"We took kayak {n} out.") for n in range(6))])
+    page = app.open("/recall", q="Where do I live?")
+    expect(page.locator(".hit > .said")).to_have_text(["I live in Lisbon."])
+    app.tab_to(page.get_by_text("Show the unlikely too"))
+    expect(page.locator(".hit").last).to_contain_text("kayak")
+
+
 def test_facts_are_found_by_their_words_and_by_who_said_them(app):
     said = [
         user("I live in Berlin.", name="Emi"),

@@ -89,3 +89,13 @@ def test_each_list_loads_one_page_of_data(app, tmp_path):
         page.get_by_role("button", name="Show more").press("Enter")
         expect(page.get_by_role("article")).to_have_count(30)
     assert {int(parse_qs(each.query)["limit"][0]) for each in asked if "/v1/wiki" in each.path} == {1, 25, 26}
+
+    for file in tmp_path.glob("*.md"):
+        file.write_text("Changed")
+    with page.expect_response("**/wiki/lint*") as first:
+        app.visit("/wiki", tab="lint")
+    assert len(first.value.json()["stale"]) == 25
+    expect(page.locator(".figure", has_text="Stale pages").locator("b")).to_have_text("30")
+    stale = page.locator("section", has_text="Stale pages")
+    stale.get_by_role("button", name="Show more").press("Enter")
+    expect(stale.locator(".row")).to_have_count(30)

@@ -188,6 +188,13 @@ def test_erasing_with_versions_leaves_no_byte_of_any(tmp_path, correction):
         assert memory.check() == []
 
 
+def test_the_preview_lists_what_speaks_of_a_fact_by_its_topic(memory):
+    fact = memory.remember("I am allergic to peanuts.", triple=("user", "allergy", "peanuts"))
+    later = [assistant("Mind your peanut allergy at the canteen."), assistant("Peanuts grow underground.")]
+    same, _ = memory.retain(later, session="later").messages
+    assert memory.preview_erase(fact.id).others == (same,)
+
+
 def test_the_preview_lists_what_else_says_the_same_to_take_along(memory):
     fact = chat(memory)
     later = [assistant("As you live in Zqxville, take a coat."), assistant("Cats live long."), user("Bye")]

@@ -42,6 +42,10 @@ def preview(scope: Scope, id: str, *, versions: bool, along: Sequence[str]) -> E
 
 def _statements(erased: Sequence[Record]) -> Iterator[str]:
     """Yields the facts' words, and the sentences of the record that was named. Summaries only repeat those."""
-    yield from (record.text for record in erased if record.level is Level.FACT)
+    for fact in (record for record in erased if record.level is Level.FACT):
+        yield fact.text
+        if fact.topic and fact.value:
+            # Others speak of a fact by its topic and value: "I am allergic to nuts" becomes "your nut allergy".
+            yield f"{fact.topic.rpartition('/')[2].replace('_', ' ')} {fact.value}"
     for record in erased[:1]:
         yield from (record.text[start:end] for start, end in sentences(record.text) if record.level is not Level.FACT)

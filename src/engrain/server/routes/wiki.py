@@ -1,5 +1,6 @@
 """The wiki. Names travel in the query or the body, since they hold slashes."""
 
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from fastapi import Query
@@ -54,6 +55,12 @@ class WikiAsk(Body):
     question: str
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LintPart(Lint):
+    totals: dict[str, int]
+    """How long each list is in the whole report."""
+
+
 @routes.get("/pages")
 def wiki_pages(
     memory: Reading,
@@ -86,9 +93,17 @@ def wiki_ask(memory: Reading, body: WikiAsk) -> WikiAnswer:
 
 
 @routes.get("/lint")
-def wiki_lint(memory: Reading) -> Lint:
-    """Broken links, orphans, stale pages and suggestions."""
-    return memory.wiki.lint()
+def wiki_lint(
+    memory: Reading, start: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int | None, Query(ge=1)] = None
+) -> LintPart:
+    """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on."""
+    report = memory.wiki.lint()
+    lists = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "pages"}
+    return LintPart(
+        pages=report.pages,
+        totals={kind: len(remarks) for kind, remarks in lists.items()},
+        **{kind: remarks[start:][:limit] for kind, remarks in lists.items()},
+    )
 
 
 @routes.get("/sources")

@@ -7,7 +7,7 @@ import { capital, clipped, day, moment } from "./format.js";
 import { badge, load } from "./widgets.js";
 
 export const KINDS = "fact preference goal constraint instruction event task procedure observation belief".split(" ");
-export const LEVELS = ["message", "fact", "episode", "theme", "passage"];
+export const LEVELS = ["message", "fact", "episode", "theme", "passage", "step"];
 
 const LISTED_CHARACTERS = 420;
 const STATUSES = {

@@ -79,7 +79,7 @@ function whatGoes({ erased, cut }) {
       "Loses these words",
       cut.map(({ record, words }) => listed(record, ...words.map((each) => said(h("del", each))))),
     ),
-    summaries > 0 && h("p.muted", `So do ${count(summaries, "summary", "summaries")}, which tending makes anew.`),
+    summaries > 0 && h("p.muted", `This also takes ${count(summaries, "summary", "summaries")}, which tending makes anew.`),
   ];
 }
 

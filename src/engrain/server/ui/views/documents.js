@@ -33,7 +33,7 @@ function row(source, access) {
       h(
         ".actions.writes",
         button("button", "Replace", () => replace(source, access)),
-        button("button.danger", "Remove", () => erase(source)),
+        button("button.danger", "Remove", () => removeDocument(source)),
       ),
     ),
     h(".meta", h("span", name), h("span", count(passages, "passage")), !page && h("span", "No page of its own")),
@@ -80,8 +80,9 @@ async function replace({ name }, access) {
   if (report) finish(report, report.unchanged ? `${name} already has that text.` : `Replaced ${name}.`);
 }
 
-async function erase({ name, passages, page }) {
-  const going = `Its ${count(passages, "passage")}${page ? " and its page" : ""} will go for good.`;
+export async function removeDocument({ name, passages, page }) {
+  const parts = passages ? count(passages, "passage") : "text";
+  const going = `Its ${parts}${page ? " and its page" : ""} will go for good.`;
   const report = await ask({
     title: `Remove ${name}?`,
     content: h("p", going, " Pages that quote it are written again without it. You can add the file again later."),

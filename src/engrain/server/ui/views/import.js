@@ -7,6 +7,7 @@ import { fill, h } from "../dom.js";
 import { capital, count, moment, number, percent } from "../format.js";
 import { chooseFiles, isUnderWay, unsent } from "../uploads.js";
 import { action, badge, done, empty, failure, header, paged } from "../widgets.js";
+import { removeDocument } from "./documents.js";
 
 const POLL_MS = 500;
 const STATES = { waiting: "", running: "info", interrupted: "bad", done: "good", failed: "bad", cancelled: "" };
@@ -93,7 +94,8 @@ function jobRow(job) {
   const buttons = [
     Boolean(job.id) && isUnderWay(job) && call("Stop", stop),
     job.state === "interrupted" && [call("Resume", () => post(`/jobs/${job.id}/resume`)), call("Give up", stop)],
-    source && action("button.writes", "Undo", () => undo(source, () => remove("/wiki/sources", { source }))),
+    // Not an undo: the wiki keeps no earlier text of a document that was replaced.
+    source && action("button.writes", "Remove", () => removeDocument({ name: source })),
   ];
   const element = h(
     "article.row",
@@ -121,7 +123,7 @@ function imports(underWay) {
 }
 
 function importRow({ id, name, at, report }) {
-  const button = action("button.writes", "Undo", () => undo(name, () => remove(`/imports/${id}`)));
+  const button = action("button.writes", "Undo", () => undo(id, name));
   return h(
     "article.row",
     heading(name, at, report ? badge("Done", "good") : badge("Unfinished", "warn"), button),
@@ -129,14 +131,14 @@ function importRow({ id, name, at, report }) {
   );
 }
 
-async function undo(name, submit) {
+async function undo(id, name) {
   const text = "All that it added is removed, and what it replaced holds again. You can import it again later.";
   const result = await ask({
     title: `Undo the import of ${name}?`,
     content: h("p.muted", text),
     verb: "Undo the import",
     dangerous: true,
-    submit,
+    submit: () => remove(`/imports/${id}`),
   });
   if (result !== undefined) done(`Undid the import of ${name}.`);
 }

@@ -176,7 +176,7 @@ function records() {
   return [
     h(
       ".filters",
-      filter("level", [["", "Any"], ...optionsOf([...LEVELS, "step", "page", "link"])]),
+      filter("level", [["", "Any"], ...optionsOf([...LEVELS, "page", "link"])]),
       filter("kind", [["", "Any"], ...optionsOf(KINDS)]),
       filter("status", STATUSES),
       topic !== null &&

@@ -23,6 +23,8 @@ import {
 } from "../widgets.js";
 
 const FIRST_HITS = 10;
+/** A hit with none of the query's words and a lower score is only there to fill the list. */
+const LEAST_SCORE = 0.05;
 const BUDGETS = ["250", "500", "", "2000", "4000"].map((size) => [
   size,
   `Up to ${number(Number(size || 1000))} tokens`,
@@ -82,16 +84,20 @@ async function latest(signal) {
 
 async function found(query, filters, limit, find, signal) {
   const ranked = await post("/recall", { query, limit, explain: true, ...filters }, signal);
-  const hits = ranked.filter(({ explanation }) => explanation.relevant);
+  const isLikely = ({ score, explanation: { relevant, marks } }) =>
+    relevant && (marks.length > 0 || score >= LEAST_SCORE);
+  const [hits, rest] = [ranked.filter(isLikely), ranked.filter((hit) => !isLikely(hit))];
   const list = (some) => h(".card.rows", some.map(hitRow));
+  const folded = (label) =>
+    rest.length > 0 && disclosure("details.aside", label, () => h(".stack", list(rest)), `rest ${query}`);
   if (!hits.length)
     return [
       h(".card", empty("search", "Nothing found", "Try other words, or fewer filters.")),
-      ranked.length > 0 && disclosure("details.aside", "Show the nearest anyway", () => h(".stack", list(ranked))),
+      folded("Show the nearest anyway"),
     ];
   const more =
     hits.length === FIRST_HITS && limit < PAGE && h("button.more", { onclick: () => find(PAGE) }, "Show more");
-  return [h("p.unseen", { role: "status" }, count(hits.length, "hit")), list(hits), more];
+  return [h("p.unseen", { role: "status" }, count(hits.length, "hit")), list(hits), more, folded("Show the unlikely too")];
 }
 
 function hitRow({ record, score, outdated, explanation }) {

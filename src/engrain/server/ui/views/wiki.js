@@ -120,18 +120,17 @@ async function found(query, signal) {
 }
 
 async function lint() {
-  const report = await get("/wiki/lint");
+  const report = await get("/wiki/lint", { limit: PAGE });
   const remark = ({ page, detail, line }) =>
     h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
   const section = ([kind, title]) => {
-    const remarks = report[kind];
-    const read = async (from = 0) => ({
-      items: remarks.slice(from, from + PAGE),
-      next: from + PAGE < remarks.length ? from + PAGE : null,
-    });
-    return remarks.length > 0 && h("section.stack", h("h2", title), paged(read, remark));
+    async function read(start = 0) {
+      const part = start ? await get("/wiki/lint", { start, limit: PAGE }) : report;
+      return { items: part[kind], next: start + PAGE < part.totals[kind] ? start + PAGE : null };
+    }
+    return report.totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
   };
-  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report[kind].length)));
+  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report.totals[kind])));
   const kinds = Object.entries(REMARKS);
   return [
     h(".columns.five", kinds.map(figure)),
