@@ -119,6 +119,7 @@ test("every field of the types is one that the server sends", async () => {
     EraseMatchingOptions: "EraseMatching",
     ErasedScope: "ErasedAbove",
     RememberOptions: "Remember",
+    WorkOptions: "Handoff",
   };
   const types = [...source.matchAll(/^export interface (\w+)[^{]*\{([^]*?)^\}/gm)];
   assert.ok(types.length > 15);
