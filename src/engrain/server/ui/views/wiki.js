@@ -83,7 +83,7 @@ async function article(name, signal) {
   const page = await get("/wiki/page", { name }, signal).catch((error) => {
     if (error.status !== 404) throw error;
   });
-  if (!page) return h(".card", empty("wiki", "No such page", "Its sources may have changed or been removed."));
+  if (!page) return h(".card", empty("wiki", "No such page", `The sources of “${name}” may have changed or gone.`));
   const citation = (mark) => {
     const cited = page.citations.find((each) => each.number === mark);
     if (!cited) return `[${mark}]`;
