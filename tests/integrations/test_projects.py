@@ -171,10 +171,10 @@ def test_an_earlier_gemini_session_is_one_object(home, stored, indent):
     ]
     (path := home / "tmp/api/chats/session-1.json").parent.mkdir(parents=True)
     path.write_text(json.dumps({"sessionId": "g", "projectHash": "ab", "messages": messages}, indent=indent))
-    (home / "tmp/api/.project_root").write_text("/work/api")
+    (home / "tmp/api/.project_root").write_text("/code/api")
     assert stored.ingest(path).formats == {"gemini-cli": 1}
     found = [(each.text, each.session, each.metadata["cwd"]) for each in stored.records(level="message")]
-    assert found == [(OWN, "g", "/work/api"), ("Noted.", "g", "/work/api")]
+    assert found == [(OWN, "g", "/code/api"), ("Noted.", "g", "/code/api")]
 
 
 def said_in(memory, folder, text, day):
@@ -184,11 +184,11 @@ def said_in(memory, folder, text, day):
 
 @pytest.mark.parametrize(
     ("name", "second", "current"),
-    [("default", "/work/api2", 2), ("default", "/work/api/src", 1), (None, "/work/worktree", 1)],
+    [("default", "/code/api2", 2), ("default", "/code/api/src", 1), (None, "/code/worktree", 1)],
 )
 def test_a_fact_supersedes_only_those_of_its_own_project(home, stored, name, second, current):
     memory = stored.scoped(name or scope(home / "api"))
-    said_in(memory, "/work/api", OWN, 1)
+    said_in(memory, "/code/api", OWN, 1)
     said_in(memory, second, "I moved to Berlin.", 2)
     assert sum(fact.status == "active" for fact in memory.records(level="fact")) == current
 

@@ -97,7 +97,7 @@ class ClaimReader:
         return self._chances([(question, passage) for passage in passages], Task.ANSWER, "answers")
 
     def _chances(self, pairs: Sequence[tuple[str, str]], task: Task, head: str) -> list[float]:
-        """Returns the head's chance for each pair of texts; 0 for one that the sift dismisses."""
+        """Returns the head's chance for each pair of texts."""
         chances = [0.0] * len(pairs)
         if pairs:
             network = shared_network(self._folder)

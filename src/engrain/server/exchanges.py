@@ -9,6 +9,7 @@ from engrain.inputs import MAX_NAME, MAX_TEXT
 from engrain.models.chat import without_thinking
 from engrain.sources.formats import codex
 from engrain.sources.formats.transcripts import Wrappers, joined
+from engrain.text.loose_json import json_object, mapping
 
 Said = dict[str, Any]
 
@@ -69,7 +70,7 @@ class Exchange(ABC):
         return [*self.said, reply] if reply else self.said
 
     def read_whole(self, body: bytes) -> None:
-        self._read_reply(parsed(body))
+        self._read_reply(json_object(body))
 
     def read_events(self, chunk: bytes) -> None:
         """Takes the next bytes of a stream of server-sent events, wherever they were cut."""
@@ -100,13 +101,13 @@ class Chat(Exchange):
         self.ended = True
 
     def _read_event(self, data: bytes) -> None:
-        self._read_choice(parsed(data), "delta")
+        self._read_choice(json_object(data), "delta")
         self.ended |= data == b"[DONE]"
 
     def _read_choice(self, reply: dict[str, Any], field: str) -> None:
         choice = _first_choice(reply)
         reason = choice.get("finish_reason")
-        self._reply.append(_text(_object(choice.get(field)).get("content")))
+        self._reply.append(_text(mapping(choice.get(field)).get("content")))
         if reply.get("error") or reason == "error":
             self._reply, self.ended = [], True
         elif reason in ("length", "model_length", "max_tokens", "content_filter"):
@@ -122,36 +123,24 @@ class Responses(Exchange):
         text = "\n\n".join(_text(item.get("content")) for item in items) or "".join(self._reply)
         status = reply.get("status") or "completed"
         if status == "incomplete":
-            self._cut_off = _text(_object(reply.get("incomplete_details")).get("reason"))[:MAX_NAME] or status
+            self._cut_off = _text(mapping(reply.get("incomplete_details")).get("reason"))[:MAX_NAME] or status
         self._reply, self.ended = [text] if status in ("completed", "incomplete") else [], True
 
     def _read_event(self, data: bytes) -> None:
-        event = parsed(data)
+        event = json_object(data)
         if event.get("type") == "response.output_text.delta":
             self._reply.append(_text(event.get("delta")))
         elif (kind := event.get("type")) in ("response.completed", "response.incomplete"):
-            self._read_reply({"status": kind.removeprefix("response.")} | _object(event.get("response")))
+            self._read_reply({"status": kind.removeprefix("response.")} | mapping(event.get("response")))
 
 
 def exchange_in(method: str, path: str, body: bytes) -> Exchange | None:
     """Returns the conversation that a request carries on, if it is one with a person."""
     for ending, kind in (("/chat/completions", Chat), ("/responses", Responses)):
-        if method == "POST" and path.rstrip("/").endswith(ending) and (request := parsed(body)):
+        if method == "POST" and path.rstrip("/").endswith(ending) and (request := json_object(body)):
             exchange = kind(request)
             return None if _CHORE.match(exchange.prompt) else exchange
     return None
-
-
-def parsed(data: bytes) -> dict[str, Any]:
-    """Returns the JSON object, or an empty one: what cannot be read is for the other end to complain of."""
-    try:
-        return _object(json.loads(data))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _objects(value: object) -> list[dict[str, Any]]:

@@ -24,9 +24,10 @@ from engrain.integrations.hooks.hosts import Event
 from engrain.integrations.hooks.notes import notes_folder, session_name
 from engrain.locations import short_hash
 from engrain.sources.formats import claude_code, codex, gemini
-from engrain.sources.formats.items import Item, Said, Used, mapping, origin
+from engrain.sources.formats.items import Item, Said, Used, origin
 from engrain.sources.formats.json_stream import Entry
 from engrain.sources.sessions import CAPTURED
+from engrain.text.loose_json import mapping
 
 Message = dict[str, Any]
 Store = Callable[[str, list[Message]], object]

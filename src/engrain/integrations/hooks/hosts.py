@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from engrain.text import block
+from engrain.text.loose_json import first_text, json_object, mapping
 
 Kind = Literal["start", "prompt", "file", "command", "stop", "end"]
 """A session starts; the user sends a prompt; a file is about to change; a command has run; a turn is over; a turn or
@@ -56,27 +57,27 @@ class Host(NamedTuple):
 
 def read_event(host: str, given: Mapping[str, Any]) -> Event | None:
     """Returns the event, or `None` if there is nothing to do about it."""
-    hook = HOSTS[host].hooks.get(name := _text(given, "hook_event_name"))
+    hook = HOSTS[host].hooks.get(name := first_text(given, "hook_event_name"))
     # Cursor runs Claude Code's hooks as well as its own.
     if hook is None or (host != "cursor" and "cursor_version" in given):
         return None
     roots = given.get("workspace_roots")
     named = "" if host == "codex" else os.environ.get("CLAUDE_PROJECT_DIR")
-    folder = named or (str(roots[0]) if isinstance(roots, list) and roots else _text(given, "cwd"))
-    transcript = _text(given, "transcript_path")
+    folder = named or (str(roots[0]) if isinstance(roots, list) and roots else first_text(given, "cwd"))
+    transcript = first_text(given, "transcript_path")
     event = Event(
         host=host,
         name=name,
         kind=hook.kind,
-        session=_text(given, "conversation_id", "session_id") or host,
+        session=first_text(given, "conversation_id", "session_id") or host,
         folder=os.path.realpath(folder or "."),
         transcript=transcript and os.path.realpath(os.path.expanduser(transcript)),  # noqa: PTH111
-        source=_text(given, "source"),
-        subagent=_text(given, "agent_id"),
-        prompt=_text(given, "prompt") if hook.kind == "prompt" else "",
+        source=first_text(given, "source"),
+        subagent=first_text(given, "agent_id"),
+        prompt=first_text(given, "prompt") if hook.kind == "prompt" else "",
     )
     event = HOSTS[host].read(event, given)
-    workdir = _text(given, "cwd") or event.folder
+    workdir = first_text(given, "cwd") or event.folder
     event = event._replace(files=[os.path.join(workdir, path) for path in event.files if path])  # noqa: PTH118
     has_news = event.files or event.error or event.messages or event.compacted
     is_idle = event.kind in ("file", "command") and not has_news
@@ -101,27 +102,27 @@ def output(event: Event, recalled: str) -> str:
 
 
 def _claude_code(event: Event, given: Mapping[str, Any]) -> Event:
-    arguments, result = _mapping(given.get("tool_input")), _mapping(given.get("tool_response"))
+    arguments, result = mapping(given.get("tool_input")), mapping(given.get("tool_response"))
     # A subagent that only reads is exploring.
     if event.kind == "file" and not (event.subagent and given.get("tool_name") == "Read"):
-        return event._replace(files=[_text(arguments, "file_path", "notebook_path")])
+        return event._replace(files=[first_text(arguments, "file_path", "notebook_path")])
     if event.kind == "command" and not given.get("is_interrupt"):
-        printed = f"{_text(result, 'stdout')}\n{_text(result, 'stderr')}"
-        return _ran(event, arguments, _text(given, "error") or printed, failed="error" in given)
+        printed = f"{first_text(result, 'stdout')}\n{first_text(result, 'stderr')}"
+        return _ran(event, arguments, first_text(given, "error") or printed, failed="error" in given)
     # After an API error, the last message is the error's.
-    return event._replace(reply=_text(given, "last_assistant_message")) if event.name == "Stop" else event
+    return event._replace(reply=first_text(given, "last_assistant_message")) if event.name == "Stop" else event
 
 
 def _codex(event: Event, given: Mapping[str, Any]) -> Event:
-    arguments = _mapping(given.get("tool_input"))
+    arguments = mapping(given.get("tool_input"))
     if event.kind == "file":
         from engrain.text.shell import patched_files
 
-        return event._replace(files=patched_files(_text(arguments, "command")))
+        return event._replace(files=patched_files(first_text(arguments, "command")))
     if event.kind == "command":
-        failed = _codex_call_failed(event.transcript, _text(given, "tool_use_id"))
-        return _ran(event, arguments, _text(given, "tool_response"), failed=failed)
-    return event._replace(reply=_text(given, "last_assistant_message"))
+        failed = _codex_call_failed(event.transcript, first_text(given, "tool_use_id"))
+        return _ran(event, arguments, first_text(given, "tool_response"), failed=failed)
+    return event._replace(reply=first_text(given, "last_assistant_message"))
 
 
 def _codex_call_failed(transcript: str, call: str) -> bool:
@@ -130,23 +131,23 @@ def _codex_call_failed(transcript: str, call: str) -> bool:
         with open(transcript, "rb") as file:  # noqa: PTH123
             file.seek(max(file.seek(0, os.SEEK_END) - 2**20, 0))
             lines = [line for line in file if b'"exit_code"' in line and json.dumps(call).encode() in line]
-        return any(_mapping(json.loads(line)["payload"].get("item")).get("exit_code") for line in lines[-1:])
+        return any(mapping(json.loads(line)["payload"].get("item")).get("exit_code") for line in lines[-1:])
     except (OSError, ValueError, KeyError, AttributeError):
         return False
 
 
 def _gemini(event: Event, given: Mapping[str, Any]) -> Event:
-    arguments, result = _mapping(given.get("tool_input")), _mapping(given.get("tool_response"))
+    arguments, result = mapping(given.get("tool_input")), mapping(given.get("tool_response"))
     if event.kind in ("prompt", "file"):
         event = event._replace(compacted=_gemini_compacted(event.transcript))
     if given.get("tool_name") == "run_shell_command":
         from engrain.text.output import gemini_result
 
-        printed, status = gemini_result(_text(result, "llmContent"))
+        printed, status = gemini_result(first_text(result, "llmContent"))
         return _ran(event._replace(kind="command"), arguments, printed, failed=bool(status))
     # Without a terminal, what the session's start added comes back in front of the prompt.
     prompt = event.prompt.rpartition("</hook_context>")[2]
-    return event._replace(prompt=prompt, files=[_text(arguments, "file_path")])
+    return event._replace(prompt=prompt, files=[first_text(arguments, "file_path")])
 
 
 def _gemini_compacted(transcript: str) -> float:
@@ -168,31 +169,31 @@ def _gemini_compacted(transcript: str) -> float:
 
 def _cursor(event: Event, given: Mapping[str, Any]) -> Event:
     """Its transcript's format is not documented, so the conversation is put together from its events."""
-    turn, arguments = _text(given, "generation_id"), _mapping(given.get("tool_input"))
-    event, tool = event._replace(transcript=""), _text(given, "tool_name")
-    call = _text(given, "tool_use_id") or os.urandom(8).hex()
+    turn, arguments = first_text(given, "generation_id"), mapping(given.get("tool_input"))
+    event, tool = event._replace(transcript=""), first_text(given, "tool_name")
+    call = first_text(given, "tool_use_id") or os.urandom(8).hex()
     if event.kind == "prompt":
         return event._replace(messages=[_said("user", event.prompt, turn)])
     if event.name == "afterAgentResponse":
-        return event._replace(messages=[_said("assistant", _text(given, "text"), turn)])
+        return event._replace(messages=[_said("assistant", first_text(given, "text"), turn)])
     if event.name == "afterFileEdit":
-        return event._replace(messages=[_used(turn, call, "edit", {"path": _text(given, "file_path")}, {})])
+        return event._replace(messages=[_used(turn, call, "edit", {"path": first_text(given, "file_path")}, {})])
     if tool == "Shell" and not given.get("is_interrupt") and given.get("failure_type") != "permission_denied":
-        result = _decoded(_text(given, "tool_output"))
-        printed = "\n".join(_text(result, name) for name in ("output", "stdout", "stderr")).strip()
-        printed = _text(given, "error_message") or printed or ("" if result else _text(given, "tool_output"))
+        result = json_object(first_text(given, "tool_output"))
+        printed = "\n".join(first_text(result, name) for name in ("output", "stdout", "stderr")).strip()
+        printed = first_text(given, "error_message") or printed or ("" if result else first_text(given, "tool_output"))
         failed = event.name == "postToolUseFailure" or bool(result.get("exitCode"))
-        ran = {"command": _text(arguments, "command"), "cwd": _text(arguments, "working_directory", "cwd")}
+        ran = {"command": first_text(arguments, "command"), "cwd": first_text(arguments, "working_directory", "cwd")}
         used = _used(turn, call, "shell", ran, {"content": printed, "is_error": failed})
         return _ran(event._replace(kind="command", messages=[used]), arguments, printed, failed=failed)
-    return event._replace(files=[_text(arguments, "file_path", "path")] if tool in ("Read", "Write") else [])
+    return event._replace(files=[first_text(arguments, "file_path", "path")] if tool in ("Read", "Write") else [])
 
 
 def _ran(event: Event, arguments: Mapping[str, Any], printed: str, *, failed: bool) -> Event:
     """Returns the event with its command's error. In a pipe, a test that fails exits with 0 all the same."""
     from engrain.text import output, shell
 
-    command, printed = _text(arguments, "command").strip(), output.trimmed(printed).strip()
+    command, printed = first_text(arguments, "command").strip(), output.trimmed(printed).strip()
     if command and not failed and output.reported_error(printed):
         failed = any(each.purpose for each in shell.read_command(shell.without_documents(command)).invocations)
     return event._replace(command=command, error=printed) if command and failed else event
@@ -209,21 +210,6 @@ def _used(turn: str, call: str, name: str, arguments: Mapping[str, str], result:
     id = f"cursor-call-{turn}-{call}"
     use = {"type": "tool_use", "id": id, "name": name, "input": arguments}
     return {"role": "assistant", "content": [use, {"type": "tool_result", "tool_use_id": id, **result}]}
-
-
-def _decoded(text: str) -> Mapping[str, Any]:
-    try:
-        return _mapping(json.loads(text))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _mapping(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(given: Mapping[str, Any], *names: str) -> str:
-    return next((value for name in names if isinstance(value := given.get(name), str) and value), "")
 
 
 # An agent reads a file before it edits it, and what a hook adds to an edit reaches the model only with the result.

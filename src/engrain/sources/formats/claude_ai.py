@@ -8,9 +8,10 @@ from typing import Any
 
 from engrain.sources.files.open import File
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, live_branch, texts, why_no_text
+from engrain.text.loose_json import mapping
 
 NAME = "claude.ai"
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, texts, tool_use, why_no_text
+from engrain.text.loose_json import mapping
 
 NAME = "claude-code"
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, mapping, origin, string
+from engrain.sources.formats.items import Item, Said, Skipped, Unreadable, origin, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, texts, tool_use
+from engrain.text.loose_json import mapping
 
 NAME = "codex"
 

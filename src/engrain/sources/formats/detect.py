@@ -25,9 +25,10 @@ from engrain.sources.formats import (
     telegram_html,
     whatsapp,
 )
-from engrain.sources.formats.items import Item, Reading, Unreadable, mapping, sequence
+from engrain.sources.formats.items import Item, Reading, Unreadable, sequence
 from engrain.sources.formats.json_stream import Entries, entries
 from engrain.sources.notes.read import MARKDOWN, has_role
+from engrain.text.loose_json import mapping
 
 _SAMPLE_ENTRIES = 200
 _JSON_START = re.compile(r'^[^\S\n]*+(\{\s*(["\'}]|//|\w+:)|\[\s*([\[\]{]|//))', re.MULTILINE)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from engrain.sources.formats.items import mapping, sequence, string
+from engrain.sources.formats.items import sequence, string
+from engrain.text.loose_json import mapping
 
 # In order of preference, and as `plain` spells them.
 _SYNONYMS = {

@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, tool_use
+from engrain.text.loose_json import mapping
 from engrain.text.output import gemini_result
 
 NAME = "gemini-cli"

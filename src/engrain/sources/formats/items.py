@@ -92,14 +92,6 @@ class Reading(NamedTuple):
     """
 
 
-def mapping(value: object) -> dict[str, Any]:
-    """Returns the value if it is an object, else an empty one.
-
-    Other programs' files may hold anything where an object is expected.
-    """
-    return value if isinstance(value, dict) else {}
-
-
 def sequence(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from engrain.sources.formats.items import Item, Remembered, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Remembered, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
+from engrain.text.loose_json import mapping
 
 NAME = "mem0"
 

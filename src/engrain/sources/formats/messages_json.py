@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from engrain.sources.formats import fields
-from engrain.sources.formats.items import Conversation, Item, Said, Unreadable, mapping
+from engrain.sources.formats.items import Conversation, Item, Said, Unreadable
 from engrain.sources.formats.json_stream import Entries, Entry
+from engrain.text.loose_json import mapping
 
 NAME = "messages"
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from engrain.sources.files.open import File, zstd
 from engrain.sources.formats import pi
-from engrain.sources.formats.items import Item, Reading, Unreadable, mapping
+from engrain.sources.formats.items import Item, Reading, Unreadable
 from engrain.sources.formats.json_stream import MAX_ENTRY
+from engrain.text.loose_json import mapping
 
 _EVENTS = "SELECT session_id, seq, event_json, event_zstd, created_at FROM transcript_events ORDER BY session_id, seq"
 

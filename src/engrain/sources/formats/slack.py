@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 
 from engrain.sources.files.open import File
 from engrain.sources.formats.fields import message as plain_message
-from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries, Entry, entries
+from engrain.text.loose_json import mapping
 
 NAME = "slack"
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from engrain.sources.files.open import File
 from engrain.sources.formats.fields import identifier, run_together
-from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, mapping, origin, sequence, string
+from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries, nested_entries
+from engrain.text.loose_json import mapping
 
 NAME = "telegram"
 NOBODY = "Deleted Account"

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from engrain.sources.formats.fields import keyword
-from engrain.sources.formats.items import Skipped, Used, mapping, sequence, string
+from engrain.sources.formats.items import Skipped, Used, sequence, string
+from engrain.text.loose_json import mapping
 
 _TEXT_BLOCKS = ("text", "inputtext", "outputtext", "voicenote")
 _TOOL_BLOCKS = (

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from engrain.claims.claim import Claim
 from engrain.records import Kind
-from engrain.sources.formats.items import mapping, sequence, string
+from engrain.sources.formats.items import sequence, string
+from engrain.text.loose_json import mapping
 from engrain.text.markdown import Block
 
 Edge = tuple[str, str, str]

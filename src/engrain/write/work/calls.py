@@ -15,6 +15,7 @@ from typing import Any
 from engrain import inputs
 from engrain.settings import Settings
 from engrain.text import output as printed
+from engrain.text.loose_json import first_text
 from engrain.text.shell import patched_files, read_command, without_documents
 from engrain.write.screen.redaction import screened
 
@@ -97,7 +98,7 @@ def read_actions(message: Mapping[str, Any], settings: Settings, **where: Any) -
         parts = [(True, {"name": "bash", "arguments": message}), (False, message)]
     for is_call, part in parts:
         names = ("call_id", "id") if is_call else ("tool_use_id", "tool_call_id", "toolCallId", "call_id")
-        id = _clean(_first(part, *names), inputs.MAX_NAME)
+        id = _clean(first_text(part, *names), inputs.MAX_NAME)
         if not is_call:
             yield Result(id=id, **where, **_result(part, settings))
         elif (fields := _call(part, settings)) or not id:
@@ -119,14 +120,16 @@ def _parts(message: Mapping[str, Any]) -> Iterator[tuple[bool, Mapping[str, Any]
 
 def _call(part: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     """Returns the fields of a `Call`; none for a tool that the log does not follow."""
-    name = _first(part, "name", "type")
+    name = first_text(part, "name", "type")
     given = next((part[key] for key in ("input", "arguments", "args", "action") if part.get(key)), None)
     arguments = _mapping(_decoded(given))
     command = _command(arguments.get("command") or arguments.get("cmd"))
-    fields: dict[str, Any] = {"workdir": screened(settings, _clean(_first(arguments, "workdir", "cwd"), 1000))}
-    files = patched_files(command or _first(arguments, "input", "patch") or (given if isinstance(given, str) else ""))
+    fields: dict[str, Any] = {"workdir": screened(settings, _clean(first_text(arguments, "workdir", "cwd"), 1000))}
+    files = patched_files(
+        command or first_text(arguments, "input", "patch") or (given if isinstance(given, str) else "")
+    )
     if _EDITS.search(name) and command != "view":
-        files = [*files, *_strings(arguments.get("paths"))] or [_first(arguments, *_PATHS)]
+        files = [*files, *_strings(arguments.get("paths"))] or [first_text(arguments, *_PATHS)]
     elif not (files and "apply_patch" in command[:200]):
         files = []
         if command and _RUNS.search(name):
@@ -135,7 +138,9 @@ def _call(part: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
         return fields | {"files": tuple(files)}
     if isinstance(items := arguments.get("todos", arguments.get("plan")), list):
         left = [item for item in _mappings(items) if item.get("status") in ("pending", "in_progress")]
-        texts = (_clean(_first(item, "content", "step", "description"), _MAX_SCREENED) for item in left[:_MAX_ITEMS])
+        texts = (
+            _clean(first_text(item, "content", "step", "description"), _MAX_SCREENED) for item in left[:_MAX_ITEMS]
+        )
         return {"plan": tuple(screened(settings, text)[:_MAX_ITEM] for text in texts if text)}
     return {}
 
@@ -164,8 +169,8 @@ def _command(given: object) -> str:
 def _result(part: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     given = _decoded(part.get("content") or part.get("output"))
     wrapped = _mapping(given)
-    texts = [_first(block, "text") for block in _mappings(given)] + _strings(given)
-    texts += [_first(wrapped, name) for name in ("output", "stdout", "stderr", "error")]
+    texts = [first_text(block, "text") for block in _mappings(given)] + _strings(given)
+    texts += [first_text(wrapped, name) for name in ("output", "stdout", "stderr", "error")]
     output = inputs.storable(printed.trimmed("\n".join(filter(None, texts))))
     ending = _ending([part, _mapping(part.get("details")), wrapped, _mapping(wrapped.get("metadata"))], output)
     if ending is not Ending.FAILED and not (printed.reported_error(output) or printed.commit_in(output)):
@@ -213,10 +218,6 @@ def _mappings(value: object) -> list[Mapping[str, Any]]:
 
 def _strings(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, str)]
-
-
-def _first(given: Mapping[str, Any], *names: str) -> str:
-    return next((value for name in names if isinstance(value := given.get(name), str) and value), "")
 
 
 def _clean(text: str, limit: int) -> str:
