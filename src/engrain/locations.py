@@ -9,7 +9,7 @@ from engrain.errors import InvalidInput
 
 
 def unless_empty(variable: str) -> str | None:
-    """The variable's value, if it is set. Empty is refused: `X=$MISSPELT` must not fall back on a default."""
+    """Returns the variable's value, if it is set. Empty is refused: `X=$MISSPELT` must not fall back on a default."""
     value = os.environ.get(variable)
     if value is not None and not value.strip():
         raise InvalidInput(f"{variable} is set, but empty. Give it a value, or unset it.")

@@ -107,7 +107,7 @@ class Settings:
 
     @classmethod
     def load(cls) -> Self:
-        """The settings of the configuration file and the environment, as the command line reads them."""
+        """Returns the settings of the configuration file and the environment, as the command line reads them."""
         return cls.from_mapping({name: value for name, value in configured().items() if name not in OPENING_OPTIONS})
 
     @classmethod
@@ -120,7 +120,7 @@ class Settings:
 
 
 def configured() -> dict[str, Any]:
-    """The file's values with the environment's over them, opening options included."""
+    """Returns the file's values with the environment's over them, opening options included."""
     defaults: dict[str, object] = dict.fromkeys(OPENING_OPTIONS, "")
     defaults |= {setting.name: setting.default for setting in fields(Settings) if setting.name != "count_tokens"}
     path, values = config_path(), read_config()

@@ -66,7 +66,7 @@ class Run:
         expected: bool | None = None,
         settings: Settings | None = None,
     ) -> "Memory":
-        """The memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
+        """Returns the memory, closed when the verb ends. Without `models` it opens whatever embedder made the store."""
         absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         if models and not absent:
@@ -117,7 +117,7 @@ def verb(function: Callable[..., None]) -> click.Command:
 
 
 def verb_group(name: str, help: str, *verbs: click.Command) -> click.Group:
-    """A verb with verbs of its own."""
+    """Returns a verb with verbs of its own."""
 
     @click.group(name, commands=verbs, help=help, params=shared_options(), subcommand_metavar="VERB [ARGS]...")
     @click.pass_context

@@ -73,7 +73,7 @@ class Scope:
         return tuple(map(self.sibling, names))
 
     def beneath(self) -> list[str]:
-        """The names of the scopes that exist beneath this one, at any depth."""
+        """Returns the names of the scopes that exist beneath this one, at any depth."""
         return [name for name in self.store.scopes() if name.startswith(f"{self.name}/")]
 
     def read(self, *, snapshot: bool = True) -> AbstractContextManager[Reader]:

@@ -148,7 +148,10 @@ def _is_a_database(path: Path) -> bool:
 
 @contextmanager
 def output(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
-    """The file is replaced only once all is written, and is private to its owner."""
+    """Opens the file that an export is written to.
+
+    The file is replaced only once all is written, and is private to its owner.
+    """
     if path == "-":
         sys.stdout.flush()
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:

@@ -107,7 +107,10 @@ class IndexCache:
                 self._evict()
 
     def _keep_the_idle(self) -> None:
-        """An index that was in use at a fork may be half changed."""
+        """Drops the indexes that are in use, in a forked child.
+
+        An index that was in use at a fork may be half changed.
+        """
         self._lock = threading.Lock()
         self._entries = OrderedDict((key, entry) for key, entry in self._entries.items() if not entry.users)
         self._nbytes = sum(entry.nbytes for entry in self._entries.values())

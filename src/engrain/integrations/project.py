@@ -137,7 +137,10 @@ def _path_name(root: Path, number: int) -> str:
 
 
 def _shared_folder(git: Path) -> Path:
-    """A worktree's `.git` is a file that names its own folder, where `commondir` names the one that all share."""
+    """Returns the git folder that a repository's worktrees share.
+
+    A worktree's `.git` is a file that names its own folder, where `commondir` names the one that all share.
+    """
     if link := _first_line(git):
         git = git.parent / link.removeprefix("gitdir:").strip()
     return Path(os.path.realpath(git / _first_line(git / "commondir")))

@@ -40,7 +40,7 @@ _NAMED_RERANKERS = {"default": f"onnx:{DEFAULT_RERANKER}"}
 def resolve_embedder(
     spec: str | os.PathLike[str] | Embedder | Callable[..., Any], *, timeout: float = DEFAULT_TIMEOUT
 ) -> Embedder | None:
-    """The embedder that `spec` names; None for "none". `timeout` is in seconds, for each request."""
+    """Returns the embedder that `spec` names; None for "none". `timeout` is in seconds, for each request."""
     if isinstance(spec, str | os.PathLike):
         return _from_spec("embedder", spec, _EMBEDDERS, _NAMED_EMBEDDERS, timeout)
     return CustomEmbedder(spec)
@@ -55,7 +55,7 @@ def start_loading(embedder: str) -> None:
 def resolve_reranker(
     spec: str | os.PathLike[str] | Reranker | Callable[..., Any] | None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> Reranker | None:
-    """The reranker that `spec` names; None for None or "none"."""
+    """Returns the reranker that `spec` names; None for None or "none"."""
     if isinstance(spec, str | os.PathLike):
         return _from_spec("reranker", spec, _RERANKERS, _NAMED_RERANKERS, timeout)
     return None if spec is None else CustomReranker(spec)
@@ -64,7 +64,7 @@ def resolve_reranker(
 def resolve_llm(
     spec: str | ChatModel | Callable[..., Any] | None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> ChatModel | None:
-    """The chat model that `spec` names; None for None or "none"."""
+    """Returns the chat model that `spec` names; None for None or "none"."""
     if isinstance(spec, str):
         return _from_spec("llm", spec, _CHAT_MODELS, {}, timeout)
     return None if spec is None else CustomChatModel(spec)

@@ -41,7 +41,10 @@ def speakers(scope: Scope, limit: int) -> list[str]:
 
 
 def _by_speaker(scope: Scope) -> list[tuple[str, list[int]]]:
-    """An index has only a number for each speaker, so the name is read from their latest fact."""
+    """Returns each speaker's name with the seqs of their facts.
+
+    An index has only a number for each speaker, so the name is read from their latest fact.
+    """
     groups: dict[int, list[int]] = {}
     for index, is_fact in _indexes(scope):
         numbers, seqs = index.records.speaker[is_fact], index.records.seq[is_fact]

@@ -125,7 +125,10 @@ def _small_terms(language: str) -> frozenset[str]:
 
 
 def _stems(text: str, language: str | None, index: ScopeIndex) -> dict[int, list[int]]:
-    """A few words may not show their language, or show a related one, so each language of the scope is tried."""
+    """Returns the hashes of the stems of each term.
+
+    A few words may not show their language, or show a related one, so each language of the scope is tried.
+    """
     languages = [] if language == "english" else list(compress(SMALL_WORDS, index.postings.count(_MARKERS).tolist()))
     languages += [language] if language in SMALL_WORDS else []
     stems: dict[int, list[int]] = {}

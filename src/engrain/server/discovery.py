@@ -21,7 +21,7 @@ class Running:
 
 
 def find(db: str) -> Running | None:
-    """A server that this user runs on that store. It may have died since, so be ready to do without it."""
+    """Returns a server that this user runs on that store. It may have died since, so be ready to do without it."""
     for path in sorted(_folder().glob(f"{_stem(db)}-*.json")):
         try:
             running = Running(**json.loads(path.read_bytes()))

@@ -353,7 +353,10 @@ class _Import:
         self._remember(remembered)
 
     def _tool_use(self, item: Used, times: Times) -> Sequence[Entry]:
-        """A call whose time cannot be read is still logged, in its place among the messages."""
+        """Returns the calls and results of one use of a tool.
+
+        A call whose time cannot be read is still logged, in its place among the messages.
+        """
         settings, fields = self._scope.settings, item.fields | {"at": None}
         with suppress(InvalidInput):
             fields["at"] = inputs.moment(times.read(item.fields.get("at")), '"at"', settings.zone())

@@ -297,7 +297,7 @@ class Writer(Reader, Protocol):
         """Removes the turns of those rows, so that they leave no tombstones."""
 
     def last_seq(self) -> int:
-        """The latest seq that was given, or 0."""
+        """Returns the latest seq that was given, or 0."""
 
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None:
         """Stores the vectors of each seq, as in `IndexRow`, over any that it had."""

@@ -80,7 +80,7 @@ def speaker_terms(analysis: bytes) -> bytes:
 
 
 def body(analysis: bytes) -> bytes:
-    """The passages' traits and terms."""
+    """Returns the passages' traits and terms."""
     return analysis[4 + 4 * analysis[1] :]
 
 

@@ -58,7 +58,7 @@ DEFAULT: Schema = (
 
 
 def load_schema(path: str) -> Schema:
-    """The schema in that TOML file; with no path, the default."""
+    """Returns the schema in that TOML file; with no path, the default."""
     if not path:
         return DEFAULT
     try:
@@ -83,7 +83,7 @@ def checked_types(path: str, given: Iterable[object], also: str) -> set[str]:
 
 
 def type_for(schema: Schema, role: str) -> PageType | None:
-    """The type that takes the pages of that role."""
+    """Returns the type that takes the pages of that role."""
     return next((each for each in schema if each.role == role and not each.topics), None)
 
 

@@ -225,7 +225,7 @@ def _without_markup(text: str) -> str:
 
 
 def _unlinked(text: str) -> tuple[str, tuple[str, ...]]:
-    """The text as Obsidian shows it, without what it embeds, and the titles that it links to."""
+    """Returns the text as Obsidian shows it, without what it embeds, and the titles that it links to."""
     links = []
 
     def label(found: re.Match[str]) -> str:

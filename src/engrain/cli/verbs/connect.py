@@ -94,7 +94,7 @@ def _import(run: Run, found: list[history.PastSession]) -> history.Imported:
 
 
 def _store_options(run: Run) -> Iterator[str]:
-    """The store, and the options that the other program would not find for itself, without our flags and variables."""
+    """Returns the store, and the options that the other program would not find without our flags and variables."""
     typed = click.get_current_context().params
     from_own_file = configured() if os.environ.get("ENGRAIN_CONFIG") else {}
     for name in OPENING_OPTIONS:

@@ -198,7 +198,10 @@ def ui(run: Run, port: int | None, no_browser: bool) -> None:
 
 
 def _listens(url: str) -> bool:
-    """A server that was killed leaves its announcement behind."""
+    """Returns whether anything listens at the address.
+
+    A server that was killed leaves its announcement behind.
+    """
     parts = urlsplit(url)
     try:
         socket.create_connection((parts.hostname, parts.port or 80), timeout=2).close()

@@ -83,7 +83,7 @@ def without_empty(text: str, routes: Collection[Route]) -> str:
 
 
 def at(text: str, route: Route) -> Any:
-    """The value there, or `None`."""
+    """Returns the value there, or `None`."""
     value = json.loads(text)
     for step in route:
         value = value[step] if isinstance(step, int) else value.get(step) if isinstance(value, dict) else None

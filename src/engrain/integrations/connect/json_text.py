@@ -32,7 +32,7 @@ def appended(text: str, route: Route, name: str | None, value: object) -> str:
 
 
 def without(text: str, route: Route) -> str:
-    """The inverse of `appended`."""
+    """Returns the inverse of `appended`."""
     opening = _start_of(text, route[:-1])
     members, closing = _members(text, opening)
     place = _place_of(members, route[-1])
@@ -79,7 +79,7 @@ def _next(text: str, position: int) -> int:
 
 
 def _step(text: str) -> str:
-    """The file's indentation; none if it is all on one line."""
+    """Returns the file's indentation; none if it is all on one line."""
     if indented := re.search(r'^[ \t]+(?=")', text, re.MULTILINE):
         return indented[0]
     return "" if '"' in text else "  "

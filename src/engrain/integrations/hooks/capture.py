@@ -87,7 +87,10 @@ class Capture:
             self._save()
 
     def run(self, reply: str, store: Store) -> None:
-        """The place moves on only after `store` returns, so what fails is sent again the next time."""
+        """Stores what is new in the transcript.
+
+        The place moves on only after `store` returns, so what fails is sent again the next time.
+        """
         with self._held():
             batch: list[Message] = []
             start = self._place.offset

@@ -135,7 +135,10 @@ class _Session:
         return self._has_stored
 
     def capture_or_note(self) -> None:
-        """The model still gets its context while the store cannot be written."""
+        """Captures the turn, and notes a failure in place of raising it.
+
+        The model still gets its context while the store cannot be written.
+        """
         try:
             self.capture()
         except (EngrainError, OSError) as error:

@@ -54,7 +54,7 @@ class Memory:
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
-        """The same as `Memory(config_dict)`."""
+        """Returns the same as `Memory(config_dict)`."""
         return cls(config_dict)
 
     def add(
@@ -310,7 +310,7 @@ class AsyncMemory(Twin[Memory]):
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
-        """The same as `AsyncMemory(config_dict)`."""
+        """Returns the same as `AsyncMemory(config_dict)`."""
         return cls(config_dict)
 
     add = threaded(Memory.add)

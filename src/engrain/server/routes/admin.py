@@ -26,13 +26,13 @@ def check(memory: Administering) -> list[str]:
 
 @routes.get("/backup", response_class=Response, responses={200: {"content": {_SQLITE: {}}}})
 def backup(memory: Administering) -> Response:
-    """A consistent copy of the store, as a SQLite file."""
+    """Returns a consistent copy of the store, as a SQLite file."""
     return download("backup.db", _SQLITE, memory.backup)
 
 
 @routes.get("/keys")
 def list_keys(memory: Administering) -> list[Key]:
-    """The keys, without their secrets."""
+    """Returns the keys, without their secrets."""
     return Keys(memory).all()
 
 

@@ -33,7 +33,7 @@ def browse(
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Listing[Record]:
-    """A page of records, in order of arrival. `level`, `kind` and `status` may be repeated."""
+    """Returns a page of records, in order of arrival. `level`, `kind` and `status` may be repeated."""
     return memory.browse(
         level=level,
         kind=kind,
@@ -50,7 +50,7 @@ def browse(
 
 @routes.get("/records/{id}/around")
 def around(memory: Reading, id: str, before: Span = 3, after: Span = 3) -> list[Record]:
-    """The conversation around a message, or around the first message that the record stands on."""
+    """Returns the conversation around a message, or around the first message that the record stands on."""
     return memory.around(id, before=before, after=after)
 
 
@@ -58,13 +58,16 @@ def around(memory: Reading, id: str, before: Span = 3, after: Span = 3) -> list[
 def topics(
     memory: Reading, search: str = "", speaker: str | None = None, limit: Limit = 50, cursor: Cursor = None
 ) -> Listing[Topic]:
-    """The current facts by topic, the most lately changed first. `search` is for a topic's name or a fact's words."""
+    """Returns the current facts by topic, the most lately changed first.
+
+    `search` is for a topic's name or a fact's words.
+    """
     return memory.topics(search, speaker=speaker, limit=limit, cursor=cursor)
 
 
 @routes.get("/speakers")
 def speakers(memory: Reading, limit: Limit = 50) -> list[str]:
-    """The names of those who stated current facts, those with the most first."""
+    """Returns the names of those who stated current facts, those with the most first."""
     return memory.speakers(limit=limit)
 
 

@@ -49,7 +49,7 @@ def ingest(memory: Writing, caller: Calling, body: Ingest) -> Ingested:
 
 @routes.get("/imports")
 def imports(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> Listing[Import]:
-    """The imports that changed the scope, newest first, each with the formats read and what was left out."""
+    """Returns the imports that changed the scope, newest first, each with the formats read and what was left out."""
     return memory.imports(limit=limit, cursor=cursor)
 
 
@@ -107,7 +107,7 @@ def jobs(
     imported: Annotated[bool, Query(description="If false, leaves out those that GET /v1/imports reports.")] = True,
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> list[Job]:
-    """The scope's uploads, newest first, whichever server took them. With a `limit`, the running ones lead."""
+    """Returns the scope's uploads, newest first, whichever server took them. With a `limit`, the running ones lead."""
     found = sorted(_jobs(request).all(memory), key=lambda job: bool(limit) and job.state != "running")
     return [job for job in found if imported or not (isinstance(job.result, Ingested) and job.result.id)][:limit]
 
@@ -136,7 +136,10 @@ def cancel_job(memory: Writing, request: Request, id: str) -> Job:
 def export(
     memory: Reading, caller: Calling, format: Literal["jsonl", "markdown", "csv"] = "jsonl", all_scopes: bool = False
 ) -> Response:
-    """The whole scope as a file. `jsonl` loses nothing, and can be uploaded again. `Engrain-Records` counts them."""
+    """Returns the whole scope as a file.
+
+    `jsonl` loses nothing, and can be uploaded again. `Engrain-Records` counts them.
+    """
     if all_scopes:
         caller.allow(EVERY_SCOPE)
     (suffix, kind), counts = _EXPORTS[format], []

@@ -39,13 +39,13 @@ class Merge(Named):
 
 @routes.get("/entities")
 def graph_entities(memory: Reading, search: str = "", type: str | None = None, limit: Limit = 50) -> list[Entity]:
-    """The entities that have `search` in a name or an alias, the most often named first."""
+    """Returns the entities that have `search` in a name or an alias, the most often named first."""
     return memory.graph.entities(search, type=type, limit=limit)
 
 
 @routes.get("/entity")
 def graph_entity(memory: Reading, name: str, as_of: str | None = None) -> Entity:
-    """The entity of that name or alias."""
+    """Returns the entity of that name or alias."""
     if entity := memory.graph.entity(name, as_of=as_of):
         return entity
     raise NotFound(f"The scope {memory.scope!r} has no entity {name!r}. Search its entities for a part of the name.")
@@ -75,7 +75,7 @@ def graph_path(
     records: bool = False,
     as_of: str | None = None,
 ) -> Subgraph:
-    """A shortest path, in order. Empty if none is found."""
+    """Returns a shortest path, in order. Empty if none is found."""
     return memory.graph.path(start, end, depth=depth, types=types, records=records, as_of=as_of)
 
 
@@ -85,7 +85,7 @@ def graph_path(
 def graph_export(
     memory: Reading, format: Literal["json", "csv", "graphml"] = "json", records: bool = False, as_of: str | None = None
 ) -> Response:
-    """The whole graph, as a file."""
+    """Returns the whole graph, as a file."""
     headers = PRIVATE | {"Content-Disposition": f'attachment; filename="graph.{format}"'}
     return Response(
         memory.graph.export(format=format, records=records, as_of=as_of), 200, headers, _MEDIA_TYPES[format]

@@ -99,7 +99,10 @@ def get(memory: Reading, id: str) -> Record:
 
 @routes.patch("/records/{id}")
 def update(memory: Writing, id: str, body: Update) -> Record:
-    """A new version, with a new id, that supersedes the record. What is not given is kept. A pin alone makes none."""
+    """Makes a new version, with a new id, that supersedes the record.
+
+    What is not given is kept. A pin alone makes none.
+    """
     return memory.update(id, **body.given())
 
 
@@ -153,7 +156,7 @@ def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
 
 @routes.get("/conflicts")
 def conflicts(memory: Reading, limit: Annotated[int | None, Query(ge=1)] = None) -> list[Conflict]:
-    """The pairs of facts that are in dispute: all of them, or the first `limit`."""
+    """Returns the pairs of facts that are in dispute: all of them, or the first `limit`."""
     return memory.conflicts()[:limit]
 
 

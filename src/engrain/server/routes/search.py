@@ -76,7 +76,7 @@ class Ask(InConversation):
 
 @routes.post("/recall")
 def recall(memory: Reading, body: Recall, request: Request) -> list[Hit]:
-    """The records that best answer the query, best first."""
+    """Returns the records that best answer the query, best first."""
     return memory.recall(**body.allowed(request))
 
 
@@ -90,5 +90,5 @@ def context(memory: Reading, body: Compose, request: Request) -> Context:
 
 @routes.post("/ask")
 def ask(memory: Reading, body: Ask, request: Request) -> Answer:
-    """An answer with its sources."""
+    """Returns an answer with its sources."""
     return memory.ask(**body.allowed(request))

@@ -99,13 +99,13 @@ def add_memories_batch(memory: Writing, body: NewMemories | Batch) -> AddedBatch
 
 @routes.post("/search")
 def search(memory: Reading, body: Search) -> Results:
-    """The best matches."""
+    """Returns the best matches."""
     return Results(_results(memory, body, related=0))
 
 
 @routes.post("/search-kg")
 def search_kg(memory: Reading, body: Search) -> GraphResults:
-    """The best matches, with what the graph relates to them."""
+    """Returns the best matches, with what the graph relates to them."""
     results = _results(memory, body, related=2)
     names = list(dict.fromkeys(name for result in results for name in result.entities))[:_MOST_ENTITIES]
     around = [memory.graph.neighbours(name, limit=_MOST_NEIGHBOURS) for name in names if memory.graph.entity(name)]

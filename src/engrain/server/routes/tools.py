@@ -17,7 +17,7 @@ class ToolCall(Body):
 
 @routes.get("/tools")
 def tools(memory: Reading, caller: Calling) -> list[Tool]:
-    """The tools that this key may call, each with the JSON Schema of its arguments."""
+    """Returns the tools that this key may call, each with the JSON Schema of its arguments."""
     return list(memory.tools(read_only=not caller.write, folders=caller.folders))
 
 

@@ -72,7 +72,7 @@ def me(caller: Calling, request: Request) -> Access:
 
 @routes.get("/scopes")
 def scopes(caller: Calling, request: Request, prefix: str = "") -> list[str]:
-    """The scopes that exist and that this caller may see. A prefix matches whole segments."""
+    """Returns the scopes that exist and that this caller may see. A prefix matches whole segments."""
     return list(filter(caller.sees, request.app.state.memory.scopes(prefix)))
 
 

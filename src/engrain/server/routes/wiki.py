@@ -68,13 +68,13 @@ def wiki_pages(
     limit: Limit = 200,
     cursor: Annotated[str, Query(description="The `next` of the page before.")] = "",
 ) -> Listing[PageEntry]:
-    """The pages in order of name, without their text."""
+    """Returns the pages in order of name, without their text."""
     return page_entries(scope_of(memory), type, cursor, limit)
 
 
 @routes.get("/page")
 def wiki_page(memory: Reading, name: str) -> Page:
-    """The page of that name or title."""
+    """Returns the page of that name or title."""
     if page := memory.wiki.page(name):
         return page
     raise NotFound(f"The wiki of {memory.scope!r} has no page {name!r}. Search it, or list its pages.")
@@ -88,7 +88,7 @@ def wiki_search(memory: Reading, body: WikiSearch) -> list[WikiHit]:
 
 @routes.post("/ask")
 def wiki_ask(memory: Reading, body: WikiAsk) -> WikiAnswer:
-    """An answer with its passages, or word that the wiki does not cover the question."""
+    """Returns an answer with its passages, or word that the wiki does not cover the question."""
     return memory.wiki.ask(body.question)
 
 
@@ -112,7 +112,7 @@ def wiki_sources(
     limit: Annotated[int | None, Query(ge=0)] = None,
     after: Annotated[str, Query(description="The last name of the list before.")] = "",
 ) -> list[Source]:
-    """The documents that the wiki was given, in order of name."""
+    """Returns the documents that the wiki was given, in order of name."""
     return memory.wiki.sources(limit=limit, after=after)
 
 

@@ -45,7 +45,7 @@ def work_handoff(memory: Reading, caller: Calling, body: Handoff) -> Context:
 
 @routes.post("/about-file")
 def work_about_file(memory: Reading, body: AboutFile) -> Context:
-    """The few things known about a file."""
+    """Returns the few things known about a file."""
     return memory.work.about_file(**body.given())
 
 
@@ -57,7 +57,7 @@ def work_about_command(memory: Reading, body: AboutCommand) -> Context:
 
 @routes.get("/sessions")
 def work_sessions(memory: Reading, limit: Limit = 50, cursor: Cursor = None) -> Listing[Session]:
-    """A page of conversations and coding sessions, the latest first."""
+    """Returns a page of conversations and coding sessions, the latest first."""
     return memory.work.sessions(limit=limit, cursor=cursor)
 
 
@@ -74,5 +74,5 @@ def work_log(
 
 @routes.get("/skill")
 def work_skill(memory: Reading, name: str) -> str:
-    """The text of a SKILL.md, for a skill that `reflect` gives steps for."""
+    """Returns the text of a SKILL.md, for a skill that `reflect` gives steps for."""
     return memory.work.skill(name)

@@ -32,7 +32,7 @@ def working_add(memory: Writing, body: WorkingItem) -> Record:
 
 @routes.get("")
 def working_recent(memory: Reading, limit: Limit = MAX_PAGE) -> list[Record]:
-    """The latest items, oldest first."""
+    """Returns the latest items, oldest first."""
     return memory.working.recent(limit)
 
 

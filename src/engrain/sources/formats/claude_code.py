@@ -51,7 +51,7 @@ def read(entries: Callable[[], Entries]) -> Iterator[Item]:
 
 
 def _turn(event: dict[str, Any]) -> tuple[str, object]:
-    """The role and content of an event. What is typed while Claude works is written as an attachment."""
+    """Returns the role and content of an event. What is typed while Claude works is written as an attachment."""
     queued = mapping(event.get("attachment"))
     if queued.get("type") == "queued_command" and queued.get("commandMode") in (None, "prompt") and _by_hand(queued):
         return "user", queued.get("prompt")

@@ -65,7 +65,10 @@ def _items(line: dict[str, Any], about: dict[str, Any], with_events: set[str], p
 
 
 def _tool_blocks(line: dict[str, Any]) -> list[dict[str, Any]]:
-    """The line's call or result. An event that tells of a finished call is both, under the id of the model's call."""
+    """Returns the line's call or result.
+
+    An event that tells of a finished call is both, under the id of the model's call.
+    """
     event = mapping(line.get("payload"))
     if line.get("type") == "response_item":
         return [event]

@@ -48,7 +48,10 @@ _JSON_FORMATS: tuple[JsonFormat, ...] = (chatgpt, claude_ai, claude_code, codex,
 
 
 def recognise(file: File) -> Reading | None:
-    """A file of entries. Markdown is a note, which is none, unless it is plainly a transcript."""
+    """Returns the reading of a file of entries, or `None`.
+
+    Markdown is a note, which is none, unless it is plainly a transcript.
+    """
     if file.path and has_role(file):
         return None
     if file.path and file.name.lower().endswith(MARKDOWN):

@@ -28,7 +28,10 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def reading(path: Path | None, entries: Callable[[], Entries]) -> Reading:
-    """A session does not name its project's folder, but a file two levels up does."""
+    """Returns the reading of a Gemini CLI session.
+
+    A session does not name its project's folder, but a file two levels up does.
+    """
     folder = ""
     with suppress(OSError):
         folder = (path.parent.parent / ".project_root").read_text("utf-8", "replace").strip() if path else ""

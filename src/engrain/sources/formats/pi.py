@@ -85,7 +85,7 @@ def _text(message: dict[str, Any]) -> str | Skipped:
 
 
 def _typed(prompt: str) -> str:
-    """The prompt without the time, the sender's details and the quoted history that OpenClaw adds to it."""
+    """Returns the prompt without the time, the sender's details and the quoted history that OpenClaw adds to it."""
     first, *fenced = prompt.split(_INTERNAL[0])
     text = first + "".join(part.partition(_INTERNAL[1])[2] for part in fenced)
     text = _TRAILING_CONTEXT.split(_INJECTED.removed(text), 1)[0]

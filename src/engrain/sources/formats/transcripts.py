@@ -17,7 +17,7 @@ _MEDIA_BLOCKS = ("image", "inputimage", "localimage", "document", "audio")
 
 
 def texts(content: object) -> list[str]:
-    """The text blocks of a message. Reasoning, tool calls, their results and images are not among them."""
+    """Returns the text blocks of a message. Reasoning, tool calls, their results and images are not among them."""
     if isinstance(content, str):
         return [content]
     blocks = ({"type": "text", "text": one} if isinstance(one, str) else mapping(one) for one in sequence(content))
@@ -32,7 +32,7 @@ def tool_use(place: str, blocks: object, fields: Mapping[str, Any], *, delegated
 
 
 def why_no_text(content: object) -> Skipped:
-    """The reason that nothing of a message is kept."""
+    """Returns the reason that nothing of a message is kept."""
     if joined(texts(content)):
         return Skipped.PROGRAM
     kinds = {keyword(mapping(block).get("type")) for block in sequence(content)}.difference(_TEXT_BLOCKS)
@@ -71,7 +71,7 @@ class Wrappers:
 
 
 def live_branch(parents: Mapping[str, str], times: Mapping[str, float], tip: str) -> list[str]:
-    """The ids from the root to `tip`, or to the newest leaf if there is no such node."""
+    """Returns the ids from the root to `tip`, or to the newest leaf if there is no such node."""
     if tip not in parents:
         inner = set(parents.values())
         leaves = [node for node in parents if node not in inner] or list(parents)

@@ -89,7 +89,7 @@ def _with_same_words(change: Change, old: Row, fields: Mapping[str, Any]) -> Row
 
 
 def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bool) -> Row:
-    """A version with the same words. It takes over the whole period, and all that stood on the old one."""
+    """Makes a version with the same words. It takes over the whole period, and all that stood on the old one."""
     fields = dict(fields)
     if "at" in fields:
         days = change.parses.occurred(old.record.text, fields["at"])
@@ -115,7 +115,7 @@ def new_copy(change: Change, old: Row, fields: Mapping[str, Any], *, derived: bo
 
 
 def _reworded_fact(change: Change, old: Row, claim: Claim, fields: Mapping[str, Any], *, correction: bool) -> Row:
-    """The caller's own statement: from now on, or as a correction from when and where the old one was said."""
+    """Returns the caller's own statement: from now on, or as a correction from when and where the old one was said."""
     before = old.record
     kept = ("kind", "name", "importance", "pinned", "expires", "resistance", "metadata")
     inherited = {name: getattr(before, name) for name in (*kept, *(["topic"] if old.detail.get("exact") else []))}
