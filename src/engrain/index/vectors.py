@@ -63,9 +63,9 @@ class Vectors(Table):
         """Returns the cosine of every row with the vector. Where it `estimates`, only the nearest rows' are exact."""
         if not self.estimates:
             return _cosines(vector, self.matrix, self.scale)
-        differing = np.empty((1, self.size), np.float32)
-        simsimd.cdist(np.packbits(vector > 0)[None], self.signs, metric="hamming", dtype="bin8", out=differing)
-        cosines = differing.reshape(-1)
+        signs = np.packbits(vector > 0)[None]
+        differing = simsimd.cdist(signs, self.signs, metric="hamming", dtype="bin8", out_dtype="float32")
+        cosines: Floats = np.asarray(differing).reshape(-1)
         sample = cosines[::_SAMPLE_STEP]
         place = min(_RESCORED // _SAMPLE_STEP, len(sample) - 1)
         near = (cosines <= np.partition(sample, place)[place]).nonzero()[0]
@@ -86,9 +86,10 @@ class Vectors(Table):
 
 
 def _cosines(vector: Int8s, matrix: Int8s, scale: Floats) -> Floats:
-    dots = np.empty((1, len(matrix)), np.float32)
-    if len(matrix):  # SimSIMD refuses an empty one.
-        simsimd.cdist(vector[None], matrix, metric="dot", out=dots)
+    if not len(matrix):  # SimSIMD refuses an empty one.
+        return np.zeros(0, np.float32)
+    # Given `out`, SimSIMD 6.5 drops a reference to None, and Python 3.11 aborts when none is left.
+    dots: Floats = np.asarray(simsimd.cdist(vector[None], matrix, metric="dot", out_dtype="float32"))
     dots *= scale
     floats = vector.astype(np.float32)
     dots /= max(float(floats @ floats) ** 0.5, 1)
