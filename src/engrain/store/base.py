@@ -9,6 +9,7 @@ from hashlib import blake2b
 from typing import Any
 
 from engrain.store.protocol import Space, StoredKey
+from engrain.store.snapshots import SnapshotTable
 
 Execute = Callable[[str, Sequence[object]], list[Any]]
 
@@ -21,6 +22,8 @@ _CHECKS = {
         (SELECT 1 FROM records r WHERE r.scope = s.scope AND r.seq = s.source)""",
     "keys name a missing record": """SELECT COUNT(*) FROM keys k WHERE NOT EXISTS
         (SELECT 1 FROM records r WHERE r.scope = k.scope AND r.seq = k.seq)""",
+    "parts of a search index belong to no scope": """SELECT COUNT(*) FROM snapshots b WHERE NOT EXISTS
+        (SELECT 1 FROM scopes s WHERE s.scope = b.scope)""",
 }
 
 
@@ -37,6 +40,10 @@ class SqlStore(ABC):
 
         Those with `write` run one at a time, and on SQLite only they write.
         """
+
+    @abstractmethod
+    def write_within(self, scope: str, seconds: float) -> AbstractContextManager[SnapshotTable]:
+        """Does what `write` does, but raises `StoreBusy` after waiting only that long for other writers."""
 
     def key(self, *parts: str) -> int:
         hasher = self._hasher.copy()

@@ -17,6 +17,7 @@ from engrain.store.writing import SqlWriter
 
 _STORE_LOCK = int.from_bytes(b"Engrain")
 _DIALECT = {
+    "bytes": "BYTEA",
     "clustered": "",
     "contents_columns": "scope BIGINT NOT NULL, id BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (scope, id)",
     # Half-precision floats hold every int8 value exactly.
@@ -56,6 +57,14 @@ class PostgresStore(SqlStore):
             yield _Scope(connection, scope, key)
 
     @contextmanager
+    def write_within(self, scope: str, seconds: float) -> Iterator[SqlWriter]:
+        key = self.key("scope", scope)
+        with self._connections.transaction() as connection:
+            _execute(connection, "SELECT set_config('lock_timeout', ?, true)", (str(max(1, round(seconds * 1000))),))
+            _execute(connection, "SELECT pg_advisory_xact_lock(CAST(? AS BIGINT))", (key,))
+            yield _Scope(connection, scope, key)
+
+    @contextmanager
     def write_together(self, scopes: Sequence[str]) -> Iterator[list[Writer]]:
         keys = [self.key("scope", scope) for scope in scopes]
         with self._connections.transaction() as connection:
@@ -74,7 +83,7 @@ class PostgresStore(SqlStore):
 
     def compact(self) -> None:
         with self._connections.alone() as connection:
-            connection.execute("VACUUM engrain.contents, engrain.vectors, engrain.records")
+            connection.execute("VACUUM engrain.contents, engrain.vectors, engrain.records, engrain.snapshots")
 
     def size(self) -> int:
         with self.statements(write=False) as execute:
@@ -183,6 +192,9 @@ class _Scope(SqlWriter):
 
     def _next_content_id(self) -> int:
         return int(self._column("SELECT COALESCE(MAX(id), 0) + 1 FROM contents WHERE scope = ?")[0])
+
+    def _padding(self) -> bytes:
+        return b""
 
     def _shred(self, content_ids: Collection[int]) -> None:
         self._execute(

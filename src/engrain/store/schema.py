@@ -1,7 +1,7 @@
 """The tables, as numbered migrations that both databases run.
 
-Users' words are in `contents` alone, so that erasing has one place to clear. `scope` is always the key of the
-scope's name. Times are microseconds since 1970, and days are ordinals.
+Users' words are in `contents` alone, so that erasing has one place to clear; `snapshots` holds their terms and vectors
+again. `scope` is always the key of the scope's name. Times are microseconds since 1970, and days are ordinals.
 """
 
 from collections.abc import Mapping, Sequence
@@ -69,6 +69,13 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             digest TEXT PRIMARY KEY, terms TEXT NOT NULL, revoked INTEGER NOT NULL
         ){clustered}""",
         "{vectors_table}",
+    ],
+    [
+        """CREATE TABLE snapshots (
+            scope BIGINT NOT NULL, derived INTEGER NOT NULL, first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL,
+            part INTEGER NOT NULL, padding {bytes} NOT NULL, data {bytes} NOT NULL,
+            PRIMARY KEY (scope, derived, first_seq, last_seq, part)
+        )""",
     ],
 ]
 

@@ -2,7 +2,7 @@
 
 Deleting a row is not enough to erase it, even with `secure_delete`: copies stay behind wherever SQLite once
 moved it between pages. So `contents` is only ever appended to, which moves nothing, and an erased entry is
-overwritten in place with zeros.
+overwritten in place with zeros. `snapshots` is deleted from, but keeps its bytes in overflow pages, which never move.
 """
 
 import os
@@ -27,6 +27,7 @@ APPLICATION_ID = int.from_bytes(b"Engr")
 _OLDEST_SQLITE = (3, 35)
 _WAL_RESET_FIXES = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
 _DIALECT = {
+    "bytes": "BLOB",
     "clustered": " WITHOUT ROWID",
     "contents_columns": "id INTEGER PRIMARY KEY, scope BIGINT NOT NULL, data BLOB NOT NULL",
     "vectors_table": "",
@@ -62,6 +63,11 @@ class SqliteStore(SqlStore):
     @contextmanager
     def write(self, scope: str) -> Iterator[Writer]:
         with self._connections.transaction() as connection:
+            yield _Scope(connection, scope, self.key("scope", scope))
+
+    @contextmanager
+    def write_within(self, scope: str, seconds: float) -> Iterator[SqlWriter]:
+        with self._connections.transaction(seconds) as connection:
             yield _Scope(connection, scope, self.key("scope", scope))
 
     @contextmanager
@@ -240,6 +246,10 @@ class _Scope(SqlWriter):
 
     def _next_content_id(self) -> int:
         return int(self._execute("SELECT COALESCE(MAX(id), 0) + 1 FROM contents")[0][0])
+
+    def _padding(self) -> bytes:
+        # Less than a page of a row stands where it can be moved.
+        return bytes(self._execute("PRAGMA page_size")[0][0])
 
     def _shred(self, content_ids: Collection[int]) -> None:
         sql = f"UPDATE contents SET data = zeroblob(length(data)) WHERE id {self.AMONG}"

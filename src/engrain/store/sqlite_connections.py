@@ -73,11 +73,11 @@ class Connections:
                 raise self._translated(error) from error
 
     @contextmanager
-    def writer(self) -> Iterator[sqlite3.Connection]:
+    def writer(self, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
         """Yields the one connection that writes. It never waits for a lock by itself: use `patiently`."""
         with gate.using(self):
             self._check_usable()
-            if not (writing := self._writing).acquire(timeout=self.timeout):
+            if not (writing := self._writing).acquire(timeout=self.timeout if timeout is None else timeout):
                 raise self._busy()
             try:
                 self._check_usable()
@@ -95,22 +95,22 @@ class Connections:
                 writing.release()
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
         """Yields the writer, holding the file's write lock. Commits unless the block raises."""
-        with self.writer() as connection:
-            self.patiently(lambda: connection.execute("BEGIN IMMEDIATE"))
+        with self.writer(timeout) as connection:
+            self.patiently(lambda: connection.execute("BEGIN IMMEDIATE"), timeout)
             yield connection
             if connection not in self._lent:
                 raise self._stranded()
             connection.commit()
 
-    def patiently(self, attempt: Callable[[], object]) -> None:
+    def patiently(self, attempt: Callable[[], object], timeout: float | None = None) -> None:
         """Repeats `attempt` while the file is busy.
 
         SQLite's own waiting backs off to 100 ms, which starves a writer among busier ones, and some statements
         ignore it altogether.
         """
-        deadline = time.monotonic() + self.timeout
+        deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
         while True:
             try:
                 attempt()

@@ -8,7 +8,8 @@ from datetime import datetime
 from engrain.records import Emotion, Level
 from engrain.store import encoding
 from engrain.store.protocol import Row, Space, Turn
-from engrain.store.reading import NO_VECTORS, SqlReader
+from engrain.store.reading import NO_VECTORS
+from engrain.store.snapshots import SnapshotTable
 
 _INSERT = f"""INSERT INTO records (scope, seq, id, changed, body, terms, space, uses, last_used,
     {", ".join(encoding.COLUMNS)}) VALUES ({", ".join("?" * (9 + len(encoding.COLUMNS)))})"""
@@ -16,7 +17,7 @@ _UPDATE = f"""UPDATE records SET changed = ?, body = ?, {", ".join(f"{name} = ?"
     WHERE scope = ? AND seq = ?"""
 
 
-class SqlWriter(SqlReader):
+class SqlWriter(SnapshotTable):
     _change = 0
     """The scope's counter as this transaction will leave it; 0 until something is written."""
 
@@ -69,6 +70,7 @@ class SqlWriter(SqlReader):
             (body,) = self._stash([data])
         self._execute(_UPDATE, (self._advance(), body, *encoding.columns(row), *where))
         if row.terms is not None:
+            self._drop_blocks_of([row.seq])
             self._shred([terms])
             self._shred_vectors([row.seq])
             self._execute(
@@ -84,6 +86,7 @@ class SqlWriter(SqlReader):
             return
         change = self._advance()
         chosen = (self._scope, self._list(seqs))
+        self._drop_blocks_of(seqs)
         self._shred_records(seqs)
         for table in ("records", "keys", "supports"):
             self._execute(f"DELETE FROM {table} WHERE scope = ? AND seq {self.AMONG}", chosen)
@@ -93,7 +96,7 @@ class SqlWriter(SqlReader):
     def clear(self) -> None:
         self._shred_records(self._column("SELECT seq FROM records WHERE scope = ?"))
         self._shred(self._column("SELECT name FROM scopes WHERE scope = ?"))
-        for table in ("records", "keys", "supports", "turns", "removals", "tallies", "scopes"):
+        for table in ("records", "keys", "supports", "turns", "removals", "tallies", "snapshots", "scopes"):
             self._execute(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
         self._change = 0
         self.expect_scrub()
@@ -116,9 +119,6 @@ class SqlWriter(SqlReader):
 
     def drop_turns(self, seqs: Collection[int]) -> None:
         self._execute(f"DELETE FROM turns WHERE scope = ? AND seq {self.AMONG}", (self._scope, self._list(seqs)))
-
-    def last_seq(self) -> int:
-        return next(iter(self._column("SELECT last_seq FROM scopes WHERE scope = ?")), 0)
 
     def put_vectors(self, space: Space, vectors: Mapping[int, bytes]) -> None:
         if not vectors:
