@@ -134,6 +134,7 @@ export interface Compiled {
   sources: string[];
   unchanged: number;
   problems: string[];
+  guesses: string[];
 }
 
 export interface Tool {

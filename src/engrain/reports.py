@@ -36,6 +36,8 @@ class Ingested:
     """Lines or entries that were left out."""
     problems: tuple[str, ...] = ()
     """The first of those, each with its file and line, and any failure of a model."""
+    guesses: tuple[str, ...] = ()
+    """For the first files that can be read in more than one way: how each was read, and how to say otherwise."""
     formats: Mapping[str, int] = field(default_factory=dict)
     """How many files of each format were read."""
     other_files: int = 0

@@ -14,6 +14,10 @@ SAMPLES = {
     "cp1250": "Mieszkam w Łodzi, a mój brat w Gdańsku.",
     "cp1252": "Zoë’s café costs 5 €.",
     "mac_roman": "Müller wohnt in Köln, café",
+    "cp850": "Moro em São Paulo, não em Brasília.",
+    "cp437": "Ich wohne in München, Straße 5.",
+    "cp866": "Я живу в Казани с братом.",
+    "iso2022_jp": "来週、東京に引っ越します。",
     "utf-16-le": "A café in 東京.",
 }
 
@@ -29,10 +33,28 @@ def test_a_file_reads_rightly_and_the_report_names_its_encoding(store, save, enc
     assert (texts(store), data.decode(named)) == ([text], table(text))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_letter_beyond_ascii_may_come_late(store, save, encoding):
-    store.ingest(save(table(SAMPLES["cp1251"], plain_rows=40).encode(encoding)))
-    assert texts(store)[-1] == SAMPLES["cp1251"]
+    store.ingest(save(table(SAMPLES["cp1252"], plain_rows=40).encode(encoding)))
+    assert texts(store)[-1] == SAMPLES["cp1252"]
+
+
+def test_a_guess_is_shown_with_its_line_and_its_cure(store, save):
+    path = save(table("Привет", plain_rows=2).encode("cp1251"))
+    (guess,) = store.ingest(path, dry_run=True).guesses
+    assert "taken for cp1252, by which line 4 has 'Ï' 'â'" in guess
+    assert "--encoding" in guess
+    assert (store.ingest(path, encoding="cp1251").guesses, texts(store)[-1]) == ((), "Привет")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+def test_unicode_is_no_guess(store, save, encoding):
+    assert store.ingest(save(table("a café").encode(encoding))).guesses == ()
+
+
+def test_the_wiki_names_a_guess_too(store):
+    (guess,) = store.wiki.add("cafe.md", "# Coffee\n\nI don’t like a café au lait.".encode("cp1252")).guesses
+    assert guess.startswith("cafe.md: Its encoding was taken for cp1252, by which line 3 has 'é' '’'.")
 
 
 @pytest.mark.parametrize("text", ["plain", "\x1b[32mgreen\x1b[0m \x08\x07"])
@@ -78,10 +100,13 @@ def test_an_encoding_that_cannot_begin_is_refused(store, save):
         store.ingest(save(table("a")), encoding="utf-16")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "shift_jis"])
-@pytest.mark.parametrize("before", [250_000, 2**18 - 1, 900_000])
-def test_the_first_letter_beyond_ascii_may_be_anywhere_in_one_long_line(store, save, encoding, before):
-    text = SAMPLES.get(encoding, "Zoë’s café")
+@pytest.mark.parametrize("before", [250_000, 2**18 - 1, 2**21 - 2, 2**21 + 5])
+def test_utf_8_may_begin_anywhere_in_one_long_line(store, save, before):
     start = '[{"role": "user", "content": "'
-    store.ingest(save((start.replace("{", "{" + " " * (before - len(start))) + text + '"}]').encode(encoding)))
-    assert texts(store) == [text]
+    store.ingest(save(start.replace("{", "{" + " " * (before - len(start))) + 'Zoë’s café"}]'))
+    assert texts(store) == ["Zoë’s café"]
+
+
+def test_a_code_page_that_begins_past_what_is_examined_is_reported(store, save):
+    report = store.ingest(save(b"[{" + b" " * 2**21 + b'"role": "user", "content": "caf\xe9 noir"}]'))
+    assert "some bytes are not utf-8" in report.problems[0]

@@ -198,3 +198,18 @@ def test_an_offset_of_its_own_is_kept(save):
     with Memory(":memory:", embedder="none", settings=PACIFIC) as memory:
         memory.ingest(save([{"content": "hello", "at": "2024-03-05T09:00+09:00"}]))
         assert said(memory)[0].at.isoformat() == "2024-03-05T09:00:00+09:00"
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as", "ending", "otherwise"),
+    [
+        ("Nombre: Ana Ruiz\nCiudad: cerca de Sevilla\n", "text", ".md", "notes"),
+        ("mia: omw\nleo: k\n", "notes", ".chat", "text"),
+    ],
+)
+def test_a_few_labelled_lines_are_a_guess_that_the_name_overrules(store, save, text, read_as, ending, otherwise):
+    guessed = store.ingest(save(text, "few.txt"))
+    assert (list(guessed.formats), f"end its name in {ending}." in guessed.guesses[0]) == ([read_as], True)
+    store.undo_import(guessed.id)
+    told = store.ingest(save(text, f"folder/few{ending}").parent)
+    assert (list(told.formats), told.guesses, told.added > 0) == ([otherwise], (), True)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from engrain.cli import terminal
 from engrain.errors import InvalidInput
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -78,7 +79,7 @@ def _decoded(data: bytes, what: str) -> str:
     from engrain.sources.files.decoding import text_of
 
     try:
-        return text_of(data)
+        return text_of(data, lambda guess: terminal.note(f"{what}: {guess}"))
     except InvalidInput as error:
         raise InvalidInput(f"{what}: {error}") from None
 

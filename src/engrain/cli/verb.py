@@ -87,6 +87,8 @@ class Run:
         """Prints the result as JSON or as its `lines`. `empty` goes to standard error if there are none."""
         for problem in getattr(result, "problems", ()):
             terminal.warn(problem)
+        for guess in getattr(result, "guesses", ()):
+            terminal.note(guess)
         if self._as_json:
             _print_json(result)
             return

@@ -1,6 +1,5 @@
 """Reads gold sets: histories of messages, with questions and the ids of the messages that answer them."""
 
-import codecs
 import gzip
 import io
 import json
@@ -68,10 +67,8 @@ def read_gold(path: str | os.PathLike[str], zone: tzinfo = UTC) -> Iterator[Hist
 def _opened(path: Path) -> Iterator[TextIO]:
     with path.open("rb") as raw:
         unpack = next((unpack for magic, unpack in _COMPRESSIONS.items() if raw.peek().startswith(magic)), nullcontext)
-        with unpack(raw) as file:
-            wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            with io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig") as text:
-                yield text
+        with unpack(raw) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text:
+            yield text
 
 
 def _entries(file: TextIO) -> Iterator[tuple[int, object]]:

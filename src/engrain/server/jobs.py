@@ -257,4 +257,5 @@ def _imported(memory: Memory, note: Note, file: Path, progress: Progress) -> Ing
         result = memory.ingest(file, progress=progress, known_as=file.name, **note["options"])
     except InvalidInput as error:
         raise InvalidInput(str(error).replace(folder, "")) from error
-    return replace(result, problems=tuple(problem.replace(folder, "") for problem in result.problems))
+    problems, guesses = (tuple(one.replace(folder, "") for one in each) for each in (result.problems, result.guesses))
+    return replace(result, problems=problems, guesses=guesses)

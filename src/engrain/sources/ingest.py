@@ -18,10 +18,10 @@ from engrain.reports import Ingested, Progress
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.decoding import NOT_TEXT, named_encoding
+from engrain.sources.files.decoding import NOT_TEXT, guess_in, named_encoding
 from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
-from engrain.sources.formats import claude_ai, claude_code, codex
+from engrain.sources.formats import claude_ai, claude_code, codex, messages_text
 from engrain.sources.formats.detect import recognise
 from engrain.sources.formats.items import Conversation, Reading, Remembered, Said, Skipped, Unreadable, Used
 from engrain.sources.formats.times import Times
@@ -101,6 +101,7 @@ def ingest(
         facts=run.facts + read.added + reviewed.added,
         unreadable=run.unreadable,
         problems=(*run.problems, *run.failures, *dict.fromkeys(failures + reviewed.problems)),
+        guesses=tuple(run.guesses),
         formats=dict(run.formats),
         encodings=dict(run.encodings),
         other_files=run.other_files,
@@ -150,6 +151,7 @@ class _Import:
         self.restored: list[tuple[str, list[int]]] = []
         self.problems: list[str] = []
         self.failures: dict[str, None] = {}
+        self.guesses: list[str] = []
 
     def take_packed(self, packed: File) -> None:
         """One of the files behind the path. If all of it is stored, it is not opened again until it changes."""
@@ -218,6 +220,8 @@ class _Import:
             if reading.remark:
                 self._stampable = False  # It may read better among other files.
                 self._warn(reading.remark)
+            if reading.guess:
+                self._guess(file, reading.guess)
             times = self._times(reading)
             former = FormerReading(self._scope, reading.formerly(), times, self._options.session)
             naming = Naming(self._scope.store, self._scope.name, self._options.session)
@@ -225,7 +229,7 @@ class _Import:
             if reading.format in (claude_code.NAME, codex.NAME):
                 messages = without_captured(self._scope.store, self._scope.name, messages, self._skip)
             self._store(file, self._recent(messages))
-            self._warn_of_damage(file)
+            self._warn_of_encoding(file)
         elif may_be_note(file):
             self._stampable = False  # It gets its stamp once its batch is stored.
             self._take_note(file)
@@ -244,7 +248,15 @@ class _Import:
         if file.encoding:
             self.encodings[file.encoding] += 1
 
-    def _warn_of_damage(self, file: File) -> None:
+    def _guess(self, file: File, guess: str) -> None:
+        if len(self.guesses) < MAX_PROBLEMS:
+            undo = "" if self._rehearsal else " Undo this import before you try again."
+            self.guesses.append(_printable(f"{file.name}: {guess}{undo}"))
+
+    def _warn_of_encoding(self, file: File) -> None:
+        encoding, sure = file.detected
+        if encoding and not sure and (guess := guess_in(file.text(), encoding)):
+            self._guess(file, f"{guess} If that is wrong, name the right one with --encoding, or save it as UTF-8.")
         if file.damaged_line:
             self._stampable = False
             self._warn(
@@ -272,7 +284,9 @@ class _Import:
         if file.fault:
             return
         self._count(file, "notes")
-        self._warn_of_damage(file)
+        self._warn_of_encoding(file)
+        if messages_text.resembles_chat(file):
+            self._guess(file, f"It was read as a note. {messages_text.IF_A_CHAT}")
         if note.front.problem:
             self._warn(f"{file.name}, line 1: {note.front.problem}")
         if self._since and note.date and note.date < self._since:
@@ -292,7 +306,7 @@ class _Import:
             other_scopes=self._options.other_scopes, redact=redactor.redact,
         )  # fmt: skip
         self._count(file, "Engrain export")
-        self._warn_of_damage(file)
+        self._warn_of_encoding(file)
         if redactor.count:
             self._warn(
                 f"{file.name}: Secrets are redacted in {redactor.count:,} of its records. The file still holds them."
@@ -458,7 +472,7 @@ def _why_not(file: File) -> str:
         return f"{NOT_TEXT} If it is text, name its encoding with --encoding. {_FORMATS}"
     if not file.head.strip("[]{} \n"):
         return "It is empty."
-    return f"Its format is not recognised. {_FORMATS}"
+    return f"Its format is not recognised. {messages_text.IF_A_CHAT} {_FORMATS}"
 
 
 def _printable(text: str) -> str:

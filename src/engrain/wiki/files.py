@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from engrain import inputs
@@ -50,9 +51,9 @@ def check_size(size: int) -> None:
         raise InvalidInput(f"It has {size:,} bytes; the limit is {MAX_BYTES // 2**20} MB. Split it.")
 
 
-def as_text(data: bytes) -> str:
+def as_text(data: bytes, guessed: Callable[[str], object] = str) -> str:
     """Returns the file's text, without the padding that some programs leave."""
-    return inputs.storable(text_of(data).replace("\0", "").rstrip("\x1a"))
+    return inputs.storable(text_of(data, guessed).replace("\0", "").rstrip("\x1a"))
 
 
 def absolute(path: object) -> Path:

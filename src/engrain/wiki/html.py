@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
-from engrain.wiki.files import as_text
 from engrain.wiki.markup import escaped
 
 if TYPE_CHECKING:
@@ -28,10 +27,9 @@ _RUN = 5
 _LEAST_SHARE = 0.5
 
 
-def read_html(data: bytes) -> str:
+def read_html(text: str) -> str:
     try:
         from bs4 import BeautifulSoup
-        from bs4.dammit import EncodingDetector
         from markdownify import MarkdownConverter
 
         # It imports a downloader, which is not used and warns of a missing package.
@@ -39,7 +37,6 @@ def read_html(data: bytes) -> str:
             from trafilatura import extract
     except ImportError as error:
         raise missing_extra("Reading HTML and PDF", "wiki") from error
-    text = _decoded(data, EncodingDetector.find_declared_encoding(data, is_html=True))
     try:
         # The tag keeps Beautiful Soup from warning that a short text looks like an address, or that XHTML is XML.
         soup = BeautifulSoup(f"<html>{text}", "lxml")
@@ -117,17 +114,3 @@ def _take_title(page: "Tag", main: "Tag", declared: str) -> str:
         for heading in main.find_all(_HEADINGS[:-1]):
             heading.name = f"h{int(heading.name[1]) + 1}"
     return declared
-
-
-def _decoded(data: bytes, declared: str | None) -> str:
-    """Decodes a page. Unicode is tried first, as a page that was saved again often declares an old encoding."""
-    text = as_text(data)
-    if declared and not declared.startswith("utf") and b"\0" not in data:
-        try:
-            data.decode()
-        except UnicodeError:
-            try:
-                return data.decode("cp1252" if declared == "iso-8859-1" else declared, "replace")
-            except (LookupError, UnicodeError):
-                return text
-    return text

@@ -52,6 +52,7 @@ class Taken:
     unchanged: int = 0
     other_files: int = 0
     problems: list[str] = field(default_factory=list)
+    guesses: list[str] = field(default_factory=list)
 
 
 class Intake(FolderSync[_Parsed]):
@@ -198,7 +199,7 @@ class Intake(FolderSync[_Parsed]):
         store.prepare_passages(parses, parsed.read.sections, self._scope.now())
 
     def _put(self, change: Change, parsed: _Parsed) -> None:
-        name, origin, digest, (sections, problem), replaces = parsed
+        name, origin, digest, (sections, problem, guesses), replaces = parsed
         marks = document_marks(change, origin, digest)
         moved = self._moved.get(origin)
         if not (self._revives or moved) and name not in self._known and any(map(change.writer.session_length, marks)):
@@ -217,6 +218,7 @@ class Intake(FolderSync[_Parsed]):
             change.save(stored.document.row)
         self._taken.sources.append(name)
         self._taken.problems += [f"{name}: {problem}"] if problem else []
+        self._taken.guesses += [f"{name}: {guess}" for guess in guesses]
         if self._revives and any(row is None or row.record.status not in CURRENT for row in stored.passages):
             self._taken.problems.append(f"{name}: {_LINES_ERASED}")
 

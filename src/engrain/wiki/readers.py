@@ -27,6 +27,7 @@ _SHORT_LINE = 0.6
 class Read(NamedTuple):
     sections: list[Section]
     problem: str | None = None
+    guesses: tuple[str, ...] = ()
 
 
 def is_readable(name: str) -> bool:
@@ -38,7 +39,9 @@ def read_document(name: str, data: bytes) -> Read:
     suffix = PurePosixPath(name).suffix.lower()
     if data.startswith(b"%PDF-") or (data and suffix == ".pdf"):
         return _read_by_page(name, data)
-    return _read_markdown(name, _READERS.get(suffix, as_text)(data) if data else "")
+    guesses: list[str] = []
+    text = _READERS.get(suffix, str)(as_text(data, guesses.append)) if data else ""
+    return _read_markdown(name, text)._replace(guesses=tuple(guesses))
 
 
 def _read_by_page(name: str, data: bytes) -> Read:
@@ -99,9 +102,9 @@ def _leaves(value: Any) -> Iterator[str]:
         yield value
 
 
-def _plain(data: bytes) -> str:
+def _plain(text: str) -> str:
     """Converts plain text to Markdown, in which indents are not code and "#" starts no heading."""
-    lines = [line.strip() for line in as_text(data).split("\n")]
+    lines = [line.strip() for line in text.split("\n")]
     width = min(max(map(len, lines)), 100)
     shown = []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
@@ -112,9 +115,9 @@ def _plain(data: bytes) -> str:
     return "\n".join(shown)
 
 
-_READERS: Mapping[str, Callable[[bytes], str]] = {
-    ".md": as_text,
-    ".markdown": as_text,
+_READERS: Mapping[str, Callable[[str], str]] = {
+    ".md": str,
+    ".markdown": str,
     ".txt": _plain,
     ".text": _plain,
     ".html": read_html,

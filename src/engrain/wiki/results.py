@@ -77,6 +77,8 @@ class Compiled:
     """Files in a folder that are of no kind the wiki reads."""
     problems: tuple[str, ...] = ()
     """Each file that could not be read or written, and any failure of a model."""
+    guesses: tuple[str, ...] = ()
+    """Each file whose encoding is in doubt, and how it was read."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

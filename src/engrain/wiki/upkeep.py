@@ -44,6 +44,7 @@ def change_sources(
         unchanged=taken.unchanged,
         other_files=taken.other_files,
         problems=(*taken.problems, *problems, *folders.update_configured(scope)),
+        guesses=tuple(taken.guesses),
     )
 
 

@@ -49,6 +49,6 @@ def _text_of(file: str) -> str:
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{file} is over {MAX_BYTES // 2**20} MB, the limit for a slice. Use another tool.")
     try:
-        return text_of(data)
+        return text_of(data, lambda guess: terminal.note(f"{file}: {guess}"))
     except InvalidInput as error:
         raise InvalidInput(f"{file}: {error}") from None

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from engrain.errors import InvalidInput
 
@@ -13,35 +14,64 @@ COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 NOT_TEXT = "It is not a text file: it is binary or encrypted, or its encoding could not be told."
 
-_DETECTED_BYTES = 200_000
-_STEP = 64
-# What plain ASCII lacks: high bytes, the zeros of wide characters, and the shift of ISO 2022.
-_BEYOND_ASCII = re.compile(rb"[\0\x1b\x80-\xff](?:(?<!\x1b)|\$)")
+_DETECTED_BYTES = 2**21
+_SURE = 0.5
+"""Unicode scores 0.8 or more, and chardet's mistakes less than this."""
+_TERMINAL_CODES = re.compile(rb"\x1b(?=\[)|[\a\b\f\x1a]")
+_SHOWN_CHARACTERS = 6
 _UNDECODABLE = "\udfff"  # No decoder gives a lone surrogate.
 codecs.register_error("engrain", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
 
 
-def encoding_of(chunks: Iterable[bytes]) -> str | None:
-    """Returns the encoding that chardet finds for a file, or `None` if it is not text."""
-    from chardet import EncodingEra, detect
+class Detected(NamedTuple):
+    encoding: str | None
+    """`None` if it is not text."""
+    sure: bool = True
 
-    return detect(
-        _past_ascii(chunks),
+
+def detect(chunks: Iterable[bytes]) -> Detected:
+    """Returns the encoding that chardet finds in a file's first 2 MB."""
+    from chardet import EncodingEra, UniversalDetector
+
+    detector = UniversalDetector(
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC | EncodingEra.DOS,
+        # Texts in Windows-1252 would be taken for these. cp850 has the letters of cp437.
+        exclude_encodings=("iso8859-1", "mac-latin2", "cp437"),
         max_bytes=_DETECTED_BYTES,
-        # The rest are rare, and chardet takes short Western texts for them.
-        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC,
-        prefer_superset=True,
         compat_names=False,
-        empty_input_encoding="utf-8",
         no_match_encoding=None,
-    )["encoding"]
+    )
+    for chunk in chunks:
+        # To chardet, a terminal's codes are a sign of a binary file.
+        detector.feed(_TERMINAL_CODES.sub(b" ", chunk))
+        if detector.done:
+            break
+    found = detector.close()
+    return Detected("utf-8" if found["encoding"] == "ascii" else found["encoding"], found["confidence"] >= _SURE)
 
 
-def text_of(data: bytes) -> str:
-    """Returns a whole file's text. Raises `InvalidInput`, without the file's name, if it is not text."""
-    if not (encoding := encoding_of([data])):
+def guess_in(pieces: Iterable[str], encoding: str) -> str | None:
+    """Returns a sentence that shows what an unsure encoding made of the text, or `None` if it made no difference."""
+    for number, line in enumerate(lines(pieces), 1):
+        if not line.isascii():
+            # Sorted, so that a report holds none of the text's words.
+            shown = sorted(character for character in set(line) if not character.isascii())[:_SHOWN_CHARACTERS]
+            return f"Its encoding was taken for {encoding}, by which line {number:,} has {' '.join(map(repr, shown))}."
+    return None
+
+
+def text_of(data: bytes, guessed: Callable[[str], object] = str) -> str:
+    """Returns a whole file's text, and tells `guessed` if its encoding is in doubt.
+
+    Raises `InvalidInput`, without the file's name, if it is not text.
+    """
+    encoding, sure = detect([data])
+    if not encoding:
         raise InvalidInput(f"{NOT_TEXT} Save it as UTF-8.")
-    return "".join(decoded([data], encoding))
+    text = "".join(decoded([data], encoding))
+    if not sure and (guess := guess_in([text], encoding)):
+        guessed(f"{guess} If that is wrong, save it as UTF-8.")
+    return text
 
 
 def named_encoding(name: str) -> str:
@@ -79,19 +109,6 @@ def lines(pieces: Iterable[str]) -> Iterator[str]:
         rest = rest[:MAX_LINE]
     if rest := rest.rstrip("\x1a"):
         yield rest
-
-
-def _past_ascii(chunks: Iterable[bytes]) -> bytes:
-    """Returns the bytes from about where plain ASCII ends, since chardet weighs only the start of what it is given."""
-    window = b""
-    for chunk in chunks:
-        if window:
-            window += chunk
-        elif found := _BEYOND_ASCII.search(chunk):
-            window = chunk[found.start() // _STEP * _STEP :]
-        if len(window) > _DETECTED_BYTES:
-            break
-    return window
 
 
 def _with_end(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:

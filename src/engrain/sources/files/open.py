@@ -20,7 +20,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import decoded, encoding_of
+from engrain.sources.files.decoding import Detected, decoded, detect
 from engrain.sources.files.walk import walk
 
 if sys.version_info >= (3, 14):
@@ -101,9 +101,13 @@ class File:
         return start
 
     @cached_property
+    def detected(self) -> Detected:
+        return Detected(self.given_encoding) if self.given_encoding else detect(self.chunks())
+
+    @property
     def encoding(self) -> str | None:
         """`None` if it is not text."""
-        return self.given_encoding or encoding_of(self.chunks())
+        return self.detected.encoding
 
     def text(self) -> Iterator[str]:
         """Yields the text in pieces, with every kind of line end as a line feed. Yields nothing if it is not text."""

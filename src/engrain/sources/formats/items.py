@@ -85,6 +85,8 @@ class Reading(NamedTuple):
     """Whether its messages are sure to stand in the order of their times."""
     remark: str | None = None
     """What the user should know about how it was read."""
+    guess: str | None = None
+    """What the file left open, how it was read, and how to say otherwise."""
     formerly: Callable[[], Iterable[Said]] = tuple
     """How the first release read the file, if it took it for plain messages.
 

@@ -49,6 +49,9 @@ _PARAGRAPH = 80
 _NAMES_BEGIN = 0.5
 """Even "John" and "Mark" are a little rarer than this in the lexicon."""
 _ENDINGS = (".txt", ".log", ".gz", ".xz", ".zst", ".bz2")
+_SAID_TO_BE_CHAT = (".chat", ".chat.txt")
+IF_A_CHAT = 'If it is a chat of "Name: text" lines, end its name in .chat.'
+_READ_AS_CHAT = 'Its "label: text" lines were read as a chat. If it is a note, end its name in .md.'
 
 
 class _Turn(NamedTuple):
@@ -63,6 +66,8 @@ class _Turn(NamedTuple):
 
 
 def recognise(file: File) -> Reading | None:
+    if file.name.lower().endswith(_SAID_TO_BE_CHAT):
+        return _recognised(file, liberally=True, surely=True)
     # Notes and settings are full of "Key: value", so of the files in a folder only plain text is considered.
     if not file.chosen and PurePath(file.name).suffix.lower() not in _ENDINGS:
         return None
@@ -75,24 +80,35 @@ def recognise_transcript(file: File) -> Reading | None:
     return _recognised(file, liberally=False) if len(roles) > 1 else None
 
 
-def _recognised(file: File, *, liberally: bool) -> Reading | None:
+def resembles_chat(file: File) -> bool:
+    """Returns whether a file that was not read as a chat may be one: it is plain text, with a label on most lines."""
+    if PurePath(file.name).suffix.lower() not in _ENDINGS:
+        return False
+    sample = [_turn(line) for line in file.head.split("\n")[:_SAMPLE_TURNS] if line.strip()]
+    turns = list(filter(None, sample))
+    return len({turn.label for turn in turns}) > 1 and 2 * len(turns) > len(sample)
+
+
+def _recognised(file: File, *, liberally: bool, surely: bool = False) -> Reading | None:
     sample = [_turn(line) for line in file.head.split("\n") if line.strip()]
     start = next((index for index, turn in enumerate(sample[:_TITLE_LINES]) if turn and not _is_heading(turn)), None)
     if start is None:
         return None
     turns = [turn for turn in sample[start:] if turn][:_SAMPLE_TURNS]
-    if _is_log(turns):
+    if not surely and _is_log(turns):
         return None
     if turns[0].at:
         return Reading("text", partial(_read, file, lambda turn: bool(turn.at)))
     if turns[0].has_role and any(turn.has_role and turn.label != turns[0].label for turn in turns):
         return Reading("text", partial(_read, file, lambda turn: turn.has_role))
+    every_label = Reading("text", partial(_read, file, lambda turn: True))
+    if surely:
+        return every_label
     if _is_prose(turns) or (not _is_terse_chat(turns) and (_is_settings(turns) or _is_form(turns))):
         return None
-    speaks_again = len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3)
-    if speaks_again or (liberally and all(sample[start:])):
-        return Reading("text", partial(_read, file, lambda turn: True))
-    return None
+    if len({turn.label for turn in turns}) <= len(turns) * (0.8 if liberally else 0.3):
+        return every_label
+    return every_label._replace(guess=_READ_AS_CHAT) if liberally and all(sample[start:]) else None
 
 
 def _is_log(turns: Sequence[_Turn]) -> bool:

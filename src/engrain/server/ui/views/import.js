@@ -148,7 +148,10 @@ function heading(name, at, state, buttons) {
 }
 
 const summary = (text, path) => h("p.muted", text, " ", h("a", { href: link(path) }, "Have a look"));
-const problemsOf = ({ problems }) => problems.map((problem) => h("p.problem", problem));
+const problemsOf = ({ problems, guesses }) => [
+  problems.map((problem) => h("p.problem", problem)),
+  guesses.map((guess) => h("p.muted", guess)),
+];
 
 function compiled(result) {
   const text = `Made ${count(result.created.length, "page")} and updated ${number(result.updated.length)}.`;
