@@ -15,12 +15,10 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from engrain import inputs
 from engrain.core.events import EventName, Handler
 from engrain.core.fence import Fence
-from engrain.core.paging import row_pages
 from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.core.tracing import traced
 from engrain.core.usage import Usage
-from engrain.core.where import parse_where
 from engrain.errors import ErasureIncomplete, InvalidInput
 from engrain.exchange.folder import ExportFolder
 from engrain.index.cache import IndexCache
@@ -545,6 +543,7 @@ class Memory:
             where: A filter on metadata, as for `recall`. With a session, both must hold.
             dry_run: Returns what would go, and changes nothing.
         """
+        from engrain.core.where import parse_where
         from engrain.write.erase import erase_matching
 
         sessions, wanted = None if session is None else inputs.sessions(session), parse_where(where)
@@ -861,6 +860,8 @@ class Memory:
         return following(self._scope, erased=erased)
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
+        from engrain.core.paging import row_pages
+
         self._scope.runtime.usage.flush()
         for rows in row_pages(self._scope, level=level, status=status):
             yield from (self._scope.as_it_stands(row.record) for row in rows)

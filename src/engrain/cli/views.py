@@ -9,7 +9,7 @@ from datetime import date, datetime
 from click import style
 
 from engrain.cli.terminal import inert, one_line, width
-from engrain.read.context.lines import cited
+from engrain.read.citation import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
 from engrain.reports import Erasure, Import, Ingested, Reread, Retained, Stats, Tended
 

@@ -4,7 +4,6 @@ Embedders differ in the cosine that they give to unrelated texts, and in how muc
 Both are measured on a few fixed probes.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -50,8 +49,7 @@ class Scale(NamedTuple):
         return scaled
 
 
-@dataclass(frozen=True, slots=True)
-class Calibration:
+class Calibration(NamedTuple):
     """What one embedder makes of the probes."""
 
     gain: float

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from engrain.errors import ModelUnavailable
 from engrain.forking import Lock
-from engrain.models.hub import CHECKPOINT, TOKENIZER
-from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer
+from engrain.models.hub import CHECKPOINT, TOKENIZER, is_default
+from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer, session_options
 from engrain.models.lazy import Lazy
+from engrain.models.optimised import open_optimised
 
 _sharing = Lock()
 
@@ -94,9 +95,12 @@ def read_settings(path: Path) -> Any:
 def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
     """Returns a session, and the arrays that it reads in place."""
     if weights.name != CHECKPOINT:
-        return open_session(str(weights)), []
+        # Another model may be too large to keep twice.
+        return open_optimised(weights) if is_default(weights) else open_session(str(weights)), []
     from engrain.models.bert import bert_graph
 
     graph, arrays = bert_graph(weights, config)
     values = {name: onnx_runtime().OrtValue.ortvalue_from_numpy(array) for name, array in arrays.items()}
-    return open_session(graph, values), list(values.values())
+    options = session_options()
+    options.add_external_initializers(list(values), list(values.values()))
+    return open_session(graph, options), list(values.values())

@@ -100,7 +100,7 @@ def _cached(repository: str, revision: str | None) -> tuple[Path, Path] | None:
     Without a revision, it is the first that was downloaded, which no later download can displace.
     """
     # Importing the hub's client to ask this would take longer than loading the model.
-    root = _cache_root() / f"models--{repository.replace('/', '--')}"
+    root = _cache_of(repository)
     found = list(filter(None, (_complete(repository, path) for path in root.glob(f"snapshots/{revision or '*'}"))))
     if pin := PINNED.get(repository):
         found.sort(key=lambda files: files[0].name != pin.revision)
@@ -135,11 +135,29 @@ def _absence_note(snapshot: Path, name: str) -> Path:
     return snapshot.parents[1] / ".no_exist" / snapshot.name / name
 
 
+def is_default(weights: Path) -> bool:
+    """Whether those are the default embedder's weights in the hub's cache."""
+    return weights.is_relative_to(_cache_of(DEFAULT_EMBEDDER))
+
+
+def assets_folder() -> Path:
+    """Returns Engrain's folder in the cache that Hugging Face keeps for what libraries make of its models."""
+    return _cache_folder("HF_ASSETS_CACHE", "assets") / "engrain"
+
+
+def _cache_of(repository: str) -> Path:
+    return _cache_root() / f"models--{repository.replace('/', '--')}"
+
+
 def _cache_root() -> Path:
-    if explicit := os.environ.get("HF_HUB_CACHE"):
+    return _cache_folder("HF_HUB_CACHE", "hub")
+
+
+def _cache_folder(variable: str, name: str) -> Path:
+    if explicit := os.environ.get(variable):
         return Path(explicit).expanduser()
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
-    return Path(home).expanduser() / "hub"
+    return Path(home).expanduser() / name
 
 
 def download(repository: str, probe: str, timeout: float, fetch: Callable[[str | None], _T]) -> _T:

@@ -1,7 +1,7 @@
 """Opens ONNX Runtime sessions and tokenizers, and batches their inputs."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,19 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(model: str | bytes, weights: Mapping[str, Any] | None = None) -> Any:
-    """Returns a session of the model at that path, or of those bytes with their `weights` beside them."""
-    runtime = onnx_runtime()
-    options = runtime.SessionOptions()
+def session_options() -> Any:
+    """Returns the options that every session starts from."""
+    options = onnx_runtime().SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = _threads()
     # Spinning threads would take the cores from the search that follows, and from the host program.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if weights:
-        options.add_external_initializers(list(weights), list(weights.values()))
-    return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return options
+
+
+def open_session(model: str | bytes, options: Any = None) -> Any:
+    """Returns a session of the model at that path, or of those bytes."""
+    return onnx_runtime().InferenceSession(model, options or session_options(), providers=["CPUExecutionProvider"])
 
 
 def open_tokenizer(path: Path) -> Any:

@@ -1,6 +1,6 @@
 """Candidate generation: the few hundred passages that are worth ranking, with the passages around each."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,7 @@ _QUESTION = Trait.QUESTION.value
 _RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER, _ASSISTANT = 0.5, 1.3, 0.35, 0.55, 0.3
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Candidates:
+class Candidates(NamedTuple):
     """The seeds, best first by the rough score, and then their neighbours."""
 
     passages: Ints

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,7 @@ _LAST_LATIN = "\u024f"
 _MARKERS = np.array([term_hash(marker(language)) for language in SMALL_WORDS], np.int64)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Intent:
+class Intent(NamedTuple):
     emphasis: dict[int, float]
     """By the hash of each term, in the query's order."""
     stems: dict[int, list[int]]

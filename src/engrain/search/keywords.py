@@ -1,6 +1,6 @@
 """Lexical matching: BM25 over the query's terms, and over related terms from the lexicon."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _SOFTNESS = 0.9
 _K1, _B = 0.9, 0.5
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Keywords:
+class Keywords(NamedTuple):
     hashes: Ints
     weights: Floats
     """Each term's share of the query. They sum to 1."""

@@ -1,6 +1,6 @@
 """Dense matching: each passage's cosine with the query, normalised so that it does not depend on the embedder."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,7 @@ _HIGHEST_MEAN = 0.99
 _PENDING_NEARNESS = 0.6
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Meaning:
+class Meaning(NamedTuple):
     nearness: Floats
     """For each passage: 0 at the scope's mean cosine with the query, 1 at a cosine of 1."""
     pending: Mask | None

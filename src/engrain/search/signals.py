@@ -1,7 +1,6 @@
 """The ranker's features, here called signals. A signal's name begins with its group, which is a key of `Hit.why`."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,7 @@ _TRAIT_NAMES = [f"style.{name.lower()}" for name in Trait.__members__]
 _TRAIT_BITS = np.array([trait.value for trait in Trait], np.int16)[:, None]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """All that the ranker is told. A signal or a condition that is absent is 0."""
 
     intent: Intent

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from engrain.index.columns import Floats, Ints, Mask
+from engrain.index.columns import Floats, Ints, Mask, run_starts
 from engrain.index.scope import ScopeIndex
 from engrain.text.analysis import Trait, term_hash
 from engrain.text.english.cues import RULING
@@ -23,8 +23,9 @@ def nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> In
     """Returns the few matching passages of standing instructions with the best rough score."""
     known = _known.get(index)
     if known is None or known[0] != index.passages.size or known[1] is not index.instructions:
-        every = np.union1d(_worded_as_rules(index), index.passages_of(index.instructions))
-        known = _known[index] = (index.passages.size, index.instructions, every)
+        # `np.union1d` would import all of `numpy.ma`.
+        every = np.sort(np.concatenate([_worded_as_rules(index), index.passages_of(index.instructions)]))
+        known = _known[index] = (index.passages.size, index.instructions, every[run_starts(every)])
     passages = known[2]
     if len(passages):
         passages = passages[matching.take(passages)]

@@ -9,7 +9,6 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from engrain.text.card_numbers import card_numbers
 from engrain.text.secret_prefixes import PREFIXED
 
 
@@ -112,6 +111,8 @@ def find_secrets(text: str, patterns: Sequence[str] = ()) -> list[Secret]:
     if _SHORTEST_KEY in (runs := plain.translate(_KEY_CHARACTERS)):
         found += _prefixed(text, runs)
     if b"0000" in plain.translate(_DIGITS):
+        from engrain.text.card_numbers import card_numbers
+
         found += (Secret(*span, "card number") for span in card_numbers(text))
     if "private key" in lowered:
         found += (Secret(*match.span(), "private key") for match in _compiled(_PRIVATE_KEY).finditer(text))

@@ -68,7 +68,7 @@ def token_terms(token: str) -> tuple[str, ...]:
 
 def _token_terms(token: str) -> tuple[str, ...]:
     if is_unspaced(token):
-        return _characters_and_pairs(token)
+        return characters_and_pairs(token)
     word = token.casefold()
     if word.endswith("n't"):
         return ()
@@ -106,6 +106,6 @@ def _parts(token: str) -> list[str]:
     return [part for part in _PART.findall(token) if len(part) > 1 or part.isdigit()]
 
 
-def _characters_and_pairs(run: str) -> tuple[str, ...]:
+def characters_and_pairs(run: str) -> tuple[str, ...]:
     """Returns the terms of a script without spaces. With no dictionary to find the words, pairs stand in for them."""
     return (*run, *(run[start : start + 2] for start in range(len(run) - 1)))

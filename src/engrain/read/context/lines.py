@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from engrain.read.citation import cited
 from engrain.read.context.dates import resolved
 from engrain.read.recall.hits import Found
 from engrain.records import Function, Hit, Kind, Level, Record, Status
@@ -24,14 +25,6 @@ def line(hit: Hit, spans: Sequence[Span], *, earlier: bool = False) -> str:
     label = _label(hit) or (" [said earlier]" if earlier else "")
     excerpt = _excerpt(record.text, spans)
     return block.inert(f"{record.at.date()} {speaker}{label}: {excerpt}{resolved(record, excerpt)}")
-
-
-def cited(record: Record) -> str | None:
-    """Returns the file and lines that a passage or its fact is from, as `engrain slice` takes them."""
-    path, first, last = (record.metadata.get(name) for name in ("path", "line", "end_line"))
-    if record.role or not (isinstance(path, str) and type(first) is int and type(last) is int):
-        return None
-    return f"{path}:{first}" + (f"-{last}" if last != first else "")
 
 
 def best_passage(found: Found) -> Span:

@@ -13,7 +13,6 @@ from engrain.read.recall.hits import Found, merge_by_score, with_falling_scores
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import Retriever, filters_in
 from engrain.read.recall.successors import successors_first
-from engrain.read.recall.survey import content_terms, focuses_of, survey
 from engrain.read.recall.topics import with_topics
 from engrain.read.recall.weights import faded_last, weighed
 from engrain.records import Level
@@ -168,6 +167,8 @@ def _summaries(request: Request, hits: list[Found], most: int) -> list[Found]:
     breadth = breadth_of(request.query.text) if plain and not request.weights.reorder else None
     if breadth is None or breadth.kinds:
         return []
+    from engrain.read.recall.survey import content_terms, focuses_of, survey
+
     if focuses := focuses_of(request, breadth):
         surveys = (survey(scope, focus, filters_in(scope, request)) for scope, focus in focuses.items())
         return [each for summaries, _ in surveys for each in summaries]

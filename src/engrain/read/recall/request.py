@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engrain import inputs
 from engrain.core.scope import Scope
-from engrain.core.where import Where, parse_where
 from engrain.errors import InvalidInput
 from engrain.inputs import When
 from engrain.read.recall.weights import Weights
@@ -19,6 +18,9 @@ from engrain.search.intent import may_name_someone, wording_to_embed
 from engrain.search.query import Filters, Query
 from engrain.text.overviews import subject_of
 from engrain.text.secrets import redact
+
+if TYPE_CHECKING:
+    from engrain.core.where import Where
 
 # A long prompt says what it wants at its start or its end; the middle is usually pasted material.
 _QUERY_ENDS = 1_000
@@ -57,7 +59,7 @@ class Request:
     scopes: tuple[Scope, ...]
     query: Query
     filters: Filters
-    where: Where | None
+    where: "Where | None"
     min_score: float | None
     deep: bool = False
     related: int = 0
@@ -102,7 +104,7 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         min_importance=_fraction(given, "min_importance"),
     )
     scopes = scope.with_also(given.get("also", ()))
-    where, min_score = parse_where(given.get("where")), _fraction(given, "min_score")
+    where, min_score = _where(given), _fraction(given, "min_score")
     deep, related = inputs.switch(given.get("deep", False), "deep"), inputs.count(given.get("related", 0), "related")
     if related > _MOST_RELATED:
         raise InvalidInput(f"related is a number of steps through the graph, at most {_MOST_RELATED}; not {related}.")
@@ -141,6 +143,14 @@ def _embedded(scope: Scope, text: str, now: datetime) -> Query:
     vector = scope.vectoriser.query(wording)
     multilingual, scale = scope.vectoriser.multilingual, scope.vectoriser.scale(vector)
     return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale)
+
+
+def _where(given: Mapping[str, Any]) -> "Where | None":
+    if "where" not in given:
+        return None
+    from engrain.core.where import parse_where
+
+    return parse_where(given["where"])
 
 
 def _columns(given: Mapping[str, Any]) -> dict[str, frozenset[str]]:

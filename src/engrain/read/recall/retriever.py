@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.core.scope import Scope
-from engrain.core.where import labelled, matching
 from engrain.index.calibration import Scale
 from engrain.index.scope import ScopeIndex
 from engrain.index.seqs import SeqSet
 from engrain.index.vectors import quantise
 from engrain.read.recall.hits import Found, admits, make_hit, merge_by_score
-from engrain.read.recall.nearest import nearest, nearest_latent
 from engrain.read.recall.request import Request
 from engrain.records import Level
 from engrain.search.query import Filters, Match, Query
@@ -58,6 +56,8 @@ class Retriever:
 
         A caller's vector finds callers' vectors. Without text, it also stands in for the embedder's.
         """
+        from engrain.read.recall.nearest import nearest, nearest_latent
+
         parts = []
         if own is not None:
             with self.scope.read() as reader:
@@ -119,6 +119,8 @@ def filters_in(scope: Scope, request: Request) -> Filters:
         filters = replace(filters, without=filters.without | hidden)
     if not request.selective:
         return filters
+    from engrain.core.where import labelled, matching
+
     wanted = [labelled(name, values) for name, values in request.columns.items()]
     wanted += [request.where] if request.where else []
     sets = [matching(scope, *wanted)] if wanted else []

@@ -3,7 +3,7 @@
 import re
 
 from engrain.text.english.vocabulary import MY_AND_OUR, word_set
-from engrain.text.terms import terms
+from engrain.text.terms import characters_and_pairs, terms
 
 # Each is searched for in the query's words, in lower case and joined by single spaces.
 CUES = {
@@ -38,15 +38,15 @@ CUES = {
     }.items()
 }
 
+# Other scripts are kept out of `terms` here, since its pattern for them is slow to compile.
 FRAMING = frozenset(
     terms("""
     say tell talk speak discuss mention chat conversation remind remember recall happen go going know think
     kind type sort thing anything something everything please recommend recommendation suggest suggestion
     advice tip idea help good best great way many total need want get like would also use recent recently
     summarise summarize summary recap overview rundown chronological chronologically
-    的 了 是 在 吗 呢 我 你 什么 哪里 怎么 の は を に が です ます か
     """)
-)
+).union(*map(characters_and_pairs, word_set("的 了 是 在 吗 呢 我 你 什么 哪里 怎么 の は を に が です ます か")))
 """Terms that frame a question, whatever it is about."""
 
 SMALL_TALK = frozenset(
@@ -57,9 +57,9 @@ SMALL_TALK = frozenset(
     lovely brilliant amazing sounds works makes sense got understood noted agreed exactly fair enough lol haha
     hehe wow oh ah hmm um uh well hope lot really mind never worries problem go going ahead continue carry
     keep proceed done now wait second moment help helpful let
-    你好 谢谢 こんにちは ありがとう 안녕하세요 привет спасибо hola gracias bonjour merci hallo danke ciao
+    hola gracias bonjour merci hallo danke ciao
     """)
-)
+).union(word_set("привет спасибо"), *map(characters_and_pairs, word_set("你好 谢谢 こんにちは ありがとう 안녕하세요")))
 """A prompt of these terms alone asks for nothing."""
 
 RULING = terms("always never whenever")
