@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.index.columns import Ints, ranges, run_starts
+from engrain.index.columns import Ints, Mask, ranges, run_starts
 
 # A posting is one sortable number: 32 bits of term, 28 of passage and 3 of count.
 _COUNT_BITS = 3
@@ -69,6 +69,15 @@ class Postings:
             postings.append(segment.take(ranges(starts, lengths)))
         found = np.concatenate(postings)
         return Occurrences(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
+
+    def hold_any(self, terms: Ints, passages: Ints) -> Mask:
+        """Returns whether each of a few passages holds one of the terms."""
+        wanted = (terms << _TERM_SHIFT)[:, None] | (passages.astype(np.int64) << _COUNT_BITS)
+        held = np.zeros(len(passages), bool)
+        for segment in self._segments:
+            found = segment.take(segment.searchsorted(wanted), mode="clip")
+            held |= (found & ~_MOST_COUNTED == wanted).any(axis=0)
+        return held
 
     def _spans(self, terms: Ints) -> list[tuple[Ints, Ints]]:
         """Returns for each segment where each term's postings start and how many there are."""
