@@ -125,6 +125,7 @@ export interface Stats {
   levels: Record<string, number>;
   kinds: Record<string, number>;
   pending_vectors: number;
+  unread_messages: number;
 }
 
 export interface Compiled {

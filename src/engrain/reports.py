@@ -198,7 +198,7 @@ class Stats:
     """From `levels` on, these count current records."""
     tiers: Mapping[str, int]
     retention: float
-    """The tiers of the current facts, and their mean retention."""
+    """The tiers of the current facts, and their mean retention. Beyond 300 facts, that is of an even sample."""
     pending_vectors: int
     embedder: str | None
     """The one that made the store's vectors."""
@@ -211,6 +211,8 @@ class Stats:
     llm_failures: int = 0
     llm_input_tokens: int = 0
     llm_output_tokens: int = 0
+    unread_messages: int = 0
+    """Those whose facts the reader has yet to find."""
 
 
 @dataclass(frozen=True, kw_only=True)

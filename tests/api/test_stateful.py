@@ -9,6 +9,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from support.counts import assert_counts_agree
 from support.fakes import HashEmbedder
 from support.shorthand import bytes_on_disk
 
@@ -53,7 +54,8 @@ class Machine(RuleBasedStateMachine):
         return self.now
 
     def teardown(self):
-        self.memory.close()
+        with self.memory:
+            assert_counts_agree(self.memory)
 
     def together(self, chosen):
         return [each for each in self.known if each is chosen or (chosen.thread and each.thread == chosen.thread)]
@@ -124,6 +126,7 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def reopen(self):
         assert self.memory.check() == []
+        assert_counts_agree(self.memory)
         self.memory.close()
         self.memory = self.open()
 

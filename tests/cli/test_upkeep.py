@@ -43,6 +43,16 @@ def test_doctor_finds_pending_work_in_every_scope(engrain, monkeypatch):
     assert engrain.json("doctor")["pending_vectors"] == {}
 
 
+def test_doctor_and_stats_count_the_messages_that_wait_for_the_reader(engrain, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setenv("ENGRAIN_READER", str(tmp_path))
+        engrain("retain", "I live in Porto.")
+    assert engrain.json("stats")["unread_messages"] == 1
+    assert "1 message not yet read for facts, in 'default'" in engrain("doctor").output
+    engrain("tend")
+    assert (engrain.json("stats")["unread_messages"], states(engrain.json("doctor"))["upkeep"]) == (0, "ok")
+
+
 def test_a_broken_model_loses_nothing_and_is_reported_once(engrain, broken_model, monkeypatch):
     monkeypatch.setenv("ENGRAIN_EMBEDDER", str(broken_model))
     assert engrain("retain", "Good morning").stderr.count("Warning:") == 1

@@ -1,11 +1,15 @@
 import math
+import random
 import time
+from datetime import timedelta
 
 import pytest
 from support.fakes import HashEmbedder
 from support.shorthand import facts, messages, texts, user
 
 from engrain import Memory
+from engrain.api.memory import scope_of
+from engrain.manage.decay import archive_the_weak
 
 
 @pytest.fixture
@@ -127,3 +131,27 @@ def test_messages_are_archived_only_after_a_set_period_and_their_facts_stay(open
         memory.retain([user("Good morning. I live in Berlin.", "2025-07-01"), user("Good evening.", "2025-08-20")])
         assert texts(memory.tend().archived) == ["Good morning. I live in Berlin."]
         assert memory.recall("Berlin")[0].record.level == "fact"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_what_earlier_runs_noted_hides_nothing_that_is_due(seed, clock):
+    """One scope is always looked at whole, since its note of the settings is spoilt before each run."""
+    rng, settings = random.Random(seed), {"half_lives": {"fact": 4}, "message_days": 9, "short_tier_capacity": 6}
+    with Memory(":memory:", embedder="none", clock=clock, settings=settings) as memory:
+        noting, whole = memory.scoped("noting"), memory.scoped("whole")
+        archived = 0
+        for number in range(60):
+            clock.advance(hours=rng.choice([0, 1, 30, 100]))
+            action, importance, days = rng.random(), rng.random(), rng.choice([None, 1, 45])
+            for each in (noting, whole):
+                if action < 0.4:
+                    expires = days and clock.now + timedelta(days)
+                    each.remember(f"k{number}", kind="fact", topic=f"t{number}", importance=importance, expires=expires)
+                elif action < 0.6:
+                    each.retain([{"role": "assistant", "content": f"Reply {number}"}])
+            with scope_of(whole).write() as writer:
+                writer.add_tallies({"decay_rules": 1})
+            found = [[r.text for r in archive_the_weak(scope_of(each), dry_run=False)] for each in (noting, whole)]
+            assert found[0] == found[1]
+            archived += len(found[0])
+        assert archived > 10

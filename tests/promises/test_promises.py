@@ -6,6 +6,7 @@ import lzma
 import pytest
 from promises.first_format import ERASED, FOLDER, NOW, SAMPLE, contents
 from promises.surface import PINNED, surface
+from support.counts import assert_counts_agree
 from support.fakes import HashEmbedder
 from support.postgres import run
 
@@ -51,6 +52,8 @@ def assert_whole(location, expected):
     with Memory(location, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
         assert within(contents(memory), expected["scopes"]) == expected["scopes"]
         assert memory.check() == []
+        for name in memory.scopes():
+            assert_counts_agree(memory.scoped(name))
         assert Keys(memory).find(expected["key"])[0].name == "phone"
         assert memory.scoped("waiting").stats().pending_reviews > 0
         noor = memory.scoped("noor/home")
@@ -61,6 +64,7 @@ def assert_whole(location, expected):
         (moved_again,) = noor.retain([{"role": "user", "name": "Noor", "content": "I live in Oslo now."}]).facts
         assert [version.value for version in noor.history(moved_again.id)] == ["Berlin", "Lisbon", "Oslo"]
         assert noor.tend().problems == ()
+        assert_counts_agree(noor)
 
 
 def test_an_export_of_the_first_format_reads_whole(location, expected):

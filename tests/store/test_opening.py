@@ -144,3 +144,17 @@ def test_a_commit_goes_through_the_drives_cache(tmp_path):
         scope_of(memory).store.statements(write=True) as ask,
     ):
         assert ask("PRAGMA fullfsync", ()) + ask("PRAGMA synchronous", ()) == [(1,), (2,)]
+
+
+def test_a_running_process_of_the_first_format_cannot_leave_the_counts_wrong(location):
+    with Memory(location, embedder="none") as memory:
+        memory.remember("Blue", topic="colour")
+        store = scope_of(memory).store
+        with pytest.raises(StoreError, match="restart_with_the_new_engrain"), store.statements(write=True) as execute:
+            execute("UPDATE scopes SET counter = counter + 1", ())
+        # As a scope that such a process began is left.
+        with store.statements(write=True) as execute:
+            execute("UPDATE scopes SET counted = NULL", ())
+            execute("DELETE FROM record_counts", ())
+        memory.remember("Tea", topic="drink")
+        assert memory.stats().records == 2

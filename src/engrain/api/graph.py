@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 
 from engrain import inputs
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
-from engrain.graph.catalogue import Catalogues, listed
+from engrain.graph.catalogue import listed
 from engrain.graph.names import Alias
 from engrain.graph.results import Edge, Entity, Subgraph
 from engrain.graph.stated import Moment, Node
@@ -53,8 +52,7 @@ class Graph:
         """
         search, limit = inputs.text(search, "The search", limit=inputs.MAX_NAME), _within(limit, "limit", 0, MAX_NODES)
         with self._reading() as (view, reader):
-            counts = self._scope.runtime.kept(Catalogues).counts(self._scope.name, reader)
-            return list(islice(listed(view, reader, counts, search, inputs.label(type, "type")), limit))
+            return listed(self._scope.store, view, reader, search, inputs.label(type, "type"), limit)
 
     def neighbours(
         self,

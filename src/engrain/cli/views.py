@@ -137,7 +137,7 @@ def stats(counts: Stats) -> Iterator[str]:
     rows = {field.name: getattr(counts, field.name) for field in fields(counts)}
     for name in ("statuses", "levels", "kinds", "functions", "forms", "tiers"):
         rows[name] = ", ".join(f"{count:,} {label}" for label, count in rows[name].items())
-    for name in [name for name in rows if name.startswith(("llm_", "pending_reviews")) and not rows[name]]:
+    for name in [name for name in rows if name.startswith(("llm_", "pending_reviews", "unread")) and not rows[name]]:
         del rows[name]
     rows["store_size"] = f"{rows.pop('store_bytes') / 1e6:,.2f} MB"
     return table(rows)

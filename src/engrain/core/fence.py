@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from heapq import nlargest
+from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from engrain.core import keys
 from engrain.records import Record
-from engrain.store.protocol import Reader, Row, SessionSpan, Store, Version
+from engrain.store.groups import Family
+from engrain.store.protocol import Group, Reader, Row, SessionSpan, Store, Version
 from engrain.text.paths import beneath, located
 
 CODING_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "pi/openclaw")
@@ -123,6 +126,16 @@ class _FencedReader:
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         seqs = self._shown(self._reader.find(key))
         return seqs if newest is None else seqs[max(len(seqs) - newest, 0) :]
+
+    def members(self, family: Family, group: int, *, newest: int | None = None) -> list[int]:
+        seqs = self._shown(self._reader.members(family, group))
+        return seqs if newest is None else seqs[max(len(seqs) - newest, 0) :]
+
+    def groups(self, family: Family, after: Group | None, limit: int, *, largest: bool = False) -> list[Group]:
+        members = {group.key: self.members(family, group.key) for group in self._reader.groups(family, None, _ALL)}
+        order = itemgetter(slice(0 if largest else 1, None))
+        found = (Group(len(seqs), seqs[-1], key) for key, seqs in members.items() if seqs)
+        return nlargest(limit, (group for group in found if not after or order(group) < order(after)), key=order)
 
     def strongest(self, now: datetime, limit: int, *, kinds: Collection[str] = ()) -> list[int]:
         return self._shown(self._reader.strongest(now, limit + len(self._hidden), kinds=kinds))[:limit]

@@ -2,12 +2,13 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any
 
 from engrain.records import Level, Record
+from engrain.store.groups import folded as folded
+from engrain.store.groups import key_of
 from engrain.store.protocol import Row, Store
 from engrain.text.dates import expressions
 from engrain.text.terms import terms
@@ -86,6 +87,11 @@ def question(store: Store, name: str) -> int:
 def entity(store: Store, name: str) -> int:
     """Finds the records that name an entity."""
     return store.key("entity", folded(name))
+
+
+def group(store: Store, name: str) -> int:
+    """Names a group in any of the families of `store.groups`."""
+    return key_of(store.key, name)
 
 
 def alias(store: Store, name: str) -> int:
@@ -170,11 +176,6 @@ def cased(text: str) -> list[str]:
     """Returns the words whose case may count: flags, paths, identifiers, and what is in backticks."""
     words = [word.strip(".,;:!?()\"'") for word in text.split()]
     return [*(word for word in words if _CODE.search(word)), *text.split("`")[1::2]]
-
-
-def folded(text: str) -> str:
-    """Returns the text in NFC, case-folded, and with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 class Rank(StrEnum):

@@ -1,12 +1,13 @@
 """The forgetting curve and the tiers. Both are worked out when a record is read, so time rewrites nothing."""
 
 import math
+from collections import Counter
 from datetime import UTC, datetime, time, timedelta
 
 from engrain.records import Kind, Level, Record, Tier, revised
 from engrain.settings import Settings
 from engrain.store.encoding import microseconds
-from engrain.store.protocol import Hold
+from engrain.store.protocol import Hold, Reader, Use
 
 # Days in which an unused fact falls to half strength. Instructions never do.
 HALF_LIVES: dict[str, float] = {
@@ -27,9 +28,12 @@ _DAY = timedelta(days=1)
 
 def retention(settings: Settings, kind: str, uses: int, idle_days: float) -> float:
     """Returns exp(-t/S) for t idle days. Each use adds to the stability S as much as it began with."""
-    half_life = settings.half_lives.get(kind) or HALF_LIVES[kind]
-    stability = half_life / math.log(2) * (1 + uses)
-    return math.exp(-max(idle_days, 0) / stability)
+    return math.exp(-max(idle_days, 0) / stability(settings, kind, uses))
+
+
+def stability(settings: Settings, kind: str, uses: int) -> float:
+    """Returns the S of `retention`, in days."""
+    return (settings.half_lives.get(kind) or HALF_LIVES[kind]) / math.log(2) * (1 + uses)
 
 
 def retention_of(settings: Settings, hold: Hold, now: datetime) -> float:
@@ -45,6 +49,18 @@ def tier(settings: Settings, uses: int, importance: float, *, protected: bool) -
     if importance < settings.least_importance or uses < settings.medium_tier_uses:
         return Tier.SHORT
     return Tier.MEDIUM if uses < settings.long_tier_uses else Tier.LONG
+
+
+def tier_sizes(settings: Settings, reader: Reader, now: datetime) -> Counter[Tier]:
+    """Returns how many current facts each tier has."""
+    uses = reader.uses()
+    if not settings.medium_tier_uses:  # The importance of unused facts then matters, and the counts leave it out.
+        facts = (hold for hold in reader.holds(now) if hold.level == Level.FACT)
+        uses = [Use(hold.uses, hold.importance, hold.protected, 1) for hold in facts]
+    sizes = Counter[Tier]()
+    for use in uses:
+        sizes[tier(settings, use.uses, use.importance, protected=use.protected)] += use.facts
+    return sizes
 
 
 def is_protected(record: Record) -> bool:

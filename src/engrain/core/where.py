@@ -3,6 +3,7 @@
 A filter is parsed into a tree whose leaves are look-ups in the indexes of fields.
 """
 
+import json
 import logging
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -20,7 +21,7 @@ from engrain.errors import InvalidInput
 from engrain.index.fields import Field, FieldIndex, Fields
 from engrain.index.seqs import SeqSet
 from engrain.records import Level
-from engrain.store.protocol import Reader
+from engrain.store.protocol import Reader, Store
 
 _log = logging.getLogger("engrain")
 _heard = ContextVar[list[str] | None]("heard", default=None)
@@ -89,6 +90,16 @@ def matching(scope: Scope, *filters: Where) -> SeqSet:
     """Returns the seqs of the rows that match every filter, whatever their status. Call it in no transaction."""
     where = _All(list(filters))
     return _find(where, scope.runtime.indexes.fields(scope.name, set(_fields_of(where))))
+
+
+def as_keys(store: Store, where: Where) -> list[int]:
+    """Returns the keys that a matching row is filed under, if the filter asks only for equal values, or else none."""
+    match where:
+        case _LookUp(Filed(name, values)) if len(values) == 1:
+            return [keys.metadata(store, name, json.loads(value)) for value in values]
+        case _All(parts) if all(found := [as_keys(store, part) for part in parts]):
+            return [key for each in found for key in each]
+    return []
 
 
 def matcher(scope: Scope, where: Where) -> Callable[[Reader], SeqSet]:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from engrain.records import CURRENT, Kind, Record, Status
+from engrain.store.groups import UNTYPED
 from engrain.store.protocol import Row
-
-UNTYPED = "concept"
 
 Node = str | int
 """An entity's name, or a record's seq."""

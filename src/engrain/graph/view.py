@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from engrain.core import keys
 from engrain.graph.names import Names
 from engrain.graph.results import Edge, Entity, Subgraph
-from engrain.graph.stated import UNTYPED, Moment, Node, Triple, affirms, kin_of, named_in, triples_in
+from engrain.graph.stated import Moment, Node, Triple, affirms, kin_of, named_in, triples_in
 from engrain.records import Level, Status
+from engrain.store.groups import UNTYPED
 from engrain.store.protocol import Reader, Row, Store
 
 Stated = Mapping[Triple, Sequence[Row]]

@@ -13,7 +13,7 @@ from engrain.core.scope import Scope
 from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vectors_of
 from engrain.records import Level, Record, Status
 from engrain.reports import Progress
-from engrain.store.protocol import Reader, Row, Support
+from engrain.store.protocol import Reader, Row, Selection, Support
 from engrain.write import links
 from engrain.write.facts import disputes
 from engrain.write.facts.build import given
@@ -49,6 +49,8 @@ def consolidate(scope: Scope, *, dry_run: bool, progress: Progress | None = None
     """Compares each fact that is new since the last run with earlier ones, and merges, sums up or links them."""
     with scope.read() as reader:
         done = reader.tallies().get(_DONE_UP_TO, 0)
+        if not reader.select(Selection({"level": [Level.FACT], "status": [Status.ACTIVE]}), done, 1):
+            return Consolidated()
         every = reader.seqs(level=Level.FACT, status=Status.ACTIVE)
     first = int(np.searchsorted(every, done, "right"))
     result = Consolidated()

@@ -10,7 +10,8 @@ from engrain.models.edition import Edition
 from engrain.records import CURRENT, Level
 from engrain.reports import Stats
 from engrain.store.protocol import Reader
-from engrain.write import backlog
+
+_SAMPLE = 300
 
 
 def stats(scope: Scope) -> Stats:
@@ -18,8 +19,8 @@ def stats(scope: Scope) -> Stats:
     scope.runtime.usage.flush()
     with scope.read() as reader:
         counts = sorted(count for count in reader.counts() if count.level != Level.LINK)
-        facts = [hold for hold in reader.holds(now) if hold.level == Level.FACT]
-        pending, unreviewed, usage = len(reader.without_vectors()), backlog.waiting(store, reader), _llm_usage(reader)
+        facts, tiers = reader.sample_of_holds(_SAMPLE), retention.tier_sizes(settings, reader, now)
+        backlog, usage = reader.backlog(), _llm_usage(reader)
 
     def by(column: str) -> dict[str, int]:
         total = Counter[str]()
@@ -28,7 +29,6 @@ def stats(scope: Scope) -> Stats:
                 total[getattr(count, column)] += count.records
         return dict(total)
 
-    tiers = Counter(retention.tier(settings, hold.uses, hold.importance, protected=hold.protected) for hold in facts)
     retained = sum(retention.retention_of(settings, hold, now) for hold in facts)
     space = store.space()
     return Stats(
@@ -41,11 +41,12 @@ def stats(scope: Scope) -> Stats:
         forms=by("form"),
         tiers={tier.value: count for tier, count in sorted(tiers.items())},
         retention=round(retained / len(facts), 3) if facts else 1.0,
-        pending_vectors=pending,
+        pending_vectors=backlog.vectors,
         embedder=Edition.parse(space.name).name if space else None,
         dimensions=space.dimensions if space else None,
         store_bytes=store.size(),
-        pending_reviews=len(unreviewed),
+        pending_reviews=backlog.unreviewed,
+        unread_messages=backlog.unread,
         **usage,
     )
 

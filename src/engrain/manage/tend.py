@@ -9,7 +9,6 @@ from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
 from engrain.manage.stems import add_stems
 from engrain.reports import Progress, Tended
-from engrain.write import backlog
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import working
 from engrain.write.messages.reading import read_waiting
@@ -63,6 +62,6 @@ def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
 def _model_work_due(scope: Scope) -> tuple[Tended, Reviewed]:
     """Counts the vectors and the reviews that a real run would do."""
     with scope.read() as reader:
-        vectors = len(reader.without_vectors()) if scope.vectoriser else 0
-        reviews = len(backlog.waiting(scope.store, reader)) if scope.llm else 0
+        backlog = reader.backlog()
+    vectors, reviews = backlog.vectors if scope.vectoriser else 0, backlog.unreviewed if scope.llm else 0
     return Tended(embedded=vectors), Reviewed(done=reviews)

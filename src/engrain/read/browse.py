@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import date, timedelta
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from engrain import inputs
 from engrain.core import keys
-from engrain.core.paging import first_page
+from engrain.core.paging import first_page, group_pages
 from engrain.core.scope import Scope
-from engrain.core.where import matching, parse_where
+from engrain.core.where import as_keys, matching, parse_where
 from engrain.errors import InvalidInput
 from engrain.read import lookup
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.reports import Growth, Listing, Topic
-from engrain.store.protocol import Reader, Row, Selection
+from engrain.store import groups
+from engrain.store.protocol import Group, Reader, Row, Selection
 
 _FACTS_SHOWN = 5
 _MOST = 100_000
@@ -28,12 +30,24 @@ _PERIODS: Mapping[str, Callable[[date], date]] = {
 }
 
 
+class _Found(NamedTuple):
+    """A topic, by its folded name."""
+
+    last_seq: int
+    name: str
+    size: int
+    shown: list[Row] | None = None
+    """The facts to show, if they are not simply its latest."""
+
+
 def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
     limit, after = page_size(limit), position(cursor)
     scope.runtime.usage.flush()
-    matched = matching(scope, where) if (where := parse_where(wanted["where"])) else None
+    where = parse_where(wanted["where"])
+    filed = as_keys(scope.store, where) if where else []
+    matched = matching(scope, where) if where and not filed else None
     with scope.read() as reader:
-        rows = reader.select(_selection(scope, reader, matched, **wanted), after, limit + 1)
+        rows = reader.select(_selection(scope, reader, filed, matched, **wanted), after, limit + 1)
     page = first_page(rows, limit, lambda row: row.seq)
     return Listing(items=tuple(scope.as_it_stands(row.record) for row in page.items), next=page.next)
 
@@ -41,25 +55,39 @@ def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listi
 def topics(scope: Scope, search: str, speaker: str | None, limit: int, cursor: str | None) -> Listing[Topic]:
     limit, after = page_size(limit), position(cursor)
     worded = lookup.facts_with(scope, search := inputs.text(search, "The search", limit=inputs.MAX_NAME))
-    theirs = None if speaker is None else lookup.facts_by(scope, speaker)
-    search = _spaced(keys.folded(search))
+    search, family = _spaced(keys.folded(search)), groups.topics(speaker)
     with scope.read() as reader:
-        groups = defaultdict(list)
-        for seq, topic in reversed(reader.topics()):
-            if theirs is None or seq in theirs:
-                groups[keys.folded(topic)].append(seq)
-        matching = (
-            seqs if search in _spaced(name) else [n for n in seqs if n in worded] for name, seqs in groups.items()
-        )
-        left = [seqs for seqs in matching if seqs and (after is None or seqs[0] < after)]
-        page = first_page(left, limit, lambda seqs: seqs[0])
-        shown = [seq for seqs in page.items for seq in seqs[:_FACTS_SHOWN]]
-        records = {row.seq: scope.as_it_stands(row.record) for row in reader.rows(shown)}
-    found = tuple(
-        Topic(name=records[seqs[0]].topic or "", count=len(seqs), facts=tuple(records[n] for n in seqs[:_FACTS_SHOWN]))
-        for seqs in page.items
+        found = list(islice(_named(reader, family, search, after, limit + 1), limit + 1))
+        found += [each for each in _worded(reader, worded, speaker) if search not in _spaced(each.name)]
+        left = sorted((each for each in found if after is None or each.last_seq < after), reverse=True)
+        page = first_page(left, limit, lambda each: each.last_seq)
+        return Listing(items=tuple(_topic(scope, reader, family, each) for each in page.items), next=page.next)
+
+
+def _named(reader: Reader, family: groups.Family, search: str, after: int | None, expected: int) -> Iterator[_Found]:
+    """Yields the topics that have `search` in their names, the most lately changed first."""
+    start = None if after is None else Group(0, after, -(2**63))
+    for group, row in group_pages(reader, family, expected, after=start):
+        if search in _spaced(name := keys.folded(row.record.topic or "")):
+            yield _Found(row.seq, name, group.size, [row] if group.size == 1 else None)
+
+
+def _worded(reader: Reader, seqs: Collection[int], speaker: str | None) -> list[_Found]:
+    """Returns the topics of those facts, as if they had no others."""
+    facts = defaultdict(list)
+    for row in reversed(reader.rows(seqs)):
+        if speaker is None or keys.folded(row.record.name or "") == keys.folded(speaker):
+            facts[keys.folded(row.record.topic or "")].append(row)
+    return [_Found(rows[0].seq, name, len(rows), rows[:_FACTS_SHOWN]) for name, rows in facts.items()]
+
+
+def _topic(scope: Scope, reader: Reader, family: groups.Family, found: _Found) -> Topic:
+    rows = (
+        found.shown
+        or reader.rows(reader.members(family, keys.group(scope.store, found.name), newest=_FACTS_SHOWN))[::-1]
     )
-    return Listing(items=found, next=page.next)
+    facts = tuple(scope.as_it_stands(row.record) for row in rows)
+    return Topic(name=facts[0].topic or "", count=found.size, facts=facts)
 
 
 def _spaced(topic: str) -> str:
@@ -82,7 +110,7 @@ def growth(scope: Scope, by: str) -> list[Growth]:
         raise InvalidInput(f"by must be one of {', '.join(_PERIODS)}; not {by!r}.")
     periods = defaultdict[date, Counter[str]](Counter)
     with scope.read() as reader:
-        for day, level, count in reader.daily_counts():
+        for day, level, count in reader.daily_counts(months=by in ("month", "year")):
             periods[_PERIODS[by](date.fromordinal(day))][level] += count
     total, found = 0, []
     for start, levels in sorted(periods.items()):
@@ -91,7 +119,9 @@ def growth(scope: Scope, by: str) -> list[Growth]:
     return found
 
 
-def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **wanted: Any) -> Selection:
+def _selection(
+    scope: Scope, reader: Reader, filed: list[int], matched: Collection[int] | None, **wanted: Any
+) -> Selection:
     """Checks the caller's filters, and returns them as the store takes them."""
     columns = {
         name: inputs.choices(wanted[name], options, name)
@@ -100,14 +130,11 @@ def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **
     }
     topic, session = inputs.label(wanted["topic"], "topic"), inputs.label(wanted["session"], "session")
     seqs: Collection[int] | None = None
-    if wanted["topic"] is not None and topic is None:
-        seqs = {seq for seq, name in reader.topics() if not name}
     if wanted["sources_of"] is not None:
-        sources = {support.seq for support in scope.existing(reader, wanted["sources_of"]).supports}
-        seqs = sources if seqs is None else sources.intersection(seqs)
+        seqs = {support.seq for support in scope.existing(reader, wanted["sources_of"]).supports}
     if matched is not None:
         seqs = matched if seqs is None else {seq for seq in seqs if seq in matched}
-    filed = [keys.topic(scope.store, topic)] if topic else []
+    filed = [keys.topic(scope.store, topic), *filed] if topic else filed
     if session and list(columns.get("level", ())) == [Level.STEP]:  # Steps have no turns in their session.
         filed, session = [*filed, keys.steps(scope.store, "session", session)], None
     return Selection(
@@ -116,6 +143,7 @@ def _selection(scope: Scope, reader: Reader, matched: Collection[int] | None, **
         session=None if session is None else scope.store.key("session", session),
         seqs=seqs,
         newest_first=inputs.switch(wanted["newest_first"], "newest_first"),
+        group=(groups.topics(), keys.group(scope.store, "")) if wanted["topic"] is not None and topic is None else None,
     )
 
 

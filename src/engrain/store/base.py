@@ -13,6 +13,7 @@ from engrain.store.snapshots import SnapshotTable
 
 Execute = Callable[[str, Sequence[object]], list[Any]]
 
+_SCOPES = "SELECT c.data FROM scopes s JOIN contents c ON c.scope = s.scope AND c.id = s.name"
 _CHECKS = {
     "records have lost their text": """SELECT COUNT(*) FROM records r WHERE NOT EXISTS
         (SELECT 1 FROM contents c WHERE c.scope = r.scope AND c.id = r.body AND substr(c.data, 1, 1) = ?)""",
@@ -53,7 +54,7 @@ class SqlStore(ABC):
 
     def scopes(self) -> list[str]:
         with self.statements(write=False) as execute:
-            found = execute("SELECT c.data FROM scopes s JOIN contents c ON c.scope = s.scope AND c.id = s.name", ())
+            found = execute(_SCOPES, ())
         return sorted(name.decode() for (name,) in found)
 
     def space(self) -> Space | None:
@@ -101,7 +102,15 @@ class SqlStore(ABC):
 
     def load_hash_key(self) -> None:
         with self.statements(write=False) as execute:
-            self._hasher = blake2b(key=bytes.fromhex(get_meta(execute, "hash_key") or ""), digest_size=8)
+            self._read_hash_key(execute)
+
+    def _read_hash_key(self, execute: Execute) -> None:
+        self._hasher = blake2b(key=bytes.fromhex(get_meta(execute, "hash_key") or ""), digest_size=8)
+
+    def _uncounted(self, execute: Execute) -> list[str]:
+        """Returns the scopes that the last step of a migration has to count, and makes `key` ready for that."""
+        self._read_hash_key(execute)
+        return [name.decode() for (name,) in execute(f"{_SCOPES} WHERE s.counted IS NULL", ())]
 
 
 def create_hash_key(execute: Execute) -> None:

@@ -130,7 +130,8 @@ def _begin(reader: SqlWriter, writer: SqlWriter, mark: _Mark) -> _Mark:
     writer._advance()
     last_seq = reader._column("SELECT last_seq FROM scopes WHERE scope = ?") or [0]
     writer._execute(
-        "UPDATE scopes SET counter = ?, last_seq = ? WHERE scope = ?", (mark.counter, *last_seq, writer._scope)
+        "UPDATE scopes SET counter = ?, counted = NULL, last_seq = ? WHERE scope = ?",
+        (mark.counter, *last_seq, writer._scope),
     )
     set_meta(writer._execute, f"copy {writer._scope}", json.dumps(mark))
     return mark
@@ -177,6 +178,7 @@ def _finish(reader: SqlWriter, writer: SqlWriter) -> None:
         writer._execute(f"DELETE FROM {table} WHERE scope = ?", (writer._scope,))
         for batch in _table(reader, table):
             writer._execute_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(batch[0]))})", batch)
+    writer.recount()
     # A process that read the scope half copied must load it anew.
     writer._execute("UPDATE scopes SET epoch = epoch + 1 WHERE scope = ?", (writer._scope,))
 

@@ -109,10 +109,6 @@ def body(row: Row) -> bytes:
     return _to_json(fields).encode()
 
 
-def topic_in(body: bytes) -> str:
-    return str(json.loads(body.decode()).get("topic", ""))
-
-
 def metadata_in(body: bytes) -> dict[str, Any]:
     metadata: dict[str, Any] = _from_json(body.decode())[0].get("metadata", {})
     return metadata

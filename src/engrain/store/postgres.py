@@ -1,6 +1,6 @@
 """The store in PostgreSQL, in a schema of its own, with vectors in pgvector."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
@@ -47,14 +47,15 @@ class PostgresStore(SqlStore):
     @contextmanager
     def read(self, scope: str, *, snapshot: bool = True) -> Iterator[Reader]:
         with self._connections.transaction(snapshot=snapshot) as connection:
-            yield _Scope(connection, scope, self.key("scope", scope))
+            yield _Scope(connection, scope, self.key)
 
     @contextmanager
     def write(self, scope: str) -> Iterator[Writer]:
         key = self.key("scope", scope)
         # An advisory lock, since a new scope has no row to lock yet.
         with self._connections.transaction(lock=key) as connection:
-            yield _Scope(connection, scope, key)
+            yield (writer := _Scope(connection, scope, self.key))
+            writer.settle()
 
     @contextmanager
     def write_within(self, scope: str, seconds: float) -> Iterator[SqlWriter]:
@@ -62,7 +63,7 @@ class PostgresStore(SqlStore):
         with self._connections.transaction() as connection:
             _execute(connection, "SELECT set_config('lock_timeout', ?, true)", (str(max(1, round(seconds * 1000))),))
             _execute(connection, "SELECT pg_advisory_xact_lock(CAST(? AS BIGINT))", (key,))
-            yield _Scope(connection, scope, key)
+            yield _Scope(connection, scope, self.key)
 
     @contextmanager
     def write_together(self, scopes: Sequence[str]) -> Iterator[list[Writer]]:
@@ -71,7 +72,10 @@ class PostgresStore(SqlStore):
             # Always in the same order, so that two such writers cannot each wait for the other.
             for key in sorted(keys):
                 _execute(connection, "SELECT pg_advisory_xact_lock(CAST(? AS BIGINT))", (key,))
-            yield [_Scope(connection, scope, key) for scope, key in zip(scopes, keys, strict=True)]
+            writers = [_Scope(connection, scope, self.key) for scope in scopes]
+            yield list(writers)
+            for writer in writers:
+                writer.settle()
 
     @contextmanager
     def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
@@ -109,8 +113,11 @@ class PostgresStore(SqlStore):
             if schema.needs_migration(version, self.location):
                 if not version:
                     self._create_schema(execute)
-                set_meta(execute, "format", str(schema.migrate_one_step(version, execute, _DIALECT)))
+                version = schema.migrate_one_step(version, execute, _DIALECT)
+                set_meta(execute, "format", str(version))
                 create_hash_key(execute)
+                for scope in () if schema.needs_migration(version, self.location) else self._uncounted(execute):
+                    _Scope(connection, scope, self.key).recount()
             connection.commit()
 
     def _create_schema(self, execute: Execute) -> None:
@@ -145,8 +152,8 @@ class _Scope(SqlWriter):
     VECTORS = """(SELECT string_agg(substring(halfvec_send(v.embedding) FROM 5), '' ORDER BY v.passage)
         FROM vectors v WHERE v.scope = r.scope AND v.seq = r.seq)"""
 
-    def __init__(self, connection: Connection, scope: str, scope_key: int) -> None:
-        super().__init__(scope, scope_key)
+    def __init__(self, connection: Connection, scope: str, key: Callable[..., int]) -> None:
+        super().__init__(scope, key)
         self._connection = connection
 
     def _index_rows(self, conditions: str, *parameters: object, vectors: bool = True) -> Iterator[IndexRow]:

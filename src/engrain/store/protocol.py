@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from engrain.records import Emotion, Level, Record
 from engrain.store.detail import Detail
+from engrain.store.groups import Family
 
 
 class Support(NamedTuple):
@@ -113,6 +114,37 @@ class Hold(NamedTuple):
     """When it was last stored, restated or used, or the last day that it tells of if that is later."""
     expires: int | None
     protected: bool
+    said: int
+    """When it was last said or used, which is what a message's age goes by."""
+
+
+class Use(NamedTuple):
+    """How many current facts have the same claim to a tier."""
+
+    uses: int
+    importance: float
+    """0 for facts that were never used. For those that are protected, the uses are 0 too."""
+    protected: bool
+    facts: int
+
+
+class Backlog(NamedTuple):
+    """How many rows wait for a model."""
+
+    vectors: int
+    unread: int
+    """Those filed under `Store.key("unread")`."""
+    unreviewed: int
+    """Those filed under `Store.key("unreviewed", level)`."""
+
+
+class Group(NamedTuple):
+    """Current rows that share a name. `store.groups` says which they are."""
+
+    size: int
+    last_seq: int
+    key: int
+    """As `groups.key_of` gives it."""
 
 
 class Count(NamedTuple):
@@ -142,6 +174,8 @@ class Selection(NamedTuple):
     session: int | None = None
     seqs: Collection[int] | None = None
     newest_first: bool = False
+    group: tuple[Family, int] | None = None
+    """The family and key of a group that the rows are in."""
 
 
 class StoredKey(NamedTuple):
@@ -202,14 +236,23 @@ class Reader(Protocol):
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
         """Returns the next selected rows in order of `seq`: those beyond `after`, or the first if it is `None`."""
 
-    def topics(self) -> list[tuple[int, str]]:
-        """Returns the (seq, topic) of every current fact, in order. The topic may be empty."""
+    def groups(self, family: Family, after: Group | None, limit: int, *, largest: bool = False) -> list[Group]:
+        """Returns the family's next groups, in falling order of (last_seq, key), or with `largest` of all fields."""
+
+    def members(self, family: Family, group: int, *, newest: int | None = None) -> list[int]:
+        """Returns the seqs in the group, in order; with `newest`, only that many from the end."""
+
+    def group_sizes(self, family: Family, groups: Collection[int]) -> dict[int, int]:
+        """Returns the size of each of those groups that has members."""
 
     def turns_around(self, message: Row, before: int, after: int) -> list[int]:
         """Returns the seqs of the message and of so many turns on either side, in their session's order."""
 
-    def daily_counts(self) -> list[tuple[int, str, int]]:
-        """Returns the (day, level, count) of current records but links, by the day on which they were said."""
+    def daily_counts(self, *, months: bool = False) -> list[tuple[int, str, int]]:
+        """Returns the (day, level, count) of current records but links, by the day on which they were said.
+
+        With `months`, each is counted on the first of its month.
+        """
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         """Returns the seqs filed under the key, in order; with `newest`, only that many from the end."""
@@ -247,6 +290,12 @@ class Reader(Protocol):
     def counts(self) -> list[Count]:
         """Returns how many rows there are of each combination that has any."""
 
+    def uses(self) -> list[Use]:
+        """Returns the counts of the current facts."""
+
+    def backlog(self) -> Backlog:
+        """Returns how many rows wait."""
+
     def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
         """Returns the seqs of the matching rows, in order.
 
@@ -259,11 +308,14 @@ class Reader(Protocol):
     def metadata(self, seqs: Collection[int]) -> Iterator[tuple[int, dict[str, Any]]]:
         """Yields the (seq, metadata) of those that exist."""
 
-    def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
-        """Returns the holds of current records.
+    def holds(self, now: datetime, *, messages_before: datetime | None = None, since: int = 0) -> list[Hold]:
+        """Returns the holds of current records that were written after that value of the counter.
 
         They are all facts, all that has expired, and messages not said or used since that time.
         """
+
+    def sample_of_holds(self, limit: int) -> list[Hold]:
+        """Returns the holds of all current facts, or if there are more than `limit`, of an even sample."""
 
     def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
         """Returns the vectors, as in `IndexRow`, for those that have any."""

@@ -2,16 +2,30 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
 from engrain.records import Level
 from engrain.store import encoding
-from engrain.store.protocol import Count, Hold, IndexRow, Row, Selection, SessionSpan, Support, Turn, Version
+from engrain.store.groups import Family
+from engrain.store.protocol import (
+    Backlog,
+    Count,
+    Group,
+    Hold,
+    IndexRow,
+    Row,
+    Selection,
+    SessionSpan,
+    Support,
+    Turn,
+    Use,
+    Version,
+)
 
 NO_VECTORS = 0
-_DAYS_TO_1970 = 719_163
+PROTECTED = "(pinned + lasting > 0 OR kind = 'instruction')"
 _TWO_BYTES = "substr(c.data, 1, 2)"
 _EPOCH_DAY = 719_163
 _HOUR = 3_600_000_000
@@ -19,6 +33,10 @@ _SPACE = "(SELECT CAST(value AS BIGINT) FROM meta WHERE name = 'space')"
 
 _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{name}" for name in encoding.COLUMNS)}
     FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body WHERE r.scope = ?"""
+_HOLDS = f"""SELECT seq, level, kind, importance, uses, expires, {PROTECTED}, at, recorded_at,
+    (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR}, renewed_at, last_used FROM records WHERE scope = ?"""
+# As in the index `records_by_sort`.
+_SORT = "level || status || kind"
 # A turn whose record is gone is its tombstone.
 _TURNS = """SELECT t.session, t.position, t.key, t.detail,
     (SELECT r.seq FROM records r WHERE r.scope = t.scope AND r.seq = t.seq) FROM turns t"""
@@ -35,9 +53,14 @@ class SqlReader(ABC):
     VECTORS: ClassVar[str]
     """Selects the vectors of the record `r`."""
 
-    def __init__(self, scope: str, scope_key: int) -> None:
+    def __init__(self, scope: str, key: Callable[..., int]) -> None:
         self._name = scope
-        self._scope = scope_key
+        self._key = key
+        self._scope = key("scope", scope)
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Brings the counts up to date with this transaction's changes. Call it before they are read or committed."""
 
     @abstractmethod
     def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]: ...
@@ -124,29 +147,44 @@ class SqlReader(ABC):
         return next(iter(self._rows("AND r.id = ?", id)), None)
 
     def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
-        tests: list[tuple[str, Sequence[object]]] = [
-            (f"r.{name} IN ({', '.join('?' * len(values)) or 'NULL'})", [str(value) for value in values])
-            for name, values in selection.columns.items()
-        ]
-        if "level" not in selection.columns:
-            tests.append(("r.level <> 'link'", ()))
-        for key in selection.keys:
-            tests.append(("r.seq IN (SELECT seq FROM keys WHERE scope = ? AND key = ?)", (self._scope, key)))
-        if (session := selection.session) is not None:
-            tests.append(("r.seq IN (SELECT seq FROM turns WHERE scope = ? AND session = ?)", (self._scope, session)))
-        if selection.seqs is not None:
-            tests.append((f"r.seq {self.AMONG}", (self._list(selection.seqs),)))
-        beyond, order = ("<", "DESC") if selection.newest_first else (">", "ASC")
-        if after is not None:
-            tests.append((f"r.seq {beyond} ?", (after,)))
-        conditions = "".join(f"AND {sql} " for sql, _ in tests)
-        values = [value for _, values in tests for value in values]
-        return self._rows(f"{conditions}ORDER BY r.seq {order} LIMIT ?", *values, limit)
+        beyond, order, edge = ("<", "DESC", 2**62) if selection.newest_first else (">", "ASC", 0)
+        page, bounds = f"AND seq {beyond} ? ORDER BY seq {order} LIMIT ?", (edge if after is None else after, limit)
+        sorts = self._sorts(selection.columns, links="level" in selection.columns)
+        lists = self._lists_of(selection)
+        if not sorts:
+            return []
+        if lists:
+            # The first list is walked in order, and each of its rows is looked up in the others.
+            lists.append((f"records WHERE scope = ? AND {_SORT} IN ({', '.join('?' * len(sorts))})", sorts))
+            table, _, conditions = lists[0][0].partition(" ")
+            tests = "".join(f" AND (SELECT 1 FROM {sql} AND seq = l.seq LIMIT 1) = 1" for sql, _ in lists[1:])
+            sql = f"SELECT seq FROM {table} l {conditions}{tests} {page}"
+            values = [value for _, its_values in lists for value in (self._scope, *its_values)]
+        else:
+            one = f"SELECT seq FROM (SELECT seq FROM records WHERE scope = ? AND {_SORT} = ? {page}) one"
+            sql = f"SELECT seq FROM ({' UNION ALL '.join([one] * len(sorts))}) every WHERE TRUE {page}"
+            values = [value for sort in sorts for value in (self._scope, sort, *bounds)]
+        rows = self.rows([seq for (seq,) in self._execute(sql, (*values, *bounds))])
+        return rows[::-1] if selection.newest_first else rows
 
-    def topics(self) -> list[tuple[int, str]]:
-        sql = """SELECT r.seq, c.data FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body
-            WHERE r.scope = ? AND r.level = 'fact' AND r.status IN ('active', 'disputed') ORDER BY r.seq"""
-        return [(seq, encoding.topic_in(body)) for seq, body in self._stream(sql, (self._scope,))]
+    def groups(self, family: Family, after: Group | None, limit: int, *, largest: bool = False) -> list[Group]:
+        self.settle()
+        columns = Group._fields if largest else Group._fields[1:]
+        beyond = f"AND ({', '.join(columns)}) < ({', '.join('?' * len(columns))})" if after else ""
+        sql = f"""SELECT size, last_seq, key FROM record_groups WHERE scope = ? AND family = ? {beyond}
+            ORDER BY {" DESC, ".join(columns)} DESC LIMIT ?"""
+        values = (self._scope, self._key("family", *family), *(after[-len(columns) :] if after else ()), limit)
+        return [Group._make(group) for group in self._execute(sql, values)]
+
+    def members(self, family: Family, group: int, *, newest: int | None = None) -> list[int]:
+        self.settle()
+        sql = "SELECT seq FROM group_members WHERE scope = ? AND family = ? AND key = ? ORDER BY seq DESC LIMIT ?"
+        return self._column(sql, self._key("family", *family), group, 2**62 if newest is None else newest)[::-1]
+
+    def group_sizes(self, family: Family, groups: Collection[int]) -> dict[int, int]:
+        self.settle()
+        sql = f"SELECT key, size FROM record_groups WHERE scope = ? AND family = ? AND key {self.AMONG}"
+        return dict(self._execute(sql, (self._scope, self._key("family", *family), self._list(groups))))
 
     def turns_around(self, message: Row, before: int, after: int) -> list[int]:
         in_session = "FROM turns WHERE scope = ? AND session = ?"
@@ -154,11 +192,8 @@ class SqlReader(ABC):
         sql = f"SELECT seq {in_session} AND position BETWEEN ? AND ? ORDER BY position"
         return self._column(sql, message.session_key, places[0] - before, places[0] + after) if places else []
 
-    def daily_counts(self) -> list[tuple[int, str, int]]:
-        # Counted from the year 1, because both databases divide towards zero.
-        sql = f"""SELECT (at / 1000000 + at_offset + {_DAYS_TO_1970 * 86400}) / 86400, level, COUNT(*) FROM records
-            WHERE scope = ? AND status IN ('active', 'disputed') AND level <> 'link' GROUP BY 1, 2"""
-        return self._execute(sql, (self._scope,))
+    def daily_counts(self, *, months: bool = False) -> list[tuple[int, str, int]]:
+        return [(int(day), level, size) for (day, level), size in self._counted("month" if months else "day")]
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         sql = "SELECT seq FROM keys WHERE scope = ? AND key = ? ORDER BY seq"
@@ -199,10 +234,10 @@ class SqlReader(ABC):
         return [Turn._make(turn) for turn in self._execute(sql, (self._scope, session, start))]
 
     def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
-        earlier = "HAVING (MAX(at), MAX(seq)) < (?, ?)" if before else ""
-        sql = f"""SELECT MAX(at), MAX(seq), MIN(seq), COUNT(*) FROM records
-            WHERE scope = ? AND level = 'message' AND status = 'active' AND function <> 'working' AND session <> 0
-            GROUP BY session {earlier} ORDER BY 1 DESC, 2 DESC LIMIT ?"""
+        self.settle()
+        earlier = "AND (last_at, last_seq) < (?, ?)" if before else ""
+        sql = f"""SELECT last_at, last_seq, first_seq, size FROM sessions WHERE scope = ? {earlier}
+            ORDER BY last_at DESC, last_seq DESC LIMIT ?"""
         return [SessionSpan._make(span) for span in self._execute(sql, (self._scope, *(before or ()), limit))]
 
     def session_length(self, session: int) -> int:
@@ -213,15 +248,29 @@ class SqlReader(ABC):
         return sorted(self._column(_WITHOUT_VECTORS, self._scope))
 
     def counts(self) -> list[Count]:
-        groups = "level, kind, status, function, form"
-        sql = f"SELECT {groups}, COUNT(*) FROM records WHERE scope = ? GROUP BY {groups}"
-        return [Count._make(count) for count in self._execute(sql, (self._scope,))]
+        return [Count._make((*sort, size)) for sort, size in self._counted("sort")]
+
+    def uses(self) -> list[Use]:
+        counted = self._counted("use")
+        return [Use(int(uses), float(weight), protected == "1", size) for (uses, weight, protected), size in counted]
+
+    def backlog(self) -> Backlog:
+        space = self.version().space or None
+        waiting = {name: size for (name,), size in self._counted("backlog")}
+        vectors = sum(size for (its_space,), size in self._counted("space") if int(its_space) != space)
+        return Backlog(vectors, waiting.get("unread", 0), waiting.get("unreviewed", 0))
 
     def seqs(self, **columns: str | Collection[str] | Collection[int]) -> list[int]:
-        wanted = {name: [values] if isinstance(values, str) else list(values) for name, values in columns.items()}
+        wanted: dict[str, list[Any]] = {
+            name: [values] if isinstance(values, str) else list(values) for name, values in columns.items()
+        }
+        order = "seq"
+        if wanted and wanted.keys() <= {"level", "status"}:
+            # Sorted afterwards, or a planner would walk the whole scope for its order.
+            wanted, order = {_SORT: self._sorts(wanted, links=True)}, "seq + 0"
         tests = "".join(f" AND {name} IN ({', '.join('?' * len(values)) or 'NULL'})" for name, values in wanted.items())
         parameters = [each if isinstance(each, int) else str(each) for values in wanted.values() for each in values]
-        return self._column(f"SELECT seq FROM records WHERE scope = ?{tests} ORDER BY seq", *parameters)
+        return self._column(f"SELECT seq FROM records WHERE scope = ?{tests} ORDER BY {order}", *parameters)
 
     def labels(self, name: str, since: int) -> list[tuple[Any, int]]:
         sql = f"SELECT {name}, seq FROM records WHERE scope = ? AND {name} IS NOT NULL"
@@ -236,17 +285,23 @@ class SqlReader(ABC):
         found = self._stream(sql, (self._scope, self._list(seqs))) if seqs else ()
         return ((seq, encoding.metadata_in(body)) for seq, body in found)
 
-    def holds(self, now: datetime, *, messages_before: datetime | None = None) -> list[Hold]:
+    def holds(self, now: datetime, *, messages_before: datetime | None = None, since: int = 0) -> list[Hold]:
         before = -(2**62) if messages_before is None else encoding.microseconds(messages_before)
-        found = self._execute(
-            f"""SELECT seq, level, kind, importance, uses, expires, pinned + lasting > 0 OR kind = 'instruction',
-                recorded_at, (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR},
-                COALESCE(renewed_at, 0), COALESCE(last_used, 0)
-            FROM records WHERE scope = ? AND status IN ('active', 'disputed') AND (level = 'fact' OR expires <= ?
-                OR level = 'message' AND at < ? AND COALESCE(renewed_at, at) < ? AND COALESCE(last_used, at) < ?)""",
-            (self._scope, encoding.microseconds(now), before, before, before),
+        recent = "AND seq IN (SELECT seq FROM records WHERE scope = ? AND changed > ?)" if since else ""
+        return self._holds(
+            f"""{recent} AND status IN ('active', 'disputed') AND (level = 'fact' OR expires <= ?
+            OR level = 'message' AND at < ? AND COALESCE(renewed_at, at) < ? AND COALESCE(last_used, at) < ?)""",
+            *((self._scope, since) if since else ()),
+            *(encoding.microseconds(now), before, before, before),
         )
-        return [Hold._make((*row[:5], max(row[7:]), row[5], bool(row[6]))) for row in found]
+
+    def sample_of_holds(self, limit: int) -> list[Hold]:
+        # As in the index `facts_shuffled`. Multiples of the golden ratio spread evenly over any run of seqs.
+        return self._holds(
+            """AND level || status IN ('factactive', 'factdisputed')
+            ORDER BY (seq * 2654435769) & 4294967295 LIMIT ?""",
+            limit,
+        )
 
     def vectors(self, seqs: Collection[int]) -> dict[int, bytes]:
         sql = f"""SELECT r.seq, {self.VECTORS} FROM records r
@@ -259,6 +314,45 @@ class SqlReader(ABC):
     def _column(self, sql: str, *parameters: object) -> list[Any]:
         """Returns the one column of a statement whose first parameter is the scope."""
         return [value for (value,) in self._execute(sql, (self._scope, *parameters))]
+
+    def _counted(self, family: str) -> list[tuple[list[str], int]]:
+        """Returns the counts of one of the families in `store.counting`, each with the parts of its name."""
+        self.settle()
+        sql = "SELECT name, size FROM record_counts WHERE scope = ? AND family = ?"
+        return [(name.split(), size) for name, size in self._execute(sql, (self._scope, family))]
+
+    def _sorts(self, columns: Mapping[str, Collection[str]], *, links: bool) -> list[str]:
+        """Returns the values of `_SORT` that the scope's rows have, and that the columns allow."""
+        allowed = (
+            count
+            for count in self.counts()
+            if (links or count.level != Level.LINK)
+            and all(getattr(count, name) in values for name, values in columns.items())
+        )
+        return sorted({count.level + count.status + count.kind for count in allowed})
+
+    def _lists_of(self, selection: Selection) -> list[tuple[str, Sequence[object]]]:
+        """Returns each list that a selected row must be in, as a table with conditions, and their values."""
+        lists: list[tuple[str, Sequence[object]]] = []
+        if selection.seqs is not None:
+            lists.append((f"records WHERE scope = ? AND seq {self.AMONG}", [self._list(selection.seqs)]))
+        if selection.session is not None:
+            in_session = "seq IN (SELECT seq FROM turns WHERE scope = ? AND session = ?)"
+            lists.append((f"records WHERE scope = ? AND {in_session}", [self._scope, selection.session]))
+        if selection.group:
+            family, group = selection.group
+            in_group = "group_members WHERE scope = ? AND family = ? AND key = ?"
+            lists.append((in_group, [self._key("family", *family), group]))
+        return lists + [("keys WHERE scope = ? AND key = ?", [key]) for key in selection.keys]
+
+    def _holds(self, conditions: str, *parameters: object) -> list[Hold]:
+        holds = []
+        for *head, expires, protected, at, recorded, last_day, renewed, used in self._execute(
+            f"{_HOLDS} {conditions}", (self._scope, *parameters)
+        ):
+            fresh, said = max(recorded, last_day, renewed or 0, used or 0), max(at, renewed or at, used or at)
+            holds.append(Hold._make((*head, fresh, expires, bool(protected), said)))
+        return holds
 
     def _index_rows(self, conditions: str, *parameters: object, vectors: bool = True) -> Iterator[IndexRow]:
         found = self._stream(

@@ -77,6 +77,38 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             PRIMARY KEY (scope, derived, first_seq, last_seq, part)
         )""",
     ],
+    # `store.counting` fills these tables.
+    [
+        # Null until the scope is counted. From then on, a process of the first format that is still running cannot
+        # write to it, which would leave the counts wrong.
+        """ALTER TABLE scopes ADD COLUMN counted BIGINT
+            CONSTRAINT restart_with_the_new_engrain CHECK (counted = counter)""",
+        """CREATE TABLE record_counts (
+            scope BIGINT NOT NULL, family TEXT NOT NULL, name TEXT NOT NULL, size BIGINT NOT NULL,
+            PRIMARY KEY (scope, family, name)
+        ){clustered}""",
+        """CREATE TABLE record_groups (
+            scope BIGINT NOT NULL, family BIGINT NOT NULL, key BIGINT NOT NULL,
+            size BIGINT NOT NULL, last_seq BIGINT NOT NULL,
+            PRIMARY KEY (scope, family, key)
+        ){clustered}""",
+        "CREATE INDEX groups_by_size ON record_groups (scope, family, size, last_seq, key)",
+        "CREATE INDEX groups_by_change ON record_groups (scope, family, last_seq, key)",
+        """CREATE TABLE group_members (
+            scope BIGINT NOT NULL, family BIGINT NOT NULL, key BIGINT NOT NULL, seq BIGINT NOT NULL,
+            PRIMARY KEY (scope, family, key, seq)
+        ){clustered}""",
+        """CREATE TABLE sessions (
+            scope BIGINT NOT NULL, session BIGINT NOT NULL,
+            last_at BIGINT NOT NULL, last_seq BIGINT NOT NULL, first_seq BIGINT NOT NULL, size BIGINT NOT NULL,
+            PRIMARY KEY (scope, session)
+        ){clustered}""",
+        "CREATE INDEX sessions_by_time ON sessions (scope, last_at, last_seq)",
+        # On expressions, so that no planner takes them for a query that another index serves better.
+        "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), seq)",
+        """CREATE INDEX facts_shuffled ON records (scope, ((seq * 2654435769) & 4294967295))
+            WHERE level || status IN ('factactive', 'factdisputed')""",
+    ],
 ]
 
 

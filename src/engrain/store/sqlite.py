@@ -8,8 +8,9 @@ overwritten in place with zeros. `snapshots` is deleted from, but keeps its byte
 import os
 import sqlite3
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,22 +59,26 @@ class SqliteStore(SqlStore):
         with self._connections.reader() as connection:
             if snapshot:
                 connection.execute("BEGIN")
-            yield _Scope(connection, scope, self.key("scope", scope))
+            yield _Scope(connection, scope, self.key)
 
     @contextmanager
     def write(self, scope: str) -> Iterator[Writer]:
         with self._connections.transaction() as connection:
-            yield _Scope(connection, scope, self.key("scope", scope))
+            yield (writer := _Scope(connection, scope, self.key))
+            writer.settle()
 
     @contextmanager
     def write_within(self, scope: str, seconds: float) -> Iterator[SqlWriter]:
         with self._connections.transaction(seconds) as connection:
-            yield _Scope(connection, scope, self.key("scope", scope))
+            yield _Scope(connection, scope, self.key)
 
     @contextmanager
     def write_together(self, scopes: Sequence[str]) -> Iterator[list[Writer]]:
         with self._connections.transaction() as connection:
-            yield [_Scope(connection, scope, self.key("scope", scope)) for scope in scopes]
+            writers = [_Scope(connection, scope, self.key) for scope in scopes]
+            yield list(writers)
+            for writer in writers:
+                writer.settle()
 
     @contextmanager
     def exclusive(self, scope: str, *, wait: bool) -> Iterator[bool]:
@@ -145,7 +150,7 @@ class SqliteStore(SqlStore):
         with self._connections.transaction() if write else self._connections.reader() as connection:
             if not write:
                 connection.execute("BEGIN")
-            yield lambda sql, parameters: connection.execute(sql, parameters).fetchall()
+            yield partial(_execute, connection)
 
     def _prepare(self) -> None:
         with self.statements(write=False) as execute:
@@ -155,7 +160,8 @@ class SqliteStore(SqlStore):
             with self._connections.writer() as connection:
                 self._connections.patiently(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
         while pending:
-            with self.statements(write=True) as execute:
+            with self._connections.transaction() as connection:
+                execute = partial(_execute, connection)
                 # Read again under the lock: another process may have taken this step meanwhile.
                 version = self._format(execute)
                 if pending := schema.needs_migration(version, self.location):
@@ -163,6 +169,8 @@ class SqliteStore(SqlStore):
                     create_hash_key(execute)
                     execute(f"PRAGMA application_id = {APPLICATION_ID}", ())
                     execute(f"PRAGMA user_version = {version}", ())
+                    for scope in () if schema.needs_migration(version, self.location) else self._uncounted(execute):
+                        _Scope(connection, scope, self.key).recount()
 
     def _format(self, execute: Execute) -> int:
         ((application, version, tables),) = execute(
@@ -186,6 +194,10 @@ class SqliteStore(SqlStore):
                     raise StoreBusy("Another program keeps reading the store: close it.")
 
             self._connections.patiently(checkpoint)
+
+
+def _execute(connection: sqlite3.Connection, sql: str, parameters: Sequence[object]) -> list[Any]:
+    return connection.execute(sql, parameters).fetchall()
 
 
 def library_warning() -> str | None:
@@ -228,8 +240,8 @@ class _Scope(SqlWriter):
     TURNS_BY_KEY = "INDEXED BY turns_by_key"
     VECTORS = "(SELECT v.data FROM contents v WHERE v.id = r.vectors)"
 
-    def __init__(self, connection: sqlite3.Connection, scope: str, scope_key: int) -> None:
-        super().__init__(scope, scope_key)
+    def __init__(self, connection: sqlite3.Connection, scope: str, key: Callable[..., int]) -> None:
+        super().__init__(scope, key)
         self._connection = connection
 
     def _execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:

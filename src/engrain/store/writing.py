@@ -2,11 +2,12 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from engrain.records import Emotion, Level
 from engrain.store import encoding
+from engrain.store.counting import SqlCounter
 from engrain.store.protocol import Row, Space, Turn
 from engrain.store.reading import NO_VECTORS
 from engrain.store.snapshots import SnapshotTable
@@ -17,12 +18,9 @@ _UPDATE = f"""UPDATE records SET changed = ?, body = ?, {", ".join(f"{name} = ?"
     WHERE scope = ? AND seq = ?"""
 
 
-class SqlWriter(SnapshotTable):
+class SqlWriter(SqlCounter, SnapshotTable):
     _change = 0
     """The scope's counter as this transaction will leave it; 0 until something is written."""
-
-    @abstractmethod
-    def _execute_many(self, sql: str, parameters: Iterable[Sequence[object]]) -> None: ...
 
     @abstractmethod
     def _next_content_id(self) -> int: ...
@@ -56,10 +54,12 @@ class SqlWriter(SnapshotTable):
             head = (self._scope, seq, record.id, change, body, term, space, record.uses, last_used)
             values.append(head + encoding.columns(row))
         self._execute_many(_INSERT, values)
+        self._changed.update(row.seq for row in rows)
         self._insert_supports(rows)
 
     def update(self, row: Row) -> None:
-        where = (self._scope, row.seq)
+        change, where = self._advance(), (self._scope, row.seq)
+        self._changing([row.seq])
         ((body, terms, stored),) = self._execute(
             """SELECT r.body, r.terms, c.data FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body
             WHERE r.scope = ? AND r.seq = ?""",
@@ -68,7 +68,7 @@ class SqlWriter(SnapshotTable):
         if (data := encoding.body(row)) != stored:
             self._shred([body])
             (body,) = self._stash([data])
-        self._execute(_UPDATE, (self._advance(), body, *encoding.columns(row), *where))
+        self._execute(_UPDATE, (change, body, *encoding.columns(row), *where))
         if row.terms is not None:
             self._drop_blocks_of([row.seq])
             self._shred([terms])
@@ -85,6 +85,7 @@ class SqlWriter(SnapshotTable):
         if not seqs:
             return
         change = self._advance()
+        self._changing(seqs)
         chosen = (self._scope, self._list(seqs))
         self._drop_blocks_of(seqs)
         self._shred_records(seqs)
@@ -98,14 +99,17 @@ class SqlWriter(SnapshotTable):
         self._shred(self._column("SELECT name FROM scopes WHERE scope = ?"))
         for table in ("records", "keys", "supports", "turns", "removals", "tallies", "snapshots", "scopes"):
             self._execute(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
+        self._drop_counts()
         self._change = 0
         self.expect_scrub()
 
     def file(self, keys: Collection[tuple[int, int]]) -> None:
+        self._changing(seq for _, seq in keys)
         sql = "INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         self._execute_many(sql, [(self._scope, key, seq) for key, seq in keys])
 
     def unfile(self, seq: int) -> None:
+        self._changing([seq])
         found = self._column("SELECT key FROM keys WHERE scope = ? AND seq = ?", seq)
         sql = "DELETE FROM keys WHERE scope = ? AND key = ? AND seq = ?"
         self._execute_many(sql, [(self._scope, key, seq) for key in found])
@@ -124,6 +128,7 @@ class SqlWriter(SnapshotTable):
         if not vectors:
             return
         change = self._advance()
+        self._changing(vectors)
         self._shred_vectors(vectors.keys())
         stored = zip(vectors, self._store_vectors(space, vectors), strict=True)
         self._execute_many(
@@ -148,6 +153,7 @@ class SqlWriter(SnapshotTable):
         for id, (count, last) in uses.items():
             used = self._column("SELECT seq FROM records WHERE scope = ? AND id = ?", id)
             used += self.dependents(used) if with_facts else []
+            self._changing(used)
             self._execute(
                 f"""UPDATE records SET uses = uses + ?, last_used = ?
                 WHERE scope = ? AND seq {self.AMONG} AND (id = ? OR level = 'fact')""",
@@ -156,12 +162,16 @@ class SqlWriter(SnapshotTable):
 
     def _advance(self) -> int:
         if not self._change:
-            found = self._column("UPDATE scopes SET counter = counter + 1 WHERE scope = ? RETURNING counter")
+            sql = """UPDATE scopes SET counter = counter + 1, counted = counted + 1 WHERE scope = ?
+                RETURNING counter, counted"""
+            found = self._execute(sql, (self._scope,))
             if not found:
                 epoch = int.from_bytes(os.urandom(7)) + 1
                 (name,) = self._stash([self._name.encode()])
-                self._execute("INSERT INTO scopes VALUES (?, ?, ?, 1, 0)", (self._scope, name, epoch))
-            self._change = found[0] if found else 1
+                self._execute("INSERT INTO scopes VALUES (?, ?, ?, 1, 0, 1)", (self._scope, name, epoch))
+            elif found[0][1] is None:  # A process of the first format began the scope after the store was upgraded.
+                self.recount()
+            self._change = found[0][0] if found else 1
         return self._change
 
     def _stash(self, contents: Sequence[bytes]) -> range:

@@ -1,11 +1,13 @@
 """What a reader finds."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from engrain.records import Form, Function, Kind, Level, Status
+from engrain.store import groups
 from engrain.store.encoding import microseconds
-from engrain.store.protocol import Selection, SessionSpan, Store, Turn
-from engrain.testing.rows import NOW, messages, row, stored
+from engrain.store.protocol import Backlog, Group, Selection, SessionSpan, Store, Turn, Use
+from engrain.testing.rows import NOW, SPACE, messages, row, stored
 
 _DAY = timedelta(days=1)
 
@@ -46,11 +48,48 @@ class LookUps:
                 [a],
                 [message],
             )
-            assert (writer.topics(), dict(writer.metadata([a, b]))) == ([(a, "t")], {a: {"k": 1}, b: {}})
+            assert dict(writer.metadata([a, b])) == {a: {"k": 1}, b: {}}
             assert sorted((count.level, count.status, count.records) for count in writer.counts()) == [
                 ("fact", "active", 1), ("fact", "archived", 1), ("link", "active", 1), ("message", "active", 1),
             ]  # fmt: skip
             assert sorted(writer.daily_counts()) == [(NOW.toordinal(), "fact", 1), (NOW.toordinal(), "message", 1)]
+
+    def test_groups_follow_their_rows(self, store: Store) -> None:
+        tea, oak = (groups.key_of(store.key, name) for name in ("tea", "oak"))
+        first, second, third = stored(
+            store, row("a", topic="Tea", name="Bo"), row("b", topic="tea"), row("c", topic="oak", entities=("Oak",))
+        )
+        with store.write("ana") as writer:
+            listed = [Group(1, third.seq, oak), Group(2, second.seq, tea)]
+            assert (writer.groups(groups.topics(), None, 5), writer.groups(groups.topics(), listed[0], 5)) == (
+                listed,
+                listed[1:],
+            )
+            assert writer.groups(groups.topics(), None, 1, largest=True) == listed[1:]
+            assert writer.groups(groups.topics("BO"), None, 5) == [Group(1, first.seq, tea)]
+            assert writer.members(groups.topics(), tea, newest=1) == [second.seq]
+            assert writer.group_sizes(groups.entities(), [tea, oak]) == {oak: 1}
+            assert [each.seq for each in writer.select(Selection({}, group=(groups.topics(), oak)), None, 5)] == [
+                third.seq
+            ]
+            second.record = replace(second.record, status=Status.ARCHIVED)
+            writer.update(second)
+            writer.delete([third.seq])
+        with store.read("ana") as reader:
+            assert reader.groups(groups.topics(), None, 5) == [Group(1, first.seq, tea)]
+
+    def test_uses_and_backlogs_are_counted(self, store: Store) -> None:
+        used, _, said = stored(store, row("a", importance=0.75), row("b", pinned=True), *messages(1, 9))
+        store.set_space(SPACE, replace=True)
+        with store.write("ana") as writer:
+            writer.add_uses({"a": (2, NOW)})
+            writer.put_vectors(SPACE, {used.seq: bytes([1, 2, 3, 4])})
+            writer.file([(store.key("unread"), said.seq), (store.key("unreviewed", "fact"), used.seq)])
+        with store.read("ana") as reader:
+            assert sorted(reader.uses()) == [Use(0, 0, protected=True, facts=1), Use(2, 0.75, protected=False, facts=1)]
+            assert reader.backlog() == Backlog(vectors=2, unread=1, unreviewed=1)
+            assert (len(reader.sample_of_holds(1)), sorted(reader.sample_of_holds(5))) == (1, sorted(reader.holds(NOW)))
+            assert [hold.seq for hold in reader.holds(NOW, since=1)] == [used.seq]
 
     def test_each_label_is_listed_for_the_rows_that_have_it(self, store: Store) -> None:
         (message,) = stored(store, *messages(1, 9))

@@ -79,6 +79,7 @@ class _Examination:
         self._stats: Stats | None = None
         self.in_force: dict[str, Any] = {}
         self.pending: dict[str, int] = {}
+        self.unread: dict[str, int] = {}
         self.warnings: list[str] = []
 
     def checks(self) -> tuple[Check, ...]:
@@ -108,6 +109,7 @@ class _Examination:
         self._memory: Memory = self._run.open()
         scopes = [self._memory.scoped(name).stats() for name in self._memory.scopes()]
         self.pending = {scope.scope: scope.pending_vectors for scope in scopes if scope.pending_vectors}
+        self.unread = {scope.scope: scope.unread_messages for scope in scopes if scope.unread_messages}
         self._stats = self._memory.stats()
         records = sum(scope.records for scope in scopes)
         return f"{views.counted(records, 'record')} in {views.counted(len(scopes), 'scope')}."
@@ -118,12 +120,14 @@ class _Examination:
         return "No faults."
 
     def _upkeep(self) -> Check:
-        if not self.pending or self._run.options["embedder"] == "none":
+        pending = {} if self._run.options["embedder"] == "none" else self.pending
+        if not (pending or self.unread):
             return Check("upkeep", "ok", "Nothing is pending.")
-        waiting = views.counted(sum(self.pending.values()), "record")
-        first, *others = self.pending
+        kinds = ((pending, "record", "without vectors"), (self.unread, "message", "not yet read for facts"))
+        waiting = " and ".join(f"{views.counted(sum(each.values()), noun)} {how}" for each, noun, how in kinds if each)
+        first, *others = pending | self.unread
         where = repr(first) + (f" and {views.counted(len(others), 'other scope')}" if others else "")
-        return Check("upkeep", "pending", f"{waiting} without vectors, in {where}. Run `engrain tend --scope NAME`.")
+        return Check("upkeep", "pending", f"{waiting}, in {where}. Run `engrain tend --scope NAME`.")
 
     def _embedder(self) -> str:
         model = resolve_embedder(self._run.options["embedder"], timeout=self.in_force["model_timeout"])

@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 from fastapi import Query
 from pydantic import Field
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
 from engrain.errors import NotFound
 from engrain.records import Conflict, Kind, Record
 from engrain.reports import Erasure, Retained
 from engrain.server.access import MAX_BATCH, MAX_PAGE
 from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Writing, router
+from engrain.write.facts.conflicts import conflicts as open_conflicts
 
 routes = router("records")
 
@@ -157,7 +158,7 @@ def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
 @routes.get("/conflicts")
 def conflicts(memory: Reading, limit: Annotated[int | None, Query(ge=1)] = None) -> list[Conflict]:
     """Returns the pairs of facts that are in dispute: all of them, or the first `limit`."""
-    return memory.conflicts()[:limit]
+    return open_conflicts(scope_of(memory), limit)
 
 
 @routes.post("/conflicts/{id}/resolve")

@@ -1,8 +1,10 @@
 """Lists the disputes between facts, and settles them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import islice
 from typing import Literal
 
 from engrain import inputs
@@ -13,7 +15,7 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Conflict, Kind, Level, Record, Status
 from engrain.store.detail import Detail
-from engrain.store.protocol import Row
+from engrain.store.protocol import Reader, Row
 from engrain.text.dates import expressions
 from engrain.write import provenance
 from engrain.write.facts import disputes
@@ -33,12 +35,25 @@ class Strategy(StrEnum):
     UNDO = "undo"
 
 
-def conflicts(scope: Scope) -> list[Conflict]:
+def conflicts(scope: Scope, limit: int | None = None) -> list[Conflict]:
+    """Returns the open conflicts, or the first `limit`."""
     with scope.read() as reader:
-        rows = [row for page in row_pages(reader, level=Level.FACT, status=Status.DISPUTED) for row in page]
+        pages = row_pages(reader, level=Level.FACT, status=Status.DISPUTED, size=limit and 2 * limit)
+        pairs = (pair for page in pages for pair in _disputes_of(reader, page))
+        return [_conflict(*pair) for pair in islice(pairs, limit)]
+
+
+def _disputes_of(reader: Reader, rows: Sequence[Row]) -> Iterator[tuple[Row, Row]]:
+    """Yields each of the rows with each later fact that it is in dispute with."""
     by_id = {row.record.id: row for row in rows}
-    pairs = [(row, by_id[id]) for row in rows for id in row.record.contradicting if id in by_id]
-    return [_conflict(*pair) for pair in pairs if _order(pair[0]) < _order(pair[1]) and disputes.in_dispute(*pair)]
+    for row in rows:
+        for other in filter(None, (by_id.get(id) or reader.row(id) for id in row.record.contradicting)):
+            if (
+                other.record.status is Status.DISPUTED
+                and _order(row) < _order(other)
+                and disputes.in_dispute(row, other)
+            ):
+                yield row, other
 
 
 def resolve(

@@ -106,6 +106,7 @@ function pending(stats) {
       ".checklist",
       line("Disputed facts", stats.statuses.disputed, link("/review")),
       line("Quarantined records", stats.statuses.quarantined, link("/review")),
+      line("Not yet read for facts", stats.unread_messages),
       line("Waiting for a vector", stats.pending_vectors),
       line("Waiting for the language model", stats.pending_reviews),
     ),

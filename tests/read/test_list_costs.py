@@ -1,0 +1,104 @@
+"""Lists, counts and an idle `tend` do as much work in a large scope as in a small one. Nothing here is timed."""
+
+import random
+import runpy
+import sqlite3
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import pytest
+from support.counts import assert_counts_agree
+from support.postgres import run
+
+from engrain import Memory
+from engrain.store import postgres
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+SIZES = {"small": 700, "large": 4200}
+WORDS = [a + b + c for a in "bdfgk" for b in ("ar", "ul", "ix", "om") for c in ("n", "p", "t", "v", "z")]
+
+
+@pytest.fixture(scope="module")
+def lists():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(BENCHMARKS)
+        yield runpy.run_path(str(BENCHMARKS / "lists.py"))
+        del sys.modules["common"]
+
+
+def chat():
+    rng = random.Random(1)
+    for number in count():
+        said = {"role": "user", "name": rng.choice(["Ana", "Bo"]), "content": " ".join(rng.sample(WORDS, 6))}
+        yield said | {"session": str(number // 20), "at": datetime(2025, 1, 1, tzinfo=UTC) + timedelta(minutes=number)}
+
+
+@pytest.fixture(scope="module")
+def filled(lists, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lists") / "memory.db"
+    for scope, records in SIZES.items():
+        with Memory(path, scope=scope, embedder="none") as memory:
+            lists["fill"](memory, chat(), records)
+    return path
+
+
+def grown(lists, location, work):
+    """Returns the calls that do more work in the large scope, each on a `Memory` that has read nothing yet."""
+    found = {}
+    for name, call in lists["CALLS"].items():
+        costs = []
+        for scope in SIZES:
+            with Memory(location, scope=scope, embedder="none") as memory:
+                before = len(work)
+                call(memory)
+                costs.append(sum(work[before:]))
+        assert costs[0] > 0
+        # Six times the records. Up to 300 facts are sampled by `stats`, and the small scope has fewer.
+        if costs[1] > (3 if name == "stats" else 1.5) * costs[0]:
+            found[name] = costs
+    return found
+
+
+def test_sqlite_takes_no_more_steps(lists, filled, monkeypatch):
+    steps, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert grown(lists, filled, steps) == {}
+
+
+def test_postgres_looks_at_no_more_rows(lists, filled, postgres_url, monkeypatch):
+    with Memory(filled, embedder="none") as memory:
+        memory.copy_to(postgres_url)
+    run(postgres_url, "ANALYZE")
+    rows, execute = [], postgres._execute
+
+    def seen(plan):
+        own = (1 + plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0)) * plan["Actual Loops"]
+        return own + sum(map(seen, plan.get("Plans", ())))
+
+    def explaining(connection, sql, parameters):
+        if sql.startswith("SELECT") and "scope = ?" in sql:
+            # Tables this small may be cheaper to read whole, which says nothing of large ones.
+            connection.execute("SET enable_seqscan = off")
+            explain = f"EXPLAIN (ANALYZE, FORMAT JSON) {sql.replace('?', '%s')}"
+            rows.append(seen(psycopg.ClientCursor(connection).execute(explain, parameters).fetchone()[0][0]["Plan"]))
+        return execute(connection, sql, parameters)
+
+    monkeypatch.setattr(postgres, "_execute", explaining)
+    assert grown(lists, postgres_url, rows) == {}
+
+
+def test_the_counts_are_those_of_the_records(filled):
+    with Memory(filled, scope="large", embedder="none", clock=lambda: datetime.now(UTC) + timedelta(90)) as memory:
+        assert_counts_agree(memory)
+        retention = [fact.retention for fact in memory.records(level="fact")]
+        assert len(retention) > 600
+        assert memory.stats().retention == pytest.approx(sum(retention) / len(retention), abs=0.03)
