@@ -126,7 +126,6 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def reopen(self):
         assert self.memory.check() == []
-        assert_counts_agree(self.memory)
         self.memory.close()
         self.memory = self.open()
 

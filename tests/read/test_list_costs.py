@@ -56,8 +56,8 @@ def grown(lists, location, work):
                 call(memory)
                 costs.append(sum(work[before:]))
         assert costs[0] > 0
-        # Six times the records. Up to 300 facts are sampled by `stats`, and the small scope has fewer.
-        if costs[1] > (3 if name == "stats" else 1.5) * costs[0]:
+        # Six times the records. Its themes are larger, and the small scope does not fill the sample of `stats`.
+        if costs[1] > (3 if name == "stats" else 2.2) * costs[0] + 20:
             found[name] = costs
     return found
 

@@ -35,7 +35,7 @@ _ROWS = f"""SELECT r.seq, r.id, c.data, r.uses, r.last_used, {", ".join(f"r.{nam
     FROM records r JOIN contents c ON c.scope = r.scope AND c.id = r.body WHERE r.scope = ?"""
 _HOLDS = f"""SELECT seq, level, kind, importance, uses, expires, {PROTECTED}, at, recorded_at,
     (COALESCE(occurred_to, 1) - {_EPOCH_DAY}) * {24 * _HOUR}, renewed_at, last_used FROM records WHERE scope = ?"""
-# As in the index `records_by_sort`.
+# The index `records_by_sort` is on this and `seq + 0`.
 _SORT = "level || status || kind"
 # A turn whose record is gone is its tombstone.
 _TURNS = """SELECT t.session, t.position, t.key, t.detail,
@@ -161,7 +161,8 @@ class SqlReader(ABC):
             sql = f"SELECT seq FROM {table} l {conditions}{tests} {page}"
             values = [value for _, its_values in lists for value in (self._scope, *its_values)]
         else:
-            one = f"SELECT seq FROM (SELECT seq FROM records WHERE scope = ? AND {_SORT} = ? {page}) one"
+            of_a_sort = f"SELECT seq FROM records WHERE scope = ? AND {_SORT} = ? {page.replace('seq', 'seq + 0')}"
+            one = f"SELECT seq FROM ({of_a_sort}) one"
             sql = f"SELECT seq FROM ({' UNION ALL '.join([one] * len(sorts))}) every WHERE TRUE {page}"
             values = [value for sort in sorts for value in (self._scope, sort, *bounds)]
         rows = self.rows([seq for (seq,) in self._execute(sql, (*values, *bounds))])
@@ -266,7 +267,6 @@ class SqlReader(ABC):
         }
         order = "seq"
         if wanted and wanted.keys() <= {"level", "status"}:
-            # Sorted afterwards, or a planner would walk the whole scope for its order.
             wanted, order = {_SORT: self._sorts(wanted, links=True)}, "seq + 0"
         tests = "".join(f" AND {name} IN ({', '.join('?' * len(values)) or 'NULL'})" for name, values in wanted.items())
         parameters = [each if isinstance(each, int) else str(each) for values in wanted.values() for each in values]

@@ -104,8 +104,8 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             PRIMARY KEY (scope, session)
         ){clustered}""",
         "CREATE INDEX sessions_by_time ON sessions (scope, last_at, last_seq)",
-        # On expressions, so that no planner takes them for a query that another index serves better.
-        "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), seq)",
+        # On expressions, so that a planner uses them for the queries that name those, and no other index.
+        "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), (seq + 0))",
         """CREATE INDEX facts_shuffled ON records (scope, ((seq * 2654435769) & 4294967295))
             WHERE level || status IN ('factactive', 'factdisputed')""",
     ],
