@@ -17,6 +17,9 @@ from engrain.models.inference import batches, onnx_runtime, open_session, open_t
 from engrain.models.lazy import Lazy
 from engrain.models.optimised import open_optimised
 
+# The default model is done with so few tokens before other threads would wake.
+_FEW_TOKENS = 64
+
 _sharing = Lock()
 
 
@@ -41,6 +44,8 @@ class Encoder:
             raise ModelUnavailable(
                 f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
             ) from error
+        # The default model's first session runs alone. Another model may be too large to open twice.
+        self._threaded = Lazy(lambda: open_optimised(weights)) if is_default(weights) else None
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._max_tokens = min(max_tokens, config.get("max_position_embeddings", max_tokens))
 
@@ -63,7 +68,8 @@ class Encoder:
                 ids[row, : lengths[position]], types[row, : lengths[position]] = sequences[position]
                 mask[row, : lengths[position]] = 1
             feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+            session = self._threaded.get() if self._threaded and ids.size > _FEW_TOKENS else self._session
+            output = session.run(None, {name: feed[name] for name in self._inputs})[0]
             yield from zip(batch, output, strict=True)
 
     def _cut(self, values: list[int]) -> list[int]:
@@ -94,9 +100,10 @@ def read_settings(path: Path) -> Any:
 
 def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
     """Returns a session, and the arrays that it reads in place."""
+    if is_default(weights):
+        return open_optimised(weights, alone=True), []
     if weights.name != CHECKPOINT:
-        # Another model may be too large to keep twice.
-        return open_optimised(weights) if is_default(weights) else open_session(str(weights)), []
+        return open_session(str(weights)), []
     from engrain.models.bert import bert_graph
 
     graph, arrays = bert_graph(weights, config)

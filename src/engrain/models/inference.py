@@ -19,11 +19,11 @@ def onnx_runtime() -> Any:
     return onnxruntime
 
 
-def session_options() -> Any:
-    """Returns the options that every session starts from."""
+def session_options(*, alone: bool = False) -> Any:
+    """Returns the options that every session starts from. One that runs `alone` has no threads of its own."""
     options = onnx_runtime().SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = _threads()
+    options.intra_op_num_threads = 1 if alone else _threads()
     # Spinning threads would take the cores from the search that follows, and from the host program.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options

@@ -94,7 +94,7 @@ class OnnxEmbedder:
                     raise ModelUnavailable(f"{self._source} gives no token vectors. Name an embedding model.")
                 sums[position] = output[: 1 if pooling.first_token else len(sequences[position].ids)].sum(axis=0)
         vectors = np.array([sums[position] for position in range(len(texts))], np.float32)
-        vectors /= np.linalg.norm(vectors, axis=-1, keepdims=True)
+        vectors /= np.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
         return vectors
 
     def start_loading(self) -> None:

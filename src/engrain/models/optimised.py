@@ -15,7 +15,7 @@ from engrain.models.inference import onnx_runtime, open_session, session_options
 _GRAPH, _WEIGHTS = "model.onnx", "weights.bin"
 
 
-def open_optimised(model: Path) -> Any:
+def open_optimised(model: Path, *, alone: bool = False) -> Any:
     """Returns a session of the model's optimised copy, which is made if it is missing or damaged.
 
     Where no copy can be kept, it is a session of the model itself. Both give the same numbers.
@@ -27,14 +27,13 @@ def open_optimised(model: Path) -> Any:
     # ONNX Runtime has no root error class. If the model itself is at fault, the last line says so.
     with suppress(Exception):
         if folder.exists():
-            return _open_copy(folder)
+            return _open_copy(folder, session_options(alone=alone))
     with suppress(Exception):
-        return _make_copy(model, folder)
-    return open_session(str(model))
+        return _make_copy(model, folder, session_options(alone=alone))
+    return open_session(str(model), session_options(alone=alone))
 
 
-def _open_copy(folder: Path) -> Any:
-    options = session_options()
+def _open_copy(folder: Path, options: Any) -> Any:
     options.graph_optimization_level = onnx_runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
         return open_session(str(folder / _GRAPH), options)
@@ -43,12 +42,11 @@ def _open_copy(folder: Path) -> Any:
         raise
 
 
-def _make_copy(model: Path, folder: Path) -> Any:
+def _make_copy(model: Path, folder: Path, options: Any) -> Any:
     """Returns a session of the model, after writing the copy."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with draft_folder(folder.parent) as drafts:
         (draft := drafts / folder.name).mkdir()
-        options = session_options()
         # The last level would fit the copy to this processor.
         options.graph_optimization_level = onnx_runtime().GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         options.optimized_model_filepath = str(draft / _GRAPH)
