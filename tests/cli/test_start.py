@@ -12,7 +12,7 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
 main()
 """
 NOT_FOR_A_PLAIN_RECALL = (
-    *("asyncio", "filelock", "huggingface_hub", "importlib.metadata", "rich"),
+    *("asyncio", "filelock", "huggingface_hub", "importlib.metadata", "numpy.ma", "rich", "tokenizers"),
     *("engrain.claims", "engrain.core.where", "engrain.graph", "engrain.read.context", "engrain.write"),
 )
 
@@ -26,4 +26,3 @@ def test_a_recall_imports_only_what_it_needs(tmp_path):
     imported = set(run.stderr.split())
     assert "onnxruntime" in imported
     assert imported.isdisjoint(NOT_FOR_A_PLAIN_RECALL), imported.intersection(NOT_FOR_A_PLAIN_RECALL)
-    assert "numpy.ma" not in imported

@@ -37,7 +37,7 @@ def test_the_copy_is_made_once_and_gives_the_same_numbers(model, expected, asset
         assert list(map(output, pool.map(open_optimised, [model] * 2))) == [expected] * 2
     [copy] = assets.iterdir()
     made = {path: path.stat().st_mtime_ns for path in copy.iterdir()}
-    assert output(open_optimised(model)) == expected
+    assert output(open_optimised(model)) == output(open_optimised(model, alone=True)) == expected
     assert {path: path.stat().st_mtime_ns for path in copy.iterdir()} == made
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from engrain.models.hub import CHECKPOINT, TOKENIZER, is_default
 from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer, session_options
 from engrain.models.lazy import Lazy
 from engrain.models.optimised import open_optimised
+from engrain.models.wordpiece import WordPieces
 
 # The default model is done with so few tokens before other threads would wake.
 _FEW_TOKENS = 64
@@ -33,19 +33,13 @@ class Encoder:
 
     def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
         config = read_settings(folder / "config.json")
+        self._tokenizer = Lazy(lambda: open_tokenizer(folder / TOKENIZER))
         try:
-            # The two take about as long, and both let go of the interpreter's lock.
-            with ThreadPoolExecutor(1) as pool:
-                tokenizer = pool.submit(open_tokenizer, folder / TOKENIZER)
-                # The session reads these weights in place, so they must live as long as it does.
-                self._session, self._weights = _open_weights(weights, config)
-            self._tokenizer = tokenizer.result()
+            self._open(folder, weights, config)
         except Exception as error:  # Neither library has a root error class.
             raise ModelUnavailable(
                 f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
             ) from error
-        # The default model's first session runs alone. Another model may be too large to open twice.
-        self._threaded = Lazy(lambda: open_optimised(weights)) if is_default(weights) else None
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._max_tokens = min(max_tokens, config.get("max_position_embeddings", max_tokens))
 
@@ -53,10 +47,9 @@ class Encoder:
         """Returns a text or a pair of texts between the model's own marks, cut to what the model reads."""
         # Tokenizers refuse the lone surrogates that a broken emoji leaves behind.
         texts = tuple(text.encode(errors="replace").decode() for text in texts)
-        if len(texts) == 1 or hasattr(self._tokenizer, "no_padding"):
-            encoding = self._tokenizer.encode(*texts)
-        else:
-            encoding = self._tokenizer.encode(texts)
+        tokenizer = self._tokenizer.get()
+        separately = len(texts) == 1 or hasattr(tokenizer, "no_padding")
+        encoding = tokenizer.encode(*texts) if separately else tokenizer.encode(texts)
         return Tokens(self._cut(encoding.ids), self._cut(encoding.type_ids))
 
     def run(self, sequences: Sequence[Tokens]) -> Iterator[tuple[int, NDArray[np.float32]]]:
@@ -68,12 +61,41 @@ class Encoder:
                 ids[row, : lengths[position]], types[row, : lengths[position]] = sequences[position]
                 mask[row, : lengths[position]] = 1
             feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
-            session = self._threaded.get() if self._threaded and ids.size > _FEW_TOKENS else self._session
-            output = session.run(None, {name: feed[name] for name in self._inputs})[0]
+            output = self._session_for(ids.size).run(None, {name: feed[name] for name in self._inputs})[0]
             yield from zip(batch, output, strict=True)
+
+    def _open(self, folder: Path, weights: Path, config: dict[str, Any]) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        # The two take about as long, and both let go of the interpreter's lock.
+        with ThreadPoolExecutor(1) as pool:
+            opening = pool.submit(self._tokenizer.get)
+            # The session reads these weights in place, so they must live as long as it does.
+            self._session, self._weights = _open_weights(weights, config)
+        opening.result()
+
+    def _session_for(self, tokens: int) -> Any:
+        return self._session
 
     def _cut(self, values: list[int]) -> list[int]:
         return values if len(values) <= self._max_tokens else values[: self._max_tokens - 1] + values[-1:]
+
+
+class _DefaultEncoder(Encoder):
+    """Opens only what a plain query needs. The tokenizer and a session with threads wait for other work."""
+
+    def tokenize(self, *texts: str) -> Tokens:
+        if len(texts) == 1 and (ids := self._pieces.encode(texts[0])):
+            return Tokens(self._cut(ids), self._cut([0] * len(ids)))
+        return super().tokenize(*texts)
+
+    def _open(self, folder: Path, weights: Path, config: dict[str, Any]) -> None:
+        self._session = open_optimised(weights, alone=True)
+        self._threaded = Lazy(lambda: open_optimised(weights))
+        self._pieces = WordPieces(folder / TOKENIZER)
+
+    def _session_for(self, tokens: int) -> Any:
+        return self._session if tokens <= _FEW_TOKENS else self._threaded.get()
 
 
 def shared_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
@@ -85,7 +107,8 @@ def shared_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
 
 @lru_cache(maxsize=4)
 def _loading(folder: Path, weights: Path, max_tokens: int, _version: object) -> Lazy[Encoder]:
-    return Lazy(lambda: Encoder(folder, weights, max_tokens))
+    kind = _DefaultEncoder if is_default(weights) else Encoder
+    return Lazy(lambda: kind(folder, weights, max_tokens))
 
 
 def read_settings(path: Path) -> Any:
@@ -100,8 +123,6 @@ def read_settings(path: Path) -> Any:
 
 def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
     """Returns a session, and the arrays that it reads in place."""
-    if is_default(weights):
-        return open_optimised(weights, alone=True), []
     if weights.name != CHECKPOINT:
         return open_session(str(weights)), []
     from engrain.models.bert import bert_graph

@@ -24,6 +24,8 @@ def session_options(*, alone: bool = False) -> Any:
     options = onnx_runtime().SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = 1 if alone else _threads()
+    # For a few tokens, memory that was just freed is still in the cache, and planned memory is not.
+    options.enable_mem_pattern = not alone
     # Spinning threads would take the cores from the search that follows, and from the host program.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options
