@@ -26,7 +26,7 @@ HISTORY_CUES = OVERVIEW_CUES | {"several"}
 _FRAMING, _DATE, _SPEAKER = 0.3, 0.2, 0.15
 # In a script without spaces, pairs of characters say more than single ones.
 _CHARACTER = 0.4
-_WORD = re.compile(r"\w+(?:['’]s\b)?")
+_MAYBE_CAPITALISED = re.compile(r"\b[^\Wa-z]\w*(?:['’]s\b)?")
 _CUE_WORDS = 120
 _LAST_LATIN = "\u024f"
 _MARKERS = np.array([term_hash(marker(language)) for language in SMALL_WORDS], np.int64)
@@ -102,7 +102,7 @@ def asks_for_history(text: str) -> bool:
 
 def may_name_someone(text: str) -> bool:
     """Whether the text has a capitalised word that could be a speaker's name."""
-    return any(terms(word) for word in _WORD.findall(text) if word[0].isupper())
+    return any(terms(word) for word in _MAYBE_CAPITALISED.findall(text) if word[0].isupper())
 
 
 def wording_to_embed(text: str, speakers: Speakers) -> str:
@@ -114,7 +114,7 @@ def wording_to_embed(text: str, speakers: Speakers) -> str:
 
     if len(speakers) == 1:
         return text
-    rest = _WORD.sub(kept, text)
+    rest = _MAYBE_CAPITALISED.sub(kept, text)
     return " ".join(rest.split()) if rest != text and terms(rest) else text
 
 
@@ -141,7 +141,7 @@ def _wording(found: Sequence[str]) -> str:
 
 
 def _cues(wording: str) -> frozenset[str]:
-    cues = frozenset(name for name, cue in CUES.items() if cue.search(wording))
+    cues = frozenset([name for name, cue in CUES.items() if cue.search(wording)])
     # "What did you recommend?" asks for advice that was given, not for more.
     return cues - {"advice"} if cues & {"assistant", *OVERVIEW_CUES} else cues
 

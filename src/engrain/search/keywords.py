@@ -41,30 +41,32 @@ class Keywords(NamedTuple):
 
 def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     """Returns where the query's terms and their related terms occur, and each passage's BM25."""
-    hashes, emphasis = _chosen_terms(index, intent)
-    entries = [look_up(number) for number in hashes.tolist()]
-    widened = (emphasis == 1).nonzero()[0][:_MOST_WIDENED].tolist()
-    stems = [(term, stem) for term, number in enumerate(hashes.tolist()) for stem in intent.stems.get(number, ())]
+    chosen = _chosen_terms(index, intent)
+    terms, emphasis = list(chosen), list(chosen.values())
+    entries = [look_up(number) for number in terms]
+    widened = [term for term, stress in enumerate(emphasis) if stress == 1][:_MOST_WIDENED]
+    stems = [(term, stem) for term, number in enumerate(terms) for stem in intent.stems.get(number, ())]
     # Each term, stem and related term is a probe, which `asks` for one of the query's terms.
-    exact = len(hashes) + len(stems)
-    own = np.array([*hashes.tolist(), *(stem for _, stem in stems)], np.int64)
-    probes = np.concatenate([own, *(entries[term].related for term in widened)])
-    likeness = np.concatenate([np.ones(exact), *(entries[term].likeness for term in widened)])
+    exact = len(terms) + len(stems)
+    own = np.array(terms + [stem for _, stem in stems], np.int64)
+    probes = np.concatenate([own] + [entries[term].related for term in widened])
+    likeness = np.concatenate([np.zeros(exact)] + [entries[term].likeness for term in widened])
     sizes = [1] * exact + [len(entries[term].related) for term in widened]
-    asks = np.array([*range(len(hashes)), *(term for term, _ in stems), *widened], np.intp).repeat(sizes)
-    most = np.full(len(probes), min(max(_COMMON_COUNT, int(_COMMON_SHARE * index.visible)), _MOST_RELATED_COUNT))
+    asks = np.array([*range(len(terms)), *[term for term, _ in stems], *widened], np.intp).repeat(sizes)
+    most = np.empty(len(probes), np.int64)
     most[:exact] = index.passages.size
+    most[exact:] = min(max(_COMMON_COUNT, int(_COMMON_SHARE * index.visible)), _MOST_RELATED_COUNT)
     probe, passage, times = index.postings.find(probes, most)
     if index.visible < index.passages.size - 1:
         visible = index.passages.visible.take(passage)
         probe, passage, times = probe[visible], passage[visible], times[visible]
 
     counts = np.bincount(probe, minlength=len(probes))
-    for place, (term, _) in enumerate(stems, len(hashes)):
+    for place, (term, _) in enumerate(stems, len(terms)):
         counts[term] = max(counts[term], counts[place])
     rarity = np.array([entry.rarity for entry in entries])
     idf = np.log((index.visible + 4) / (counts + 1.0))
-    weights = emphasis * idf[: len(hashes)] * (0.3 + rarity)
+    weights = emphasis * idf[: len(terms)] * (0.3 + rarity)
     weights /= weights.sum() or 1
     # A related term is worth no more than it is rare.
     strengths = _SOFTNESS * likeness * np.minimum(idf / idf.take(asks), 1)
@@ -75,11 +77,11 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     gains = (strengths * weights.take(asks)).take(probe) * times / (times + damping)
     size = index.passages.size
     sums = np.zeros(2 * size, np.float32)
-    np.add.at(sums, passage + size * (probe >= len(hashes)), gains.astype(np.float32))
+    np.add.at(sums, passage + size * (probe >= len(terms)), gains.astype(np.float32))
     return Keywords(
-        hashes=hashes,
+        hashes=own[: len(terms)],
         weights=weights.astype(np.float32),
-        counts=counts[: len(hashes)],
+        counts=counts[: len(terms)],
         rarity=rarity,
         term=asks.take(probe),
         passage=passage,
@@ -89,12 +91,11 @@ def match_keywords(index: ScopeIndex, intent: Intent) -> Keywords:
     )
 
 
-def _chosen_terms(index: ScopeIndex, intent: Intent) -> tuple[Ints, Floats]:
-    """Returns the hashes and emphasis of the query's terms; of a very long one, the rarest that the scope holds."""
+def _chosen_terms(index: ScopeIndex, intent: Intent) -> dict[int, float]:
+    """Returns the emphasis of the query's terms, by hash; of a very long one, the rarest that the scope holds."""
+    if len(intent.emphasis) <= _MOST_TERMS:
+        return intent.emphasis
     hashes = np.array(list(intent.emphasis), np.int64)
-    emphasis = np.array(list(intent.emphasis.values()))
-    if len(hashes) <= _MOST_TERMS:
-        return hashes, emphasis
     counts = index.postings.count(hashes)
-    chosen = np.lexsort((counts / emphasis, counts == 0))[:_MOST_TERMS]
-    return hashes[chosen], emphasis[chosen]
+    rarest = np.lexsort((counts / list(intent.emphasis.values()), counts == 0))[:_MOST_TERMS]
+    return {number: intent.emphasis[number] for number in hashes[rarest].tolist()}

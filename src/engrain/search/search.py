@@ -45,7 +45,9 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
         _shares(contributions, best),
         ranked,
         evidence.signals["keyword.cover"].take(best).tolist(),
-        evidence.signals.get("meaning.near", np.zeros_like(scores)).take(best).tolist(),
+        evidence.signals["meaning.near"].take(best).tolist()
+        if "meaning.near" in evidence.signals
+        else [0.0] * len(best),
     )
     return [
         Match(

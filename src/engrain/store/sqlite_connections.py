@@ -31,6 +31,8 @@ _PRAGMAS = (
     "secure_delete = ON",
     # Temporary files would put users' words where erasing cannot reach them.
     "temp_store = MEMORY",
+    # In KiB. With the usual 2 MB, most hits of a search are read from the file.
+    "cache_size = -8192",
     f"journal_size_limit = {64 * 2**20}",
 )
 
@@ -47,6 +49,7 @@ class Connections:
         self._lent: set[sqlite3.Connection] = set()
         self._writer: sqlite3.Connection | None = None
         self._writing = threading.Lock()
+        gate.watch(self)
         if location != IN_MEMORY:
             create_private(Path(location))
 

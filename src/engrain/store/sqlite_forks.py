@@ -31,28 +31,34 @@ class ForkGate:
     """Every use of a connection passes through it. A fork waits for those inside, and keeps others out."""
 
     def __init__(self) -> None:
-        self.pools: WeakSet[Pool] = WeakSet()
+        self._pools: WeakSet[Pool] = WeakSet()
         self.stranded: set[str] = set()
         """The files that were in use when this process was forked, and that it can therefore never use."""
         self._start()
         renew_in_child(self, ForkGate._in_child)
 
     def _start(self) -> None:
-        self.lock = threading.Condition()
+        self.lock = threading.RLock()
+        self._changed = threading.Condition(self.lock)
         self._inside: list[tuple[int, Pool]] = []
         self._forks_since: dict[int, float] = {}
+
+    def watch(self, pool: Pool) -> None:
+        """Has the pool's idle connections closed before each fork, for as long as it lives."""
+        notice_fork()
+        with self.lock:
+            self._pools.add(pool)
 
     @contextmanager
     def using(self, pool: Pool) -> Iterator[None]:
         notice_fork()
         thread = threading.get_ident()
-        lock, inside = self.lock, self._inside
+        lock, changed, inside = self.lock, self._changed, self._inside
         with lock:
             if self._forks_since and not self._is_inside(thread):
                 # Not for ever: this thread may hold a lock that one inside needs. Each pause is longer than the last.
                 waited = time.monotonic() - min(self._forks_since.values())
-                lock.wait_for(lambda: not self._forks_since, max(waited, _LEAST_PAUSE_SECONDS))
-            self.pools.add(pool)
+                changed.wait_for(lambda: not self._forks_since, max(waited, _LEAST_PAUSE_SECONDS))
             inside.append((thread, pool))
         try:
             yield
@@ -60,8 +66,8 @@ class ForkGate:
             if inside is self._inside:
                 with lock:
                     inside.remove((thread, pool))
-                    if not inside:
-                        lock.notify_all()
+                    if self._forks_since and not inside:
+                        changed.notify_all()
 
     def before_fork(self) -> None:
         notice_fork()
@@ -70,19 +76,19 @@ class ForkGate:
         self._forks_since[thread] = time.monotonic()
         # A thread that forks from inside would wait for itself.
         if self._inside and not self._is_inside(thread):
-            self.lock.wait_for(lambda: not self._inside, max(pool.timeout for _, pool in self._inside))
-        for pool in self.pools:
+            self._changed.wait_for(lambda: not self._inside, max(pool.timeout for _, pool in self._inside))
+        for pool in self._pools:
             pool.close_idle()
 
     def after_fork_in_parent(self) -> None:
         self._forks_since.pop(threading.get_ident(), None)
-        self.lock.notify_all()
+        self._changed.notify_all()
         self.lock.release()
 
     def _in_child(self) -> None:
         self.stranded |= {pool.location for _, pool in self._inside}
         self._start()
-        for pool in self.pools:
+        for pool in self._pools:
             pool.forget_parent()
 
     def _is_inside(self, thread: int) -> bool:

@@ -39,11 +39,11 @@ def make_hit(reader: Reader, match: Match, row: Row, filters: Filters) -> Found:
 
 def _refs(reader: Reader, row: Row) -> tuple[str, ...]:
     """Returns the caller's ids of the record and of its current sources."""
-    rows = [row]
-    if row.supports:
-        wanted = [support.seq for support in row.supports[:_MOST_REFS]]
-        sources = {source.seq: source for source in reader.rows(wanted) if source.record.status in CURRENT}
-        rows += [sources[seq] for seq in wanted if seq in sources]
+    if not row.supports:
+        return (row.record.ref,) if row.record.ref else ()
+    wanted = [support.seq for support in row.supports[:_MOST_REFS]]
+    sources = {source.seq: source for source in reader.rows(wanted) if source.record.status in CURRENT}
+    rows = [row, *(sources[seq] for seq in wanted if seq in sources)]
     return tuple(dict.fromkeys(each.record.ref for each in rows if each.record.ref))
 
 
@@ -105,4 +105,5 @@ def admits(reader: Reader, row: Row, filters: Filters) -> bool:
 
 def merge_by_score(lists: Iterable[list[Found]]) -> list[Found]:
     """Merges ranked lists, keeping the order within each."""
-    return list(heapq.merge(*lists, key=lambda each: -each.hit.score))
+    first, *others = list(lists) or [[]]
+    return list(heapq.merge(first, *others, key=lambda each: -each.hit.score)) if others else first
