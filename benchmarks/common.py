@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from engrain import Memory
 from engrain.evaluate.cache import CachedEmbedder
@@ -101,6 +101,29 @@ def seconds(call: Callable[..., object], *arguments: Any, **options: Any) -> flo
 
 def median_ms(times: Iterable[float]) -> float:
     return 1000 * statistics.median(times)
+
+
+class Times(NamedTuple):
+    """In milliseconds: how long a caller waited, and the CPU time of all threads."""
+
+    waited: float
+    cpu: float
+
+
+def clocked(call: Callable[..., object], *arguments: Any) -> Times:
+    started = time.process_time()
+    waited = seconds(call, *arguments)
+    return Times(1000 * waited, 1000 * (time.process_time() - started))
+
+
+def medians(times: Iterable[Times]) -> Times:
+    return Times(*map(statistics.median, zip(*times, strict=True)))
+
+
+def compare(claim: str, one: Times, other: Times, **target: float) -> None:
+    """Reports the ratio of the two by each clock."""
+    for clock, above, below in zip(("time", "CPU time"), one, other, strict=True):
+        report(f"{claim}, {clock}", above / below, note=f"{above:.2f} ms / {below:.2f} ms", **target)
 
 
 def report(claim: str, figure: float, *, least: float | None = None, most: float | None = None, note: str = "") -> None:

@@ -1,22 +1,21 @@
-"""Recall and the CPU time of a search on a gold set, beside LanceDB's hybrid search, mem0 and MemPalace.
+"""Recall and the time of a search on a gold set, beside LanceDB's hybrid search, mem0 and MemPalace.
 
 Each holds all the histories, a scope each, and reads one embedder's vectors from a dictionary.
-Run it in an environment that has peers.txt installed.
+Run it in an environment that has peers.txt installed, and spaCy's en_core_web_sm.
 """
 
 import os
 import statistics
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from common import cached_embedder, gold, parser, report, retain
+from common import Times, cached_embedder, clocked, compare, gold, medians, parser, retain
 from numpy.typing import NDArray
 
 from engrain import Embedder, Memory
@@ -27,7 +26,8 @@ Search = Callable[[str, str], list[str | None]]
 """From a history's name and a query to the ids of the best messages."""
 
 K = 10
-SPEEDUPS = {"lancedb": 5, "mem0": 15}
+SPEEDUPS = {"lancedb": 7, "mem0": 15}
+TURN = 20
 
 
 class Vectors:
@@ -53,7 +53,7 @@ class Vectors:
 
 def with_engrain(histories: Sequence[History], vectors: Vectors, folder: Path, stack: ExitStack) -> Search:
     memory = stack.enter_context(Memory(folder / "memory.db", embedder=vectors))
-    scopes = {history.name: memory.scoped(history.name) for history in histories}
+    scopes = {history.name: memory.scoped(str(number)) for number, history in enumerate(histories)}
     for history in histories:
         retain(scopes[history.name], history.given)
     return lambda name, query: [hit.refs[0] if hit.refs else None for hit in scopes[name].recall(query, limit=K)]
@@ -87,11 +87,20 @@ class Mem0Embedder:
     def embed(self, text: str, _action: str | None = None) -> list[float]:
         return self.config.model.embed([text])[0].tolist()
 
+    def embed_batch(self, texts: Sequence[str], _action: str | None = None) -> list[list[float]]:
+        return [self.embed(text) for text in texts]
+
 
 def with_mem0(histories: Sequence[History], vectors: Vectors, folder: Path, stack: ExitStack) -> Search:
     os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
     import mem0
+    from fastembed import SparseTextEmbedding
     from mem0.utils.factory import EmbedderFactory
+    from mem0.utils.spacy_models import get_nlp_full
+
+    # Without its language model, mem0 would go on in silence, with no lemmas and no entities.
+    if (language := get_nlp_full()) is None:
+        raise SystemExit("mem0 needs spaCy's model: python -m spacy download en_core_web_sm")
 
     # mem0 takes only the names of its own providers, and wants a key for a model that is never called here.
     EmbedderFactory.provider_to_class["langchain"] = f"{__name__}.Mem0Embedder"
@@ -105,6 +114,10 @@ def with_mem0(histories: Sequence[History], vectors: Vectors, folder: Path, stac
         }
     )
     stack.callback(memory.vector_store.client.close)
+    # All that this model downloads is a list of stop words. It is given spaCy's, which mem0 takes out anyway.
+    memory.vector_store._bm25_encoder = SparseTextEmbedding(
+        "Qdrant/bm25", specific_model_path=str(folder), stopwords=language.Defaults.stop_words
+    )
     for history in histories:
         for message in history.messages:
             memory.add(with_speaker(message), user_id=history.name, metadata={"ref": message.ref}, infer=False)
@@ -137,45 +150,49 @@ def with_mempalace(histories: Sequence[History], vectors: Vectors, folder: Path,
     return search
 
 
-SYSTEMS = {"engrain": with_engrain, "lancedb": with_lancedb, "mem0": with_mem0, "mempalace": with_mempalace}
+PEERS = {"lancedb": with_lancedb, "mem0": with_mem0, "mempalace": with_mempalace}
 
 
-def measure(search: Search, history: History) -> tuple[list[float], float]:
-    """Each question's recall, and the CPU seconds of all the searches, over every thread."""
-    started = time.process_time()
-    answers = [search(history.name, question.query) for question in history.questions]
-    spent = time.process_time() - started
-    pairs = zip(history.questions, answers, strict=True)
-    return [len(asked.evidence.intersection(refs)) / len(asked.evidence) for asked, refs in pairs], spent
+def recall_of(search: Search, histories: Sequence[History]) -> float:
+    return statistics.fmean(
+        len(question.evidence.intersection(search(history.name, question.query))) / len(question.evidence)
+        for history in histories
+        for question in history.questions
+    )
+
+
+def timed(searches: Mapping[str, Callable[..., object]], asked: Sequence[tuple[str, ...]]) -> dict[str, Times]:
+    """Returns each system's times. They take turns, so that a busy moment of the machine falls on all."""
+    times: dict[str, list[Times]] = {system: [] for system in searches}
+    for start in range(0, len(asked), TURN):
+        for system, search in searches.items():
+            times[system] += [clocked(search, *arguments) for arguments in asked[start : start + TURN]]
+    return {system: medians(each) for system, each in times.items()}
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--set", default="locomo", help="the gold set (%(default)s)")
     arguments.add_argument("--histories", type=int, help="take only its first histories")
+    arguments.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    arguments.add_argument("--keep", type=Path, help="a folder that keeps Engrain's store of this set between runs")
+    arguments.add_argument("--timed", type=int, default=300, help="about how many queries to time (%(default)s)")
     options = arguments.parse_args()
     histories = list(islice(gold(options.data, options.set), options.histories))
-    recalls: dict[str, list[float]] = {system: [] for system in SYSTEMS}
-    spent = dict.fromkeys(SYSTEMS, 0.0)
     with ExitStack() as stack:
         vectors = Vectors(stack.enter_context(cached_embedder(options.cache)))
-        searches = {
-            system: fill(histories, vectors, Path(stack.enter_context(TemporaryDirectory())), stack)
-            for system, fill in SYSTEMS.items()
-        }
-        # A system may embed other texts than the query itself, so only a whole untimed round makes every vector.
-        for history, search in product(histories, searches.values()):
-            measure(search, history)
+        top, searches = Path(stack.enter_context(TemporaryDirectory())), {}
+        for system in ("engrain", *options.peers):
+            folder = options.keep if system == "engrain" and options.keep else top / system
+            folder.mkdir(exist_ok=True)
+            searches[system] = PEERS.get(system, with_engrain)(histories, vectors, folder, stack)
+            # This also makes every vector that a timed search needs, which may be of other texts than its query.
+            print(f"{system:10} recall@{K} {recall_of(searches[system], histories):.3f}", flush=True)
         vectors.freeze()
-        for history in histories:
-            for system, search in searches.items():
-                shares, cpu_seconds = measure(search, history)
-                recalls[system] += shares
-                spent[system] += cpu_seconds
-    for system, shares in recalls.items():
-        print(f"{system:10} recall@{K} {statistics.fmean(shares):.3f}, {1000 * spent[system] / len(shares):.2f} ms")
-    for peer, speedup in SPEEDUPS.items():
-        report(f"CPU time of {peer} / Engrain", spent[peer] / spent["engrain"], least=speedup)
+        asked = [(history.name, question.query) for history in histories for question in history.questions]
+        times = timed(searches, asked[:: max(len(asked) // options.timed, 1)])
+    for peer in options.peers:
+        compare(f"{peer} / Engrain", times[peer], times["engrain"], least=SPEEDUPS.get(peer, 1))
 
 
 if __name__ == "__main__":

@@ -1,38 +1,53 @@
-"""A search in one large scope beside LanceDB's hybrid search, with the query's vector already made.
+"""A search in one large scope beside LanceDB's hybrid search with its approximate index, with cached query vectors.
 
-Run it in an environment that has peers.txt installed.
+LanceDB gets the store's messages and their vectors. Run it in an environment that has peers.txt installed.
 """
 
 import random
-import time
-from contextlib import ExitStack
+import shutil
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from common import median_ms, messages, parser, queries, report, retain, seconds
-from peers import K, Vectors
-from scale import BATCH, QUERIES, Perturbed
+import numpy as np
+from common import cached_embedder, compare, parser, queries
+from peers import K, Vectors, timed
 
-from engrain import Memory
+from engrain import Level, Memory
+from engrain.store.sqlite import SqliteStore
+
+QUERIES = 200
+
+
+def messages_of(path: Path) -> Any:
+    """Returns the text and the vector of each message. large.py stores a passage to a message."""
+    import pyarrow as pa
+
+    with closing(SqliteStore(str(path))) as store, store.read("default") as reader:
+        seqs, dimensions = reader.seqs(level=Level.MESSAGE), store.space().dimensions
+        texts, stored = [row.record.text for row in reader.rows(seqs)], reader.vectors(seqs)
+    vectors = np.array([np.frombuffer(stored[seq], np.int8, dimensions) for seq in seqs], np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return pa.table({"text": texts, "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), dimensions)})
 
 
 def main() -> None:
     import lancedb
-    from lancedb.index import FTS
+    from lancedb.index import FTS, IvfPq
 
-    options = parser(__doc__, messages=100_000).parse_args()
-    stored = messages(options.data, options.messages)
+    arguments = parser(__doc__)
+    arguments.add_argument("store", type=Path, help="a store that large.py made")
+    options = arguments.parse_args()
     asked = random.Random(0).sample(queries(options.data), QUERIES)
-    vectors = Vectors(Perturbed(stored[:20_000], options.cache))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        memory = stack.enter_context(Memory(folder / "memory.db", embedder=vectors))
-        for start in range(0, len(stored), BATCH):
-            retain(memory, stored[start : start + BATCH])
-        texts = [message["content"] for message in stored]
-        rows = [{"text": text, "vector": vector} for text, vector in zip(texts, vectors.embed(texts), strict=True)]
-        table = lancedb.connect(folder).create_table("messages", rows)
+        path = Path(shutil.copy(options.store, folder))
+        vectors = Vectors(stack.enter_context(cached_embedder(options.cache)))
+        memory = stack.enter_context(Memory(path, embedder=vectors))
+        table = lancedb.connect(folder).create_table("messages", messages_of(path))
         table.create_index("text", config=FTS())
+        table.create_index("vector", config=IvfPq())
 
         def hybrid(query: str) -> object:
             return table.search(query_type="hybrid").vector(vectors.embed([query])[0]).text(query).limit(K).to_arrow()
@@ -41,13 +56,8 @@ def main() -> None:
             hybrid(query)
             memory.recall(query)
         vectors.freeze()
-        figures = []
-        for search in (hybrid, memory.recall):
-            started = time.process_time()
-            waited = median_ms([seconds(search, query) for query in asked])
-            figures.append((waited, 1000 * (time.process_time() - started) / len(asked)))
-    for clock, theirs, ours in zip(("time", "CPU time"), *figures, strict=True):
-        report(f"{clock} of LanceDB / Engrain", theirs / ours, least=5, note=f"{theirs:.1f} ms / {ours:.1f} ms")
+        times = timed({"lancedb": hybrid, "engrain": memory.recall}, [(query,) for query in asked])
+        compare(f"lancedb / Engrain, {table.count_rows():,} messages", times["lancedb"], times["engrain"], least=5)
 
 
 if __name__ == "__main__":
