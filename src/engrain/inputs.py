@@ -32,7 +32,7 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 def storable(text: str) -> str:
     """Returns the text with U+FFFD for each NUL and lone surrogate, which databases and encoders refuse."""
-    if not _UNSTORABLE.search(text):
+    if "\0" not in text if text.isascii() else not _UNSTORABLE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
 
@@ -59,7 +59,7 @@ def label(value: object, what: str) -> str | None:
     """Returns an optional id or name. Whole numbers are taken as their digits."""
     if value is None:
         return None
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if not isinstance(value, str | bool) and isinstance(value, Integral):
         return str(value)
     return text(value, what, limit=MAX_NAME) or None
 
@@ -98,6 +98,8 @@ def moment(value: object, what: str, zone: tzinfo, *, end_of_day: bool = False) 
 
     One in UTC, or with none, gets the zone's. A bare date is its day's start or end.
     """
+    if type(value) is datetime and value.tzinfo is UTC is zone and value.year in _YEARS:
+        return value
     parsed = value
     try:
         if isinstance(value, str):

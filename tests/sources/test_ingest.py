@@ -5,8 +5,9 @@ import time
 
 import pytest
 from support.chats import WRITERS, json_lines, messages, said, texts
+from support.fakes import HashEmbedder
 
-from engrain import InvalidInput
+from engrain import InvalidInput, Memory
 from engrain.sources import ingest
 
 DIALOGUE = ["The café opens at nine.", "yes", "Bring the blue folder.", "yes", "And the keys.", "yes"]
@@ -58,10 +59,55 @@ def test_text_is_searchable_before_vectors_are_made(memory, save):
     heard = []
     path = save(messages(DIALOGUE))
     memory.ingest(path, embed=False, progress=lambda *step: heard.append(step))
-    assert heard[-2:] == [("Reading", path.stat().st_size, path.stat().st_size), ("Finding facts", 3, 3)]
+    assert heard[-3:] == [("Reading", *[path.stat().st_size] * 2), ("Finding facts", 0, 3), ("Finding facts", 3, 3)]
     assert memory.recall("blue folder")[0].record.text == DIALOGUE[2]
     memory.ingest(path, progress=lambda *step: heard.append(step))
     assert heard[-1][0] == "Embedding"
+
+
+MOVES = [
+    {"role": "user", "content": text, "at": at, "session": at}
+    for at, text in [
+        ("2024-02-01", "I have a dog called Rex."),
+        ("2024-03-01", "I moved to Lisbon."),
+        ("2024-01-01", "I live in Berlin."),
+    ]
+]
+
+
+@pytest.mark.parametrize("finish", ["ingest", "tend"])
+@pytest.mark.parametrize("stage", ["Embedding", "Finding facts", "Embedding facts"])
+def test_an_import_cut_off_after_its_text_is_searchable_elsewhere_and_is_finished(
+    memory, location, save, monkeypatch, stage, finish
+):
+    monkeypatch.setattr("engrain.write.vectors._BATCH_ROWS", 1)
+    monkeypatch.setattr("engrain.write.messages.reading._BATCH", 1)
+
+    def interrupt(now, done, _):
+        if (now, done) == (stage, 1):
+            raise KeyboardInterrupt
+
+    path = save(MOVES)
+    with pytest.raises(KeyboardInterrupt):
+        memory.ingest(path, progress=interrupt)
+    with Memory(location, embedder="none") as other:
+        assert all(other.recall(word) for word in ("Rex", "Lisbon", "Berlin"))
+    assert (memory.ingest(path) if finish == "ingest" else memory.tend()).problems == ()
+    facts = {fact.text.rstrip("."): fact.status for fact in memory.records(level="fact", status=None)}
+    assert (facts["I live in Berlin"], facts["I moved to Lisbon"]) == ("superseded", "active")
+    assert memory.tend().embedded == 0
+    memory.undo_import(memory.imports().items[0].id)
+    assert list(memory.records(status=None)) == []
+
+
+def test_the_newest_messages_get_their_vectors_first(save, monkeypatch):
+    monkeypatch.setattr("engrain.write.vectors._BATCH_ROWS", 1)
+    embedder, embedded = HashEmbedder(), []
+    embed = embedder.embed
+    monkeypatch.setattr(embedder, "embed", lambda texts, **how: embedded.extend(texts) or embed(texts, **how))
+    with Memory(":memory:", embedder=embedder) as memory:
+        memory.ingest(save([message | {"role": "assistant"} for message in MOVES]))
+    assert embedded[-3:] == ["I moved to Lisbon.", "I have a dog called Rex.", "I live in Berlin."]
 
 
 def test_a_dry_run_changes_nothing_and_counts_two_copies_once(memory, save, tmp_path):

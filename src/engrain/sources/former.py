@@ -34,7 +34,7 @@ class FormerReading:
 
     def note(self, place: str, message: Message) -> None:
         """Takes note of how the entry at that place reads today."""
-        if self._places[entry := message.ref or place]:
+        if self._places and self._places[entry := message.ref or place]:
             self._places[entry] -= 1
             self._marks[mark_of(self._scope.store, message)] += 1
 

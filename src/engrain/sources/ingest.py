@@ -42,6 +42,8 @@ from engrain.write.vectors import fill_vectors
 BATCH_MESSAGES = 1_000
 BATCH_CHARACTERS = 1_000_000
 MAX_PROBLEMS = 50
+READING = "Reading"
+"""The stage in which the text is stored. By any other, all of it is searchable."""
 
 _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -88,11 +90,13 @@ def ingest(
         run.failures |= dict.fromkeys(
             fill_vectors(scope.sibling(name), seqs, progress=progress, estimate=False).problems
         )
+    # The text is searchable by now. Vectors come before facts, as they take a tenth of the time.
     # Every missing vector, not only this run's, so that an interrupted import is finished by the next.
     failures = fill_vectors(scope, progress=progress).problems if embed and not dry_run else ()
-    # The text is searchable by now, and its facts follow.
     read = Read() if dry_run else read_waiting(scope, progress=progress)
-    failures += read.problems + (fill_vectors(scope, read.rewritten).problems if embed else ())
+    failures += read.problems
+    if embed:
+        failures += fill_vectors(scope, read.rewritten, progress=progress, stage="Embedding facts").problems
     reviewed = review(scope, progress=progress) if embed and not dry_run else Reviewed()
     report = Ingested(
         added=run.added,
@@ -319,7 +323,7 @@ class _Import:
     def report(self, done: float) -> None:
         self._reported = min(max(done, self._reported), self.total)
         if self._progress:
-            self._progress("Reading", round(self._reported), self.total)
+            self._progress(READING, round(self._reported), self.total)
 
     def _times(self, reading: Reading) -> Times:
         return Times(

@@ -11,10 +11,11 @@ import re
 import struct
 import zlib
 from enum import IntFlag, auto
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from engrain.text.english import vocabulary
-from engrain.text.languages import SMALL_WORDS, language_of, marker, native_stems
+from engrain.text.languages import ANY_SMALL_WORD, SMALL_WORDS, has_other_script, language_of, marker, native_stems
 from engrain.text.passages import passages
 from engrain.text.terms import token_terms, tokens
 
@@ -53,11 +54,21 @@ _WORD_TRAITS = {
     Trait.TIME: vocabulary.TIMES,
     Trait.STANCE: vocabulary.STANCES,
 }
+_TRAITS_OF = {
+    word: sum(trait.value for trait, listed in _WORD_TRAITS.items() if word in listed)
+    for word in frozenset().union(*_WORD_TRAITS.values())
+}
+# Plain numbers, as an enum's operators would take most of a passage's time.
+_QUESTION, _ENDS_IN_QUESTION = Trait.QUESTION.value, Trait.ENDS_IN_QUESTION.value
+_FIRST_PERSON, _OPENS_IN_FIRST_PERSON = Trait.FIRST_PERSON.value, Trait.OPENS_IN_FIRST_PERSON.value
+_NEGATION, _PAST, _NUMBER, _NAME = Trait.NEGATION.value, Trait.PAST.value, Trait.NUMBER.value, Trait.NAME.value
+_SMALL_WORD = 1 << len(Trait)
+"""Marks a token that may show another language than English. It is not stored."""
 _pack = struct.Struct("<I").pack
 
 
 def analyse(text: str, speaker: str | None) -> bytes:
-    return _header(speaker or "") + b"".join(_passage(text[start:end]) for start, end in passages(text))
+    return _header(speaker or "") + b"".join([_passage(text[start:end]) for start, end in passages(text)])
 
 
 def bare_terms(text: str) -> bytes:
@@ -94,19 +105,21 @@ def _header(speaker: str) -> bytes:
 
 def _passage(text: str) -> bytes:
     found = tokens(text)
-    read = [_cached_token(token) if len(token) <= _CACHED_LENGTH else _token(token) for token in found]
-    traits = 0
-    for _, token_traits in read:
-        traits |= token_traits
+    cached = max(map(len, found), default=0) <= _CACHED_LENGTH
+    hashes, marks = (
+        zip(*map(_cached_token if cached else _token_of_any_length, found), strict=True) if found else ((), ())
+    )
+    traits: int = reduce(or_, marks, 0)
     if _MID_SENTENCE_CAPITAL.search(text):
-        traits |= Trait.NAME.value
-    if any(token_traits & Trait.FIRST_PERSON.value for _, token_traits in read[:3]):
-        traits |= Trait.OPENS_IN_FIRST_PERSON.value
-    asked = max(map(text.rfind, _QUESTION_MARKS))
+        traits |= _NAME
+    if reduce(or_, marks[:3], 0) & _FIRST_PERSON:
+        traits |= _OPENS_IN_FIRST_PERSON
+    asked = text.rfind("?") if text.isascii() else max(map(text.rfind, _QUESTION_MARKS))
     if asked >= 0:
-        traits |= Trait.QUESTION.value | (Trait.ENDS_IN_QUESTION.value if len(text) - asked <= 4 else 0)
-    native = [_pack(term_hash(term)) for term in _native_terms(text, found)]
-    return _pack(traits) + b"".join([hashes for hashes, _ in read] + native)
+        traits |= _QUESTION | (_ENDS_IN_QUESTION if len(text) - asked <= 4 else 0)
+    if traits & _SMALL_WORD or has_other_script(text):
+        hashes += tuple(_pack(term_hash(term)) for term in _native_terms(text, found))
+    return _pack(traits & ~_SMALL_WORD) + b"".join(hashes)
 
 
 def _native_terms(text: str, found: list[str]) -> list[str]:
@@ -118,15 +131,18 @@ def _native_terms(text: str, found: list[str]) -> list[str]:
 
 def _token(token: str) -> tuple[bytes, int]:
     word = token.casefold()
-    root = word.partition("'")[0]
-    traits = sum(trait.value for trait, listed in _WORD_TRAITS.items() if root in listed)
+    traits = _TRAITS_OF.get(word.partition("'")[0], 0) | (_SMALL_WORD if word in ANY_SMALL_WORD else 0)
     if word.endswith("n't"):
-        traits |= Trait.NEGATION.value
+        traits |= _NEGATION
     if word[0].isdigit():
-        traits |= Trait.NUMBER.value
+        traits |= _NUMBER
     if word in vocabulary.BASE_FORMS or (len(word) > 4 and word.endswith("ed")):
-        traits |= Trait.PAST.value
-    return b"".join(_pack(term_hash(term)) for term in token_terms(token)), traits
+        traits |= _PAST
+    return b"".join([_pack(term_hash(term)) for term in token_terms(token)]), traits
 
 
 _cached_token = lru_cache(maxsize=1 << 15)(_token)
+
+
+def _token_of_any_length(token: str) -> tuple[bytes, int]:
+    return _cached_token(token) if len(token) <= _CACHED_LENGTH else _token(token)

@@ -6,7 +6,6 @@ language is mistaken, or that was stored without them, is still found by its exa
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
@@ -50,8 +49,9 @@ _SCRIPTS = {
     "DEVANAGARI": "hindi",
     "TAMIL": "tamil",
 }
-_ANY_SMALL_WORD = frozenset().union(*SMALL_WORDS.values())
+ANY_SMALL_WORD = frozenset().union(*SMALL_WORDS.values())
 _WORD = re.compile("(?:[^\\W\\d_]|[\u0300-\u036f\u064b-\u065f\u0670\u0900-\u0963\u0b82-\u0bd7])+")
+_OTHER_SCRIPT = re.compile("[\u0300-\u1fff\u2100-\u214f\u2c00-\ufdff\ufe20-\ufeff\U00010000-\U0001efff]")
 _SHORTEST_STEM, _LONGEST_WORD = 3, 40
 
 _stemming = Lock()
@@ -59,14 +59,20 @@ _stemming = Lock()
 
 def language_of(found: Collection[str], *, accented: bool) -> str | None:
     """Returns the language of the `tokens` that are in Latin letters, or `None` if they do not show it."""
-    said = {token.casefold() for token in found}
+    said = set(map(str.casefold, found))
     english = len(said & STOP_WORDS)
-    if small := said & _ANY_SMALL_WORD:
-        votes = Counter({language: len(small & listed) for language, listed in SMALL_WORDS.items()})
-        ((language, count),) = votes.most_common(1)
-        if count + accented > max(english, 1):
-            return language
+    if small := said & ANY_SMALL_WORD:
+        least = max(english, 1) - accented
+        if len(small) > least:
+            votes = {language: len(small & listed) for language, listed in SMALL_WORDS.items()}
+            if votes[language := max(votes, key=votes.__getitem__)] > least:
+                return language
     return "english" if english else None
+
+
+def has_other_script(text: str) -> bool:
+    """Returns whether the text may hold letters of another script than Latin. Punctuation and emoji are none."""
+    return not text.isascii() and _OTHER_SCRIPT.search(text) is not None
 
 
 def marker(language: str) -> str:
@@ -76,7 +82,7 @@ def marker(language: str) -> str:
 
 def native_stems(text: str, languages: Collection[str]) -> Iterator[tuple[str, str]]:
     """Yields (term, stem) for each word with another stem in its script's language or, in Latin, in one of these."""
-    if not languages and text.isascii():
+    if not languages and not has_other_script(text):
         return
     for word in _WORD.findall(unicodedata.normalize("NFC", text).lower()):
         if _SHORTEST_STEM <= len(word) <= _LONGEST_WORD:

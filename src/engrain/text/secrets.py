@@ -120,8 +120,10 @@ def find_secrets(text: str, patterns: Sequence[str] = ()) -> list[Secret]:
         found += _passwords(_compiled(_IN_URL), text)
     if "bearer " in lowered or "authorization" in lowered:
         found += _in_headers(text)
-    if any(map(lowered.__contains__, _STEMS)):
-        found += _assigned(text, lowered)
+    for stem in _STEMS:
+        if stem in lowered:
+            found += _assigned(text, lowered)
+            break
     for word, pattern in _IN_ITS_PLACE:
         if word in lowered:
             found += _passwords(_compiled(pattern, re.IGNORECASE), text)

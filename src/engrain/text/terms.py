@@ -26,6 +26,7 @@ _IGNORED = (
 _PLAIN_LETTERS = str.maketrans(
     {"’": "'", "ʼ": "'", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"} | dict(zip("øØłŁđĐıħĦ", "oOlLdDihH", strict=True))
 )
+_UNPLAIN = re.compile(f"[{''.join(map(chr, _PLAIN_LETTERS))}]")
 
 
 def _word_pattern(letter: str) -> str:
@@ -54,7 +55,7 @@ def words(text: str) -> list[str]:
 def tokens(text: str) -> list[str]:
     """Returns the text's words, without accents but in their own case."""
     if not text.isascii():
-        text = text.translate(_PLAIN_LETTERS)
+        text = _UNPLAIN.sub(lambda letter: letter[0].translate(_PLAIN_LETTERS), text)
     if text.isascii():
         return _ASCII_WORD.findall(text)
     text = re.sub(_IGNORED, "", unicodedata.normalize("NFKD", text.replace("™", " ")))
@@ -70,6 +71,8 @@ def _token_terms(token: str) -> tuple[str, ...]:
     if is_unspaced(token):
         return characters_and_pairs(token)
     word = token.casefold()
+    if token.isascii() and token.isalpha() and token[1:] == word[1:]:  # Most words, which have no parts.
+        return () if word in STOP_WORDS else (stem(word),)
     if word.endswith("n't"):
         return ()
     token, word = token.partition("'")[0], word.partition("'")[0].replace(",", "").strip("_")

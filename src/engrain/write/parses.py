@@ -1,7 +1,9 @@
 """Parses texts before the write lock is taken, and keeps the results for the transaction that stores them."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 from functools import cache, partial
+from typing import NamedTuple
 
 from engrain.settings import Settings
 from engrain.text.analysis import analyse
@@ -9,6 +11,13 @@ from engrain.text.dates import Days, occurred
 from engrain.text.emotion import estimate_emotion
 from engrain.write.screen.junk import score_junk
 from engrain.write.screen.redaction import screened
+
+
+class Text(NamedTuple):
+    text: str
+    at: datetime
+    speaker: str | None
+    junk: bool
 
 
 class Parses:
@@ -28,12 +37,20 @@ class Parses:
 
     def prepare(self, text: str, at: datetime, speaker: str | None = None, *, junk: bool = False) -> None:
         """Parses a text that is about to be stored. With `junk`, it is also scored for that."""
-        self._prepared.add((text, at.date(), speaker))
-        self.terms(text, speaker)
-        self.emotion(text)
-        self.occurred(text, at)
-        if junk:
-            self.junk(text)
+        self.prepare_many([Text(text, at, speaker, junk)])
+
+    def prepare_many(self, texts: Sequence[Text]) -> None:
+        """Does each kind of parsing for all the texts in turn, which keeps its tables in the processor's cache."""
+        self._prepared.update([(text, at.date(), speaker) for text, at, speaker, _ in texts])
+        for text, _, speaker, _ in texts:
+            self.terms(text, speaker)
+        for text, _, _, _ in texts:
+            self.emotion(text)
+        for text, at, _, _ in texts:
+            self.occurred(text, at)
+        for text, _, _, junk in texts:
+            if junk:
+                self.junk(text)
 
     def prepare_redacted(self, text: str, at: datetime) -> None:
         """Parses the text of a record that the transaction redacts: any but a message or a fact."""
@@ -45,6 +62,6 @@ class Parses:
 
     def occurred(self, text: str, at: datetime) -> Days | None:
         """Returns the first and last day that the text tells of."""
-        if (text, at.date()) not in self._days:
-            self._days[text, at.date()] = occurred(text, at)
-        return self._days[text, at.date()]
+        if (said := (text, at.date())) not in self._days:
+            self._days[said] = occurred(text, at)
+        return self._days[said]

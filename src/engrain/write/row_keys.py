@@ -34,9 +34,12 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield keys.lineage(store, row.lineage)
     if record.topic:
         yield keys.topic(store, record.topic)
-    yield from keys.of_metadata(store, record.metadata)
-    yield from (keys.entity(store, name) for name in record.entities)
-    yield from (keys.alias(store, name) for name in row.detail.get("alias", ())[:2])
+    if record.metadata:
+        yield from keys.of_metadata(store, record.metadata)
+    for name in record.entities:
+        yield keys.entity(store, name)
+    for name in row.detail.get("alias", ())[:2]:
+        yield keys.alias(store, name)
     if "unread" in row.detail and is_readable(row):
         yield keys.unread(store)
     yield from backlog.keys_of(store, row)

@@ -15,6 +15,7 @@ from engrain.reports import Progress, Tended
 from engrain.store.protocol import Row
 from engrain.text.emotion import estimate_emotion, reads_vectors_of
 from engrain.text.passages import passage_at, passages
+from engrain.write.ordering import by_time
 
 # Enough for batches of like length to form, and little enough to lose to an interruption.
 _BATCH_ROWS = 512
@@ -29,6 +30,7 @@ def fill_vectors(
     progress: Progress | None = None,
     in_hand: Iterable[Row] = (),
     estimate: bool = True,
+    stage: str = "Embedding",
 ) -> Tended:
     """Embeds those rows, or all that lack vectors. The rows `in_hand` learn the emotion that their vectors show.
 
@@ -41,6 +43,11 @@ def fill_vectors(
         with scope.read() as reader:
             seqs = reader.without_vectors()
     seqs = sorted(set(seqs))
+    if progress and seqs:
+        progress(stage, 0, len(seqs))
+    if len(seqs) > _BATCH_ROWS:
+        # What was said lately is asked about most, so it is the first to be found by its meaning.
+        seqs = by_time(scope, seqs, newest_first=True)
     attempt = _Attempt(vectoriser)
     embedded = 0
     waiting = set(seqs)
@@ -62,7 +69,7 @@ def fill_vectors(
             attempt.error = error
             break
         if progress:
-            progress("Embedding", len(seqs) - len(waiting), len(seqs))
+            progress(stage, len(seqs) - len(waiting), len(seqs))
         if attempt.given_up:
             break
     if attempt.error is None:

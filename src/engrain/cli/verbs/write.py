@@ -1,5 +1,7 @@
 """The verbs that add, change and remove records."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,11 +13,15 @@ from engrain.cli import arguments, terminal, views
 from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
 from engrain.records import Form, Function, Kind, Record, Status
+from engrain.reports import Progress
 
 _conversation = arguments.together(
     click.option("--session", metavar="NAME", help="The session of messages that name none."),
     click.option("--embed/--no-embed", default=True, help="Make the vectors now, or leave them to `engrain tend`."),
 )
+_SOME_STORED = "What was read so far is stored. Run the import again for the rest."
+_TEXT_STORED = "All the text is stored. Run the import again, or `engrain tend`, for its vectors and facts."
+_WORTH_WAITING = 100
 _fact = arguments.together(
     click.option("--kind", type=click.Choice([kind.value for kind in Kind])),
     click.option("--topic", metavar="NAME", help="What it is about, such as home."),
@@ -49,11 +55,34 @@ def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: An
     if path in (None, "-"):
         arguments.require_input(asked=path == "-")
     memory = run.open(expected=False) if dry_run else run.open(models=True, create=True)
-    with terminal.progress_bar() as progress:
-        report = memory.ingest(path or "-", dry_run=dry_run, progress=progress, **options)
+    with terminal.progress_bar() as draw, _telling_what_is_stored(draw) as progress:
+        report = memory.ingest(path or "-", dry_run=dry_run, progress=draw if dry_run else progress, **options)
     run.show(report, partial(views.stored, dry_run=dry_run))
     if report.unreadable:
         raise click.exceptions.Exit(INCOMPLETE)
+
+
+@contextmanager
+def _telling_what_is_stored(draw: Progress | None) -> Iterator[Progress]:
+    """Yields an import's progress, which says when the text can be searched and, if interrupted, what is left."""
+    from engrain.sources.ingest import READING
+
+    left = ""
+
+    def progress(stage: str, done: int, total: int | None) -> None:
+        nonlocal left
+        if draw and stage != READING and left == _SOME_STORED and (total or 0) > _WORTH_WAITING:
+            terminal.note("All the text is stored, and can be searched by its words while the rest goes on.")
+        left = _SOME_STORED if stage == READING else _TEXT_STORED
+        if draw:
+            draw(stage, done, total)
+
+    try:
+        yield progress
+    except KeyboardInterrupt:
+        if left:
+            terminal.note(left)
+        raise
 
 
 @verb

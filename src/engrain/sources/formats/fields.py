@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from engrain.sources.formats.items import sequence, string
 from engrain.text.loose_json import mapping
@@ -79,22 +79,43 @@ def is_log_level(label: str) -> bool:
 
 def known(given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the values that have a meaning, under our names for them."""
-    spelled = {plain(key): value for key, value in given.items()}
+    layout = _layout(tuple(given))
     found: dict[str, Any] = {}
-    for key in sorted(spelled.keys() & _FIELDS.keys(), key=_FIELDS.__getitem__):
-        if found.get(field := _FIELDS[key][0]) in (None, ""):
-            found[field] = spelled[key]
-    day, clock = string(spelled.get("date")), string(spelled.get("time"))
-    if day and found["at"] == day and _CLOCK.match(clock):
-        found["at"] = f"{day} {clock}"
-    if any(spelled.get(key) for key in _CALLS):
+    for field, key in layout.fields:
+        if field not in found or found[field] in (None, ""):
+            found[field] = given[key]
+    if layout.day_and_clock:
+        day, clock = (string(given[key]) for key in layout.day_and_clock)
+        if day and found["at"] == day and _CLOCK.match(clock):
+            found["at"] = f"{day} {clock}"
+    if layout.calls and any(given[key] for key in layout.calls):
         found.setdefault("content", "")
     return found
 
 
+class _Layout(NamedTuple):
+    """What an entry's keys mean. A file's entries mostly have the same ones."""
+
+    fields: list[tuple[str, str]]
+    """Our name and the entry's key, in order of preference."""
+    day_and_clock: tuple[str, str] | None
+    calls: list[str]
+
+
+@lru_cache(maxsize=16)
+def _layout(keys: tuple[str, ...]) -> _Layout:
+    spelled = {plain(key): key for key in keys}
+    names = sorted(spelled.keys() & _FIELDS.keys(), key=_FIELDS.__getitem__)
+    return _Layout(
+        [(_FIELDS[name][0], spelled[name]) for name in names],
+        (spelled["date"], spelled["time"]) if spelled.keys() >= {"date", "time"} else None,
+        [spelled[name] for name in _CALLS if name in spelled],
+    )
+
+
 def identifier(value: object) -> object:
     """Returns an id as it was, where a spreadsheet or a data frame has turned 12 into 12.0."""
-    whole = isinstance(value, str | float) and _WHOLE_NUMBER.fullmatch(str(value))
+    whole = isinstance(value, (str, float)) and _WHOLE_NUMBER.fullmatch(str(value))
     return whole[1] if whole else value
 
 
@@ -109,9 +130,9 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
     inner = mapping(found.get("content") or given.get("data"))
     if ("role" in inner or "content" in inner) and "content" in (wrapped := known(inner)):
         found |= {field: value for field, value in wrapped.items() if value is not None}
-    if author := known(mapping(found.get("name"))):
+    if isinstance(found.get("name"), dict) and (author := known(found["name"])):
         found |= {"name": author.get("name"), "role": found.get("role") or author.get("role")}
-    kind = keyword(found.pop("type", None))
+    kind = keyword(found.pop("type")) if "type" in found else ""
     if role := found.get("role"):
         found["role"] = ROLES.get(keyword(role), role)
     elif kind in ROLES:
@@ -121,9 +142,11 @@ def message(given: Mapping[str, Any]) -> dict[str, Any]:
     else:
         name = found.pop("name", None)
         found |= speaker(name) if isinstance(name, str) else {"role": "user", "name": name}
-    found |= {key: identifier(found[key]) for key in ("id", "session") if key in found}
-    if type(found.get("content")) in (int, float):
-        found["content"] = str(found["content"])
-    elif any(keyword(part.get("type")) in _INLINE for part in map(mapping, sequence(found.get("content")))):
-        found["content"] = run_together(found["content"])
+    for key in ("id", "session"):
+        if key in found:
+            found[key] = identifier(found[key])
+    if type(content := found.get("content")) in (int, float):
+        found["content"] = str(content)
+    elif isinstance(content, list) and any(keyword(mapping(part).get("type")) in _INLINE for part in content):
+        found["content"] = run_together(content)
     return found

@@ -63,7 +63,9 @@ def _within(
             )
     elif isinstance(value, dict):
         message = fields.message(value)
-        yield Said(place, message | {key: shared[key] for key in shared if not message.get(key)}, conversation)
+        if shared:
+            message |= {key: shared[key] for key in shared if not message.get(key)}
+        yield Said(place, message, conversation)
     else:
         yield Unreadable(place, 'It is not a message like {"role": "user", "content": "…"}.')
 

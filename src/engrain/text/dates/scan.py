@@ -66,7 +66,7 @@ def scan(text: str, today: date, *, query: bool) -> Iterator[Expression]:
 
 def _cues_in(lowered: str) -> set[str]:
     tokens = lowered.encode("ascii", "replace").translate(_SPACED).split()
-    cues = {cue.decode() for cue in _CUES.intersection(tokens)}
+    cues = set(map(bytes.decode, _CUES.intersection(tokens)))
     if not b"".join(tokens).isalpha():
         if compiled(_NUMERIC).search(lowered):
             cues.add(NUMERIC)

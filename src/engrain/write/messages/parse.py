@@ -25,8 +25,10 @@ _SIGNS_OF_NO_TEXT = ("tool_calls", "function_call", "refusal", "audio")
 _EPOCH_SECONDS = (1e8, 1e11)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Message:
+    """Never changed once it is made. It is not frozen, as that would triple the time to make one."""
+
     role: str
     text: str
     name: str | None = None
@@ -81,7 +83,7 @@ def read_message(message: object, session: str | None, zone: tzinfo, *, settings
         ref=inputs.label(given.get("id"), '"id"'),
         session=inputs.label(given.get("session"), '"session"') or session,
         at=_time(given.get("at"), zone),
-        metadata=screened(settings, metadata),
+        metadata=metadata and screened(settings, metadata),
     )
 
 
@@ -118,6 +120,8 @@ def _listed(messages: object, what: str) -> Iterable[object]:
 
 
 def _fields(message: object) -> Mapping[str, Any]:
+    if type(message) is dict:
+        return message
     given = {"content": message} if isinstance(message, str) else _as_mapping(message)
     if given is None:
         raise InvalidInput(f'Expected {{"role": …, "content": …}}, not {type(message).__name__}.')
@@ -143,6 +147,8 @@ def _role(given: Mapping[str, Any]) -> str | None:
 
 def _text_of(content: object) -> object:
     """Returns the text parts of the content. Images, reasoning, tool calls and their results are not speech."""
+    if isinstance(content, str):
+        return content
     if isinstance(content, Mapping) and "type" in content:
         content = [content]
     if not isinstance(content, list | tuple):

@@ -24,6 +24,7 @@ from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.record import record_facts, retire_facts_of
 from engrain.write.facts.renew import Renewal
 from engrain.write.importance import SMALL_TALK
+from engrain.write.ordering import by_time
 from engrain.write.parses import Parses
 from engrain.write.row_keys import is_readable
 from engrain.write.transaction import Change, claim_reader, rehearsed
@@ -34,6 +35,7 @@ _log = logging.getLogger("engrain")
 # One transaction: enough for the model's batches to form, and little enough to lose to an interruption.
 _BATCH = 256
 _TURNS_SEEN = 4
+_STAGE = "Finding facts"
 
 
 @dataclass(slots=True)
@@ -68,12 +70,14 @@ def read_messages(scope: Scope, seqs: Collection[int], *, progress: Progress | N
     """Reads those of the messages that this reader has not. A failure is reported, since they are already stored."""
     read = Read()
     try:
-        # Each batch is sorted as it is read, so only several need sorting first.
-        ordered = _in_order_said(scope, seqs) if len(seqs) > _BATCH else list(seqs)
+        if progress and seqs:
+            progress(_STAGE, 0, len(seqs))
+        # A faint change is kept only if it finds what it changes. One batch is sorted as it is read.
+        ordered = by_time(scope, seqs) if len(seqs) > _BATCH else list(seqs)
         for start in range(0, len(ordered), _BATCH):
             _read_batch(scope, ordered[start : start + _BATCH], read)
             if progress:
-                progress("Finding facts", min(start + _BATCH, len(ordered)), len(ordered))
+                progress(_STAGE, min(start + _BATCH, len(ordered)), len(ordered))
     except (ModelError, StoreError) as error:
         read.problems = (f"{error} The messages are stored and searchable; `tend` finds the facts of new ones.",)
         _log.warning("%s", read.problems[0])
@@ -98,16 +102,6 @@ def said_by(reader: Reader, message: Row) -> Said:
     if before and before.record.status in CURRENT and before.record.role in ("user", "assistant"):
         return said._replace(before=before.record.text, before_id=before.lineage)
     return said
-
-
-def _in_order_said(scope: Scope, seqs: Collection[int]) -> list[int]:
-    """Sorts the messages by time, since a faint change is kept only if it finds what it changes."""
-    listed = list(seqs)
-    times: list[tuple[int, int]] = []
-    for start in range(0, len(listed), _BATCH):
-        with scope.read() as reader:
-            times += [(row.at, row.seq) for row in reader.indexed(listed[start : start + _BATCH])]
-    return [seq for _, seq in sorted(times)]
 
 
 def _read_batch(scope: Scope, seqs: Sequence[int], read: Read) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from engrain.core import keys
 from engrain.core.scope import Scope
@@ -17,7 +18,7 @@ from engrain.write.importance import SMALL_TALK
 from engrain.write.messages import forks, reading, sessions
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import Placed, Session
-from engrain.write.parses import Parses
+from engrain.write.parses import Parses, Text
 from engrain.write.screen import quarantine
 from engrain.write.transaction import Change, changing, new_id
 from engrain.write.vectors import fill_vectors
@@ -144,9 +145,8 @@ class Transcript:
 
 def _prepare(scope: Scope, parses: Parses, messages: Iterable[Message]) -> None:
     now = scope.now()
-    for message in messages:
-        junk = quarantine.is_scored(scope.settings, Level.MESSAGE, message.role)
-        parses.prepare(message.text, message.at or now, message.name, junk=junk)
+    scored = cache(partial(quarantine.is_scored, scope.settings, Level.MESSAGE))
+    parses.prepare_many([Text(one.text, one.at or now, one.name, scored(one.role)) for one in messages])
 
 
 def _left_over(change: Change) -> list[int]:
@@ -195,7 +195,7 @@ def _replace_earlier_versions(
     for placed, row in zip(new, rows, strict=True):
         if placed.mark.key not in ids:
             continue
-        for earlier in change.rows([known.get(placed.mark.key) or 0]):
+        for earlier in change.rows([seq]) if (seq := known.get(placed.mark.key)) else ():
             replaced.append(old := change.held(versions(change.store, change.writer, earlier)[-1]))
             supersede(change, old, row, until=row.record.at)
         known[placed.mark.key] = row.seq

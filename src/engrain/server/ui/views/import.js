@@ -109,7 +109,8 @@ function jobRow(job) {
   const advance = ({ stage: name, done: got, total }) => {
     if (total) Object.assign(bar, { max: total, value: got });
     else bar.removeAttribute("value");
-    stage.textContent = `${capital(name || job.state)} ${total ? percent(got / total) : got ? number(got) : ""}`;
+    const stored = job.into !== "wiki" && name && name !== "Reading" ? ". Its text can already be searched." : "";
+    stage.textContent = `${capital(name || job.state)} ${total ? percent(got / total) : got ? number(got) : ""}${stored}`;
   };
   return { element, state: job.state, advance };
 }
@@ -127,7 +128,7 @@ function importRow({ id, name, at, report }) {
   return h(
     "article.row",
     heading(name, at, report ? badge("Done", "good") : badge("Unfinished", "warn"), button),
-    report ? ingested(report) : h("p.muted", "Only a part of it is stored. Importing it again adds the rest."),
+    report ? ingested(report) : h("p.muted", "It did not finish. Importing it again adds whatever is missing."),
   );
 }
 
