@@ -59,7 +59,8 @@ def test_text_is_searchable_before_vectors_are_made(memory, save):
     heard = []
     path = save(messages(DIALOGUE))
     memory.ingest(path, embed=False, progress=lambda *step: heard.append(step))
-    assert heard[-3:] == [("Reading", *[path.stat().st_size] * 2), ("Finding facts", 0, 3), ("Finding facts", 3, 3)]
+    assert heard[-2:] == [("Reading", path.stat().st_size, path.stat().st_size), ("Finding facts", 3, 3)]
+    assert all(done < total for _, done, total in heard[:-2])
     assert memory.recall("blue folder")[0].record.text == DIALOGUE[2]
     memory.ingest(path, progress=lambda *step: heard.append(step))
     assert heard[-1][0] == "Embedding"

@@ -43,7 +43,7 @@ BATCH_MESSAGES = 1_000
 BATCH_CHARACTERS = 1_000_000
 MAX_PROBLEMS = 50
 READING = "Reading"
-"""The stage in which the text is stored. By any other, all of it is searchable."""
+"""The stage in which the text is stored. Once it is complete, all of it is searchable."""
 
 _READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -85,7 +85,8 @@ def ingest(
     run.refuse_if_fruitless(os.fsdecode(path))
     if not dry_run:
         run.stamps.save()
-    run.report(run.total)
+    if progress:
+        progress(READING, run.total, run.total)
     for name, seqs in run.restored if embed else ():
         run.failures |= dict.fromkeys(
             fill_vectors(scope.sibling(name), seqs, progress=progress, estimate=False).problems
@@ -321,7 +322,8 @@ class _Import:
         self.restored += restored.unembedded.items()
 
     def report(self, done: float) -> None:
-        self._reported = min(max(done, self._reported), self.total)
+        """Tells how many bytes are stored. Files are read ahead of that, so it never tells of all."""
+        self._reported = max(min(done, self.total - 1), self._reported)
         if self._progress:
             self._progress(READING, round(self._reported), self.total)
 

@@ -43,8 +43,6 @@ def fill_vectors(
         with scope.read() as reader:
             seqs = reader.without_vectors()
     seqs = sorted(set(seqs))
-    if progress and seqs:
-        progress(stage, 0, len(seqs))
     if len(seqs) > _BATCH_ROWS:
         # What was said lately is asked about most, so it is the first to be found by its meaning.
         seqs = by_time(scope, seqs, newest_first=True)

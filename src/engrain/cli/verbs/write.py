@@ -21,7 +21,6 @@ _conversation = arguments.together(
 )
 _SOME_STORED = "What was read so far is stored. Run the import again for the rest."
 _TEXT_STORED = "All the text is stored. Run the import again, or `engrain tend`, for its vectors and facts."
-_WORTH_WAITING = 100
 _fact = arguments.together(
     click.option("--kind", type=click.Choice([kind.value for kind in Kind])),
     click.option("--topic", metavar="NAME", help="What it is about, such as home."),
@@ -67,13 +66,14 @@ def _telling_what_is_stored(draw: Progress | None) -> Iterator[Progress]:
     """Yields an import's progress, which says when the text can be searched and, if interrupted, what is left."""
     from engrain.sources.ingest import READING
 
-    left = ""
+    left, told = "", False
 
     def progress(stage: str, done: int, total: int | None) -> None:
-        nonlocal left
-        if draw and stage != READING and left == _SOME_STORED and (total or 0) > _WORTH_WAITING:
+        nonlocal left, told
+        left = _SOME_STORED if stage == READING and done != total else _TEXT_STORED
+        if draw and stage != READING and done != total and not told:
+            told = True
             terminal.note("All the text is stored, and can be searched by its words while the rest goes on.")
-        left = _SOME_STORED if stage == READING else _TEXT_STORED
         if draw:
             draw(stage, done, total)
 

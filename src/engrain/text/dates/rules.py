@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engrain.text.dates import words
 from engrain.text.dates.patterns import amount, number, plain
@@ -29,6 +29,7 @@ class Rule(NamedTuple):
     resolve: Resolver  # takes the pattern's groups, today and the tense; raises ValueError for no date
     bare: bool = False  # a lone name or number, which is a time only in the right company
     vague: bool = False
+    needs: tuple[str, ...] = ("",)  # every match holds one of these, so a sentence with none is not searched
 
 
 def _step(parts: Parts) -> int | None:
@@ -184,8 +185,11 @@ _PERIOD = r"(?P<unit>weekend|wknd|week|wk|month|quarter|year|yr)"
 _NO_NOUN = r"(?= ?(?:[^\w\s-]|$)| (?:at|and|but|so|for|to|in|with|i|we|because|if|when)\b)"
 
 
-def _rule(cues: frozenset[str], pattern: str, resolve: Resolver, *, bare: bool = False, vague: bool = False) -> Rule:
-    return Rule(cues, f"START(?:{pattern})END", resolve, bare, vague)
+_STEPS = tuple({step.split()[-1] for step in words.STEPS})
+
+
+def _rule(cues: frozenset[str], pattern: str, resolve: Resolver, **how: Any) -> Rule:
+    return Rule(cues, f"START(?:{pattern})END", resolve, **how)
 
 
 # Where matches overlap, the earliest wins, then the longest, then the first listed.
@@ -196,6 +200,7 @@ RULES = (
         rf"{_COUNTED}(?P<unit>UNIT)(?: or so|(?P<more> and a half))? "
         r"(?:(?P<ago>ago|back(?! to))|from now)",
         _counted,
+        needs=("ago", "back", "now"),
     ),
     _rule(
         _UNITS,
@@ -203,13 +208,19 @@ RULES = (
         r"(?!min|hour|hr|quarter)(?P<unit>UNIT)(?! (?:ago|of|from)\b|-)",
         _counted,
     ),
-    _rule(_UNITS, rf"(?:(?P<side>earlier|later) )?{_FREE}(?P<step>STEP) {_PERIOD}(?! of\b)", _stepped),
-    _rule(_UNITS, rf"(?:the )?{_PERIOD} (?P<twice>before(?= last)|after(?= next)) (?:last|next)", _stepped),
+    _rule(_UNITS, rf"(?:(?P<side>earlier|later) )?{_FREE}(?P<step>STEP) {_PERIOD}(?! of\b)", _stepped, needs=_STEPS),
+    _rule(
+        _UNITS,
+        rf"(?:the )?{_PERIOD} (?P<twice>before(?= last)|after(?= next)) (?:last|next)",
+        _stepped,
+        needs=("last", "next"),
+    ),
     _rule(
         _UNITS,
         r"(?:(?:over|on|at|during|for) the |the (?=past|coming))(?:(?P<step>past|coming) )?"
         r"(?P<unit>weekend)(?! of)",
         _stepped,
+        needs=("weekend",),
     ),
     _rule(_UNITS, rf"(?<=\bof\s)the {_PERIOD}(?<!weekend){_NO_NOUN}", _stepped, bare=True, vague=True),
     _rule(
@@ -218,6 +229,7 @@ RULES = (
         r"(?! ago)",
         _rolling,
         vague=True,
+        needs=_STEPS,
     ),
     _rule(
         _UNITS,
@@ -225,8 +237,9 @@ RULES = (
         r"(?P<unit>day|week|fortnight|month|quarter|year|decade)(?! of\b)",
         _rolling,
         vague=True,
+        needs=_STEPS,
     ),
-    _rule(_UNITS, r"the other (?:day|night)(?! of\b)", _other_day, vague=True),
+    _rule(_UNITS, r"the other (?:day|night)(?! of\b)", _other_day, vague=True, needs=("other",)),
     _rule(_WEEKDAYS, r"(?P<weekday>WEEKDAY),? (?:of )?(?P<week>last|this|next) week", _weekday),
     _rule(_WEEKDAYS, r"(?P<week>last|this|next) week,? (?:on )?(?P<weekday>\w{3,6}day(?<!yesterday))", _weekday),
     _rule(_WEEKDAYS, rf"{_FREE}(?P<step>STEP) (?P<weekday>WEEKDAY)(?! of\b)", _weekday),
@@ -249,14 +262,14 @@ RULES = (
         _day_of_month,
     ),
     _rule(_MONTHS, rf"(?P<month>MONTH)\.?{_IN_YEAR}", _month),
-    _rule(_MONTHS, rf"{_FREE}(?P<step>STEP) (?P<month>MONTH)", _month),
+    _rule(_MONTHS, rf"{_FREE}(?P<step>STEP) (?P<month>MONTH)", _month, needs=_STEPS),
     _rule(_MONTHS, r"(?:the month of )?(?P<month>MONTH)(?!'s)", _month, bare=True),
     _rule(_SEASONS, rf"(?:the )?(?P<season>SEASON){_IN_YEAR}", _season),
     _rule(_SEASONS, rf"(?:the )?(?P<season>winter){_IN_YEAR}(?P<across> ?[-–/] ?(?:\d\d){{1,2}})", _season),
     _rule(_SEASONS, rf"{_FREE}(?P<step>STEP) (?P<season>SEASON)", _season),
     _rule(_SEASONS, r"(?:the )?(?P<season>SEASON)(?! of\b|'s)", _season, bare=True, vague=True),
     _rule(_QUARTERS, rf"q(?P<quarter>[1-4]){_IN_YEAR}?", _quarter, bare=True),
-    _rule(_UNITS, rf"(?:the )?(?P<quarter>DAY)(?<!\d) quarter{_IN_YEAR}", _quarter),
+    _rule(_UNITS, rf"(?:the )?(?P<quarter>DAY)(?<!\d) quarter{_IN_YEAR}", _quarter, needs=("quarter",)),
     _rule(_HOLIDAYS, rf"(?:{_FREE}(?P<step>STEP) )?(?P<name>HOLIDAY){_IN_YEAR}?", _holiday, bare=True),
     _rule(
         _NUMERIC,
@@ -273,12 +286,14 @@ RULES = (
         _NUMERIC,
         r"(?:(?<=\bon\s)|(?<=\bdue\s))(?P<a>\d\d?)/(?P<b>\d\d?)(?:/(?P<year>\d\d))?(?<!24/7)(?<!\s\d/\d)",
         _year_last,
+        needs=("/",),
     ),
     _rule(
         _NUMERIC,
         r"(?:(?<=\bon\s)|(?<=\bby\s)|(?=the \w+ of))the (?P<day>\d\d?)(?:st|nd|rd|th)"
         rf"(?: of (?P<step>last|this|next) month|{_NO_NOUN})",
         _day_alone,
+        needs=("the",),
     ),
     _rule(_NUMERIC, r"(?P<year>(?:1[89]|20)\d\d|(?<=in\s)'\d\d)(?!-\d\d\b)", _whole_year, bare=True),
     _rule(_NUMERIC, r"(?:the )?(?P<year>(?:19|20)\d0)(?P<decade>'?s)", _whole_year, bare=True, vague=True),

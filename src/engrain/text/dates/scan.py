@@ -82,7 +82,7 @@ def _matches(text: str, written: str, cues: set[str]) -> list[_Found]:
     """Returns the matches of all rules, in order and without overlap."""
     candidates = []
     for rule in RULES:
-        if not rule.cues.isdisjoint(cues):
+        if not rule.cues.isdisjoint(cues) and any(map(text.__contains__, rule.needs)):
             for match in compiled(rule.pattern).finditer(text):
                 parts = {name: part for name, part in match.groupdict().items() if part}
                 if not context.misleads(text, written, match, parts):

@@ -35,7 +35,6 @@ _log = logging.getLogger("engrain")
 # One transaction: enough for the model's batches to form, and little enough to lose to an interruption.
 _BATCH = 256
 _TURNS_SEEN = 4
-_STAGE = "Finding facts"
 
 
 @dataclass(slots=True)
@@ -70,14 +69,12 @@ def read_messages(scope: Scope, seqs: Collection[int], *, progress: Progress | N
     """Reads those of the messages that this reader has not. A failure is reported, since they are already stored."""
     read = Read()
     try:
-        if progress and seqs:
-            progress(_STAGE, 0, len(seqs))
         # A faint change is kept only if it finds what it changes. One batch is sorted as it is read.
         ordered = by_time(scope, seqs) if len(seqs) > _BATCH else list(seqs)
         for start in range(0, len(ordered), _BATCH):
             _read_batch(scope, ordered[start : start + _BATCH], read)
             if progress:
-                progress(_STAGE, min(start + _BATCH, len(ordered)), len(ordered))
+                progress("Finding facts", min(start + _BATCH, len(ordered)), len(ordered))
     except (ModelError, StoreError) as error:
         read.problems = (f"{error} The messages are stored and searchable; `tend` finds the facts of new ones.",)
         _log.warning("%s", read.problems[0])

@@ -16,6 +16,11 @@ _STRONG = (
 )
 _VERSION = r"^[^\n]{0,40}(?:\d\.\d+\.\d|(?i:version):? \d| v\d+\.\d)"
 _LEGAL = r"(?i:copyright \(c\)|©|^\(c\) |all rights reserved|no warranty)"
+# Each of the strong and the legal signs holds one of these, which are far quicker to look for.
+_CUES = (
+    "welcome to ", "for help", "for more", "usage", "uptime", " day,", " days,", "load", "last login", " / ", "used",
+    " free", "(c)", "©", "rights reserved", "no warranty",
+)  # fmt: skip
 _FIELD = r"(?:^|\s)[A-Z][\w/()]{1,15}: +\S"
 _DRAWING = r"[_/\\|#*@:+=~^`'.\-─-▟⠀-⣿]"
 _PERSON = r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|because|means)\b(?!/)|```"
@@ -28,12 +33,14 @@ def signs(text: str) -> dict[str, float]:
     It takes two signs, since one may be chance, and a list of fields may be somebody's notes.
     """
     text = text[:_START]
-    if ("\n" not in text and text.count(":") < 3) or _compiled(_PERSON).search(text):
+    if "\n" not in text and text.count(":") < 3:
         return {}
     lines = [line for line in text.splitlines() if line.strip()]
+    drawn = [line for line in lines if _is_drawn(line)] if len(lines) >= 3 else []
+    if (len(drawn) < 3 and not any(map(text.casefold().__contains__, _CUES))) or _compiled(_PERSON).search(text):
+        return {}
     if not lines or (is_prose(lines[0]) and not any(_has(sign, lines[0]) for sign in _STRONG)):
         return {}
-    drawn = [line for line in lines if _is_drawn(line)]
     if len(drawn) >= 3 and not _has(r"[^\W_]{3}", text):
         return {TERMINAL: 0.7}
     strong = sum(len(_compiled(sign, re.MULTILINE).findall(text)) for sign in _STRONG) + (len(drawn) >= 4)

@@ -15,6 +15,8 @@ _LONGEST = 500
 _WORD = re.compile(r"[^\W_]+")
 _SPACED = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _CHEER = "[!✅✔✓🎉🚀💯🔥✨👍💪😎🥳🙌🏆🎊🎯👌]"
+_IN_A_SLOT = (*"{[<%_", "undefined", "null", "NaN", "TBD", "XXX")
+_IN_A_STAND_IN = (" doe", "example.", "555-01", "anytown", "anycity", "123 main")
 _compiled = cache(re.compile)
 
 
@@ -35,15 +37,13 @@ def signs(text: str) -> dict[str, float]:
 
 def _empty_success(text: str, lowered: str) -> float:
     """Scores an empty claim of success: one whose loud words outweigh those that say what was done."""
-    if _compiled(table.NO_CLAIM).search(lowered):
+    # A figure, a name or an identifier is substance.
+    if "?" in text or _compiled(r"\b(?!100 ?%|0 )\d|[a-z] [A-Z][a-z]+(?! [A-Z])|[a-z][._/]\w|`").search(text):
         return 0.0
     words = _WORD.findall(_compiled(table.FLOURISH).sub("fine", _compiled(table.SIGNING_OFF).sub("", lowered)))
     loud = [word for word in words if word in table.CLAIMS or word in table.EMPHASIS]
     specific = len(words) - len(loud) - sum(map(table.VAGUE.__contains__, words))
-    if specific > 3 or "?" in text or not table.PERSONAL.isdisjoint(words):
-        return 0.0
-    # A figure, a name or an identifier is substance.
-    if _compiled(r"\b(?!100 ?%|0 )\d|[a-z] [A-Z][a-z]+(?! [A-Z])|[a-z][._/]\w|`").search(text):
+    if specific > 3 or not table.PERSONAL.isdisjoint(words) or _compiled(table.NO_CLAIM).search(lowered):
         return 0.0
     loudness = len(loud) + min(2, len(_compiled(_CHEER).findall(text)))
     # "I passed the test" is somebody's news, and "Good!" alone is only a reply.
@@ -71,7 +71,8 @@ def _filler(lowered: str, words: Sequence[str]) -> float:
         return 0.9
     if len(words) < 7 and _compiled(table.NOTHING_YET).fullmatch(lowered):
         return 0.8
-    if len(set(_compiled(table.STAND_IN).findall(lowered))) > 1 and table.ABOUT_SLOTS.isdisjoint(words):
+    stand_ins = _compiled(table.STAND_IN).findall(lowered) if any(map(lowered.__contains__, _IN_A_STAND_IN)) else ()
+    if len(set(stand_ins)) > 1 and table.ABOUT_SLOTS.isdisjoint(words):
         return 0.7
     if table.DUMMIES.isdisjoint(words):
         return 0.0
@@ -81,7 +82,7 @@ def _filler(lowered: str, words: Sequence[str]) -> float:
 
 
 def _unfilled(text: str, words: Sequence[str]) -> float:
-    if not _compiled(r"[{\[<%_]|undefined|null|NaN|TBD|XXX").search(text) or "`" in text:
+    if not any(map(text.__contains__, _IN_A_SLOT)) or "`" in text:
         return 0.0
     slots = _compiled(table.SLOT).findall(text)
     if not slots or not table.ABOUT_SLOTS.isdisjoint(words) or _compiled(r"[=;|]|\w/|</|\w\(|^\$ | --?\w").search(text):
