@@ -32,7 +32,7 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
 
 
 def until_searchable(path: Path, store: Path, last: str) -> tuple[float, float]:
-    """Times an import into a new file until all its text is stored. It runs in a new process, whose caches are empty."""
+    """Times an import into a new file until all its text is stored. A new process runs it, with empty caches."""
 
     def stop(stage: str, done: int, total: int | None) -> None:
         if (stage, done) == (READING, total):

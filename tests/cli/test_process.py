@@ -90,3 +90,14 @@ def test_recall_imports_only_what_it_needs(engrain):
     assert b"Keeps bees" in result.stdout
     assert "onnxruntime" in imported
     assert not imported & {"rich", "huggingface_hub", "psycopg", "asyncio", "engrain.evaluate"}
+
+
+@pytest.mark.parametrize(
+    ("stage", "said"), [("store", "Run the import again for the rest"), ("read", "`engrain tend`")]
+)
+def test_an_interrupted_import_says_what_is_stored(engrain, sample, monkeypatch, stage, said):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(f"engrain.sources.ingest.{'_Import.finish' if stage == 'store' else 'read_waiting'}", interrupt)
+    assert said in engrain("ingest", sample, status=130).stderr
