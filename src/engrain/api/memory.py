@@ -23,6 +23,7 @@ from engrain.errors import ErasureIncomplete, InvalidInput
 from engrain.exchange.folder import ExportFolder
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
+from engrain.index.upkeep import Upkeep
 from engrain.inputs import When
 from engrain.locations import default_database
 from engrain.models.protocols import ChatModel, Embedder, Reranker
@@ -699,7 +700,10 @@ class Memory:
 
         self._scope.runtime.usage.flush()
         with closing(open_store(target, busy_timeout=self._scope.settings.busy_timeout)) as store:
-            return copy_store(self._scope.store, store, progress)
+            count = copy_store(self._scope.store, store, progress)
+            for name in store.scopes():
+                Upkeep(store).catch_up(name, patience=self._scope.settings.busy_timeout)
+            return count
 
     @traced
     def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
@@ -799,6 +803,7 @@ class Memory:
             self._stop_tending()
         self._scope.runtime.usage.flush()
         self._scope.runtime.follower.flush()
+        self._scope.snapshots.flush()
         if self._owns_store:
             self._scope.store.close()
 

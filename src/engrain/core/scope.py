@@ -15,6 +15,7 @@ from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, NotFound, StoreError
 from engrain.index.scope import ScopeIndex
 from engrain.index.space import Vectoriser
+from engrain.index.upkeep import Upkeep
 from engrain.models.protocols import ChatModel, Reranker
 from engrain.records import Record
 from engrain.settings import Settings
@@ -57,6 +58,10 @@ class Scope:
     @property
     def reranker(self) -> Reranker | None:
         return self.runtime.reranker
+
+    @property
+    def snapshots(self) -> Upkeep:
+        return self.runtime.indexes.snapshots
 
     def sibling(self, name: str) -> "Scope":
         """Another scope of the same store."""

@@ -1,5 +1,6 @@
 """Keeps the indexes of the scopes in use, within a memory budget."""
 
+import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Collection, Iterator
@@ -9,12 +10,18 @@ from functools import partial
 from itertools import islice
 from typing import cast
 
+from engrain.errors import StoreError
 from engrain.forking import renew_in_child
 from engrain.index.fields import Field, FieldIndex, Fields
-from engrain.index.remote import RemoteVectors
+from engrain.index.loading import load
+from engrain.index.remote import RemoteVectors, SignVectors
 from engrain.index.scope import ScopeIndex
+from engrain.index.upkeep import Upkeep
 from engrain.index.vectors import Int8s, Vectors
 from engrain.store.protocol import Reader, Scanner, Store, Version
+from engrain.store.snapshots import SnapshotTable
+
+logger = logging.getLogger("engrain")
 
 _ROWS_AT_ONCE = 4096
 # What an empty index takes in Python objects, so that very many small scopes are evicted too.
@@ -46,6 +53,7 @@ class IndexCache:
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
         self._lock = threading.Lock()
         self._nbytes = 0
+        self.snapshots = Upkeep(store)
         renew_in_child(self, IndexCache._keep_the_idle)
 
     @property
@@ -61,11 +69,11 @@ class IndexCache:
         """
         key = (scope, derived)
         with self._using(key) as entry:
-            with self._store.read(scope, snapshot=False) as reader:
-                behind = reader.version() != entry.version
-            if behind:
-                with self._store.read(scope) as reader:
-                    self._catch_up(key, entry, reader)
+            vectors = entry.index.vectors
+            whole = isinstance(vectors, SignVectors) and vectors.worth_loading
+            if whole or not self._is_current(scope, entry):
+                if whole or not self._catch_up(key, entry):
+                    self._load(key, entry, whole=whole)
                 self._account(key, entry)
             yield entry.index
 
@@ -115,26 +123,56 @@ class IndexCache:
         self._entries = OrderedDict((key, entry) for key, entry in self._entries.items() if not entry.users)
         self._nbytes = sum(entry.nbytes for entry in self._entries.values())
 
-    def _catch_up(self, key: _Key, entry: _Entry, reader: Reader) -> None:
-        """Applies the store's changes to the index, or builds it anew where that is not possible."""
+    def _is_current(self, scope: str, entry: _Entry) -> bool:
+        if entry.version is None:
+            return False
+        with self._store.read(scope, snapshot=False) as reader:
+            return reader.version() == entry.version
+
+    def _catch_up(self, key: _Key, entry: _Entry) -> bool:
+        """Applies the store's changes to the index, and returns whether that was possible."""
         scope, derived = key
-        had, version = entry.version, reader.version()
         # Should this be interrupted, the next caller starts afresh rather than from half a change.
-        entry.version = None
-        if had is not None and _can_continue(entry.index, had, version) and not self._has_outgrown(entry.index, reader):
-            since = had.counter
-            entry.index.remove(reader.removed(since))
-        else:
-            count, dimensions = reader.measure_vectors() if isinstance(reader, Scanner) else (0, 0)
-            too_many = count * dimensions > self._budget
-            remote = (dimensions, partial(self._scan, scope), partial(self._fetch, scope)) if too_many else None
-            since, entry.index = 0, ScopeIndex(remote)
-        in_memory = not isinstance(entry.index.vectors, RemoteVectors)
-        rows = iter(reader.index_rows(since, derived=derived, vectors=in_memory))
-        while batch := list(islice(rows, _ROWS_AT_ONCE)):
-            entry.index.put(batch)
-        entry.index.instructions = entry.index.locate(reader.instructions())
-        entry.version, entry.index.space = version, version.space
+        had, entry.version = entry.version, None
+        if had is None:
+            return False
+        with self._store.read(scope) as reader:
+            version = reader.version()
+            if not _can_continue(entry.index, had, version) or self._has_outgrown(entry.index, reader):
+                return False
+            entry.index.remove(reader.removed(had.counter))
+            _put_rows(entry.index, reader, had.counter, derived)
+            _finish(entry, reader, version)
+        return True
+
+    def _load(self, key: _Key, entry: _Entry, *, whole: bool) -> None:
+        """Loads the index anew, from its snapshot if it has one. Without `whole`, vectors may be left for later."""
+        scope, derived = key
+        entry.version, entry.index = None, ScopeIndex()
+        self.snapshots.prepare(scope, derived=derived)
+        try:
+            with self._store.read(scope) as reader:
+                entry.index, damaged = self._empty_index(scope, reader), []
+                if (manifest := self.snapshots.manifest(reader, derived=derived)) and manifest.blocks:
+                    fetch = None if whole else partial(self._fetch, scope)
+                    damaged = load(entry.index, cast(SnapshotTable, reader), manifest, fetch)
+                else:
+                    _put_rows(entry.index, reader, 0, derived)
+                _finish(entry, reader, reader.version())
+        except StoreError as error:
+            # If the fault was not the snapshot's, it comes again.
+            with self._store.read(scope) as reader:
+                entry.index, damaged = self._empty_index(scope, reader), []
+                _put_rows(entry.index, reader, 0, derived)
+                _finish(entry, reader, reader.version())
+            logger.warning("The saved search index could not be read, so it was built from the records. %s", error)
+        if damaged:
+            self.snapshots.prepare(scope, derived=derived, without=damaged)
+
+    def _empty_index(self, scope: str, reader: Reader) -> ScopeIndex:
+        count, dimensions = reader.measure_vectors() if isinstance(reader, Scanner) else (0, 0)
+        too_many = count * dimensions > self._budget
+        return ScopeIndex((dimensions, partial(self._scan, scope), partial(self._fetch, scope)) if too_many else None)
 
     def _has_outgrown(self, index: ScopeIndex, reader: Reader) -> bool:
         held = index.embedded * index.vectors.dimensions if isinstance(index.vectors, Vectors) else 0
@@ -162,6 +200,17 @@ class IndexCache:
             if idle is None:
                 return
             self._nbytes -= self._entries.pop(idle).nbytes
+
+
+def _put_rows(index: ScopeIndex, reader: Reader, since: int, derived: bool) -> None:
+    rows = iter(reader.index_rows(since, derived=derived, vectors=not isinstance(index.vectors, RemoteVectors)))
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        index.put(batch)
+
+
+def _finish(entry: _Entry, reader: Reader, version: Version) -> None:
+    entry.index.instructions = entry.index.locate(reader.instructions())
+    entry.version, entry.index.space = version, version.space
 
 
 def _can_continue(index: ScopeIndex, had: Version, version: Version) -> bool:

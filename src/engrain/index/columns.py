@@ -29,11 +29,19 @@ class Table:
         """Adds rows of zeros, and returns where they are."""
         start, self.size = self.size, self.size + count
         if self.size > self._capacity:
-            self._capacity = self.size + self.size // 16 + 8
+            self._capacity = _with_room(self.size)
             for name in self._buffers:
                 self._reallocate(name)
         self._expose()
         return slice(start, self.size)
+
+    def reserve(self, count: int) -> None:
+        """Makes room for so many more rows. The system gives the memory only as it is filled."""
+        self._capacity = max(self._capacity, _with_room(self.size + count))
+        for name, old in self._buffers.items():
+            self._buffers[name] = np.zeros((self._capacity, *old.shape[1:]), old.dtype)
+            self._buffers[name][: self.size] = old[: self.size]
+        self._expose()
 
     def _reallocate(self, name: str) -> None:
         delattr(self, name)
@@ -49,6 +57,10 @@ class Table:
     def _expose(self) -> None:
         for name, buffer in self._buffers.items():
             setattr(self, name, buffer[: self.size])
+
+
+def _with_room(size: int) -> int:
+    return size + size // 16 + 8
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

@@ -1,5 +1,7 @@
 """Who speaks in a scope, and which messages are neighbours. A sitting is a run of messages with no long pause."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from engrain.index.columns import Ints, run_starts
@@ -63,6 +65,10 @@ class Speakers:
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def __iter__(self) -> Iterator[bytes]:
+        """Yields the terms of each name, in the order of their numbers."""
+        return iter(self._numbers)
 
     @property
     def nbytes(self) -> int:

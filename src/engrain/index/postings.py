@@ -1,11 +1,11 @@
 """The inverted index: which passages hold each term, and how often."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.index.columns import Ints, Mask, ranges, run_starts
+from engrain.index.columns import Ints, Mask, Table, ranges, run_starts
 
 # A posting is one sortable number: 32 bits of term, 28 of passage and 3 of count.
 _COUNT_BITS = 3
@@ -27,15 +27,80 @@ class Occurrences(NamedTuple):
     times: Ints
 
 
+class Packed(NamedTuple):
+    """The postings of many blocks, left as they were stored. A run is one term's postings in one block."""
+
+    postings: Ints
+    """Without their terms."""
+    keys: Ints
+    """For each run, in order: its term as in a posting, and below that where the run starts in `postings`."""
+    before: Ints
+    """How many postings the runs before each have, and last how many all have."""
+
+    def spans(self, terms: Ints) -> tuple[Ints, Ints]:
+        """Returns each term's first run, and the one after its last."""
+        pairs = self.keys.searchsorted(_limits(terms))
+        return pairs[:, 0], pairs[:, 1]
+
+    def of_runs(self, firsts: Ints, counts: Ints) -> Ints:
+        runs = ranges(firsts, counts)
+        lengths = self.before.take(runs + 1) - self.before.take(runs)
+        return self.postings.take(ranges(self.keys.take(runs) & _BELOW_TERM, lengths))
+
+
+class Packer(Table):
+    """Gathers what `Postings.packed` gave for each block. Only the runs are sorted, which are far fewer."""
+
+    COLUMNS = (("postings", np.int32),)
+
+    postings: Ints
+
+    def __init__(self, expected: int) -> None:
+        super().__init__()
+        self.reserve(expected)
+        self._keys = [np.zeros(0, np.int64)]
+        self._uses: list[NDArray[Any]] = [np.zeros(0, np.int32)]
+
+    def add(self, terms: NDArray[Any], uses: NDArray[Any], postings: NDArray[Any], passages_before: int) -> None:
+        added = self.grow(len(postings))
+        np.add(postings, passages_before << _COUNT_BITS, out=self.postings[added], dtype=np.int32, casting="unsafe")
+        self._keys.append(terms.astype(np.int64) << _TERM_SHIFT | uses.cumsum(dtype=np.int64) - uses + added.start)
+        self._uses.append(uses)
+
+    def finish(self) -> Packed:
+        keys = np.concatenate(self._keys)
+        order = keys.argsort()
+        before = np.zeros(len(keys) + 1, np.int64)
+        np.concatenate(self._uses).take(order).cumsum(out=before[1:])
+        return Packed(self.postings, keys.take(order), before)
+
+
 class Postings:
     """Sorted segments, each far smaller than the last, so that adding a message sorts little."""
 
     def __init__(self) -> None:
+        self._packed: Packed | None = None
         self._segments: list[NDArray[np.int64]] = []
 
     @property
     def nbytes(self) -> int:
-        return sum(segment.nbytes for segment in self._segments)
+        return sum(array.nbytes for array in (*self._segments, *(self._packed or ())))
+
+    def packed(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """Returns the terms that were added, in order, how many postings each has, and those without their terms."""
+        segment = np.sort(np.concatenate([np.zeros(0, np.int64), *self._segments]), kind="stable")
+        starts = run_starts(segment >> _TERM_SHIFT).nonzero()[0]
+        postings = segment & _BELOW_TERM
+        return (
+            (segment[starts] >> _TERM_SHIFT).astype(np.uint32),
+            np.diff(starts, append=len(segment)).astype(np.int32),
+            postings.astype(np.min_scalar_type(postings.max(initial=0))),
+        )
+
+    def start_with(self, packed: Packed) -> Ints:
+        """Takes the postings of the first passages, and returns the first passage of each term."""
+        self._packed = packed
+        return _passages(packed.postings.take(packed.keys[run_starts(packed.keys >> _TERM_SHIFT)] & _BELOW_TERM))
 
     def add(self, terms: Ints, passages: Ints) -> Ints:
         """Adds each use of a term in new passages, and returns the first passage of each term that is new."""
@@ -55,14 +120,26 @@ class Postings:
 
     def count(self, terms: Ints) -> Ints:
         """Returns in how many passages each term stands, erased ones among them."""
-        return sum((lengths for _, lengths in self._spans(terms)), np.zeros(len(terms), np.int64))
+        counts = sum((lengths for _, lengths in self._spans(terms)), np.zeros(len(terms), np.int64))
+        if packed := self._packed:
+            firsts, ends = packed.spans(terms)
+            counts += packed.before.take(ends) - packed.before.take(firsts)
+        return counts
 
     def find(self, terms: Ints, most: Ints) -> Occurrences:
         """Returns the terms' postings, leaving out each term that has more than its entry in `most`."""
         stretches = self._spans(terms)
-        wanted = sum(lengths for _, lengths in stretches) <= most
+        counts = sum(lengths for _, lengths in stretches)
         places = np.arange(len(terms))
         which, postings = [places[:0]], [terms[:0]]
+        if packed := self._packed:
+            firsts, ends = packed.spans(terms)
+            lengths = packed.before.take(ends) - packed.before.take(firsts)
+            wanted = counts + lengths <= most
+            which.append(places.repeat(lengths * wanted))
+            postings.append(packed.of_runs(firsts, (ends - firsts) * wanted))
+        else:
+            wanted = counts <= most
         for segment, (starts, lengths) in zip(self._segments, stretches, strict=True):
             lengths *= wanted
             which.append(places.repeat(lengths))
@@ -74,6 +151,9 @@ class Postings:
         """Returns whether each of a few passages holds one of the terms."""
         wanted = (terms << _TERM_SHIFT)[:, None] | (passages.astype(np.int64) << _COUNT_BITS)
         held = np.zeros(len(passages), bool)
+        if packed := self._packed:
+            firsts, ends = packed.spans(terms)
+            held = np.isin(passages, packed.of_runs(firsts, ends - firsts) >> _COUNT_BITS, kind="table")
         for segment in self._segments:
             found = segment.take(segment.searchsorted(wanted), mode="clip")
             held |= (found & ~_MOST_COUNTED == wanted).any(axis=0)
@@ -81,10 +161,17 @@ class Postings:
 
     def _spans(self, terms: Ints) -> list[tuple[Ints, Ints]]:
         """Returns for each segment where each term's postings start and how many there are."""
-        # Looking for a term's end straight after its start finds the same memory still in the cache.
-        limits = (terms << _TERM_SHIFT)[:, None] | _LIMITS
+        if not self._segments:
+            return []
+        limits = _limits(terms)
         bounds = (segment.searchsorted(limits) for segment in self._segments)
         return [(pairs[:, 0], pairs[:, 1] - pairs[:, 0]) for pairs in bounds]
+
+
+def _limits(terms: Ints) -> Ints:
+    # Looking for a term's end straight after its start finds the same memory still in the cache.
+    limits: Ints = (terms << _TERM_SHIFT)[:, None] | _LIMITS
+    return limits
 
 
 def _passages(postings: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""Vectors that stay in the database, for a scope that has more than the memory budget allows."""
+"""Vectors that stay in the database, for a scope that has too many to keep in memory, or to load for one search."""
 
 from collections.abc import Callable, Collection
 
@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 
 from engrain.index.columns import Floats, Ints, Table
 from engrain.index.tables import Passages, Records
-from engrain.index.vectors import Int8s
+from engrain.index.vectors import Int8s, Vectors
 
 COSINE = np.dtype([("seq", ">i8"), ("passage", ">i4"), ("cosine", ">f4")])
+
+# How many vectors are loaded in bulk in the time of fetching one.
+_BULK_GAIN = 8
 
 Scan = Callable[[Int8s], bytes]
 """Gives a `COSINE` for each stored vector."""
@@ -37,13 +40,7 @@ class RemoteVectors(Table):
 
     def directions(self, passages: Ints) -> Floats:
         """Returns those passages' vectors at unit length, or zeros where there is none."""
-        rows = self._passages.record.take(passages)
-        seqs = self._records.seq.take(rows).tolist()
-        stored = self._fetch(seqs)
-        matrix = np.zeros((len(seqs), self.dimensions), np.float32)
-        for vector, seq, number in zip(matrix, seqs, passages - self._records.first.take(rows), strict=True):
-            if own := stored.get(seq, b"")[number * self.dimensions : (number + 1) * self.dimensions]:
-                vector[:] = np.frombuffer(own, np.int8)
+        matrix = _fetched(self._fetch, self._records, self._passages, self.dimensions, passages).astype(np.float32)
         directions: Floats = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1)
         return directions
 
@@ -57,3 +54,38 @@ class RemoteVectors(Table):
         cosines[(records.first[rows] + found["passage"])[ours]] = np.nan_to_num(found["cosine"][ours])
         cosines *= self.scale
         return cosines
+
+
+class SignVectors(Vectors):
+    """Keeps only the signs, and fetches the few vectors that are compared exactly. For when `estimates` holds."""
+
+    def __init__(self, dimensions: int, records: Records, passages: Passages, fetch: Fetch) -> None:
+        super().__init__(dimensions, matrix=False)
+        self._source = (fetch, records, passages, dimensions)
+        self._fetched = 0
+
+    @property
+    def worth_loading(self) -> bool:
+        """Whether fetching has by now cost about as much as loading them all would."""
+        return self._fetched * _BULK_GAIN > self.size
+
+    def _keep(self, passages: Ints, rows: Int8s | int) -> None:
+        """Keeps nothing."""
+
+    def _rows(self, passages: Ints) -> Int8s:
+        self._fetched += len(passages)
+        return _fetched(*self._source, passages)
+
+
+def _fetched(fetch: Fetch, records: Records, passages: Passages, dimensions: int, wanted: Ints) -> Int8s:
+    """Returns the vectors of the wanted passages, or zeros where the database has none."""
+    rows = passages.record.take(wanted)
+    seqs, starts = records.seq.take(rows).tolist(), ((wanted - records.first.take(rows)) * dimensions).tolist()
+    stored, zeros = fetch(set(seqs)), bytes(dimensions)
+    # A passage from before its record was rewritten starts below 0.
+    found = (
+        stored.get(seq, b"")[start : start + dimensions] if start >= 0 else b""
+        for seq, start in zip(seqs, starts, strict=True)
+    )
+    data = b"".join([each if len(each) == dimensions else zeros for each in found])
+    return np.frombuffer(data, np.int8).reshape(len(seqs), dimensions)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date
+from hashlib import blake2b
 from itertools import compress
 
 import numpy as np
@@ -12,7 +13,7 @@ from engrain.index.conversation import Sittings, Speakers
 from engrain.index.postings import Postings
 from engrain.index.remote import Fetch, RemoteVectors, Scan
 from engrain.index.tables import ERASED, KINDS, LEVELS, NEVER, ROLES, STATUSES, Passages, Records
-from engrain.index.vectors import Vectors
+from engrain.index.vectors import Vectors, mixed_sizes
 from engrain.records import CURRENT, Level, Status
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
@@ -90,6 +91,17 @@ class ScopeIndex:
         self._sittings.extend(new)
         self._show(slots)
 
+    def settle(self, changed: Sequence[IndexRow]) -> None:
+        """Counts and links records that were written straight into the columns, after updating the `changed` ones."""
+        self.first_expiry = int(self.records.expires[1:].min(initial=NEVER))
+        visible = self.passages.visible
+        self.visible = int(np.count_nonzero(visible))
+        self.visible_terms = int(self.passages.length.sum(where=visible))
+        self.embedded = 0 if self.vectors is None else int(np.count_nonzero(visible & (self.vectors.scale > 0)))
+        if changed:
+            self.put(changed)
+        self._sittings.extend(np.arange(1, self.records.size))
+
     def remove(self, seqs: Collection[int]) -> None:
         """Marks the records as erased, and links their neighbours past them."""
         slots = self.locate(set(seqs))
@@ -121,7 +133,7 @@ class ScopeIndex:
     def _put_terms(self, slots: Ints, analyses: list[bytes]) -> None:
         """Gives new passages to the records whose text is new or has changed."""
         records, passages = self.records, self.passages
-        digests = np.array([hash(blob) | 1 for blob in analyses])
+        digests = np.frombuffer(b"".join([blake2b(blob, digest_size=8).digest() for blob in analyses]), "<i8") | 1
         changed = digests != records.digest[slots]
         slots = slots[changed]
         if not len(slots):
@@ -161,7 +173,7 @@ class ScopeIndex:
             self.vectors = Vectors(int(sizes[0] // parts[0]))
             self.vectors.grow(self.passages.size)
         if (sizes != parts * self.vectors.dimensions).any():
-            raise StoreError("The store's vectors differ in size. Run `engrain reembed`.")
+            raise mixed_sizes()
         matrix = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, self.vectors.dimensions)
         self.vectors.put(self.passages_of(slots), matrix)
 

@@ -4,6 +4,7 @@ import numpy as np
 import simsimd
 from numpy.typing import ArrayLike, NDArray
 
+from engrain.errors import StoreError
 from engrain.index.columns import Floats, Ints, Table
 
 Int8s = NDArray[np.int8]
@@ -25,6 +26,15 @@ def quantise(vectors: ArrayLike) -> Int8s:
     return quantised
 
 
+def estimates_among(rows: int) -> bool:
+    """Whether so many vectors are compared by their signs first."""
+    return rows > _MOST_SCANNED
+
+
+def mixed_sizes() -> StoreError:
+    return StoreError("The store's vectors differ in size. Run `engrain reembed`.")
+
+
 class Vectors(Table):
     """A row for each passage. One that has no vector yet is all zeros, with a `scale` of 0."""
 
@@ -33,9 +43,9 @@ class Vectors(Table):
     scale: Floats
     """What brings each row to unit length."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, *, matrix: bool = True) -> None:
         self.COLUMNS = (
-            ("matrix", (np.int8, (dimensions,))),
+            *([("matrix", (np.int8, (dimensions,)))] if matrix else []),
             ("signs", (np.uint8, ((dimensions + 7) // 8,))),
             ("scale", np.float32),
         )
@@ -46,18 +56,18 @@ class Vectors(Table):
         if not len(matrix):
             return
         lengths = np.sqrt(np.asarray(simsimd.dot(matrix, matrix))).reshape(-1)
-        self.matrix[passages] = matrix
+        self._keep(passages, matrix)
         self.signs[passages] = np.packbits(matrix > 0, axis=1)
         self.scale[passages] = (lengths > 0) / np.maximum(lengths, 1)
 
     def clear(self, passages: Ints) -> None:
-        self.matrix[passages] = self.signs[passages] = 0
-        self.scale[passages] = 0
+        self._keep(passages, 0)
+        self.signs[passages] = self.scale[passages] = 0
 
     @property
     def estimates(self) -> bool:
         """Whether there are so many rows that `cosines` estimates most of them from their signs."""
-        return self.size > _MOST_SCANNED
+        return estimates_among(self.size)
 
     def cosines(self, vector: Int8s) -> Floats:
         """Returns the cosine of every row with the vector. Where it `estimates`, only the nearest rows' are exact."""
@@ -78,11 +88,17 @@ class Vectors(Table):
 
     def directions(self, passages: Ints) -> Floats:
         """Returns those passages' vectors at unit length, or zeros where there is none."""
-        return self.matrix.take(passages, axis=0) * self.scale.take(passages)[:, None]
+        return self._rows(passages) * self.scale.take(passages)[:, None]
 
     def exact(self, vector: Int8s, passages: Ints) -> Floats:
         """Returns the exact cosines of those passages."""
-        return _cosines(vector, self.matrix.take(passages, axis=0), self.scale.take(passages))
+        return _cosines(vector, self._rows(passages), self.scale.take(passages))
+
+    def _keep(self, passages: Ints, rows: Int8s | int) -> None:
+        self.matrix[passages] = rows
+
+    def _rows(self, passages: Ints) -> Int8s:
+        return self.matrix.take(passages, axis=0)
 
 
 def _cosines(vector: Int8s, matrix: Int8s, scale: Floats) -> Floats:

@@ -23,7 +23,8 @@ def tend(scope: Scope, *, dry_run: bool, progress: Progress | None, wait: bool =
             return Tended(dry_run=dry_run, problems=(f"Another process is tending {scope.name!r}. Try again later.",))
         report = _steps(scope, dry_run, progress)
     if not dry_run:
-        report = replace(report, problems=(*report.problems, *scope.runtime.follower.catch_up(scope)))
+        unsaved = scope.snapshots.catch_up(scope.name, patience=scope.settings.busy_timeout)
+        report = replace(report, problems=(*report.problems, *unsaved, *scope.runtime.follower.catch_up(scope)))
         scope.emit(EventName.TENDED)
     return report
 

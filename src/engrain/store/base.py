@@ -43,6 +43,9 @@ class SqlStore(ABC):
         """
 
     @abstractmethod
+    def read(self, scope: str, *, snapshot: bool = True) -> AbstractContextManager[SnapshotTable]: ...
+
+    @abstractmethod
     def write_within(self, scope: str, seconds: float) -> AbstractContextManager[SnapshotTable]:
         """Does what `write` does, but raises `StoreBusy` after waiting only that long for other writers."""
 

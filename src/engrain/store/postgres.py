@@ -12,7 +12,7 @@ from engrain.errors import StoreError
 from engrain.store import schema
 from engrain.store.base import Execute, SqlStore, create_hash_key, set_meta
 from engrain.store.postgres_connections import Connection, Connections, reason
-from engrain.store.protocol import IndexRow, Reader, Space, Writer
+from engrain.store.protocol import IndexRow, Space, Writer
 from engrain.store.writing import SqlWriter
 
 _STORE_LOCK = int.from_bytes(b"Engrain")
@@ -45,7 +45,7 @@ class PostgresStore(SqlStore):
         return self._connections.location
 
     @contextmanager
-    def read(self, scope: str, *, snapshot: bool = True) -> Iterator[Reader]:
+    def read(self, scope: str, *, snapshot: bool = True) -> Iterator[SqlWriter]:
         with self._connections.transaction(snapshot=snapshot) as connection:
             yield _Scope(connection, scope, self.key)
 

@@ -36,21 +36,17 @@ class SnapshotTable(SqlReader):
     def last_seq(self) -> int:
         return next(iter(self._column("SELECT last_seq FROM scopes WHERE scope = ?")), 0)
 
-    def index_rows_in(self, seqs: Range, *, derived: bool, vectors: bool = True) -> Iterator[IndexRow]:
+    def index_rows_in(self, seqs: Range, *, derived: bool) -> Iterator[IndexRow]:
         """Does what `index_rows` does, for a range of seqs."""
         conditions = f"AND r.seq BETWEEN ? AND ? AND r.derived = {int(derived)} AND r.level <> 'link'"
-        return self._index_rows(conditions, *seqs, vectors=vectors)
+        return self._index_rows(conditions, *seqs)
 
     def changes(self, since: int, seqs: Range, *, derived: bool) -> list[tuple[int, bool]]:
-        """Returns each seq in the range that was written or deleted after that value of the counter.
-
-        With each comes whether the index may hold its row.
-        """
+        """Returns each seq in the range that was written after that counter, and whether the index holds its row."""
         # Adding 0 has both databases start from the index of changes.
-        within = "WHERE scope = ? AND changed > ? AND seq + 0 BETWEEN ? AND ?"
-        sql = f"""SELECT seq, derived = {int(derived)} AND level <> 'link' FROM records {within}
-            UNION ALL SELECT seq, TRUE FROM removals {within}"""
-        return self._execute(sql, (self._scope, since, *seqs) * 2)
+        sql = f"""SELECT seq, derived = {int(derived)} AND level <> 'link' FROM records
+            WHERE scope = ? AND changed > ? AND seq + 0 BETWEEN ? AND ?"""
+        return self._execute(sql, (self._scope, since, *seqs))
 
     def blocks(self, *, derived: bool) -> list[Range]:
         """Returns the range of each block, in order."""
@@ -69,7 +65,8 @@ class SnapshotTable(SqlReader):
         now = self.version()
         if (now.epoch, now.space) != (read_at.epoch, read_at.space) or now.counter < read_at.counter:
             return False
-        if any(held for _, held in self.changes(read_at.counter, seqs, derived=derived)):
+        written = any(held for _, held in self.changes(read_at.counter, seqs, derived=derived))
+        if written or any(seqs.first <= seq <= seqs.last for seq in self.removed(read_at.counter)):
             return False
         self.drop_blocks(seqs, derived=derived)
         for number, data in enumerate(parts):

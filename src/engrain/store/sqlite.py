@@ -19,7 +19,7 @@ from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
 from engrain.forking import renew_in_child
 from engrain.store import schema
 from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
-from engrain.store.protocol import Reader, Space, Writer
+from engrain.store.protocol import Space, Writer
 from engrain.store.sqlite_connections import IN_MEMORY, Connections
 from engrain.store.writing import SqlWriter
 
@@ -55,7 +55,7 @@ class SqliteStore(SqlStore):
         return self._connections.location
 
     @contextmanager
-    def read(self, scope: str, *, snapshot: bool = True) -> Iterator[Reader]:
+    def read(self, scope: str, *, snapshot: bool = True) -> Iterator[SqlWriter]:
         with self._connections.reader() as connection:
             if snapshot:
                 connection.execute("BEGIN")

@@ -59,7 +59,13 @@ class Change:
         self.afterwards: list[Callable[[Scope], None]] = []
         """What to do once the change is committed and its lock is free."""
         self._held: dict[int, Row] = {}
+        self._deleted = 0
         self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
+
+    @property
+    def touched(self) -> int:
+        """How many rows it has read, written or deleted."""
+        return len(self._held) + self._deleted
 
     def rows(self, seqs: Collection[int]) -> list[Row]:
         """Returns the rows that exist with those seqs, in order of `seq`."""
@@ -126,6 +132,7 @@ class Change:
 
     def delete(self, rows: Sequence[Row]) -> None:
         self.writer.delete([row.seq for row in rows])
+        self._deleted += len(rows)
         for row in rows:
             self._held.pop(row.seq, None)
         if self.erasing:
@@ -197,6 +204,7 @@ def _follow_commit(scope: Scope, change: Change) -> None:
             scope.emit(name, records)
     for step in change.afterwards:
         step(scope)
+    scope.snapshots.wrote(scope.name, change.touched, erasing=change.erasing)
 
 
 def rehearsed(scope: Scope, work: Callable[[Change], _T], *, dry_run: bool = False, parses: Parses | None = None) -> _T:

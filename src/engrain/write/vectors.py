@@ -190,4 +190,5 @@ def _store(
         unchanged = [row.seq for row in writer.rows(vectors) if (row.record.id, row.record.text) == embedded[row.seq]]
         writer.put_vectors(space, {seq: vectors[seq].tobytes() for seq in unchanged})
         writer.put_emotions({seq: emotions[seq] for seq in unchanged if seq in emotions})
+    scope.snapshots.wrote(scope.name, len(unchanged))
     return len(unchanged)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import click
 import numpy as np
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, scope_of
 from engrain.claims.reader import ClaimReader
 from engrain.cli import terminal, views
 from engrain.cli.group import FAILED
@@ -77,6 +77,7 @@ class _Examination:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._stats: Stats | None = None
+        self._behind: list[str] = []
         self.in_force: dict[str, Any] = {}
         self.pending: dict[str, int] = {}
         self.unread: dict[str, int] = {}
@@ -88,7 +89,7 @@ class _Examination:
             return tuple(checks)
         checks.append(_attempt("store", self._store))
         if self._stats:
-            checks += [_attempt("integrity", self._integrity), self._upkeep()]
+            checks += [_attempt("integrity", self._integrity), self._upkeep(), *self._snapshots()]
         if "://" not in self._run.options["db"] and (warning := library_warning()):
             self.warnings.append(warning)
         checks += [_attempt("embedder", self._embedder), _attempt("reader", self._reader)]
@@ -110,6 +111,8 @@ class _Examination:
         scopes = [self._memory.scoped(name).stats() for name in self._memory.scopes()]
         self.pending = {scope.scope: scope.pending_vectors for scope in scopes if scope.pending_vectors}
         self.unread = {scope.scope: scope.unread_messages for scope in scopes if scope.unread_messages}
+        snapshots = scope_of(self._memory).snapshots
+        self._behind = [scope.scope for scope in scopes if snapshots.is_far_behind(scope.scope)]
         self._stats = self._memory.stats()
         records = sum(scope.records for scope in scopes)
         return f"{views.counted(records, 'record')} in {views.counted(len(scopes), 'scope')}."
@@ -125,9 +128,13 @@ class _Examination:
             return Check("upkeep", "ok", "Nothing is pending.")
         kinds = ((pending, "record", "without vectors"), (self.unread, "message", "not yet read for facts"))
         waiting = " and ".join(f"{views.counted(sum(each.values()), noun)} {how}" for each, noun, how in kinds if each)
-        first, *others = pending | self.unread
-        where = repr(first) + (f" and {views.counted(len(others), 'other scope')}" if others else "")
+        where = _named(*pending | self.unread)
         return Check("upkeep", "pending", f"{waiting}, in {where}. Run `engrain tend --scope NAME`.")
+
+    def _snapshots(self) -> Iterator[Check]:
+        if self._behind:
+            detail = f"The saved search index is behind in {_named(*self._behind)}, so the next search there is slow."
+            yield Check("index", "pending", f"{detail} Run `engrain tend --scope NAME`.")
 
     def _embedder(self) -> str:
         model = resolve_embedder(self._run.options["embedder"], timeout=self.in_force["model_timeout"])
@@ -174,6 +181,10 @@ def _hooks_of(host: str) -> Check | None:
     # A failure is over once a later capture has worked, or the host was connected afresh.
     is_failing = (failed or 0) > max(captured or 0, connected or 0)
     return Check(host, "failed" if is_failing else "ok" if captured else "pending", detail)
+
+
+def _named(first: str, *others: str) -> str:
+    return repr(first) + (f" and {views.counted(len(others), 'other scope')}" if others else "")
 
 
 def _when(seconds: float) -> str:

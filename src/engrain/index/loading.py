@@ -1,0 +1,44 @@
+"""Loads an index from its snapshot. What that lacks, or holds out of date or damaged, is read from the rows."""
+
+from functools import partial
+
+from engrain.index import blocks, vectors
+from engrain.index.assembly import Assembly, Size
+from engrain.index.manifest import Manifest
+from engrain.index.remote import Fetch, RemoteVectors, SignVectors
+from engrain.index.scope import ScopeIndex
+from engrain.store.snapshots import Range, SnapshotTable
+
+
+def load(index: ScopeIndex, reader: SnapshotTable, manifest: Manifest, fetch: Fetch | None) -> list[Range]:
+    """Fills an empty index, and returns the blocks that are damaged.
+
+    With `fetch`, a scope whose vectors are compared by their signs first gets only those, and fetches the rest.
+    """
+    last_seq, derived = reader.last_seq(), manifest.derived
+    stored = Size(*map(sum, zip(*manifest.blocks.values(), strict=True)))
+    signs_only = fetch is not None and vectors.estimates_among(stored.passages)
+    matrix = not signs_only and not isinstance(index.vectors, RemoteVectors)
+    covered = sum(seqs.last - seqs.first + 1 for seqs in manifest.blocks)
+    assembly = Assembly(
+        index,
+        Size(*(count * last_seq // covered for count in stored)),
+        partial(SignVectors, records=index.records, passages=index.passages, fetch=fetch)
+        if fetch and signs_only
+        else vectors.Vectors,
+    )
+    damaged = []
+    for seqs, size in manifest.stretches(last_seq):
+        if size == Size():
+            continue
+        block = None
+        if size is not None:
+            parts = reader.block(seqs, blocks.ALL_PARTS if matrix else blocks.WITHOUT_MATRIX, derived=derived)
+            try:
+                block = blocks.decode(parts, matrix=matrix)
+            except blocks.Damaged:
+                damaged.append(seqs)
+        if block := block or blocks.block_of(reader.index_rows_in(seqs, derived=derived)):
+            assembly.add(block)
+    assembly.finish(reader.indexed(manifest.stale))
+    return damaged
