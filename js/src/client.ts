@@ -11,6 +11,8 @@ export interface EngrainOptions {
   key?: string;
   /** Whose memory. By default the server's scope, or the key's. */
   scope?: string;
+  /** The full path of a coding agent's folder. Other projects' sessions in the scope are then not read. */
+  project?: string;
   /** For each request. By default a minute. */
   timeoutMs?: number;
 }
@@ -32,10 +34,11 @@ export class EngrainError extends Error {
 export class Engrain {
   readonly url: string;
   readonly scope: string | undefined;
+  readonly project: string | undefined;
   readonly #key: string | undefined;
   readonly #timeoutMs: number;
 
-  constructor({ url = "http://127.0.0.1:19191", key, scope, timeoutMs = 60_000 }: EngrainOptions = {}) {
+  constructor({ url = "http://127.0.0.1:19191", key, scope, project, timeoutMs = 60_000 }: EngrainOptions = {}) {
     // Neither is quoted in its error, since either may hold a secret.
     if (!URL.canParse(url) || !/^https?:\/\/[^@?#]+$/i.test(url)) {
       throw invalid("url must be like http://127.0.0.1:19191, without a password or a query.");
@@ -43,13 +46,27 @@ export class Engrain {
     if (key && !/^[!-~]+$/.test(key.trim())) throw invalid("That is not a key. `engrain keys create` makes one.");
     this.url = url.replace(/\/+$/, "");
     this.scope = scope === undefined ? undefined : checkedScope(scope);
+    if (project !== undefined && !(typeof project === "string" && project.trim() && project.isWellFormed())) {
+      throw invalid(`project must be the path of a folder, not ${JSON.stringify(project)}.`);
+    }
+    this.project = project;
     this.#key = key?.trim();
     this.#timeoutMs = checkedTimeout(timeoutMs);
   }
 
   /** The same server and key, another scope. */
   scoped(scope: string): Engrain {
-    return new Engrain({ url: this.url, key: this.#key, scope: checkedScope(scope), timeoutMs: this.#timeoutMs });
+    return this.#with({ scope: checkedScope(scope) });
+  }
+
+  /** The same scope, as the project in that folder may read it; or without one, whole. */
+  inProject(project: string | undefined): Engrain {
+    return this.#with({ project });
+  }
+
+  #with(changes: EngrainOptions): Engrain {
+    const { url, scope, project } = this;
+    return new Engrain({ url, scope, project, key: this.#key, timeoutMs: this.#timeoutMs, ...changes });
   }
 
   /** Stores what is new of a conversation. */
@@ -220,6 +237,7 @@ export class Engrain {
     const headers = {
       ...(!inQuery && { "Content-Type": "application/json" }),
       ...(this.#key && { Authorization: `Bearer ${this.#key}` }),
+      ...(this.project && { "X-Engrain-Project": encodeURIComponent(this.project) }),
     };
     const body = inQuery ? undefined : asJson(fields);
     const timeout = AbortSignal.timeout(this.#timeoutMs);

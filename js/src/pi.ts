@@ -1,6 +1,7 @@
 /** Memory for a pi-agent-core agent. */
 
 import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent, AgentEvent, AgentMessage, AgentTool } from "@earendil-works/pi-agent-core";
 import { checkedTimeout, type Engrain, EngrainError, invalid } from "./client.ts";
@@ -21,6 +22,8 @@ export interface PiMemoryOptions {
   tools?: boolean;
   /** The work log: storing tool calls, the handoff, and recall by file and by failed command. */
   work?: boolean;
+  /** The folder that the agent works in; by default the client's, or this process's. `false` reads every project. */
+  project?: string | false;
   /** The longest that a message waits for memory. By default 2000. */
   timeoutMs?: number;
   /** Hears every failure. By default, each new one is printed as a warning. */
@@ -32,6 +35,8 @@ type UserMessage = Extract<AgentMessage, { role: "user" }>;
 /** One instance serves one agent. */
 export class PiMemory {
   readonly #client: Engrain;
+  /** Whether the caller named the project. If not, a conversation is the folder's only once it does work there. */
+  readonly #isNamed: boolean;
   readonly #options: PiMemoryOptions;
   readonly #timeoutMs: number;
   readonly #outbox: Outbox;
@@ -57,7 +62,9 @@ export class PiMemory {
     if (![undefined, "every", "first", "never"].includes(options.recall)) {
       throw invalid(`recall must be "every", "first" or "never", not ${JSON.stringify(options.recall)}.`);
     }
-    this.#client = client;
+    const project = options.project ?? client.project ?? ".";
+    this.#client = client.inProject(project === false ? undefined : resolve(project));
+    this.#isNamed = Boolean(options.project ?? client.project);
     this.#options = options;
     this.#timeoutMs = checkedTimeout(options.timeoutMs ?? 2_000);
     this.#outbox = new Outbox((messages) => client.retain(messages), this.#report);
@@ -107,11 +114,12 @@ export class PiMemory {
   readonly onEvent = (event: AgentEvent): void => {
     try {
       if (event.type === "message_end" && this.#options.retain !== false) {
-        this.#turn.push(...spoken(event.message, this.#sessionId));
+        const said = spoken(event.message, this.#sessionId);
+        this.#turn.push(...(this.#isNamed ? this.#ofProject(said) : said));
       } else if (event.type === "turn_end") {
         const logs = this.#options.retain !== false && this.#options.work !== false;
         const calls = logs ? worked(event.message, event.toolResults, this.#sessionId) : [];
-        this.#outbox.add([...this.#turn.splice(0), ...calls]);
+        this.#outbox.add([...this.#turn.splice(0), ...this.#ofProject(calls)]);
         void this.#outbox.send();
       } else if (event.type === "agent_end") {
         void this.#addTools();
@@ -148,6 +156,12 @@ export class PiMemory {
 
   get #sessionId(): string {
     return this.#agent?.sessionId ?? this.#session;
+  }
+
+  /** Marks the messages as an import of pi's own transcript would. */
+  #ofProject(messages: Message[]): Message[] {
+    const cwd = this.#client.project;
+    return cwd ? messages.map((message) => ({ ...message, metadata: { source: "pi/openclaw", cwd } })) : messages;
   }
 
   /** Looks up each new tool result of the turn, once. */

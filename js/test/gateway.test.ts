@@ -184,6 +184,12 @@ test("OpenClaw loads the plugin, runs its server, and keeps private memory from 
   const results = JSON.stringify(requests.at(-1)!.messages.filter(({ role }) => role === "tool"));
   assert.match(results, /edited for: Make the invoice.*cents are lost.*failed: `node check\.js`/);
 
+  const metadata = { source: "pi/openclaw", cwd: "/code/shop" };
+  await memory.retain([{ role: "user", content: "My sister Inês lives in Braga.", metadata }], { session: "shop" });
+  const fenced = await say(url, "agent:main:dashboard:3", QUESTION, { search: true });
+  assert.match(fenced.found, /Inês/);
+  assert.doesNotMatch(fenced.sent + fenced.found, /Braga/);
+
   gateway.kill();
   await ended;
   assert.deepEqual(announced(), []);

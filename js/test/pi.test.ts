@@ -238,3 +238,31 @@ test("tool calls are logged, and the next session gets the handoff, a file's pas
   await memory.flush();
   assert.match(compacted!.at(-2)!, /this session so far[^]*books in Spain[^]*A summary\.$/);
 });
+
+test("one project's sessions reach no other, whether they were captured or imported", async () => {
+  const client = server.scoped("projects");
+  const said = (name: string) => `The billing service uses the ${name} database.`;
+  const metadata = { source: "claude-code", cwd: "/code/imported" };
+  await client.retain([{ role: "user", content: said("Oracle"), metadata }], { session: "past" });
+  const named = await start(client, { project: "/code/api", tend: false });
+  await named.say(said("Postgres"));
+  await named.memory.flush();
+  const here = await start(client, { tend: false });
+  const execute = async () => ({ content: [], details: undefined });
+  here.agent.state.tools = [{ name: "edit", label: "", description: "", parameters: { type: "object" }, execute }];
+  await here.say("The billing report reads the SQLite database.", calling("edit", { path: "a.ts" }), fauxAssistantMessage("Done."));
+  await here.memory.flush();
+
+  async function told(project: PiMemoryOptions["project"]) {
+    const { say, errors } = await start(client, { project, retain: false, tend: false });
+    const query = "Which database does billing use?";
+    const rounds = await say(query, calling("memory_recall", { query }), calling("memory_work_log"), fauxAssistantMessage("Hm."));
+    assert.deepEqual(errors, []);
+    return ["Oracle", "Postgres", "SQLite"].filter((name) => String(rounds).includes(name));
+  }
+  assert.deepEqual(await told("/code/imported"), ["Oracle"]);
+  assert.deepEqual(await told("/code/api"), ["Postgres"]);
+  assert.deepEqual(await told(undefined), ["SQLite"]);
+  assert.deepEqual(await told("/code/new"), []);
+  assert.deepEqual(await told(false), ["Oracle", "Postgres", "SQLite"]);
+});

@@ -56,7 +56,7 @@ test("the manifest is in step with the server's tools and with the settings", as
   for (const names of [manifest.contracts.tools, Object.keys(manifest.toolMetadata), TOOL_NAMES, offered()]) {
     assert.deepEqual(names.toSorted(), [...served, "memory_get"].sort());
   }
-  const settings = [...Object.keys(DEFAULTS), "url", "key", "db", "embedder", "llm"];
+  const settings = [...Object.keys(DEFAULTS), "url", "key", "db", "embedder", "llm", "project"];
   assert.deepEqual(Object.keys(manifest.configSchema.properties).sort(), settings.sort());
 });
 
@@ -71,6 +71,22 @@ test("the handoff comes with a session's first turn, and with its first after a 
   assert.deepEqual([await isHandedOver(), await isHandedOver()], [true, false]);
   hooks.after_compaction({}, { sessionKey: MAIN });
   assert.deepEqual([await isHandedOver(), await isHandedOver()], [true, false]);
+});
+
+test("of the sessions imported into an agent's scope, only its workspace's reach it", async () => {
+  for (const [cwd, name] of [[folder, "Postgres"], ["/code/shop", "Oracle"]]) {
+    const [content, metadata] = [`The billing service uses the ${name} database.`, { source: "pi/openclaw", cwd }];
+    await server.scoped("fenced/main").retain([{ role: "user", content, metadata }], { session: name });
+  }
+  const query = "Which database does the billing service use?";
+  async function told(settings: Partial<Settings>) {
+    const { begin, call } = await load({ url: server.url, scope: "fenced", ...settings });
+    const { added } = await begin(MAIN, query, { workspaceDir: folder });
+    return [added, await call(MAIN, "memory_search", { query })].map((text) => /Postgres/.test(text) + " " + /Oracle/.test(text));
+  }
+  assert.deepEqual(await told({}), ["true false", "true false"]);
+  assert.deepEqual(await told({ project: "/code/shop" }), ["false true", "false true"]);
+  assert.equal((await told({ project: false }))[1], "true true");
 });
 
 test("a group can neither read nor change private memory, by hook or by any tool", async () => {

@@ -55,6 +55,11 @@ def run_folder() -> Path | None:
     return Path(chosen).expanduser() if (chosen := os.environ.get("ENGRAIN_RUN_DIR")) else None
 
 
+def state_folder() -> Path:
+    """Returns where the hooks and `connect` keep their state."""
+    return (run_folder() or data_folder()) / "hosts"
+
+
 def store_identity(db: str) -> str:
     """Returns a file's real path, or a hash of a database's address, which may hold a password."""
     return short_hash(db) if "://" in db else os.path.realpath(Path(db).expanduser())

@@ -84,6 +84,9 @@ class Settings:
     """Your model's own token counter, in place of the estimate."""
 
     def __post_init__(self) -> None:
+        for name in ("reader", "export_folder"):
+            if isinstance(folder := getattr(self, name), os.PathLike):
+                object.__setattr__(self, name, os.fspath(folder))
         for setting in fields(self):
             _check_type(setting.name, getattr(self, setting.name), setting.default)
         self.zone()

@@ -215,3 +215,22 @@ def test_a_passage_answers_only_what_it_tells():
 def test_between_people_a_remark_about_nobody_is_not_kept():
     said = [Said(text, "Ana", between_people=True) for text in ("that game is turn based", "I work at a bakery")]
     assert [sum(not claim.tentative for claim in claims) for claims in READER.read(said)] == [0, 1]
+
+
+@pytest.mark.parametrize("kind", ["api key", "password", "card number", "private key"])
+def test_no_claim_splits_the_marker_of_a_secret(kind):
+    marker, claims = f"[redacted: {kind}]", 0
+    for form in (
+        "My {1} is {0}",
+        "I use {0} for billing. I live in Leeds.",
+        "{0} is my {1}",
+        "We deploy with KEY={0}.",
+    ):
+        text = form.format(marker, kind)
+        for claim in READER.read([Said(text)])[0]:
+            claims += 1
+            for part in (quotation(claim, text), claim.value, *dict(claim.entities)):
+                assert not {"[", "]", ":"} & set(part.replace(marker, "")) and "redacted" not in part.replace(
+                    marker, ""
+                )
+    assert claims

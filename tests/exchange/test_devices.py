@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import threading
 from collections import Counter
@@ -205,10 +206,114 @@ def test_a_whole_stores_export_carries_each_scopes_tombstones(device, tmp_path):
 
 
 @pytest.mark.parametrize("erased", [3, ["zz"], [1], ["f" * 16], {"a": []}], ids=str)
-def test_damaged_tombstones_are_refused(device, tmp_path, erased):
-    (file := tmp_path / "bad.jsonl").write_text(json.dumps({"engrain": 1, "scope": "a", "erased": erased}))
+@pytest.mark.parametrize("name", ["erased", "erased_scopes"])
+def test_damaged_tombstones_are_refused(device, tmp_path, name, erased):
+    (file := tmp_path / "bad.jsonl").write_text(json.dumps({"engrain": 1, "scope": "a", name: erased}))
     with pytest.raises(InvalidInput, match="first line is damaged"):
         device().ingest(file)
+
+
+def fill(memory):
+    edit = {"type": "tool_use", "id": "toolu_0123456789abcdef", "name": "edit", "input": {"path": "tax.py"}}
+    memory.retain([user("I live in Berlin.", "2025-01-01"), {"role": "assistant", "content": [edit]}], session="s")
+    memory.remember("Ana works at Norvik", triple=("Ana", "works_at", "Norvik"))
+    memory.graph.alias("Norvik", "NV")
+    memory.wiki.add("island.md", "# Zanzibar\n\nZanzibar is an island off the coast, where cloves are grown to sell.\n")
+    return memory
+
+
+@pytest.mark.parametrize("whole_store", [False, True])
+def test_an_erased_person_comes_back_in_neither_order(device, location, tmp_path, whole_store):
+    def exported(memory, name):
+        memory.export(tmp_path / name, all_scopes=whole_store)
+        return tmp_path / name
+
+    laptop, phone = fill(device(location).scoped("ana")), device().scoped("ana")
+    # The phone's copy of this has another id.
+    phone.retain([user("I live in Berlin.", "2025-01-01")], session="s")
+    phone.ingest(exported(laptop, "before"))
+    count = laptop.erase_scope()
+    files = [exported(laptop, "laptop"), exported(phone, "phone")]
+    assert not re.search("Berlin|Norvik|Zanzibar" + "|ana" * whole_store, files[0].read_text())
+    ((reason, refused),) = laptop.ingest(files[1]).skip_reasons.items()
+    assert refused == count and "--restore" in reason
+    assert phone.ingest(files[0], dry_run=True).erased == count and facts(phone)
+    one, other = device().scoped("ana"), device().scoped("ana")
+    for memory, order in ((one, files), (other, files[::-1]), (phone, files), (laptop, files[::-1])):
+        assert [memory.ingest(file).problems for file in order] == [(), ()]
+        assert (memory.scopes(), memory.check()) == ([], [])
+
+
+def test_what_the_other_device_never_shared_stays(device, exported):
+    laptop, phone = fill(device()), device()
+    phone.ingest(exported(laptop))
+    laptop.erase_scope()
+    phone.retain([user("I play chess.", "2025-03-01")], session="t")
+    laptop.ingest(exported(phone))
+    phone.ingest(exported(laptop))
+    assert state(laptop) == state(phone) and messages(phone) == ["I play chess."] and phone.wiki.sources() == []
+
+
+@pytest.mark.parametrize("source", ["own", "first release", "on purpose"])
+def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_again(device, exported, source):
+    laptop, phone = fill(device()), device()
+    before, backup = state(laptop), exported(laptop)
+    phone.ingest(backup)
+    if source == "on purpose":
+        backup = exported(phone)
+    elif source == "first release":
+        backup.write_text('{"engrain": 1, "scope": "default"}\n' + backup.read_text().partition("\n")[2])
+    for heard_first in (True, False):
+        laptop.erase_scope()
+        if heard_first:
+            phone.ingest(exported(laptop))
+        report = laptop.ingest(backup, restore=source == "on purpose")
+        assert (report.added, report.skipped) == (before.total(), 0)
+        phone.ingest(exported(laptop))
+        laptop.ingest(exported(phone))
+        assert state(laptop) == state(phone) == before and phone.graph.entity("NV")
+    laptop.erase_scope()
+    assert laptop.ingest(exported(phone)).added == 0
+    phone.ingest(exported(laptop))
+    assert phone.scopes() == []
+
+
+def test_a_copy_keeps_an_erased_scopes_tombstone(device, exported, location, tmp_path):
+    laptop, phone = fill(device(location)), device()
+    phone.ingest(exported(laptop))
+    laptop.erase_scope()
+    laptop.copy_to(tmp_path / "copy.db")
+    laptop.backup(tmp_path / "backup.db")
+    assert [device(tmp_path / name).ingest(exported(phone)).added for name in ("copy.db", "backup.db")] == [0, 0]
+
+
+def test_a_split_reaches_the_other_device_and_a_later_merge_too(device, exported):
+    laptop, phone = device(), device()
+    for name in ("Ana", "Anita"):
+        laptop.remember(f"{name} works at Norvik", triple=(name, "works_at", "Norvik"))
+    for _ in range(2):
+        laptop.graph.merge("Anita", into="Ana")
+        phone.ingest(merged := exported(laptop))
+        assert phone.graph.entity("Anita").name == "Ana"
+        phone.graph.split("Anita")
+        phone.ingest(merged)
+        laptop.ingest(exported(phone))
+        assert [memory.graph.entity("Anita").name for memory in (laptop, phone)] == ["Anita", "Anita"]
+
+
+def test_the_root_of_an_export_folder_keeps_its_scopes_apart(device, tmp_path):
+    laptop, phone, folder = device(export_folder=tmp_path / "folder"), device(), tmp_path / "folder"
+    (tmp_path / "by hand").mkdir()
+    for name in ("ana", "Bo/work"):
+        laptop.scoped(name).remember(f"Belongs to {name}")
+        laptop.scoped(name).export(tmp_path / "by hand" / f"{name[:2]}.jsonl")
+    laptop.close()
+    report = phone.scoped("ana").ingest(folder, other_scopes=False)
+    assert phone.scopes() == ["ana"] and "another scope" in report.problems[0]
+    assert phone.ingest(folder).problems == ()
+    assert [facts(phone.scoped(name)) for name in phone.scopes()] == [["Belongs to Bo/work"], ["Belongs to ana"]]
+    assert phone.scoped("copy").ingest(folder / "ana").added == 1 and facts(phone.scoped("copy"))
+    assert "Exports of 2 scopes went into 'default'" in phone.ingest(tmp_path / "by hand").problems[0]
 
 
 def held_in(folder):
@@ -244,8 +349,8 @@ def test_the_folder_follows_and_erasure_reaches_it_before_it_returns(device, loc
 
 def test_the_folder_follows_by_itself(device, tmp_path, monkeypatch):
     monkeypatch.setattr(export_folder, "_LEAST_DELAY_SECONDS", 0)
-    flush, flushed = export_folder.ExportFolder.flush, threading.Event()
-    monkeypatch.setattr(export_folder.ExportFolder, "flush", lambda self: (flush(self), flushed.set()))
+    flush, flushed = export_folder.ExportFolder._follow_all, threading.Event()
+    monkeypatch.setattr(export_folder.ExportFolder, "_follow_all", lambda *given: (flush(*given), flushed.set()))
     device(export_folder=str(tmp_path)).remember("Plays chess")
     assert flushed.wait(30) and "Plays chess" in held_in(tmp_path)
 

@@ -10,6 +10,7 @@ from support.lives import contents, live_a_little
 from support.shorthand import facts, messages, texts, turns, user
 
 from engrain import InvalidInput, Memory, StoreError
+from engrain.exchange.names import tag_of
 
 
 @pytest.fixture
@@ -35,8 +36,10 @@ def test_nothing_is_lost_and_the_file_is_stable(memory, other, clock, file, inwa
     assert contents(target) == contents(source)
     assert texts(target.recall("Where do I live?", limit=3)) == texts(source.recall("Where do I live?", limit=3))
     assert (target.ingest(file).added, target.retain(chat, session="chat").added, target.check()) == (0, 0, [])
-    target.export(file)
+    source.export(file)
     assert file.read_bytes() == first
+    target.export(file)
+    assert file.read_bytes() == first.replace(*(tag_of(each._scope.store).encode() for each in (source, target)))
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     target.tend()
     assert contents(target)[0].keys() == contents(source)[0].keys()

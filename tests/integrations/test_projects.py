@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+from urllib.parse import quote
 
+import httpx2
 import pytest
 from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
@@ -140,6 +142,55 @@ async def test_transcripts_imported_into_the_users_scope_reach_only_their_own_pr
         recalled = (await client.call_tool("recall", {"query": QUESTION})).content[0].text
         profile = (await client.read_resource("engrain://profile")).contents[0].text
     assert "Postgres" in recalled and OWN in profile and "Oracle" not in recalled + profile
+
+
+def test_every_door_that_knows_the_project_keeps_the_others_out(home, stored, serve):
+    api, shop = repository(home / "api"), repository(home / "shop")
+    transcript(home, api, "Postgres")
+    past = transcript(home, shop, "Oracle")
+    stored.ingest(home / ".claude/projects")
+    answer(stored, "Stop", cwd=shop, transcript_path=past)
+    stored.tend()
+    ours = stored.scoped(scope(api))
+    for also in ("default", "default/*"):
+        told = ours.context(QUESTION, also=also).text + ours.profile(also=also).text + ours.work.handoff(also=also).text
+        assert "Postgres" in told and "Oracle" not in told
+    assert "Oracle" in ours.context(QUESTION, also=scope(shop)).text
+
+    calls = [
+        ("recall", {"query": QUESTION}), ("reflect", {}), ("graph_lookup", {"name": "Labs"}), ("work_log", {}),
+        ("work_log", {"session": "session-Oracle"}), ("work_log", {"file": "billing.py"}),
+        ("work_log", {"command": "make test"}), ("wiki_search", {"query": QUESTION}),
+    ]  # fmt: skip
+
+    def all_told(client):
+        replies = [client.get(f"/v1/{path}") for path in ("records", "topics", "work/sessions")]
+        replies += [client.post("/v1/context", json={"prompt": each}) for each in PROMPTS[:-1]]
+        for name, arguments in calls:
+            call = {"name": name, "arguments": arguments}
+            message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+            replies += [client.post(path, json=body) for path, body in (("/v1/tools/call", call), ("/mcp", message))]
+        assert [reply.status_code for reply in replies] == [200] * len(replies)
+        return "".join(reply.text for reply in replies).replace("'session-Oracle'", "")
+
+    with httpx2.Client(base_url=serve(), headers={"Accept": "application/json, text/event-stream"}) as client:
+        call = {"name": "recall", "arguments": {"query": QUESTION}}
+        told = client.post("/v1/tools/call", json=call, params={"scope": scope(api), "also": "default"}).text
+        assert "Postgres" in told and "Oracle" not in told
+        client.headers["X-Engrain-Project"] = quote(str(api / "src"))
+        assert "Postgres" in (told := all_told(client)) and "Oracle" not in told
+        del client.headers["X-Engrain-Project"]
+        assert "Oracle Labs" in all_told(client)
+
+
+async def test_an_mcp_server_that_claude_code_starts_in_a_shared_scope_is_fenced(home, stored):
+    transcript(home, home / "api", "Postgres")
+    transcript(home, home / "shop", "Oracle")
+    stored.ingest(home / ".claude/projects")
+    env = dict(os.environ, CLAUDE_PROJECT_DIR=str(home / "api"))
+    async with Client(StdioServerParameters(command=sys.executable, args=["-m", "engrain", "mcp"], env=env)) as client:
+        recalled = (await client.call_tool("recall", {"query": QUESTION})).content[0].text
+    assert "Postgres" in recalled and "Oracle" not in recalled
 
 
 def test_connect_offers_past_sessions_and_imports_each_into_its_project(home, stored):

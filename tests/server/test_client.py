@@ -203,7 +203,7 @@ def test_it_waits_out_the_rate_limit_and_can_be_awaited(serve):
 def test_adapters_take_it_for_a_memory_or_say_why_not(serve):
     from agents import SQLiteSession
 
-    from engrain.integrations import mem0
+    from engrain.integrations.anthropic import EngrainMemoryTool
     from engrain.integrations.langchain import EngrainRetriever
     from engrain.integrations.langgraph import EngrainStore
     from engrain.integrations.openai_agents import EngrainSession
@@ -211,9 +211,31 @@ def test_adapters_take_it_for_a_memory_or_say_why_not(serve):
     with Client(serve()[1], scope="ana") as client, closing(SQLiteSession("chat")) as session:
         asyncio.run(EngrainSession(session, client).add_items([{"role": "user", "content": "I keep bees."}]))
         assert EngrainRetriever(memory=client).invoke("bees")[0].page_content == "I keep bees."
-        for needs_the_store in (lambda: EngrainStore(client), lambda: mem0.Memory(client).get_all(user_id="bo")):
-            with pytest.raises(InvalidInput, match="needs the store itself"):
-                needs_the_store()
+        for adapter in (EngrainStore, EngrainMemoryTool):
+            with pytest.raises(InvalidInput, match=r"needs the store itself.*Give it a Memory"):
+                adapter(client)
+
+
+def test_the_mem0_class_gives_the_same_over_a_client(serve):
+    from engrain.integrations import mem0
+
+    def used(memory):
+        (added,) = memory.add("I live in Berlin.", user_id="bo")["results"]
+        memory.add("Likes tea", agent_id="bot", metadata={"stars": 4}, infer=False)
+        memory.update(added["id"], "Lives in Oslo")
+        found = [
+            memory.search("Oslo", filters={"user_id": "bo"}),
+            memory.get_all(filters={"agent_id": "bot", "stars": {"gte": 4}}),
+        ]
+        texts = [each["memory"] for results in found for each in results["results"]]
+        events = [each["event"] for each in memory.history(added["id"])]
+        memory.delete_all(user_id="bo")
+        gone = memory.get(added["id"])
+        memory.reset()
+        return texts, events, gone, memory.get_all(agent_id="bot")
+
+    with Client(serve()[1], scope="ana") as client:
+        assert used(mem0.Memory(client)) == (["Lives in Oslo", "Likes tea"], ["ADD", "UPDATE"], None, {"results": []})
 
 
 @pytest.mark.parametrize("url", ["localhost:19191", "http://ana:secret@127.0.0.1", "http://", "http://a:b", None])

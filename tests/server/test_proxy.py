@@ -370,3 +370,11 @@ def test_an_operator_sees_each_request_but_none_of_its_words(proxied, local, cap
     for operation in ("exchange", "relay"):
         assert f'engrain_requests_total{{operation="{operation}",status="200"}} 1.0' in counts
     assert "Ines" not in counts + "".join(lines)
+
+
+def test_a_named_project_is_not_told_of_the_others(proxied, local):
+    local.retain([user(FACT) | {"metadata": {"source": "codex", "cwd": "/code/shop"}}], session="past")
+    with proxied(openai_reply("Yes.")) as (client, upstream):
+        for folder in ("/code/api", "/code/shop"):
+            client.post("/chat/completions", json={"messages": [user(QUESTION)]}, headers={"X-Engrain-Project": folder})
+    assert ["Porto" in json.dumps(request.body) for request in upstream.requests] == [False, True]

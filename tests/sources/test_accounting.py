@@ -192,7 +192,7 @@ def test_the_three_add_up_for_an_export(store, tmp_path_factory, fates):
         text = text.replace(f'"word{n}"', "{") if fate == "unreadable" else text
     path.write_text(text)
     for dry_run in (True, False):
-        assert counted(store.ingest(path, since="2010-01-01", dry_run=dry_run)) == Counter(fates)
+        assert counted(store.ingest(path, since="2010-01-01", dry_run=dry_run, restore=True)) == Counter(fates)
 
 
 def test_attachments_beside_text_are_counted(store, save):

@@ -194,3 +194,22 @@ def test_a_reply_that_only_acknowledges_gets_no_line(plain, reply):
     work(plain, events)
     text = plain.context("Which bucket has the invoice exports?").text
     assert "ledger bucket" in text and reply not in text
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([("npm test", "Command aborted")], ["project: tests with `npm test` (not seen to pass)"]),
+        ([("pytest", "E   assert 1 == 2")], ["project: tests with `pytest` (not seen to pass)"]),
+        ([("npm test", 'npm error Missing script: "test"')], []),
+        ([("tox", "Error: 1 failed"), ("tox", "Error: 2 failed"), ("pytest", "")], ["project: tests with `pytest`"]),
+    ],
+)
+def test_a_command_that_never_passed_is_given_for_want_of_another(plain, runs, expected):
+    said = [{"role": "user", "content": "Fix the rounding of the invoice totals."}]
+    for command, error in runs:
+        call = {"type": "tool_use", "name": "bash", "input": {"command": command}}
+        result = {"type": "tool_result", "content": error, "is_error": bool(error)}
+        said.append({"role": "assistant", "content": [call, result]})
+    plain.retain(said, session="s")
+    assert [line for line in lines(plain.context("how do I run the tests?")) if "project" in line] == expected

@@ -266,3 +266,16 @@ def test_sessions_come_a_page_at_a_time_the_latest_first(memory):
         memory.work.sessions(cursor="7")
     with pytest.raises(NotFound, match="no session"):
         memory.work.log("s9")
+
+
+def test_a_codex_call_may_name_its_function_apart_and_end_in_a_result_object(plain, tmp_path):
+    call = {"type": "tool_call", "function": {"name": "run_shell_command"}, "arguments": {"command": "make"}}
+    result = {"type": "tool_result", "result": {"stdout": "", "stderr": "error: no space left", "exitCode": 2}}
+    entries = [
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/shop"}},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": "Build it."}},
+        *({"type": "response_item", "payload": payload} for payload in (call, result)),
+    ]
+    (file := tmp_path / "rollout.jsonl").write_text("\n".join(map(json.dumps, entries)))
+    plain.ingest(file)
+    assert [step.text for step in plain.records(level="step")] == ["Ran `make`, which failed: error: no space left"]

@@ -233,7 +233,7 @@ def test_writers_that_race_leave_one_current_fact(memory):
 
 def test_without_its_reader_a_message_is_stored_and_waits(tmp_path):
     path = tmp_path / "memory.db"
-    with Memory(path, embedder="none", settings=Settings(reader=str(tmp_path / "missing"))) as memory:
+    with Memory(path, embedder="none", settings=Settings(reader=tmp_path / "missing")) as memory:
         retained = memory.retain([user("I live in Berlin")])
         assert (retained.added, retained.facts) == (1, ())
         assert "`reader` setting" in retained.problems[0]

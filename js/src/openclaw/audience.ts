@@ -10,6 +10,8 @@ export interface Audience {
   scope: string;
   /** Whether this is the owner's own memory. */
   private: boolean;
+  /** The folder whose imported sessions it reads, where the scope holds those of several. */
+  project?: string;
 }
 
 export interface Withheld {

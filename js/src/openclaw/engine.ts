@@ -67,6 +67,10 @@ export class Engine {
     return client;
   }
 
+  async clientFor({ scope, project }: Audience): Promise<Engrain> {
+    return (await this.connect()).scoped(scope).inProject(project);
+  }
+
   async retain(scope: string, messages: Message[]): Promise<void> {
     const send = async (batch: Message[]) => (await this.connect()).scoped(scope).retain(batch);
     const outbox = this.#outboxes.get(scope) ?? new Outbox(send, this.warn);

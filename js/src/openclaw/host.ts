@@ -30,6 +30,7 @@ export interface HookContext {
   runId?: string;
   sessionKey?: string;
   sessionId?: string;
+  workspaceDir?: string;
   channel?: string;
   trigger?: string;
   inputProvenance?: Provenance;

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Engrain } from "../client.ts";
 import { recentOf, textOf } from "../transcript.ts";
 import { WorkRecall } from "../work.ts";
-import { audienceOf } from "./audience.ts";
+import { type Audience, audienceOf } from "./audience.ts";
 import { Engine } from "./engine.ts";
 import type { HookContext, PluginApi } from "./host.ts";
 import { DEFAULTS, type Settings } from "./settings.ts";
@@ -32,7 +32,8 @@ function register(api: PluginApi): void {
   api.on("before_prompt_build", async (event, turn) => {
     const { sessionKey = "", runId } = turn;
     engine.turns.delete(sessionKey);
-    const audience = audienceOf(turn, api.runtime.config.current(), settings);
+    const project = (settings.project ?? turn.workspaceDir) || undefined;
+    const audience = { ...audienceOf(turn, api.runtime.config.current(), settings), project };
     engine.turns.set(sessionKey, { runId, audience });
     if ("reason" in audience) {
       if (turn.trigger === "user") engine.warn(`No memory for ${sessionKey || "a turn"}: ${audience.reason}.`);
@@ -40,7 +41,7 @@ function register(api: PluginApi): void {
     }
     const recent = recentOf(event.messages ?? []).map((said) => ({ ...said, content: typedText(textOf(said)) }));
     const prompt = typedText(event.currentUserMessage ?? event.prompt);
-    return inTime(engine, settings, audience.scope, async (client, signal) => {
+    return inTime(engine, settings, audience, async (client, signal) => {
       const { profile, recall, maxTokens: max_tokens } = settings;
       const who = profile ? await client.profile({ signal }) : undefined;
       const given = who?.records.map(({ id }) => id);
@@ -60,7 +61,7 @@ function register(api: PluginApi): void {
       const [audience, work] = [engine.turns.get(sessionKey)?.audience, engine.work.get(sessionKey)?.recall];
       if (!audience || "reason" in audience || !work) return undefined;
       const call = { id: toolCallId, name: toolName, arguments: args };
-      const text = await inTime(engine, settings, audience.scope, (client, signal) =>
+      const text = await inTime(engine, settings, audience, (client, signal) =>
         work.about(client, call, { ...result, isError }, signal),
       );
       return text ? { result: { ...result, content: [...result.content, { type: "text", text }] } } : undefined;
@@ -88,11 +89,11 @@ async function handoffOnce(engine: Engine, client: Engrain, turn: HookContext, p
   return text;
 }
 
-/** Returns what `lookUp` finds in the scope; nothing if it fails or is late. */
+/** Returns what `lookUp` finds for the audience; nothing if it fails or is late. */
 async function inTime<Found>(
   engine: Engine,
   { timeoutMs }: Settings,
-  scope: string,
+  audience: Audience,
   lookUp: (client: Engrain, signal: AbortSignal) => Promise<Found>,
 ): Promise<Found | undefined> {
   const done = new AbortController();
@@ -102,7 +103,7 @@ async function inTime<Found>(
     throw new Error(`The server gave no reply in ${timeoutMs} ms, so a turn went without memory.`);
   };
   try {
-    return await Promise.race([engine.connect().then((client) => lookUp(client.scoped(scope), signal)), giveUp()]);
+    return await Promise.race([engine.clientFor(audience).then((client) => lookUp(client, signal)), giveUp()]);
   } catch (error) {
     engine.warn(error);
     return undefined;

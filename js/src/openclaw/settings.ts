@@ -13,6 +13,7 @@ export interface Settings {
   profile: boolean;
   retain: boolean;
   work: boolean;
+  project?: string | false;
   maxTokens: number;
   timeoutMs: number;
 }

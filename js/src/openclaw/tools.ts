@@ -41,7 +41,7 @@ export function toolsFor(engine: Engine, { sessionKey = "", workspaceDir }: Tool
           reason: "the plugin saw no prompt for this turn (it needs hooks.allowConversationAccess)",
         };
         if ("reason" in audience) throw new Error(`Memory is withheld here: ${audience.reason}.`);
-        const client = (await engine.connect()).scoped(audience.scope);
+        const client = await engine.clientFor(audience);
         const text = await run(args ?? {}, { client, audience, workspace: workspaceDir, signal });
         return { content: [{ type: "text", text }], details: {} };
       },

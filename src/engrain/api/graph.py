@@ -18,10 +18,10 @@ from engrain.graph.walks import Walk
 from engrain.inputs import When
 from engrain.records import Record
 from engrain.store.protocol import Reader, Row
-from engrain.write import links
+from engrain.write import fingerprints, links
 from engrain.write.facts import remember
 from engrain.write.screen.redaction import screened
-from engrain.write.transaction import changing
+from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 MAX_DEPTH = 10
@@ -147,7 +147,7 @@ class Graph:
                 if other := view.entity(alias):
                     raise InvalidInput(f"{alias!r} already names {other.name!r}. If the two are one, merge them.")
                 # It may still be tied to an entity that no longer shows.
-                change.delete([row for row, _ in links.aliases_at(change, alias)])
+                _drop_aliases(change, [row for row, _ in links.aliases_at(change, alias)])
                 links.add_alias(change, Alias(alias, entity.name, merged=False))
             return self._existing(self._view(change.writer), name)
 
@@ -168,7 +168,7 @@ class Graph:
             rows = [row for row, alias in ties if keys.folded(alias.name) == keys.folded(name)]
             if not rows:
                 raise NotFound(f"{name!r} is no alias. Give the name to split off, from an entity's aliases.")
-            change.delete(rows)
+            _drop_aliases(change, rows)
             entity = self._view(change.writer).entity(name)
         self._scope.store.scrub()
         return entity
@@ -219,6 +219,12 @@ class Graph:
     def _node(self, view: View, reader: Reader, given: str | Record) -> Node:
         end = self._end(view, reader, given)
         return _node_of(view, self._existing(view, end).name if isinstance(end, str) else end)
+
+
+def _drop_aliases(change: Change, rows: list[Row]) -> None:
+    """Deletes the aliases, and leaves tombstones so that they go from other devices too."""
+    fingerprints.put(change, [fingerprints.of_id(row.record.id) for row in rows])
+    change.delete(rows)
 
 
 def _node_of(view: View, end: str | Row) -> Node:

@@ -488,7 +488,7 @@ class Memory:
         """
         from engrain.write.forget import forget
 
-        views = [self.scoped(scope.name) for scope in self._scope.with_also(also)]
+        views = [fenced(self.scoped(scope.name), scope.fence) for scope in self._scope.with_also(also)]
         holder = next((view for view in views if id is not None and view.get(id)), self)
         with holder._wiki_following(erased=False):
             return forget(holder._scope, id, inputs.label(topic, "topic"), _ids(along))
@@ -611,6 +611,7 @@ class Memory:
         replace: bool = True,
         encoding: str | None = None,
         day_first: bool | None = None,
+        restore: bool = False,
         progress: Progress | None = None,
     ) -> Ingested:
         """Imports chats, notes or another memory, and reports what was added and what could not be read.
@@ -626,6 +627,7 @@ class Memory:
             replace: If false, a note is kept beside a different one of its name, as "notes (2).md".
             encoding: The text encoding of the files, in place of the one that is detected.
             day_first: Whether a date such as 01/02/2024 has its day first.
+            restore: Whether another store's export may bring back what went with `erase_scope`.
             progress: As for `tend`.
         """
         from engrain.sources.ingest import ingest
@@ -644,6 +646,7 @@ class Memory:
                 replace=inputs.switch(replace, "replace"),
                 encoding=inputs.label(encoding, "encoding"),
                 day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
+                restore=inputs.switch(restore, "restore"),
                 progress=progress,
             )
 
@@ -838,6 +841,11 @@ class Memory:
     def _secret_patterns(self) -> Sequence[str]:
         return self._scope.settings.secret_patterns
 
+    def _scratch(self) -> "Memory":
+        """Returns an empty store in memory that reads messages as this one does."""
+        settings = replace(self._scope.settings, tend_seconds=0, export_folder="")
+        return Memory(":memory:", embedder="none", llm=self._scope.llm, settings=settings, clock=self._now)
+
     def _emit_recalled(self, asked: Request, hits: Sequence[Hit]) -> None:
         for scope in asked.scopes:
             records = (hit.record for hit in hits if hit.record.scope == scope.name)
@@ -881,8 +889,8 @@ def scope_of(memory: Memory) -> Scope:
     return memory._scope
 
 
-def fenced(memory: Memory, fence: Fence) -> Memory:
-    """Returns the same scope, reading the fence's scope only as far as the fence allows. Not public."""
+def fenced(memory: Memory, fence: Fence | None) -> Memory:
+    """Returns the same scope, reading only as far as the fence allows. Not public."""
     view = memory.scoped(memory.scope)
     view._scope = Scope(memory._scope.runtime, memory.scope, fence)
     return view

@@ -12,6 +12,7 @@ from engrain.claims.network import Logits, sigmoid, softmax
 from engrain.claims.tokens import Range
 from engrain.claims.windows import Window
 from engrain.text.passages import sentences
+from engrain.text.secrets import marker_around
 
 FAINTEST = 0.05
 """The least score of a span that is decoded at all."""
@@ -97,7 +98,7 @@ class Decoder:
         cuts = [own.start]
         for at in own[1:]:
             start = ranges[at][0]
-            if start == ranges[at - 1][0]:
+            if start == ranges[at - 1][0] or marker_around(self._text, start):
                 continue
             begins = self._tags[at, _BEGIN] > max(self._tags[at, _INSIDE], FAINTEST) and start > ranges[at - 1][1]
             # Two tokens in a row may both look like the beginning of one span.
@@ -153,7 +154,7 @@ class Decoder:
             start, end = self._words(run, self._text)
             if self._text[start:end].endswith(("'s", "’s")) and self._window.ranges[run.stop - 1][1] < end:
                 end -= 2
-            if any(map(str.isalpha, self._text[start:end])):
+            if any(map(str.isalpha, self._text[start:end])) and not marker_around(self._text, end - 1):
                 yield (start, end), self._labels["entity"][1 + int(chances[run, 1:].mean(0).argmax())]
 
     def _role(self, name: str) -> NDArray[np.float32]:
@@ -164,7 +165,7 @@ class Decoder:
         return self._words(run, self._text) if run else None
 
     def _words(self, tokens: range, text: str) -> Range:
-        """Returns the range of the tokens, widened to whole words and without the punctuation around it."""
+        """Returns the range of the tokens, widened to whole words and markers, without the punctuation around it."""
         start, end = self._window.ranges[tokens.start][0], self._window.ranges[tokens.stop - 1][1]
         while start < end and text[start] in _EDGE_MARKS and not (text[start] == "." and _in_word(text, start + 1)):
             start += 1
@@ -174,7 +175,7 @@ class Decoder:
             start -= 1
         while start < end and _in_word(text, end - 1) and _in_word(text, end):
             end += 1
-        return start, end
+        return (marker_around(text, start) or (start, end))[0], (marker_around(text, end) or (start, end))[1]
 
 
 def _in_word(text: str, at: int) -> bool:

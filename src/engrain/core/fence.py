@@ -1,66 +1,84 @@
-"""Keeps one project from reading the transcripts of others, which were imported into a scope that they all read."""
+"""Keeps one project from reading the transcripts of others, which were stored in a scope that they all read."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from heapq import nlargest
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from pathlib import Path
+from typing import Any, NamedTuple, Self, cast
 
 from engrain.core import keys
-from engrain.records import Record
+from engrain.records import Level, Record
 from engrain.store.groups import Family
-from engrain.store.protocol import Group, Reader, Row, SessionSpan, Store, Version
+from engrain.store.protocol import Group, Reader, Row, Selection, SessionSpan, Store, Version
 from engrain.text.paths import beneath, located
 
 CODING_SOURCES = ("claude-code", "codex", "gemini-cli", "cursor", "pi/openclaw")
 """The `source` in the metadata of coding sessions."""
 
 _ALL = 1_000_000
-# The end of a scope's name as `integrations/project.py` makes it.
-_OF_A_PROJECT = re.compile(r"-[0-9a-f]{10}\Z")
+_LEAST_PAGE = 100
+_FENCES_KEPT = 64
+# The end of a scope's name as `projects.py` makes it.
+_OF_A_PROJECT = re.compile(r"/[\w.-]*-[0-9a-f]{10}\Z")
 
 
 class Fence(NamedTuple):
     """A session belongs to the project of the folder that it began in, and so does all that stands on its messages."""
 
-    scope: str
-    """The scope that the projects share."""
     projects: frozenset[str]
     """Those whose sessions may be read."""
-    projects_of: Callable[[list[str]], list[str]]
-    """Returns the project of each folder."""
     sessions_only: bool = False
     """Whether what belongs to no project is hidden too."""
+
+    @classmethod
+    def around(cls, folder: str) -> Self:
+        """Returns the fence of the folder's project, which a submodule shares with the projects around it."""
+        from engrain.core.projects import Projects
+
+        projects = Projects()
+        return cls(frozenset(projects.enter(folder) if Path(folder).is_absolute() else projects.names_of([folder])))
+
+    def guards(self, scope: str) -> bool:
+        """Returns whether it hides anything in the scope. All that is in a project's own scope is that project's."""
+        return project_of(scope) not in self.projects
 
 
 class Hidden:
     """Works out what a fence hides, once for each version of its scope."""
 
     def __init__(self) -> None:
-        self._found: dict[Fence, tuple[Version, frozenset[int]]] = {}
+        self._found: dict[tuple[str, Fence], tuple[Version, frozenset[int]]] = {}
 
-    def seqs(self, store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
-        version, found = reader.version(), self._found.get(fence)
+    def seqs(self, store: Store, scope: str, fence: Fence, reader: Reader) -> frozenset[int]:
+        version, found = reader.version(), self._found.get((scope, fence))
         if found is None or found[0] != version:
-            found = self._found[fence] = version, _hidden(store, fence, reader)
+            if len(self._found) >= _FENCES_KEPT:
+                self._found.clear()
+            found = self._found[scope, fence] = version, _hidden(store, fence, reader)
         return found[1]
 
     @contextmanager
-    def reading(self, store: Store, fence: Fence) -> Iterator[Reader]:
+    def reading(self, store: Store, scope: str, fence: Fence) -> Iterator[Reader]:
         """Opens the scope as if the hidden rows were erased. In one snapshot, so that no newer row slips through."""
-        with store.read(fence.scope) as reader:
-            hidden = self.seqs(store, fence, reader)
+        with store.read(scope) as reader:
+            hidden = self.seqs(store, scope, fence, reader)
             yield cast(Reader, _FencedReader(reader, hidden)) if hidden else reader
+
+
+def project_of(scope: str) -> str | None:
+    """Returns the name of the project, if the scope is one project's own."""
+    return scope.rpartition("/")[2] if _OF_A_PROJECT.search(scope) else None
 
 
 def shared_folder(record: Record) -> str | None:
     """Returns the folder of a coding session's record, unless its scope is one project's own."""
     folder = record.metadata.get("cwd")
     is_coding = isinstance(folder, str) and record.metadata.get("source") in CODING_SOURCES
-    return located(str(folder), "") if is_coding and not _OF_A_PROJECT.search(record.scope) else None
+    return located(str(folder), "") if is_coding and not project_of(record.scope) else None
 
 
 def are_apart(one: Record, other: Record) -> bool:
@@ -72,9 +90,11 @@ def are_apart(one: Record, other: Record) -> bool:
 
 
 def _hidden(store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
+    from engrain.core.projects import Projects
+
     folders = _by_folder(store, reader)
     own, foreign = set[int](), set[int]()
-    for project, seqs in zip(fence.projects_of(list(folders)), folders.values(), strict=True):
+    for project, seqs in zip(Projects().names_of(folders), folders.values(), strict=True):
         (own if project in fence.projects else foreign).update(seqs)
     foreign = _with_dependents(reader, foreign)
     if fence.sessions_only:
@@ -88,8 +108,8 @@ def _by_folder(store: Store, reader: Reader) -> dict[str, set[int]]:
     folders = defaultdict[str, set[int]](set)
     for seq in sorted(left):
         for row in reader.rows([seq]) if seq in left else ():
-            # A derived row goes with those that it stands on.
-            if not row.supports:
+            # Any other derived row goes with those that it stands on.
+            if not row.supports or row.record.level is Level.STEP:
                 seqs = {seq, *reader.seqs(session=[row.session_key])} if row.session_key else {seq}
                 folder = row.record.metadata.get("cwd")
                 folders[folder if isinstance(folder, str) and "\0" not in folder else ""] |= seqs
@@ -120,8 +140,13 @@ class _FencedReader:
         row = self._reader.row(id)
         return row if row and row.seq not in self._hidden else None
 
-    def select(self, *arguments: Any) -> list[Row]:
-        return [row for row in self._reader.select(*arguments) if row.seq not in self._hidden]
+    def select(self, selection: Selection, after: int | None, limit: int) -> list[Row]:
+        found: list[Row] = []
+        # A short page would be taken for the last.
+        while len(found) < limit and (rows := self._reader.select(selection, after, max(limit, _LEAST_PAGE))):
+            found += [row for row in rows if row.seq not in self._hidden]
+            after = rows[-1].seq
+        return found[:limit]
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         seqs = self._shown(self._reader.find(key))

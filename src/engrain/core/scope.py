@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from engrain import inputs
 from engrain.core.events import EventName
-from engrain.core.fence import Fence, Hidden
+from engrain.core.fence import Fence, Hidden, project_of
 from engrain.core.retention import as_it_stands
 from engrain.core.runtime import Runtime
 from engrain.errors import InvalidInput, NotFound, StoreError
@@ -37,7 +37,7 @@ class Scope:
     runtime: Runtime
     name: str
     fence: Fence | None = None
-    """What a project may read of the scope above it. Its siblings keep it."""
+    """What a project may read of scopes that are not its own. Its siblings keep it."""
 
     @property
     def store(self) -> Store:
@@ -68,14 +68,21 @@ class Scope:
         return Scope(self.runtime, name, self.fence)
 
     def with_also(self, also: object) -> tuple["Scope", ...]:
-        """This scope, and then those that a caller named in `also`, each once. "ana/*" is ana and all beneath it."""
-        names = dict.fromkeys([self.name])
-        for name in inputs.also(also):
+        """This scope, and then those that a caller named in `also`, each once. "ana/*" is ana and all beneath it.
+
+        A project reads them behind its fence, but for the scopes of projects that are named in full.
+        """
+        names, named = dict.fromkeys([self.name]), inputs.also(also)
+        for name in named:
             top = self.sibling(name.removesuffix(BENEATH))
             names |= dict.fromkeys([name] if top.name == name else [top.name, *top.beneath()])
         if (further := len(names) - 1) > inputs.MAX_ALSO:
             raise InvalidInput(f"also covers {further:,} scopes; the limit is {inputs.MAX_ALSO:,}. Narrow it.")
-        return tuple(map(self.sibling, names))
+        if not (self.fence or project_of(self.name)):
+            return tuple(map(self.sibling, names))
+        fence = self.fence or Fence(frozenset())
+        fence = fence._replace(projects=fence.projects.union(filter(None, map(project_of, (self.name, *named)))))
+        return tuple(Scope(self.runtime, name, fence) for name in names)
 
     def beneath(self) -> list[str]:
         """Returns the names of the scopes that exist beneath this one, at any depth."""
@@ -83,16 +90,16 @@ class Scope:
 
     def read(self, *, snapshot: bool = True) -> AbstractContextManager[Reader]:
         """Opens the scope for reading. Without a `snapshot`, later look-ups may see later commits."""
-        if self.fence and self.fence.scope == self.name:
-            return self.runtime.kept(Hidden).reading(self.store, self.fence)
+        if self.fence and self.fence.guards(self.name):
+            return self.runtime.kept(Hidden).reading(self.store, self.name, self.fence)
         return self.store.read(self.name, snapshot=snapshot)
 
     def hidden(self) -> frozenset[int]:
         """Returns the seqs of the rows that `read` leaves out, so that a search can spend no places on them."""
-        if not self.fence or self.fence.scope != self.name:
+        if not (self.fence and self.fence.guards(self.name)):
             return frozenset()
         with self.store.read(self.name) as reader:
-            return self.runtime.kept(Hidden).seqs(self.store, self.fence, reader)
+            return self.runtime.kept(Hidden).seqs(self.store, self.name, self.fence, reader)
 
     def write(self) -> AbstractContextManager[Writer]:
         """Opens a bare transaction. To change records use `write.transaction.changing`, which keeps their keys."""

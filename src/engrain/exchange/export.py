@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from itertools import chain, groupby
@@ -18,7 +18,7 @@ from engrain.core.scope import Scope
 from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
 from engrain.exchange import entries
-from engrain.exchange.erasures import tombstones_of
+from engrain.exchange.header import header_for
 from engrain.records import Level, Record
 from engrain.store.protocol import Row
 from engrain.text.spreadsheet import as_spreadsheet_text
@@ -53,7 +53,7 @@ def export(runtime: Runtime, scope: str | None, path: str | os.PathLike[str], fo
 
     with output(path, runtime.store.location) as file:
         if chosen is Format.JSONL:
-            _json_lines(file, rows(), scope, _tombstones(scopes))
+            _json_lines(file, rows(), header_for(runtime.store, scope, scopes))
         else:
             (_csv if chosen is Format.CSV else _markdown)(file, rows())
     return written
@@ -66,20 +66,13 @@ def format_for(path: str | os.PathLike[str], format: str | None) -> Format:
     return by_suffix if format is None else inputs.choice(format, Format, "The format")
 
 
-def _tombstones(scopes: Sequence[Scope]) -> dict[str, list[str]]:
-    found = {scope.name: sorted(tombstones_of(scope)) for scope in scopes}
-    return {name: [f"{tombstone:016x}" for tombstone in of_scope] for name, of_scope in found.items() if of_scope}
-
-
-def _json_lines(file: TextIO, rows: Iterator[Row], scope: str | None, erased: dict[str, list[str]]) -> None:
+def _json_lines(file: TextIO, rows: Iterator[Row], header: Mapping[str, object]) -> None:
     def put(entry: object) -> None:
         file.write(json.dumps(entry, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
 
-    # In the header, so that they apply before any record, and so that every other line is a record.
-    tombstones = {"erased": erased[scope] if scope else erased} if erased else {}
-    put({"engrain": entries.FORMAT, "scope": scope, **tombstones})
+    put(header)
     for row in rows:
-        put(entries.entry_of(row) if scope else {"scope": row.record.scope} | entries.entry_of(row))
+        put(entries.entry_of(row) if header["scope"] else {"scope": row.record.scope} | entries.entry_of(row))
     # Without it, a file cut off between two lines would pass for whole.
     put({"end": True})
 

@@ -4,70 +4,39 @@ Each scope has a folder in it, where every store has a file of its own, so that 
 without a conflict. Every `Memory` imports this module, so it imports what it writes with only when it needs that.
 """
 
-import atexit
 import logging
-import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import blake2b
 from pathlib import Path
-from urllib.parse import quote
 
 from engrain.core import keys
+from engrain.core.delay import Delayed
 from engrain.core.runtime import Follower
 from engrain.core.scope import Scope
 from engrain.errors import EngrainError, ErasureIncomplete, StoreBusy
-from engrain.forking import renew_in_child
+from engrain.exchange.names import FILE, stem_of, tag_of
 
 _log = logging.getLogger("engrain")
 
 _LEAST_DELAY_SECONDS = 2.0
 # A large scope waits so many times as long as its export takes.
 _DELAY_FACTOR = 10
-_LONGEST_STEM = 100
-_FILE = re.compile(r"[0-9a-f]{8}\.jsonl")
 
 
 class ExportFolder(Follower):
     def __init__(self) -> None:
-        self._start()
-        # What is pending at a fork is the parent's to write.
-        renew_in_child(self, ExportFolder._start)
-
-    def _start(self) -> None:
-        self._pending: dict[str, Scope] = {}
+        self._pending = Delayed(self._follow_all)
         self._written: dict[Path, tuple[int, int]] = {}
         """The epoch and the counter of its scope, for each file that this process wrote."""
         self._delay = _LEAST_DELAY_SECONDS
-        self._timer: threading.Timer | None = None
-        self._noting = threading.Lock()
-        self._flushing = threading.Lock()
 
     def changed(self, scope: Scope) -> None:
-        if not scope.settings.export_folder:
-            return
-        with self._noting:
-            self._pending[scope.name] = scope
-            if self._timer is None:
-                self._timer = threading.Timer(self._delay, self.flush)
-                self._timer.daemon = True
-                self._timer.start()
-                atexit.register(self.flush)
+        if scope.settings.export_folder:
+            self._pending.add([scope], self._delay)
 
     def flush(self) -> None:
-        with self._flushing:
-            with self._noting:
-                scopes, timer, self._pending, self._timer = self._pending, self._timer, {}, None
-                if timer:
-                    timer.cancel()
-                    atexit.unregister(self.flush)
-            began = time.monotonic()
-            for scope in scopes.values():
-                for problem in self._follow(scope, always=True):
-                    _log.warning("%s", problem)
-            self._delay = max(_LEAST_DELAY_SECONDS, _DELAY_FACTOR * (time.monotonic() - began))
+        self._pending.flush()
 
     def catch_up(self, scope: Scope) -> list[str]:
         return self._follow(scope, always=False)
@@ -101,6 +70,13 @@ class ExportFolder(Follower):
         except (EngrainError, OSError) as error:
             yield _problem(folder, error)
 
+    def _follow_all(self, scopes: list[Scope]) -> None:
+        began = time.monotonic()
+        for scope in {scope.name: scope for scope in scopes}.values():
+            for problem in self._follow(scope, always=True):
+                _log.warning("%s", problem)
+        self._delay = max(_LEAST_DELAY_SECONDS, _DELAY_FACTOR * (time.monotonic() - began))
+
     def _follow(self, scope: Scope, *, always: bool) -> list[str]:
         for folder in _configured(scope):
             try:
@@ -125,18 +101,12 @@ class ExportFolder(Follower):
 
 
 def _clearing_whole(scope: Scope) -> Callable[[Scope, Path], Iterator[str]]:
-    """Returns what clears a folder once the scope is erased. Call it before, while the scope has its records.
-
-    The tombstones outlive the scope, or another device would bring it back. They are of ids, which say nothing.
-    """
-    from engrain.exchange import entries
-    from engrain.exchange.erasures import keep_tombstones, tombstones_of
+    """Returns what clears a folder once the scope is erased. Call it before the erasure."""
     from engrain.exchange.export import export
     from engrain.exchange.reading import tombstones_for_file
-    from engrain.write.fingerprints import of_id
+    from engrain.write import scope_tombstones
 
     epoch, _ = _version(scope)
-    own = tombstones_of(scope) | {of_id(row.record.id) for row in entries.rows_of(scope)}
 
     def clear(scope: Scope, folder: Path) -> Iterator[str]:
         try:
@@ -144,7 +114,8 @@ def _clearing_whole(scope: Scope) -> Callable[[Scope, Path], Iterator[str]]:
                 return  # The erasure failed, and says so itself.
             with _lock(scope):
                 files = _files(scope, folder)
-                keep_tombstones(scope, own.union(*(tombstones_for_file(scope, file) for file in files)))
+                for file in set(files) - {_own_file(scope, folder)}:
+                    scope_tombstones.keep(scope.store, tombstones_for_file(scope, file))
                 if _is_shared(scope, folder):
                     for file in {*files, _own_file(scope, folder)}:
                         export(scope.runtime, scope.name, file, "jsonl")
@@ -152,7 +123,7 @@ def _clearing_whole(scope: Scope) -> Callable[[Scope, Path], Iterator[str]]:
                 _own_file(scope, folder).unlink(missing_ok=True)
                 # The user may keep other files there.
                 with suppress(OSError):
-                    (folder / _stem(scope)).rmdir()
+                    (folder / stem_of(scope.name)).rmdir()
         except (EngrainError, OSError) as error:
             yield _problem(folder, error)
 
@@ -186,21 +157,13 @@ def _note(scope: Scope, folder: Path) -> bool:
     return exists
 
 
-def _stem(scope: Scope) -> str:
-    # Percent-encoding keeps a name from leading elsewhere. A hash tells apart names that a file system would not.
-    stem = quote(scope.name, safe="").replace(".", "%2E")
-    if stem == stem.lower() and len(stem) <= _LONGEST_STEM:
-        return stem
-    return f"{stem[:_LONGEST_STEM]}+{blake2b(scope.name.encode(), digest_size=4).hexdigest()}"
-
-
 def _own_file(scope: Scope, folder: Path) -> Path:
-    return folder / _stem(scope) / f"{scope.store.key('export file') % 2**32:08x}.jsonl"
+    return folder / stem_of(scope.name) / f"{tag_of(scope.store)}.jsonl"
 
 
 def _files(scope: Scope, folder: Path) -> list[Path]:
-    place = folder / _stem(scope)
-    return sorted(file for file in place.iterdir() if _FILE.fullmatch(file.name)) if place.is_dir() else []
+    place = folder / stem_of(scope.name)
+    return sorted(file for file in place.iterdir() if FILE.fullmatch(file.name)) if place.is_dir() else []
 
 
 def _version(scope: Scope) -> tuple[int, int]:

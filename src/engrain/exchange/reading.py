@@ -1,30 +1,40 @@
 """Reads an export back."""
 
 import json
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, partial
 from itertools import chain, groupby, islice
-from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from pathlib import Path, PurePath
+from typing import Any, get_args
 
 from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange import entries
-from engrain.exchange.erasures import keep_tombstones, staged, take_tombstones, tombstones_of
+from engrain.exchange.erasures import (
+    Holding,
+    keep_tombstones,
+    staged,
+    take_scope_tombstones,
+    take_tombstones,
+    tombstones_of,
+)
 from engrain.exchange.export import export
+from engrain.exchange.header import Header, is_export, read_hash, read_header
 from engrain.exchange.merge import Merge
+from engrain.exchange.names import FILE, is_kept_for, tag_of
 from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Row
-from engrain.write import choices, fingerprints
+from engrain.write import choices, fingerprints, scope_tombstones
+from engrain.write.erase import erase_scope
 from engrain.write.row_keys import keys_of
+from engrain.write.scope_tombstones import ScopeTombstone
 
-_HEADER = re.compile(r'\{(\s*"scope"\s*:[^\n]{1,2000},)?\s*"engrain"\s*:\s*\d')
-_TOMBSTONE = re.compile("[0-7][0-9a-f]{15}")
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 2_000_000
 _LONGEST_LINE = 64_000_000
@@ -37,23 +47,18 @@ Redact = Callable[[Row], None]
 """Takes the secrets out of a row, in place."""
 
 
-class Restored(NamedTuple):
-    added: int
-    skipped: int
-    early: int
-    erased: int
-    unembedded: dict[str, list[int]]
+@dataclass(slots=True)
+class Restored:
+    added: int = 0
+    skipped: int = 0
+    early: int = 0
+    erased: int = 0
+    refused: int = 0
+    """The records that were left out for having gone with their scope."""
+    unembedded: dict[str, list[int]] = field(default_factory=dict)
     """By scope, the seqs of the new rows."""
-
-
-def is_export(head: str) -> bool:
-    return bool(_HEADER.match(head))
-
-
-class _Header(NamedTuple):
-    into: str | None
-    """The scope that takes it, or `None` for an export of a whole store."""
-    tombstones: dict[str, set[int]]
+    taken_from: str | None = None
+    """For an export of one scope that went into the caller's, the scope that it was written from."""
 
 
 def restore(
@@ -61,32 +66,48 @@ def restore(
     text: Text,
     complain: Complain,
     *,
+    place: PurePath,
     redact: Redact,
     since: datetime | None,
     dry_run: bool,
     other_scopes: bool,
+    on_purpose: bool,
 ) -> Restored:
-    """Merges an export of one scope into `scope`, or one of a whole store into the scopes that it names."""
-    header = _read_header(next(_lines(text()))[1], scope.name)
-    if header.into is None and not other_scopes:
+    """Merges an export of one scope into `scope`, or one of a whole store into the scopes that it names.
+
+    `place` is the file's path within what is imported. Where that is a whole export folder, each file goes into its
+    own scope. With `on_purpose`, what went with its scope comes back, whichever store wrote the export.
+    """
+    first = next(_lines(text()))[1]
+    header, done = read_header(first, scope.name), Restored()
+    if header.named is None and not other_scopes:
         raise InvalidInput("This is an export of a whole store, and would write to other scopes. Export one scope.")
-    striking = _striking(scope, text, header)
-    erased = sum(
-        take_tombstones(scope.sibling(name), theirs, dry_run=dry_run) for name, theirs in header.tombstones.items()
-    )
-    added = skipped = early = 0
-    unembedded = {}
-    every = _rows(scope, redact, _body(text), header.into, complain)
+    if isinstance(header.named, str) and header.named != scope.name and is_kept_for(header.named, place):
+        if not other_scopes:
+            complain("line 1", "It would write to another scope. Import the folder of one scope.")
+            return done
+        scope = scope.sibling(inputs.scope(header.named))
+        header = read_header(first, scope.name)
+    elif header.named is not None:
+        done.taken_from = str(header.named)
+    # Git may put an earlier state of a store's file back into the export folder, and nobody has asked for that.
+    is_backup = header.store is None or (header.store == tag_of(scope.store) and not FILE.fullmatch(place.name))
+    striking = _striking(scope, text, header, lambda tombstone: not (on_purpose or (is_backup and tombstone.own)))
+    emptied = _take_erasures(scope, header, done, dry_run=dry_run)
+    every = _rows(scope, redact, _body(text), None if header.named is None else scope.name, complain)
     for name, of_scope in groupby(every, lambda row: row.record.scope):
         merge = Merge(scope.sibling(name), dry_run)
-        with _without_erased(merge, of_scope, striking.get(name)) as rows:
+        with _without_erased(merge.scope, of_scope, striking.get(name), done) as rows:
             for batch in _batches(rows):
                 recent = [row for row in batch if since is None or row.record.at >= since]
-                early += len(batch) - len(recent)
+                done.early += len(batch) - len(recent)
                 merge.take(recent)
         merge.finish()
-        added, skipped, unembedded[name] = added + merge.added, skipped + merge.skipped, merge.new
-    return Restored(added, skipped, early, erased, {} if dry_run else unembedded)
+        done.added, done.skipped = done.added + merge.added, done.skipped + merge.skipped
+        done.unembedded |= {} if dry_run else {name: merge.new}
+    for each in () if dry_run else emptied:
+        erase_scope(each, merging=True)
+    return done
 
 
 def erase_in_file(scope: Scope, path: Path) -> None:
@@ -98,26 +119,29 @@ def erase_in_file(scope: Scope, path: Path) -> None:
 
     if not is_export(first := next(_lines(text()), (0, ""))[1]):
         refuse("line 1", "It is not the header of an export.")
-    header = _read_header(first, scope.name)._replace(into=scope.name)
-    if striking := _striking(scope, text, header, refuse).get(scope.name):
-        with staged(scope, _batches(_rows(scope, _leave, _body(text), scope.name, refuse)), striking) as (stage, _):
+    header = read_header(first, scope.name)._replace(named=scope.name)
+    if holding := _striking(scope, text, header, lambda _: True, refuse).get(scope.name):
+        with staged(scope, _batches(_rows(scope, _leave, _body(text), scope.name, refuse)), holding) as (stage, _, _):
             keep_tombstones(stage, header.tombstones.get(scope.name, ()))
+            scope_tombstones.keep(stage.store, header.emptied)
             export(stage.runtime, stage.name, path, "jsonl")
 
 
-def tombstones_for_file(scope: Scope, path: Path) -> set[int]:
-    """Returns the tombstones that an export of the scope carries, and one for the id of each of its records.
+def tombstones_for_file(scope: Scope, path: Path) -> list[ScopeTombstone]:
+    """Returns the erased scope's tombstones that an export of it carries, and one for all else that it has.
 
     It reads what it can of a damaged file, such as both sides of a conflict in git.
     """
-    found = set[int]()
+    found, carried = set[int](), []
     for _, line in _lines(_text_of(path)):
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             if is_export(line):
-                found.update(*_read_header(line, scope.name).tombstones.values())
+                header = read_header(line, scope.name)
+                found.update(*header.tombstones.values())
+                carried += header.emptied
             else:
                 found.add(fingerprints.of_id(json.loads(line)["id"]))
-    return found
+    return carried + scope_tombstones.new(scope.name, found, own=True)
 
 
 def _text_of(path: Path) -> Iterator[str]:
@@ -125,33 +149,63 @@ def _text_of(path: Path) -> Iterator[str]:
         yield from file
 
 
-def _striking(scope: Scope, text: Text, header: _Header, complain: Complain | None = None) -> dict[str, set[int]]:
-    """Returns the tombstones that hold against the export, for each scope of which it has something erased."""
+def _take_erasures(scope: Scope, header: Header, done: Restored, *, dry_run: bool) -> list[Scope]:
+    """Applies the export's tombstones. Returns the scopes that lost records for having been erased whole."""
+    for name, theirs in header.tombstones.items():
+        done.erased += take_tombstones(scope.sibling(name), theirs, dry_run=dry_run)
+    by_scope, emptied = defaultdict(list), []
+    for tombstone in header.emptied:
+        by_scope[tombstone.scope].append(tombstone)
+    for each in map(scope.sibling, scope.store.scopes() if by_scope else ()):
+        given = by_scope.pop(scope_tombstones.hash_of(each.name), None)
+        if given and (count := take_scope_tombstones(each, given, dry_run=dry_run)):
+            done.erased += count
+            emptied.append(each)
+    scope_tombstones.keep(scope.store, () if dry_run else chain.from_iterable(by_scope.values()))
+    return emptied
+
+
+def _striking(
+    scope: Scope,
+    text: Text,
+    header: Header,
+    applies: Callable[[ScopeTombstone], bool],
+    complain: Complain | None = None,
+) -> dict[str, Holding]:
+    """Returns what holds against the export, for each scope of which it has something erased."""
+    known = {(each.scope, each.id) for each in header.emptied}
 
     # Asked by name, since the store lists no scope of which only tombstones are left.
     @cache
-    def holding(name: str) -> set[int]:
+    def holding(name: str) -> Holding:
         theirs = header.tombstones.get(name, set())
-        return fingerprints.against(theirs | tombstones_of(scope.sibling(name)), known=theirs)
+        unseen = (each for each in scope_tombstones.stored(scope.store, name) if (each.scope, each.id) not in known)
+        return Holding(
+            fingerprints.against(theirs | tombstones_of(scope.sibling(name)), known=theirs),
+            set[int]().union(*(each.fingerprints for each in unseen if applies(each))),
+        )
 
-    if header.into and not holding(header.into):
+    into = None if header.named is None else scope.name
+    if into and not any(holding(into)):
         return {}
-    rows = _rows(scope, _leave, _body(text), header.into, complain or _leave)
+    rows = _rows(scope, _leave, _body(text), into, complain or _leave)
     return {
         name: holding(name)
         for name, of_scope in groupby(rows, lambda row: row.record.scope)
-        if holding(name) and any(fingerprints.struck(of_scope, holding(name)))
+        if any(holding(name)) and any(fingerprints.struck(of_scope, holding(name).erased | holding(name).emptied))
     }
 
 
 @contextmanager
-def _without_erased(merge: Merge, rows: Iterator[Row], tombstones: set[int] | None) -> Iterator[Iterator[Row]]:
-    """Yields the rows as they would be had their store seen the tombstones. What is left out counts as skipped."""
-    if not tombstones:
+def _without_erased(
+    scope: Scope, rows: Iterator[Row], holding: Holding | None, done: Restored
+) -> Iterator[Iterator[Row]]:
+    """Yields the rows as they would be had their store seen the tombstones, and counts what is left out."""
+    if not holding:
         yield rows
         return
-    with staged(merge.scope, _batches(rows), tombstones) as (stage, lost), closing(entries.rows_of(stage)) as left:
-        merge.skipped += lost
+    with staged(scope, _batches(rows), holding) as (stage, lost, refused), closing(entries.rows_of(stage)) as left:
+        done.skipped, done.refused = done.skipped + lost, done.refused + refused
         yield (entries.row_of(entries.entry_of(row), stage.name) for row in left)
 
 
@@ -161,28 +215,6 @@ def _leave(*_: object) -> None:
 
 def _body(text: Text) -> Iterator[tuple[int, str]]:
     return islice(_lines(text()), 1, None)
-
-
-def _read_header(line: str, scope: str) -> _Header:
-    try:
-        header = json.loads(line)
-        if header["engrain"] > entries.FORMAT:
-            raise InvalidInput(
-                f"The export has format {header['engrain']}, newer than this Engrain reads. Upgrade Engrain."
-            )
-        into = None if header.get("scope") is None else scope
-        erased = {scope: header.get("erased", [])} if into else header.get("erased", {})
-        return _Header(into, {inputs.scope(name): set(map(_tombstone, given)) for name, given in erased.items()})
-    except InvalidInput:
-        raise
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise InvalidInput("The export's first line is damaged. It must be JSON Lines, as it was written.") from error
-
-
-def _tombstone(text: str) -> int:
-    if not _TOMBSTONE.fullmatch(text):
-        raise ValueError(text)
-    return int(text, 16)
 
 
 def _rows(
@@ -217,7 +249,7 @@ def _checked(scope: Scope, redact: Redact, entry: Any, into: str | None) -> Row:
         if "item" in row.detail:
             inputs.text(row.detail["item"]["value"], "An item's value", limit=_LONGEST_LINE)
         if "fingerprint" in row.detail:
-            _tombstone(row.detail["fingerprint"])
+            read_hash(row.detail["fingerprint"])
         max(choices.NEVER, *(choices.made_at(row, choice) for choice in get_args(choices.Choice)))
         encoding.columns(row)
     except (TypeError, ValueError, KeyError, AttributeError) as error:

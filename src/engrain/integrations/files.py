@@ -3,11 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from engrain.locations import data_folder, run_folder
-
-
-def state_folder() -> Path:
-    return (run_folder() or data_folder()) / "hosts"
+from engrain.locations import state_folder
 
 
 def state_file(kind: str, *identity: str) -> Path:

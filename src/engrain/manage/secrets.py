@@ -9,7 +9,7 @@ from engrain.claims.claim import claim_in
 from engrain.claims.referents import quotation
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
-from engrain.text.secrets import Secret, find_secrets, redact, redact_all
+from engrain.text.secrets import MARKER, Secret, find_secrets, redact, redact_all
 from engrain.write import provenance
 from engrain.write.facts.build import said_in
 from engrain.write.messages import sessions
@@ -18,7 +18,7 @@ from engrain.write.summaries import drop_summaries
 from engrain.write.transaction import Change
 
 _FIELDS = ("topic", "subject", "value", "entities", "metadata")
-_MARKER = re.compile(r"\[redacted: ([a-z ]+)\]")
+_MARKER = re.compile(MARKER)
 # Reading a fact may have cut a secret apart, or changed its case. A piece this long is taken for one.
 _PIECE = re.compile(r"[^\W_]{6,}")
 _NOT_WORDS = ("kind", "mood")

@@ -4,16 +4,20 @@ import os
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
+from urllib.parse import unquote
 
+from starlette.requests import Request
 from starlette.types import Scope
 
 from engrain import inputs
+from engrain.core.fence import Fence
 from engrain.server.keys import EVERY_SCOPE, covers, home_of
 from engrain.server.replies import Refused
 from engrain.sources.files.walk import links_in
 
 MAX_BATCH = 10_000
 MAX_PAGE = 1_000
+PROJECT_HEADER = "X-Engrain-Project"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -98,6 +102,18 @@ def caller_of(request: Scope) -> Caller:
     if not isinstance(caller, Caller):
         raise Refused(401, "unauthorized", "This path is served without a key, so it cannot reach memory.")
     return caller
+
+
+def header_of(request: Request, name: str) -> str | None:
+    """Returns a header as UTF-8, plain or percent-encoded, since many clients send nothing but ASCII."""
+    value = request.headers.get(name, "").encode("latin-1").decode(errors="surrogateescape")
+    return unquote(value, errors="surrogateescape") or None
+
+
+def fence_of(request: Request) -> Fence | None:
+    """Returns the fence of the project whose folder the request names, if it names one."""
+    folder = header_of(request, PROJECT_HEADER)
+    return Fence.around(inputs.statement(folder, f"The folder in {PROJECT_HEADER}", limit=4096)) if folder else None
 
 
 def as_address(host: str) -> IPv4Address | IPv6Address | None:

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, fenced
+from engrain.core.fence import Fence
 from engrain.errors import EngrainError
 from engrain.server.exchanges import Exchange, Said
 
@@ -28,7 +29,7 @@ class Companion:
         self._writers = ThreadPoolExecutor(4, "engrain-retain")
         self._latest: dict[str, _Retaining] = {}
 
-    async def enriched(self, scope: str, exchange: Exchange, *, preview: bool) -> bytes | None:
+    async def enriched(self, scope: str, exchange: Exchange, fence: Fence | None, *, preview: bool) -> bytes | None:
         """Returns the request with what is relevant to it; `None` if nothing is, or memory fails."""
         if not exchange.prompt:
             return None
@@ -38,7 +39,7 @@ class Companion:
             await asyncio.wait([earlier.task], timeout=_SECONDS_FOR_EARLIER)
         try:
             async with asyncio.timeout(_SECONDS_FOR_CONTEXT):
-                return await asyncio.to_thread(self._enrich, scope, exchange, preview)
+                return await asyncio.to_thread(self._enrich, scope, exchange, fence, preview)
         except Exception as error:  # noqa: BLE001 (the request goes through whatever it is)
             _log("A request went on without memory.", error)
             return None
@@ -69,8 +70,8 @@ class Companion:
         while self._latest:
             await asyncio.wait([retaining.task for retaining in self._latest.values()])
 
-    def _enrich(self, scope: str, exchange: Exchange, preview: bool) -> bytes | None:
-        memory = self._memory.scoped(scope)
+    def _enrich(self, scope: str, exchange: Exchange, fence: Fence | None, preview: bool) -> bytes | None:
+        memory = fenced(self._memory.scoped(scope), fence)
         context = memory.context(
             exchange.prompt, max_tokens=self._max_tokens, recent=exchange.said, related=1, preview=preview
         )

@@ -5,8 +5,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from engrain.api.memory import Memory
-from engrain.server.access import Policy, caller_of
+from engrain.api.memory import Memory, fenced
+from engrain.server.access import Policy, caller_of, fence_of
 from engrain.server.mcp import create_server
 
 
@@ -30,7 +30,7 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, caller = Request(scope), caller_of(scope)
         name = request.query_params.get("scope", caller.home(self._memory.scope))
-        memory = self._memory.scoped(caller.allow(name))
+        memory = fenced(self._memory.scoped(caller.allow(name)), fence_of(request))
         # For the stats, which count requests by scope and by the name of their route.
         request.state.scope, scope["route"] = name, self
         also = [caller.allow(other) for other in request.query_params.getlist("also")]

@@ -6,7 +6,6 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import httpx2
 from starlette.requests import Request
@@ -14,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from engrain.api.memory import Memory
 from engrain.errors import InvalidInput
-from engrain.server.access import Policy, caller_of
+from engrain.server.access import Policy, caller_of, fence_of, header_of
 from engrain.server.companion import Companion
 from engrain.server.exchanges import Exchange, exchange_in
 from engrain.server.guard import Guard, with_cors
@@ -114,8 +113,8 @@ class _Proxy:
         if not (exchange and caller.scopes and (scope := self._scope_of(request, exchange))):
             async with self._asking(request, body, overheard=False) as reply:
                 return await _relay(reply, reply.aiter_raw(), send)
-        body = await self._companion.enriched(scope, exchange, preview=not caller.write) or body
-        session = _header(request, SESSION_HEADER)
+        body = await self._companion.enriched(scope, exchange, fence_of(request), preview=not caller.write) or body
+        session = header_of(request, SESSION_HEADER)
         async with self._asking(request, body, overheard=True) as reply:
             if not (reply.is_success and caller.write):
                 return await _relay(reply, reply.aiter_raw(), send)
@@ -125,7 +124,7 @@ class _Proxy:
 
     def _scope_of(self, request: Request, exchange: Exchange) -> str | None:
         caller = caller_of(request.scope)
-        named = _header(request, SCOPE_HEADER) or _user_of(request, exchange)
+        named = header_of(request, SCOPE_HEADER) or _user_of(request, exchange)
         if not named and (key := _cache_key(request, exchange)) and caller.sees(key):
             named = key
         try:
@@ -166,7 +165,7 @@ class _Proxy:
 
 def _user_of(request: Request, exchange: Exchange) -> str | None:
     names = [_field(exchange.request, path) for path in _USER_FIELDS]
-    return next(filter(None, names + [_header(request, name) for name in _USER_HEADERS]), None)
+    return next(filter(None, names + [header_of(request, name) for name in _USER_HEADERS]), None)
 
 
 def _cache_key(request: Request, exchange: Exchange) -> str | None:
@@ -230,9 +229,3 @@ def _passed_on(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> Heade
         for name, value in lowered
         if name not in _OF_ONE_HOP and name not in dropped and not name.startswith(_OURS)
     ]
-
-
-def _header(request: Request, name: str) -> str | None:
-    """Returns a header as UTF-8, plain or percent-encoded, since many clients send nothing but ASCII."""
-    value = request.headers.get(name, "").encode("latin-1").decode(errors="surrogateescape")
-    return unquote(value, errors="surrogateescape") or None

@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
-from engrain.exchange.reading import is_export, restore
+from engrain.exchange import reading as exports
+from engrain.exchange.header import is_export
 from engrain.reports import Ingested, Progress
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
@@ -45,7 +46,7 @@ MAX_PROBLEMS = 50
 READING = "Reading"
 """The stage in which the text is stored. Once it is complete, all of it is searchable."""
 
-_READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY)
+_READ_BEFORE = (Skipped.KNOWN, Skipped.UNCHANGED, Skipped.EARLY, Skipped.ERASED_SCOPE)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
@@ -69,9 +70,12 @@ def ingest(
     replace: bool = True,
     encoding: str | None = None,
     day_first: bool | None = None,
+    restore: bool = False,
 ) -> Ingested:
     """`known_as` is the name of a file whose path means nothing, such as an upload's."""
-    options = _Options(session, since, encoding and named_encoding(encoding), day_first, other_scopes, dry_run, replace)
+    options = _Options(
+        session, since, encoding and named_encoding(encoding), day_first, other_scopes, dry_run, replace, restore
+    )
     with located(path, store=scope.store.location) as files:
         if known_as:
             if folder_at(path):
@@ -128,6 +132,7 @@ class _Options(NamedTuple):
     other_scopes: bool
     dry_run: bool
     replace: bool
+    restore: bool
 
 
 class _Import:
@@ -136,6 +141,8 @@ class _Import:
     ) -> None:
         self._scope = scope
         self._options = options
+        self._folder = folder
+        self._exported_from = set[str]()
         self._since = options.since
         self._progress = progress
         self._rehearsal = Rehearsal(scope.store, scope.name) if options.dry_run else None
@@ -181,6 +188,11 @@ class _Import:
         transcript = Transcript(self._scope)
         for batch in () if self._rehearsal else _batches(self._delegated):
             self.steps += transcript.store(batch, embed=False, read=False).steps
+        if len(self._exported_from) > 1:
+            self._warn(
+                f"Exports of {len(self._exported_from):,} scopes went into {self._scope.name!r} together. To keep them "
+                "apart, undo this import and give each to its own scope."
+            )
         self.notes.finish()
         for name, free in self.notes.renamed.items():
             self._warn(f"{name}: A different note has that name, so this one is kept beside it, as {free}.")
@@ -306,9 +318,12 @@ class _Import:
             self._note(f"{file.name}, {place}", reason)
 
         redactor = Redactor(self._scope.settings)
-        restored = restore(
+        within = self._folder and file.path and file.path.is_relative_to(self._folder)
+        place = PurePath(file.place).relative_to(self._folder or "") if within else PurePath(PurePath(file.name).name)
+        restored = exports.restore(
             self._scope, file.text, complain, since=self._since, dry_run=bool(self._rehearsal),
-            other_scopes=self._options.other_scopes, redact=redactor.redact,
+            other_scopes=self._options.other_scopes, redact=redactor.redact, place=place,
+            on_purpose=self._options.restore,
         )  # fmt: skip
         self._count(file, "Engrain export")
         self._warn_of_encoding(file)
@@ -319,6 +334,8 @@ class _Import:
         self.added += restored.added
         self.erased += restored.erased
         self.skipped.update({Skipped.KNOWN: restored.skipped, Skipped.EARLY: restored.early})
+        self.skipped[Skipped.ERASED_SCOPE] += restored.refused
+        self._exported_from |= {restored.taken_from} if restored.taken_from else set()
         self.restored += restored.unembedded.items()
 
     def report(self, done: float) -> None:

@@ -15,7 +15,7 @@ from engrain.records import Level
 from engrain.reports import Progress
 from engrain.store import encoding
 from engrain.store.base import SqlStore, get_meta, set_meta
-from engrain.store.protocol import Space, Store
+from engrain.store.protocol import ERASED_SCOPES, Space, Store
 from engrain.store.writing import SqlWriter
 
 _BATCH = 2000
@@ -54,6 +54,8 @@ def copy_store(source: Store, target: Store, progress: Progress | None = None) -
 
     for name in names:
         done += _copy_scope(source, target, name, partial(report, done))
+    with source.read(ERASED_SCOPES) as snapshot, target.write(ERASED_SCOPES) as writer:
+        _finish(cast(SqlWriter, snapshot), cast(SqlWriter, writer))
     target.scrub()
     return done
 

@@ -14,6 +14,9 @@ from engrain.records import Emotion, Level, Record
 from engrain.store.detail import Detail
 from engrain.store.groups import Family
 
+ERASED_SCOPES = " "
+"""A scope that no caller can name. It has no rows, and its turns are the tombstones of the scopes that were erased."""
+
 
 class Support(NamedTuple):
     """One record that another stands on, and the span of its text that does the supporting, if only a part does."""

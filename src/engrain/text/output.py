@@ -26,6 +26,11 @@ _COMPLAINT = re.compile(
     r"|missing|unknown|timed out|conflict",
     re.I,
 )
+_UNKNOWN_COMMAND = re.compile(
+    r"command (?:\S{1,60} )?not found|: not found|not recognized|missing script|no rule to make|no module named"
+    r"|(?:unknown|no such) (?:sub)?(?:command|task)|^usage:",
+    re.I,
+)
 _FRAME = re.compile(r"(?:Chunk ID|Wall time|Original token count|Output|hint):|\(no output\)")
 _GEMINI_FRAME = re.compile(r"</?untrusted_context>$|Process Group PGID: |Background PIDs: ")
 
@@ -62,6 +67,11 @@ def likely_error(output: str) -> str:
     lines = [line[:_LINE] for line in _lines(output) if not (_EXIT.fullmatch(line) or _FRAME.match(line))]
     complaints = [line for line in lines if _COMPLAINT.search(line) and line.count(" ") > 1]
     return "".join(complaints[-1:] or (lines[:1] if len(lines) <= _BRIEF else lines[-1:]))
+
+
+def is_unknown_command(error: str) -> bool:
+    """Returns whether the error says that there is no such program, script or target."""
+    return bool(_UNKNOWN_COMMAND.search(error))
 
 
 def commit_in(output: str) -> str:

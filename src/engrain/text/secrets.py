@@ -11,6 +11,10 @@ from typing import Any, NamedTuple
 
 from engrain.text.secret_prefixes import PREFIXED
 
+MARKER = r"\[redacted: ([a-z ]{1,40})\]"
+"""The pattern of what stands in the place of a secret, with its kind."""
+_LONGEST_MARKER = 60
+
 
 class Secret(NamedTuple):
     start: int
@@ -97,6 +101,12 @@ _PUBLIC_KEY = r"(?i)(?:public|publishable|pub|site|cache|idempotency|page|next|c
 _KEY_CHARACTERS = bytes(120 if re.fullmatch(rb"[\w~-]", bytes([byte])) else 32 for byte in range(256))
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _SHORTEST_KEY = b"x" * 16
+
+
+def marker_around(text: str, at: int) -> tuple[int, int] | None:
+    """Returns the span of the marker that a cut at that offset would split."""
+    nearby = _compiled(MARKER).finditer(text, max(0, at - _LONGEST_MARKER), at + _LONGEST_MARKER)
+    return next((marker.span() for marker in nearby if marker.start() < at < marker.end()), None)
 
 
 def find_secrets(text: str, patterns: Sequence[str] = ()) -> list[Secret]:
@@ -197,7 +207,7 @@ def _passwords(pattern: re.Pattern[str], text: str) -> Iterator[Secret]:
 
 def _matching(patterns: Sequence[str], text: str) -> Iterator[Secret]:
     """Searches between markers, so that a text that is redacted twice stays the same."""
-    markers = [place for marker in _compiled(r"\[redacted: [a-z ]+\]").finditer(text) for place in marker.span()]
+    markers = [place for marker in _compiled(MARKER).finditer(text) for place in marker.span()]
     edges = [0, *markers, len(text)]
     for pattern in map(re.compile, patterns):
         for start, end in zip(edges[::2], edges[1::2], strict=True):

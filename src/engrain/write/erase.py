@@ -11,10 +11,10 @@ from engrain.core.where import Where, matcher
 from engrain.errors import InvalidInput, NotFound
 from engrain.index.seqs import SeqSet
 from engrain.records import Level, Record
-from engrain.store.protocol import Reader, Row, Support, Turn
+from engrain.store.protocol import ERASED_SCOPES, Reader, Row, Support, Turn
 from engrain.text.dates import occurred
 from engrain.text.passages import Span
-from engrain.write import echoes, fingerprints, jobs, links, provenance
+from engrain.write import echoes, fingerprints, jobs, links, provenance, scope_tombstones
 from engrain.write.documents import store as documents
 from engrain.write.documents import tombstones, wiki
 from engrain.write.facts import disputes
@@ -91,15 +91,47 @@ def erase_struck(scope: Scope, seqs: Collection[int], tombstones: Collection[int
     return change.told(EventName.ERASED)
 
 
-def erase_scope(scope: Scope) -> int:
-    jobs.drop_files(scope, jobs.notes(scope))
-    with scope.write() as writer:
+def erase_scope(scope: Scope, *, merging: bool = False) -> int:
+    """Erases the scope and leaves its tombstone. A merge does that only to a scope that it has left without records."""
+    store, notes = scope.store, jobs.notes(scope)
+    # The merge may itself be one of the jobs.
+    if merging and any(note["state"] in jobs.UNDER_WAY for note in notes):
+        return 0
+    jobs.drop_files(scope, notes)
+    with store.read(scope.name) as reader:
+        epoch = reader.version().epoch
+        erased, last = scope_tombstones.fingerprints_in(reader)
+    with store.write_together([scope.name, ERASED_SCOPES]) as (writer, graves):
         count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
+        if merging and count:
+            return 0
+        erased |= scope_tombstones.fingerprints_in(writer, last if writer.version().epoch == epoch else 0)[0]
+        erased |= fingerprints.stored(store, writer)
+        scope_tombstones.put(graves, scope_tombstones.new(scope.name, erased, own=not merging))
         writer.clear()
     scope.runtime.indexes.drop(scope.name)
     scope.emit(EventName.ERASED)
-    scope.store.scrub()
+    store.scrub()
     return count
+
+
+def erase_unmarked(scope: Scope, seqs: Collection[int], *, dry_run: bool) -> int:
+    """Erases rows that went with their scope in another store, and returns how many records went.
+
+    As there, nothing keeps them from being stored again.
+    """
+    with changing(scope, dry_run=dry_run) as change:
+        change.erasing = True
+        change.writer.expect_scrub()
+        rows = {copy.seq: copy for row in change.rows(seqs) for copy in copies(change, row)}
+        change.writer.drop_turns([*rows, *change.writer.dependents(rows)])
+        for seq in sorted(rows, reverse=True):
+            remove(change, rows[seq])
+        change.afterwards.append(partial(jobs.drop_words, of_wiki=True))
+    if not dry_run:
+        scope.store.scrub()
+        fill_vectors(scope, change.rewritten)
+    return sum(record.level is not Level.LINK for record in change.told(EventName.ERASED))
 
 
 def erase_rows(change: Change, rows: Sequence[Row]) -> Cuts:

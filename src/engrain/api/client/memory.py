@@ -157,6 +157,10 @@ class Client(Remote, Memory):
         """Returns none, since the server keeps its own to itself."""
         return ()
 
+    def _scratch(self) -> Memory:
+        """Returns one with the default settings and no language model, since the server's cannot be had."""
+        return Memory(":memory:", embedder="none")
+
     def _onwards(self, page: Listing[Record], **filters: Any) -> Iterator[Record]:
         yield from page.items
         while page.next:

@@ -24,7 +24,10 @@ class Remote:
 
     def __getattr__(self, name: str) -> NoReturn:
         if name == "_scope":
-            raise InvalidInput("This needs the store itself, which a Client does not have. Give it a Memory.")
+            raise InvalidInput(
+                "This needs the store itself, which a Client does not have. Give it a Memory: "
+                "many processes can open one file, or the servers' postgresql:// address."
+            )
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def _call(self, operation: str, /, **arguments: Any) -> Any:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engrain.api.memory import Memory
+from engrain.core.projects import Projects
 from engrain.errors import InvalidInput
 from engrain.integrations.connect.hosts import home_of
-from engrain.integrations.project import Projects
 from engrain.reports import Progress
 from engrain.sources.files.open import located, unpacked
 from engrain.sources.formats.detect import recognise

@@ -15,8 +15,7 @@ from io import BufferedRWPair
 from pathlib import Path
 from typing import Any
 
-from engrain.integrations.files import state_folder
-from engrain.locations import short_hash, store_identity
+from engrain.locations import short_hash, state_folder, store_identity
 
 Respond = Callable[[Any, Callable[[str], None]], None]
 """Takes a request, and a function that sends the answer. It may work on after that."""

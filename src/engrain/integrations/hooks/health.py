@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from engrain.integrations.files import state_folder
+from engrain.locations import state_folder
 
 _LONGEST_LOG = 100_000
 _LONGEST_MESSAGE = 1_000

@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from engrain import inputs
-from engrain.integrations.files import state_folder
 from engrain.integrations.hooks.hosts import Event
-from engrain.locations import short_hash, store_identity
+from engrain.locations import short_hash, state_folder, store_identity
 
 _KEPT_SECONDS = 90 * 24 * 3600
 _COMPACTED = "compacted "

@@ -178,8 +178,8 @@ class _Session:
         """Yields the project, its superprojects, and its own sessions among those imported into the user's scope."""
         yield self._memory
         yield from map(self._memory.scoped, self._also[:-1])
-        if fence := scope_of(self._memory).fence:
-            yield fenced(self._memory.scoped(fence.scope), fence._replace(sessions_only=True))
+        shared = scope_of(self._memory).with_also(self._also)[-1]
+        yield fenced(self._memory.scoped(shared.name), shared.fence and shared.fence._replace(sessions_only=True))
 
     def _lines(self, context: Context, marks: Sequence[str] = (), *, whole: bool = True) -> list[str]:
         """Returns the lines that were not given before. Their records count as given if they are shown `whole`."""

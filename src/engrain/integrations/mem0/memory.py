@@ -4,7 +4,6 @@ import inspect
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from itertools import islice
 from types import EllipsisType
@@ -13,7 +12,7 @@ from typing import Any, Self
 from engrain import inputs
 from engrain.api.aio.twin import Twin, threaded
 from engrain.api.memory import Memory as Engrain
-from engrain.api.memory import scope_of
+from engrain.api.memory import now_of
 from engrain.errors import InvalidInput, ModelError
 from engrain.integrations.adapting import beneath
 from engrain.integrations.mem0 import arguments, entries
@@ -34,15 +33,15 @@ class Memory:
     """mem0's `Memory`. It needs no key, and works with no arguments.
 
     Args:
-        config: An `engrain.Memory` to store in, or a mem0 configuration. Of that, only the key "engrain" is used: the
-            arguments of `engrain.Memory`. A warning names the rest.
+        config: An `engrain.Memory` or `engrain.Client` to store in, or a mem0 configuration. Of that, only the key
+            "engrain" is used: the arguments of `engrain.Memory`. A warning names the rest.
     """
 
     def __init__(self, config: Config = None) -> None:
         self._owned = None
         if not isinstance(config, Engrain):
             if not isinstance(config, Mapping | None):
-                raise InvalidInput(f"config must be a mapping or an engrain.Memory, not {type(config).__name__}.")
+                raise InvalidInput(f"config must be a mapping, a Memory or a Client, not {type(config).__name__}.")
             given = dict(config or {})
             config = self._owned = _opened(given.pop("engrain", {}))
             if given:
@@ -225,13 +224,13 @@ class Memory:
         self.close()
 
     def _now(self) -> datetime:
-        return scope_of(self._root).now().astimezone(UTC)
+        return now_of(self._root).astimezone(UTC)
 
     def _user(self, user_id: str | None) -> Engrain:
         return self._root if user_id is None else beneath(self._root, user_id)
 
     def _every_scope(self) -> list[str]:
-        return [self._root.scope, *scope_of(self._root).beneath()]
+        return list(dict.fromkeys([self._root.scope, *self._root.scopes(self._root.scope)]))
 
     def _narrowed(
         self, filters: object, keywords: Mapping[str, object], show_expired: bool
@@ -288,9 +287,7 @@ class Memory:
 
     def _facts_in(self, messages: Sequence[Mapping[str, Any]]) -> list[str]:
         """Reads the messages in a store of their own, so that nothing is kept that `delete` would miss."""
-        scope = scope_of(self._root)
-        settings = replace(scope.settings, tend_seconds=0)
-        with Engrain(":memory:", embedder="none", llm=scope.llm, settings=settings, clock=scope.now) as scratch:
+        with self._root._scratch() as scratch:
             if problems := scratch.retain(messages).problems:
                 raise ModelError(f"No memory was added, since the messages could not be read: {problems[0]}")
             facts = scratch.records(level=Level.FACT, status=None)

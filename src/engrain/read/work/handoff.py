@@ -16,6 +16,7 @@ from engrain.read.work.tasks import Task, steps_of, tasks_of
 from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
 from engrain.text.english.coding import STANDS
+from engrain.text.output import is_unknown_command
 from engrain.text.passages import sentences
 from engrain.text.resuming import beside_resuming
 
@@ -28,6 +29,7 @@ _ENOUGH_TERMS, _MOST_TASKS = 6, 5
 _REQUEST, _REPLY, _RULE, _TITLE = 240, 480, 200, 100
 _TYPED = 1000
 _VERBS = {"build": "builds", "check": "checks", "test": "tests"}
+_UNPROVEN = " (not seen to pass)"
 
 
 class _Place(IntEnum):
@@ -161,21 +163,27 @@ def _add_done(block: Block, place: tuple[int, ...], steps: Sequence[Step], label
 
 
 def _add_commands(block: Block, history: Sequence[Step]) -> None:
-    """Adds the commands that most often built, checked and tested the project, of those that have passed."""
+    """Adds the commands that most often built, checked and tested the project.
+
+    One that was never seen to pass is given only for want of another, and says so.
+    """
     runs = [step for step in history if len(step.invocations) == 1 and step.checks and not step.files]
-    passed = {step.core: step for step in runs if step.passed}
+    latest = {step.core: step for step in runs if not (step.failed and is_unknown_command(step.error))}
+    latest |= {step.core: step for step in runs if step.passed}
     uses = Counter(step.checks[0].program for step in runs)
     counts = Counter(step.core for step in runs)
 
-    def worth(step: Step) -> tuple[int, bool, int]:
-        return uses[step.checks[0].program], not step.checks[0].operands, counts[step.core]
+    def worth(step: Step) -> tuple[bool, int, bool, int]:
+        return step.passed, uses[step.checks[0].program], not step.checks[0].operands, counts[step.core]
 
     found = []
     for purpose, verb in _VERBS.items():
-        if fitting := [step for step in reversed(passed.values()) if step.checks[0].purpose == purpose]:
+        if fitting := [step for step in reversed(latest.values()) if step.checks[0].purpose == purpose]:
             found.append((verb, max(fitting, key=worth)))
     rows = sorted((step.row for _, step in found), key=lambda row: row.record.at)
-    wording = "; ".join(f"{verb} with {lines.code(step.core)}" for verb, step in found)
+    wording = "; ".join(
+        f"{verb} with {lines.code(step.core)}{'' if step.passed else _UNPROVEN}" for verb, step in found
+    )
     block.add((_Place.COMMANDS,), rows, "project", [wording])
 
 

@@ -10,10 +10,10 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from starlette.responses import Response
 
-from engrain.api.memory import Memory
+from engrain.api.memory import Memory, fenced
 from engrain.core.where import filter_warnings
 from engrain.errors import InvalidInput
-from engrain.server.access import MAX_PAGE, Caller, caller_of
+from engrain.server.access import MAX_PAGE, Caller, caller_of, fence_of
 from engrain.server.replies import WARNING, Failure, reply
 
 ScopeName = Annotated[str | None, Query(description="Whose memory. By default the server's scope, or the key's.")]
@@ -81,7 +81,7 @@ def _view(request: Request, scope: str | None, *, write: bool) -> Memory:
 
 # These are async so that they do not each cost a trip to a worker thread.
 async def _reading(request: Request, scope: ScopeName = None) -> Memory:
-    return _view(request, scope, write=False)
+    return fenced(_view(request, scope, write=False), fence_of(request))
 
 
 async def _writing(request: Request, scope: ScopeName = None) -> Memory:

@@ -38,6 +38,7 @@ class Ingest(Body):
     dry_run: bool | None = None
     encoding: str | None = None
     day_first: bool | None = None
+    restore: bool | None = None
 
 
 @routes.post("/ingest")
@@ -79,6 +80,9 @@ async def upload(
     other_scopes: Annotated[bool, Query(description="Whether a whole store's export may fill its scopes.")] = True,
     encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
     day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
+    restore: Annotated[
+        bool, Query(description="Whether another store's export may bring an erased scope back.")
+    ] = False,
     replace: Annotated[
         bool | None, Query(description="If false, a different note or document of that name stays.")
     ] = None,
@@ -94,6 +98,7 @@ async def upload(
     options |= (
         {"force": force} if into == "wiki" else {"session": session, "since": since, "embed": embed, "dry_run": dry_run}
     )
+    options |= {"restore": True} if restore and into == "memory" else {}
     with draft_folder(Path(gettempdir())) as folder:
         path = folder / _UNSAFE_IN_NAMES.sub("_", name.encode()[-200:].decode(errors="ignore"))
         await _save(request, path)

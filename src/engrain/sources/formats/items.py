@@ -40,6 +40,7 @@ class Skipped(StrEnum):
     """An entry that is left out on purpose. Its value is the reason, as reports give it."""
 
     KNOWN = "already stored or erased"
+    ERASED_SCOPE = "erased with their scope (--restore or restore=True brings them back)"
     UNCHANGED = "in unchanged files"
     EARLY = "too early"
     EMPTY = "empty"

@@ -10,7 +10,7 @@ from engrain.text.loose_json import mapping
 
 _TEXT_BLOCKS = ("text", "inputtext", "outputtext", "voicenote")
 _TOOL_BLOCKS = (
-    "tool_use", "toolCall", "function_call", "custom_tool_call", "local_shell_call",
+    "tool_use", "tool_call", "toolCall", "function_call", "custom_tool_call", "local_shell_call",
     "tool_result", "function_call_output", "custom_tool_call_output",
 )  # fmt: skip
 _MEDIA_BLOCKS = ("image", "inputimage", "localimage", "document", "audio")

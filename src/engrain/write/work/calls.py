@@ -112,7 +112,7 @@ def _parts(message: Mapping[str, Any]) -> Iterator[tuple[bool, Mapping[str, Any]
         yield False, message
         return
     listed = [*_mappings(message.get("tool_calls")), *_mappings(message.get("function_call"))]
-    yield from ((True, {**call, **_mapping(call.get("function") or call.get("custom"))}) for call in listed)
+    yield from ((True, call) for call in listed)
     for part in (message, *_mappings(message.get("content"))):
         if part.get("type") in _RESULTS or (part.get("type") in _CALLS and not listed):
             yield part["type"] in _CALLS, part
@@ -120,6 +120,7 @@ def _parts(message: Mapping[str, Any]) -> Iterator[tuple[bool, Mapping[str, Any]
 
 def _call(part: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     """Returns the fields of a `Call`; none for a tool that the log does not follow."""
+    part = {**part, **_mapping(part.get("function") or part.get("custom"))}
     name = first_text(part, "name", "type")
     given = next((part[key] for key in ("input", "arguments", "args", "action") if part.get(key)), None)
     arguments = _mapping(_decoded(given))
@@ -167,7 +168,7 @@ def _command(given: object) -> str:
 
 
 def _result(part: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
-    given = _decoded(part.get("content") or part.get("output"))
+    given = _decoded(part.get("content") or part.get("output") or part.get("result"))
     wrapped = _mapping(given)
     texts = [first_text(block, "text") for block in _mappings(given)] + _strings(given)
     texts += [first_text(wrapped, name) for name in ("output", "stdout", "stderr", "error")]
