@@ -127,6 +127,16 @@ def test_what_was_erased_does_not_come_back(memory, file):
     assert not [word for word in ("Berlin", "Norvik", "secret") if word in file.read_text()]
 
 
+@pytest.mark.parametrize("form", ["```jsonl\n{}```\n", "// mine\n{}", "[{}]"])
+def test_a_reformatted_export_is_not_taken_for_plain_messages(memory, other, file, form):
+    memory.retain("I keep bees.")
+    memory.export(file)
+    text = file.read_text()
+    file.write_text(form.format(",".join(text.splitlines()) if form == "[{}]" else text))
+    with pytest.raises(InvalidInput, match="export of Engrain that was reformatted"):
+        other.ingest(file)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_by_an_editor_reads_the_same(memory, other, file, encoding):
     memory.remember("Café")

@@ -33,6 +33,7 @@ from engrain.text.loose_json import mapping
 _SAMPLE_ENTRIES = 200
 _JSON_START = re.compile(r'^[^\S\n]*+(\{\s*(["\'}]|//|\w+:)|\[\s*([\[\]{]|//))', re.MULTILINE)
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.|$)", re.IGNORECASE)
+_ALTERED_EXPORT = "It is an export of Engrain that was reformatted. It must be JSON Lines, with its header on line 1."
 
 
 class JsonFormat(Protocol):
@@ -81,6 +82,9 @@ def _json(file: File) -> Reading | None:
             continue
         values += 1
         value = mapping(next(iter(sequence(entry.value)), entry.value))
+        if type(value.get("engrain")) is int and (file.chosen or _JSON_NAME.search(file.name)):
+            # As plain messages, its facts and what was forgotten would be stored as newly said.
+            return Reading("JSON", partial(iter, [Unreadable(entry.place, _ALTERED_EXPORT)]))
         if slack.recognises(value):
             return slack.reading(file, stream)
         if gemini.recognises(entry.around or value):
