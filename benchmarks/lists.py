@@ -1,7 +1,6 @@
 """What lists, counts and an idle `tend` cost in a large scope, against a small one. Each call opens the store anew."""
 
 import random
-import statistics
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
@@ -13,7 +12,9 @@ from common import Message, parser, report, seconds, stream
 from engrain import Kind, Level, Memory, Record, Status
 from engrain.api.memory import scope_of
 from engrain.claims.claim import Claim
+from engrain.read.work.sessions import log
 from engrain.store.protocol import Row, Support, Turn
+from engrain.wiki.listing import page_entries
 from engrain.write.facts import build, disputes
 from engrain.write.facts.conflicts import conflicts
 from engrain.write.transaction import Change, changing, new_id
@@ -22,8 +23,9 @@ _SMALL = 1000
 _BATCH = 2000
 _MESSAGES_A_FACT = 5
 _FACTS_A_DISPUTE = 20
+_RECORDS_A_DOCUMENT = 100
 _KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.EVENT, Kind.GOAL)
-_RUNS = 7
+_RUNS = 15
 _PAGE = 10
 """Small enough for the small scope to fill it."""
 
@@ -47,12 +49,15 @@ CALLS: Mapping[str, Callable[[Memory], object]] = {
     "quarantine": lambda memory: memory.browse(status="quarantined", limit=_PAGE),
     "facts without a topic": lambda memory: memory.browse(topic="", limit=_PAGE),
     "facts on a topic": lambda memory: memory.browse(topic="topic 1", newest_first=True, limit=_PAGE),
-    "wiki documents": lambda memory: memory.wiki.sources(limit=_PAGE),
+    "work log": lambda memory: log(scope_of(memory), memory.work.sessions(limit=2).items[1].name, 0, 3),
+    "wiki documents": lambda memory: memory.wiki.sources(limit=3),
+    "wiki pages": lambda memory: page_entries(scope_of(memory), None, "", 3),
+    "a wiki page": lambda memory: memory.wiki.page("summaries/Shelf 1"),
 }
 
 
 def fill(memory: Memory, messages: Iterable[Message], records: int) -> None:
-    """Stores about that many messages and facts without the reader, and tends them.
+    """Stores about that many messages and facts without the reader, adds a wiki, and tends them.
 
     Every fifth message is taken for a fact. As in real scopes, a few topics and names are common and most are rare.
     """
@@ -69,11 +74,16 @@ def fill(memory: Memory, messages: Iterable[Message], records: int) -> None:
                     change.save(row, contradicting=(rival.record.id,))
                 disputes.refresh(change, one)
                 disputes.refresh(change, other)
+    with TemporaryDirectory() as folder:
+        for number in range(records // _RECORDS_A_DOCUMENT):
+            text = f"# Shelf {number}\n\nIt holds the jars of the year {number}, and a box of spare lids for them.\n"
+            Path(folder, f"{number}.md").write_text(text, encoding="utf-8")
+        memory.wiki.ingest(folder)
     # The second sees what the first made.
     for _ in range(2):
         memory.tend()
-    if not memory.stats().statuses.get(Status.DISPUTED):
-        raise SystemExit("The scope has no conflicts to list.")
+    if not (memory.stats().statuses.get(Status.DISPUTED) and CALLS["a wiki page"](memory)):
+        raise SystemExit("The scope lacks the conflicts or the page that are to be read.")
 
 
 def _message(change: Change, message: Message) -> Row:
@@ -117,7 +127,7 @@ def main() -> None:
                 memory.tend()
         for name, call in CALLS.items():
             runs = [[_fresh_seconds(location, scope, call) for scope in scopes] for _ in range(_RUNS)]
-            small, large = map(statistics.median, zip(*runs, strict=True))
+            small, large = map(min, zip(*runs, strict=True))
             report(name, large / small, most=1.5, note=f"{1000 * small:.1f} ms, then {1000 * large:.1f} ms")
 
 

@@ -13,12 +13,15 @@ from pathlib import Path
 import httpx2
 import psycopg
 import pytest
+from support import chats
 from support.fakes import HashEmbedder
 from support.listening import running
 
 from engrain import Memory
+from engrain.server import jobs
 from engrain.server.app import create_app
 from engrain.sources import ingest
+from engrain.store import uploads
 
 BYTES = {"Content-Type": "application/octet-stream"}
 
@@ -109,6 +112,7 @@ KILLED = """
 import os, signal, sys
 from engrain.cli import main
 from engrain.sources import ingest
+from engrain.store import uploads
 ingest.BATCH_MESSAGES = 10
 ingest._Import.report = lambda *_: sys.stdin.readline() and os.kill(os.getpid(), signal.SIGKILL)
 main()
@@ -166,13 +170,49 @@ def test_erasure_reaches_the_file_of_an_interrupted_job(location, stalling, whol
         assert found["error"]["code"] == ("not_found" if whole_scope else "file_gone")
 
 
-def test_an_erased_document_is_not_named_by_its_job(tmp_path):
+def test_an_interrupted_job_outlives_the_erasure_of_other_words(location, stalling):
+    with server(location) as client:
+        job = upload(client, chats.zipped({"chat.jsonl": chat(35).decode()}), name="all.zip")
+        assert stalling.wait(30)
+    stalling.go.set()
+    with server(location) as client, Memory(location, embedder="none") as memory:
+        memory.erase(memory.remember("The door code is 4711").id)
+        client.post(f"/v1/jobs/{job['id']}/resume").raise_for_status()
+        assert settled(client, job)["result"]["added"] == 25
+
+
+@pytest.mark.parametrize("sweeper", ["server", "tend"])
+def test_the_file_of_an_interrupted_job_does_not_linger(location, stalling, monkeypatch, sweeper):
+    with server(location) as client:
+        job = upload(client, chat(35))
+        assert stalling.wait(30)
+
+    def sweep():
+        with server(location) if sweeper == "server" else Memory(location, scope="bo", embedder="none") as opened:
+            assert sweeper == "server" or not opened.tend().problems
+
+    sweep()
+    assert kept_anywhere(location, b"This is line 34.")
+    for module in (uploads, jobs):
+        monkeypatch.setattr(module, "KEPT_DAYS", 0)
+    sweep()
+    assert not kept_anywhere(location, b"This is line 34.")
+    with server(location) as client:
+        assert "Upload it again" in client.get(f"/v1/jobs/{job['id']}").json()["error"]["message"]
+        assert client.delete("/v1/scope?scope=default").status_code == 200
+
+
+def test_an_erased_document_is_named_by_no_job_and_the_others_stay_listed(tmp_path):
     with server(tmp_path / "memory.db") as client:
-        text = b"# Zanzibar\n\nZanzibar is an island off the coast, where cloves are grown for the world.\n"
-        job = settled(client, upload(client, text, name="island.md", into="wiki"))
-        assert "Zanzibar" in str(job["result"]["created"])
+        texts = {
+            "island.md": b"# Zanzibar\n\nZanzibar is an island off the coast, where cloves are grown for the world.\n",
+            "tides.md": b"# Tides\n\nA tide is the rise and fall of the sea. The Moon causes most of it.\n",
+        }
+        gone, kept = (settled(client, upload(client, text, name=name, into="wiki")) for name, text in texts.items())
+        assert "Zanzibar" in str(gone["result"]["created"])
         client.delete("/v1/wiki/sources?source=island.md").raise_for_status()
-        assert not kept_anywhere(str(tmp_path / "memory.db"), b"Zanzibar")
+        assert not any(kept_anywhere(str(tmp_path / "memory.db"), word) for word in (b"Zanzibar", b"island.md"))
+        assert client.get("/v1/jobs").json() == [kept | {"result": kept["result"] | {"created": ["[…]"]}}]
 
 
 def partition(url):

@@ -234,10 +234,30 @@ def test_a_second_list_of_messages_is_read_too(store, save, indent):
     assert store.ingest(save(json.dumps(both, indent=indent))).added == 2
 
 
-def test_notes_in_an_archive_are_named(store, save):
-    report = store.ingest(save(chats.zipped({"chat.txt": chats.whatsapp(["hi"]), "plan.md": "# Plan\nGo.\n"})))
-    assert (report.added, report.other_files) == (1, 1)
-    assert "plan.md: A note is not read inside an archive" in report.problems[0]
+def test_notes_in_an_archive_are_imported_and_follow_it(store, save):
+    def notes():
+        return {each.metadata["path"].partition("inbox/")[2]: each.text for each in store.records(level="passage")}
+
+    members = {
+        "chat.txt": chats.whatsapp(["hi"]),
+        "plan.md": "Go north.",
+        "old.zip": chats.zipped({"a/b.txt": "Stay."}),
+    }
+    archive = save(chats.zipped(members), "inbox/all.zip")
+    report = store.ingest(archive.parent)
+    assert (report.added, report.other_files, report.problems) == (3, 0, ())
+    assert notes() == {"all.zip/plan.md": "Go north.", "all.zip/old.zip/a/b.txt": "Stay."}
+    save("Go north.", "inbox/plan.md")
+    again = store.ingest(archive.parent)
+    assert (again.added, again.retired, len(notes())) == (0, 0, 2)
+    (archive.parent / "plan.md").unlink()
+    save(chats.zipped({"plan.md": "Go south.", "2024-03-05.md": "Ana: call the bank"}), "inbox/all.zip")
+    store.ingest(archive.parent)
+    assert notes() == {"all.zip/plan.md": "Go south.", "all.zip/2024-03-05.md": "Ana: call the bank"}
+    archive.write_bytes(archive.read_bytes()[:40])
+    with pytest.raises(InvalidInput, match="damaged"):
+        store.ingest(archive.parent)
+    assert len(notes()) == 2
 
 
 @pytest.mark.parametrize(

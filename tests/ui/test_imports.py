@@ -111,7 +111,7 @@ def test_fifty_files_queue_and_a_reload_lists_them_all(app):
     expect(page.get_by_role("article").filter(has_text="Done")).to_have_count(50)
 
 
-def test_the_notes_in_an_archive_are_stored_or_named(app):
+def test_the_notes_in_an_archive_are_stored(app):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         archive.writestr("chat.jsonl", json.dumps({"role": "user", "content": "I keep bees."}))
         for number in range(5):
@@ -121,8 +121,9 @@ def test_the_notes_in_an_archive_are_stored_or_named(app):
         app.press("Choose a file")
     chooser.value.set_files({"name": "all.zip", "mimeType": "application/zip", "buffer": data.getvalue()})
     row = page.get_by_role("article").filter(has_text="Done")
-    expect(row).to_contain_text("Left out: 5 files")
-    expect(row.locator(".problem")).to_contain_text([f"note{number}.md" for number in range(5)])
+    expect(row).to_contain_text("notes (5)")
+    cited = [record.metadata["path"] for record in app.memory.records(level="passage")]
+    assert cited == [f"all.zip/note{number}.md" for number in range(5)]
 
 
 def test_an_import_shows_on_the_overview_and_outlives_its_server(browser, tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ from support import coding
 from support.coding import BULK, ERROR, SESSION, START, Edit, Run, assistant, user, work, write
 
 from engrain import InvalidInput, Memory, NotFound
+from engrain.api.memory import scope_of
+from engrain.read.work import sessions, tasks
 from engrain.text import output
 from engrain.text.shell import read_command, without_documents
 
@@ -279,3 +281,20 @@ def test_a_codex_call_may_name_its_function_apart_and_end_in_a_result_object(pla
     (file := tmp_path / "rollout.jsonl").write_text("\n".join(map(json.dumps, entries)))
     plain.ingest(file)
     assert [step.text for step in plain.records(level="step")] == ["Ran `make`, which failed: error: no space left"]
+
+
+def test_a_part_of_the_log_is_as_in_the_whole_and_reads_no_further(plain, monkeypatch):
+    said = list(SESSION)
+    for number in range(40):
+        said += [user(f"Tidy part {number}"), Run(f"ruff check part{number}", "Fine"), assistant(f"Tidied {number}.")]
+    said += [user("Deploy again"), Run("make deploy", "Deployed"), assistant("It is out.")]
+    plain.retain(coding.pi_messages(said), session="s1")
+    whole = plain.work.log("s1")
+    assert (len(whole), whole[1].commands[0].fix.passed) == (43, "make deploy")
+    monkeypatch.setattr(tasks, "_FIRST_MESSAGES", 5)
+    for start, limit in ((0, 1), (0, 2), (2, 3), (8, 2), (40, 9), (43, 1)):
+        assert sessions.log(scope_of(plain), "s1", start, limit) == whole[start : start + limit]
+    read, grouped = [], tasks.grouped
+    monkeypatch.setattr(tasks, "grouped", lambda reader, seqs: read.append(len(seqs)) or grouped(reader, seqs))
+    sessions.log(scope_of(plain), "s1", 2, 3)
+    assert read == [5, 20]

@@ -6,7 +6,7 @@ Only what `recall` needs is imported with it, since a hook or a command pays for
 import copy
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -51,6 +51,8 @@ from engrain.store import open_store
 from engrain.store.protocol import Store
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from engrain.api.graph import Graph
     from engrain.api.tools.toolset import Folders, Tools
     from engrain.api.wiki import Wiki
@@ -107,6 +109,7 @@ class Memory:
             reranker=cross_encoder,
             usage=Usage(store),
             follower=ExportFolder(),
+            may_hold=_may_hold,
         )
         self._scope = Scope(runtime, name)
         self._stop_tending: Callable[[], None] | None = None
@@ -882,6 +885,12 @@ class Memory:
 
 def _ids(given: object) -> list[str]:
     return [inputs.name(id, "An id") for id in inputs.several(given)]
+
+
+def _may_hold(file: "Path", texts: Collection[str]) -> bool:
+    from engrain.sources.files.traces import may_hold
+
+    return may_hold(file, texts)
 
 
 def scope_of(memory: Memory) -> Scope:

@@ -7,7 +7,7 @@ from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.reports import Progress
-from engrain.wiki import files, folders, listing, search, storage, upkeep
+from engrain.wiki import files, folders, listing, opening, search, storage, upkeep
 from engrain.wiki.compiler import Effort
 from engrain.wiki.intake import Intake, Taken
 from engrain.wiki.render import Site
@@ -79,11 +79,13 @@ class Wiki:
     def pages(self, *, type: str | None = None) -> list[Page]:
         """Returns all pages, or those of a type: "summary", "concept", "entity", "synthesis", "index" or your own."""
         wanted = None if type is None else self._types([type], INDEX)
-        return [page for page in self._site().pages() if wanted is None or page.type in wanted]
+        return [
+            page for page in Site(storage.current_pages(self._scope)).pages() if wanted is None or page.type in wanted
+        ]
 
     def page(self, name: str) -> Page | None:
         """Returns the page of that name or title, whatever its case, or `None`."""
-        return self._site().named(inputs.name(name, "The name"))
+        return opening.page_named(self._scope, inputs.name(name, "The name"))
 
     def search(
         self,
@@ -122,9 +124,6 @@ class Wiki:
     def lint(self, folder: str | os.PathLike[str] | None = None) -> Lint:
         """Returns the broken links, orphans and stale pages of the wiki, or of the notes in any `folder`."""
         return upkeep.lint(self._scope, None if folder is None else files.absolute(folder))
-
-    def _site(self) -> Site:
-        return Site(storage.current_pages(self._scope))
 
     def _types(self, given: Iterable[object], also: str) -> set[str]:
         return checked_types(self._scope.settings.wiki_schema, given, also)

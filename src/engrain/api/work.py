@@ -66,7 +66,7 @@ class Work:
 
     def log(self, session: str) -> list[LogEntry]:
         """Returns each request of the session, with the files edited, the commands run and the conclusion."""
-        return sessions.log(self._scope, inputs.name(inputs.label(session, "session") or "", "session"))
+        return sessions.log(self._scope, session)
 
     def skill(self, name: str) -> str:
         """Returns the text of a SKILL.md for the skill of that name among those that `reflect` gives steps for."""

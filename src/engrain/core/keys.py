@@ -109,6 +109,11 @@ def passages(store: Store, document: int, *, retired: bool) -> int:
     return store.key("past passages" if retired else "passages", str(document))
 
 
+def wiki_contents(store: Store) -> int:
+    """Finds the order of the wiki's lists."""
+    return store.key("wiki contents")
+
+
 def item(store: Store, key: str | None) -> int:
     """Finds the item of that key, or all items."""
     return store.key("items") if key is None else store.key("item", key)

@@ -1,8 +1,9 @@
 """The parts that every operation works with, shared by all scopes of one `Memory`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from engrain.core.events import Events
@@ -49,6 +50,8 @@ class Runtime:
     usage: Usage
     events: Events = field(default_factory=Events)
     follower: Follower = field(default_factory=Follower)
+    may_hold: Callable[[Path, Collection[str]], bool] = lambda _file, _texts: True
+    """Whether a file may have the words of any of the texts. Reading files is the work of a layer above erasure."""
     _kept: dict[type, Any] = field(default_factory=dict)
 
     def kept(self, kind: type[_T]) -> _T:

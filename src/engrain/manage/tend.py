@@ -9,6 +9,7 @@ from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
 from engrain.manage.stems import add_stems
 from engrain.reports import Progress, Tended
+from engrain.store.uploads import drop_old_uploads
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import working
 from engrain.write.messages.reading import read_waiting
@@ -36,6 +37,7 @@ def _steps(scope: Scope, dry_run: bool, progress: Progress | None) -> Tended:
         vectors, reviewed = _model_work_due(scope)
     else:
         scope.store.scrub()
+        drop_old_uploads(scope.store)
         problems = read_waiting(scope, progress=progress).problems
         add_stems(scope)
         vectors = fill_vectors(scope, progress=progress)

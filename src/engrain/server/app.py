@@ -56,6 +56,7 @@ def create_app(memory: Memory, policy: Policy | None = None) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(app.state.jobs.close)
+            app.state.jobs.start_sweeping()
             await stack.enter_async_context(mcp.running())
             yield
 

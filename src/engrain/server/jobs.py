@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from engrain.errors import EngrainError, InvalidInput, NotFound, StoreBusy
 from engrain.reports import Ingested, Progress
 from engrain.serialise import from_json, to_json
 from engrain.server.replies import Problem, Refused, explained, logger
-from engrain.store.uploads import InFolder, Uploads, uploads_of
+from engrain.store.uploads import KEPT_DAYS, InFolder, Uploads, drop_old_uploads, uploads_of
 from engrain.wiki.results import Compiled
 from engrain.write import jobs as ledger
 from engrain.write.jobs import UNDER_WAY, Note
@@ -31,6 +31,7 @@ MAX_UNFINISHED = 1_000
 _WORKERS = 2
 _SECONDS_BETWEEN_NOTES = 0.5
 _SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_SWEEPS = 3600
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -69,6 +70,12 @@ class Jobs:
         self.unfinished = 0
         self._runner = ""
         """The name of the lock that this server holds while it has unfinished jobs."""
+
+    def start_sweeping(self) -> None:
+        """Removes the files that have been kept for too long, now and then hourly until `close`."""
+        sweeper = threading.Thread(target=self._sweep, name="engrain-uploads", daemon=True)
+        sweeper.start()
+        self._until_closed.callback(sweeper.join)
 
     def check_room(self, memory: Memory) -> None:
         if sum(note["state"] in UNDER_WAY for note in ledger.notes(scope_of(memory))) >= MAX_UNFINISHED:
@@ -111,7 +118,9 @@ class Jobs:
         seen = self._existing(memory, id)
         with ledger.amending(scope_of(memory), id) as note:
             if note.get("state") in UNDER_WAY:
-                idle = note["state"] == "waiting" or (seen["state"], seen["runner"]) == ("interrupted", note["runner"])
+                idle = note["state"] == "waiting" or (
+                    seen["state"] not in UNDER_WAY and seen["runner"] == note["runner"]
+                )
                 note.update({"state": "cancelled"} if idle else {"stopping": True})
         if note.get("state") == "cancelled":
             self._files().drop(ledger.file_key(scope_of(memory), id))
@@ -136,6 +145,15 @@ class Jobs:
         self._workers.shutdown()
         self._until_closed.close()
 
+    def _sweep(self) -> None:
+        while True:
+            try:
+                drop_old_uploads(self._store)
+            except EngrainError as error:
+                logger.warning("The files of old uploads could not be removed. %s", error)
+            if self._closing.wait(_SECONDS_BETWEEN_SWEEPS):
+                return
+
     def _files(self) -> Uploads:
         with self._lock:
             if self._uploads is None:
@@ -149,7 +167,7 @@ class Jobs:
             return found
         # Read again, since a runner also lets go once it has finished its jobs.
         return [
-            note | {"state": "interrupted"} if note["runner"] in gone and note["state"] in UNDER_WAY else note
+            _cut_off(note, scope.now()) if note["runner"] in gone and note["state"] in UNDER_WAY else note
             for note in ledger.notes(scope, id)
         ]
 
@@ -232,6 +250,13 @@ class Jobs:
         with ledger.amending(scope, id) as note:
             if _is_own(note, runner):
                 note.update(outcome)
+
+
+def _cut_off(note: Note, now: datetime) -> Note:
+    """Returns an unfinished job's note as it stands now that its server has stopped."""
+    if now - datetime.fromisoformat(note["created_at"]) > timedelta(KEPT_DAYS):
+        return note | {"state": "failed", "error": ledger.FILE_GONE}
+    return note | {"state": "interrupted"}
 
 
 def _is_own(note: Note, runner: str) -> bool:

@@ -29,7 +29,7 @@ from engrain.sources.formats.times import Times
 from engrain.sources.formats.transcripts import why_no_text
 from engrain.sources.former import FormerReading
 from engrain.sources.journal import Importing
-from engrain.sources.notes.read import NOTE_SUFFIXES, Note, may_be_note
+from engrain.sources.notes.read import Note, may_be_note
 from engrain.sources.notes.sync import NotesSync
 from engrain.sources.redaction import Redactor
 from engrain.sources.sessions import Entry, Naming, without_captured
@@ -51,8 +51,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FORMATS = (
     'Engrain reads messages as JSON, JSON Lines, CSV with a "content" or "text" column, or "Name: text" lines; '
     "ChatGPT, Claude.ai, WhatsApp, Telegram and Slack exports; Claude Code, Codex, Gemini CLI, pi and OpenClaw "
-    "transcripts; mem0's and the MCP memory server's files; and notes in .md and .txt files that are not inside an "
-    "archive."
+    "transcripts; mem0's and the MCP memory server's files; and notes in .md and .txt files."
 )
 
 
@@ -254,8 +253,6 @@ class _Import:
             self._note(file.name, _why_not(file))
         elif not file.fault:
             self.other_files += 1
-            if not file.path and file.name.lower().endswith(NOTE_SUFFIXES):
-                self._warn(f"{file.name}: A note is not read inside an archive. Unpack it, and import the folder.")
         if file.fault:
             self._note(file.name, file.fault)
         self._finished += file.weight
@@ -308,7 +305,7 @@ class _Import:
             self._warn(f"{file.name}, line 1: {note.front.problem}")
         if self._since and note.date and note.date < self._since:
             self.skipped[Skipped.EARLY] += len(note.parts[0])
-            self.notes.scan.mark_unread(file.place)
+            self.notes.scan.mark_unread(file.cited_as)
         else:
             self.notes.take(note)
         self.report(self._finished)

@@ -13,7 +13,7 @@ from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row, Space
 from engrain.text.passages import passages
 from engrain.text.terms import terms
-from engrain.wiki import drafts, search, storage
+from engrain.wiki import contents, drafts, search, storage
 from engrain.wiki.drafts import Draft
 from engrain.wiki.markup import caseless, unused_name
 from engrain.wiki.phrases import Key, key_of
@@ -51,9 +51,20 @@ def compile_pages(
 
     A page that was removed with a passage gets its name back from `names`.
     """
+    is_due = effort != "changes" or not _is_compiled(scope, schema)
+    problems = _compile(scope, schema, names, effort, progress) if is_due else []
+    contents.refresh(scope)
+    return problems
+
+
+def _is_compiled(scope: Scope, schema: Schema) -> bool:
     with scope.read() as reader:
-        if effort == "changes" and reader.tallies().get(_STATE) == _fingerprint(scope, reader, schema):
-            return []
+        return reader.tallies().get(_STATE) == _fingerprint(scope, reader, schema)
+
+
+def _compile(
+    scope: Scope, schema: Schema, names: Mapping[Subject, str], effort: Effort, progress: Progress | None
+) -> list[str]:
     author = Author(scope.chat())
     # Another process may change the sources meanwhile. Its pages and these would each lack the other's work.
     while True:
@@ -85,6 +96,8 @@ def compile_pages(
 
 def stale_pages(scope: Scope, schema: Schema) -> list[str]:
     """Returns the names of the pages that compiling would change, or the titles of those it would create."""
+    if _is_compiled(scope, schema):
+        return []
     plan = _plan(scope, schema)
     due = [draft for draft in plan.drafts if _needs_writing(draft, plan, "changes", assisted=False)]
     named = [page.name if (page := plan.pages.get(_subject(draft))) else draft.title for draft in due]

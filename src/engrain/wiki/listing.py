@@ -5,10 +5,9 @@ from datetime import datetime
 
 from engrain.core.paging import first_page
 from engrain.core.scope import Scope
-from engrain.read.context.wiki import COLLECTION
-from engrain.records import CURRENT, Level, Status
+from engrain.records import CURRENT
 from engrain.reports import Listing
-from engrain.wiki import storage
+from engrain.wiki import contents, storage
 from engrain.wiki.render import shortened
 from engrain.wiki.results import Source
 from engrain.wiki.schema import INDEX, checked_types
@@ -30,8 +29,8 @@ class PageEntry:
 def sources(scope: Scope, after: str, limit: int | None) -> list[Source]:
     """Returns the sources in order of name, from the first beyond `after`."""
     with scope.read() as reader:
-        known = {each.path: each for each in documents.documents(scope.store, reader, COLLECTION) if each.path > after}
-        found = {name: documents.passages_of(scope.store, reader, known[name]) for name in sorted(known)[:limit]}
+        listed = contents.documents_after(scope.store, reader, after, limit)
+        found = {document.path: documents.passages_of(scope.store, reader, document) for document in listed}
         pages = storage.summary_names(scope.store, reader, list(found))
     current = {name: [row for row in rows if row.record.status in CURRENT] for name, rows in found.items()}
     return [
@@ -42,14 +41,11 @@ def sources(scope: Scope, after: str, limit: int | None) -> list[Source]:
 
 def page_entries(scope: Scope, type: str | None, after: str, limit: int) -> Listing[PageEntry]:
     """Returns the pages in order of name, from the first beyond `after`."""
-    types = None if type is None else checked_types(scope.settings.wiki_schema, [type], INDEX)
+    if type is not None:
+        (type,) = checked_types(scope.settings.wiki_schema, [type], INDEX)
     with scope.read() as reader:
-        filed = dict(reader.metadata(reader.seqs(level=Level.PAGE, status=Status.ACTIVE)))
-        seqs = {each["page"]: seq for seq, each in filed.items() if types is None or each["page_type"] in types}
-        rows = reader.rows([seqs[name] for name in sorted(name for name in seqs if name > after)[: limit + 1]])
-        entries = [_entry(StoredPage(row)) for row in rows]
-        if filed and after < INDEX and type in (None, INDEX):
-            (latest,) = reader.rows([max(filed)])
+        entries = [_entry(StoredPage(row)) for row in contents.pages_after(scope.store, reader, type, after, limit + 1)]
+        for latest in contents.latest_page(reader) if after < INDEX and type in (None, INDEX) else ():
             entries.append(PageEntry(name=INDEX, title="Index", type=INDEX, updated=latest.record.recorded_at))
     return first_page(sorted(entries, key=lambda entry: entry.name), limit, lambda entry: entry.name)
 

@@ -34,13 +34,10 @@ class Site:
         return [*map(self.page, self.stored), self.index()] if self.stored else []
 
     def named(self, name: str) -> Page | None:
-        """Returns the page of that name, else of that title. A topic wins over a summary of the same title."""
-        wanted = markup.caseless(name.removesuffix(".md"))
-        if wanted == INDEX and self.stored:
+        """Returns the page of that name, else of that title."""
+        if markup.caseless(name.removesuffix(".md")) == INDEX and self.stored:
             return self.index()
-        found = [page for page in self.stored if wanted == markup.caseless(page.name)]
-        found += [page for page in self.stored if markup.caseless(name) == markup.caseless(page.title)]
-        return self.page(min(found, key=_rank)) if found else None
+        return self.page(page) if (page := named(self.stored, name)) else None
 
     def page(self, page: StoredPage) -> Page:
         linked = {page.name: None}
@@ -123,13 +120,20 @@ class Site:
 
     def _source(self, source: str, page: StoredPage, linked: dict[str, None]) -> str:
         summary = self._summaries.get(source)
-        return _link(summary, summary.title, linked) if summary and summary is not page else markup.inline(source)
+        return _link(summary, summary.title, linked) if summary and summary.name != page.name else markup.inline(source)
 
     def _footnote(self, page: StoredPage, citation: Citation, linked: dict[str, None]) -> str:
         summary = self._summaries.get(citation.source)
         place = [each for each in citation.heading.split(" › ") if each and not (summary and each == summary.title)]
         path = " › ".join([self._source(citation.source, page, linked), *map(markup.inline, place)])
         return f"[^{citation.number}]: {path}"
+
+
+def named(pages: Sequence[StoredPage], name: str) -> StoredPage | None:
+    """Returns the page of that name, else of that title. A topic wins over a summary of the same title."""
+    found = [page for page in pages if markup.caseless(name.removesuffix(".md")) == markup.caseless(page.name)]
+    found += [page for page in pages if markup.caseless(name) == markup.caseless(page.title)]
+    return min(found, key=_rank, default=None)
 
 
 def as_file(page: Page) -> str:

@@ -1,6 +1,6 @@
 """Stores what the wiki keeps beside its documents: pages, synthesis topics and the folders written to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,8 +48,12 @@ class StoredPage:
 
 def pages(reader: Reader) -> list[StoredPage]:
     """Returns all stored pages, forgotten ones too, sorted by name."""
-    found = (StoredPage(row) for row in reader.rows(reader.seqs(level=Level.PAGE)) if "page" in row.detail)
-    return sorted(found, key=lambda page: page.name.casefold())
+    return pages_among(reader.rows(reader.seqs(level=Level.PAGE)))
+
+
+def pages_among(rows: Iterable[Row]) -> list[StoredPage]:
+    """Returns the rows that are pages, sorted by name."""
+    return sorted((StoredPage(row) for row in rows if "page" in row.detail), key=lambda page: page.name.casefold())
 
 
 def current_pages(scope: Scope) -> list[StoredPage]:

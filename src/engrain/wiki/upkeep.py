@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from engrain.core.events import Event, EventName
 from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
 from engrain.read.context.wiki import COLLECTION, has_any
 from engrain.reports import Progress
+from engrain.store.protocol import Version
 from engrain.wiki import folders, intake, search, storage, vault
 from engrain.wiki.compiler import Effort, compile_pages, stale_pages, state_of
 from engrain.wiki.intake import Taken
@@ -143,9 +145,37 @@ def lint(scope: Scope, folder: Path | None) -> Lint:
     return replace(found, stale=stale)
 
 
+def lint_for_paging(scope: Scope, *, anew: bool) -> Lint:
+    """Returns the report on the scope's own pages. Unless `anew`, the last one serves while the scope is unchanged."""
+    return scope.runtime.kept(LastLint).of(scope, anew=anew)
+
+
+class LastLint:
+    """The latest report, until an erasure in its scope."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[tuple[str, Version], Lint, Callable[[], None]]] = []
+
+    def of(self, scope: Scope, *, anew: bool) -> Lint:
+        with scope.read() as reader:
+            state = scope.name, reader.version()
+        for its_state, report, _ in [] if anew else list(self._kept):
+            if its_state == state:
+                return report
+        report = lint(scope, None)
+        self._drop()
+        self._kept.append((state, report, scope.runtime.events.subscribe(scope.name, EventName.ERASED, self._drop)))
+        return report
+
+    def _drop(self, _event: Event | None = None) -> None:
+        kept, self._kept = self._kept, []
+        for *_, unsubscribe in kept:
+            unsubscribe()
+
+
 def _stale(scope: Scope) -> Iterator[Remark]:
     changed = set(intake.changed_sources(scope))
-    for page in storage.current_pages(scope):
+    for page in storage.current_pages(scope) if changed else ():
         if sources := sorted(changed.intersection(source for _, source, _ in page.note["cited"])):
             detail = f"Its source {sources[0]} has changed or gone. Ingest it again."
             yield Remark(page=f"{page.name}.md", kind="stale", detail=detail)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
@@ -26,6 +27,9 @@ from engrain.write.versions import copies, history
 
 Cuts = dict[int, list[str]]
 """The words that were taken out of messages and passages, by their seqs."""
+
+
+_SAID = (Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.STEP)
 
 
 def erase(scope: Scope, id: str, *, versions: bool = False, along: Sequence[str] = ()) -> list[Record]:
@@ -70,7 +74,7 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
 
 def _matching(change: Change, sessions: Sequence[str] | None, finds: Callable[[Reader], SeqSet] | None) -> list[Row]:
     """Returns the messages, facts, passages and steps that match, of any status. All else falls with those."""
-    seqs = set(change.writer.seqs(level=(Level.MESSAGE, Level.FACT, Level.PASSAGE, Level.STEP)))
+    seqs = set(change.writer.seqs(level=_SAID))
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
     if finds is not None:
@@ -184,20 +188,26 @@ def _erase(change: Change, rows: Sequence[Row]) -> Cuts:
             spans = provenance.merged(spans)
             words[seq] = [said_in(message)[start:end] for start, end in spans]
             _cut(change, message, spans)
-    mark_erased(change, chosen={row.record.id for row in rows})
+    mark_erased(change, chosen={row.record.id for row in rows}, cut=list(chain(*words.values())))
     return words
 
 
-def mark_erased(change: Change, *untold: Row, chosen: Collection[str] = ()) -> None:
+def mark_erased(change: Change, *untold: Row, chosen: Collection[str] = (), cut: Sequence[str] = ()) -> None:
     """Leaves a mark for the id of all that the change has erased. No event tells of a manifest, so name those.
 
     A fact that was not `chosen` only lost its sources, so it gets none: another store may have more for it.
+    `cut` are the words that were taken out of records that stay.
     """
     records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
     marks = [change.store.key("erased", r.id) for r in records if r.level is not Level.FACT or r.id in chosen]
     change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
     of_wiki = any(record.level in (Level.PASSAGE, Level.PAGE) for record in records)
-    change.afterwards.append(partial(jobs.drop_words, of_wiki=of_wiki))
+    texts = [*cut, *(record.text for record in records if record.level in _SAID)]
+    change.afterwards.append(partial(jobs.drop_files_with, texts=texts))
+    if of_wiki or untold:
+        change.afterwards.append(
+            partial(jobs.drop_page_names, erased={documents.document_in(row).path for row in untold})
+        )
 
 
 def was_erased(change: Change, id: str) -> bool:

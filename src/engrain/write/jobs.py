@@ -1,23 +1,30 @@
 """The notes on a scope's upload jobs. They are hidden rows, so every server sees them and they go with the scope."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.store.protocol import Reader, Row, Store
-from engrain.store.uploads import uploads_of
+from engrain.store.uploads import KEPT_DAYS, uploads_of
 from engrain.write.hidden import add_hidden
+from engrain.write.provenance import GAP
+
+_log = logging.getLogger("engrain")
 
 Note = dict[str, Any]
 """The fields of `server.jobs.Job`, with the `runner` that has it, its `file`'s name and its `options`."""
 
 UNDER_WAY = ("waiting", "running")
-FILE_GONE = {
+_AGAIN = "Upload it again: only what is missing is added."
+FILE_GONE = {"code": "file_gone", "message": f"It was cut off, and a file is kept for only {KEPT_DAYS} days. {_AGAIN}"}
+_FILE_ERASED = {
     "code": "file_gone",
-    "message": "It was cut off, and its file is no longer kept. Upload it again: only what is missing is added.",
+    "message": f"It was cut off, and its file was removed because it may hold words that were erased since. {_AGAIN}",
 }
+_REMARKS_ERASED = "Its remarks on pages were removed with an erasure, since they may have held the erased words."
 
 _ENDED_KEPT = 1_000
 
@@ -74,21 +81,50 @@ def drop_files(scope: Scope, notes: Iterable[Note]) -> None:
             uploads.drop(file_key(scope, note["id"]))
 
 
-def drop_words(scope: Scope, *, of_wiki: bool) -> None:
-    """Removes what may repeat erased words: the files of interrupted jobs, and the wiki's lists of pages."""
-    found = notes(scope)
+def drop_files_with(scope: Scope, texts: Collection[str]) -> None:
+    """Fails the interrupted jobs whose files may hold the words of those erased texts, and removes the files."""
+    found, uploads = notes(scope), uploads_of(scope.store)
     gone = gone_runners(scope.store, found)
     for seen in found:
-        if seen["runner"] in gone and seen["state"] in UNDER_WAY:
-            drop_files(scope, [seen])
-            with amending(scope, seen["id"]) as note:
-                if note == seen:
-                    note.update(state="failed", error=FILE_GONE)
-    if found and of_wiki:
-        with scope.write() as writer:
-            jobs = {row.seq: row.detail["job"] for row in _rows(scope, writer, None)}
-            writer.delete([seq for seq, job in jobs.items() if job["into"] == "wiki" and job["state"] not in UNDER_WAY])
-            writer.expect_scrub()
+        if not (uploads and seen["runner"] in gone and seen["state"] in UNDER_WAY):
+            continue
+        with uploads.opened(file_key(scope, seen["id"]), seen["file"]) as file:
+            if file is None or not scope.runtime.may_hold(file, texts):
+                continue
+        drop_files(scope, [seen])
+        _log.warning("The upload %r cannot be resumed. %s", seen["name"], _FILE_ERASED["message"])
+        with amending(scope, seen["id"]) as note:
+            if note == seen:
+                note.update(state="failed", error=_FILE_ERASED)
+
+
+def drop_page_names(scope: Scope, erased: Collection[str]) -> None:
+    """Removes the wiki's ended jobs for those documents, and blanks the names of pages in the others' results.
+
+    A page's name may have come from any document.
+    """
+    if not notes(scope):
+        return
+    with scope.write() as writer:
+        for row in _rows(scope, writer, None):
+            note = row.detail["job"]
+            if note["into"] != "wiki" or note["state"] in UNDER_WAY:
+                continue
+            result = note["result"]
+            names = [*(result["sources"] if result else ()), note["name"]]
+            if names[0] in erased:
+                writer.delete([row.seq])
+            elif result and result != (blanked := _without_pages(result, names)):
+                note["result"] = blanked
+                writer.update(row)
+        writer.expect_scrub()
+
+
+def _without_pages(result: dict[str, Any], documents: Collection[str]) -> dict[str, Any]:
+    own = tuple(f"{name}: " for name in documents)
+    problems = dict.fromkeys(each if each.startswith(own) else _REMARKS_ERASED for each in result["problems"])
+    pages = {name: [GAP] * len(result[name]) for name in ("created", "updated", "removed")}
+    return result | pages | {"problems": list(problems)}
 
 
 def _rows(scope: Scope, reader: Reader, id: str | None) -> list[Row]:

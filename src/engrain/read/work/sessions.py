@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from engrain import inputs
 from engrain.core import keys
 from engrain.core.paging import first_page
 from engrain.core.scope import Scope
@@ -10,7 +11,7 @@ from engrain.errors import InvalidInput, NotFound
 from engrain.read.work.lines import opening
 from engrain.read.work.results import Command, Fix, LogEntry, Session
 from engrain.read.work.steps import Step, edited, repair_of
-from engrain.read.work.tasks import Task, steps_of, tasks_of
+from engrain.read.work.tasks import Task, ever_more_tasks, steps_of, tasks_of
 from engrain.records import CURRENT
 from engrain.reports import Listing
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
@@ -62,14 +63,23 @@ def telling_terms(rows: Iterable[Row]) -> int:
     return len({term for row in rows for term in terms(row.record.text[:1000])} - CHATTER)
 
 
-def log(scope: Scope, session: str) -> list[LogEntry]:
+def log(scope: Scope, session: str, start: int = 0, limit: int | None = None) -> list[LogEntry]:
+    """Returns the session's entries from `start` on. It reads beyond the last only to find what mended a failure."""
+    session = inputs.name(inputs.label(session, "session") or "", "session")
     with scope.read() as reader:
-        tasks = tasks_of(scope.store, reader, session)
+        if limit is None:
+            beginnings: Iterable[tuple[list[Task], bool]] = [(tasks_of(scope.store, reader, session), True)]
+        else:
+            beginnings = ever_more_tasks(scope.store, reader, session)
+        for tasks, is_whole in beginnings:
+            shown, steps = tasks[start:][:limit], steps_of(tasks[start:])
+            own = enumerate(steps[: len(steps_of(shown))])
+            fixes = {step: _fix(step, steps[place + 1 :]) for place, step in own if step.failed and step.invocations}
+            if is_whole or (len(shown) == limit and all(fixes.values())):
+                break
     if not tasks:
         raise NotFound(f"The scope {scope.name!r} has no session {session!r}. `work.sessions` lists those that it has.")
-    steps = steps_of(tasks)
-    fixes = {step: _fix(step, steps[place + 1 :]) for place, step in enumerate(steps) if step.failed}
-    return [_entry(scope, task, fixes) for task in tasks]
+    return [_entry(scope, task, fixes) for task in shown]
 
 
 def _entry(scope: Scope, task: Task, fixes: dict[Step, Fix | None]) -> LogEntry:

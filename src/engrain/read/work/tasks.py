@@ -1,12 +1,14 @@
 """Groups a session's messages and steps by request."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from engrain.core import keys
 from engrain.read.work.steps import Step, steps_in
 from engrain.records import CURRENT
 from engrain.store.protocol import Reader, Row, Store
+
+_FIRST_MESSAGES = 128
 
 
 @dataclass(slots=True, eq=False)
@@ -33,12 +35,25 @@ def tasks_of(store: Store, reader: Reader, session: str, *, latest: int | None =
     key = store.key("session", session)
     start = max(0, reader.session_length(key) - latest) if latest else 0
     seqs = [turn.seq for turn in reader.session_turns(key, start) if turn.seq]
-    tasks, task_of = grouped(reader, seqs)
-    # Those that stand on no message.
-    own = [] if start else reader.find(keys.steps(store, "session", session))
-    held = {step.row.seq for task in tasks for step in task.steps}
-    loose = [step for step in steps_in(reader.rows(set(own) - held)) if not task_of.keys() & step.sources]
-    return [Task(None, steps=loose), *tasks] if loose else tasks
+    return [*([] if start else _loose(store, reader, session, seqs)), *grouped(reader, seqs)[0]]
+
+
+def ever_more_tasks(store: Store, reader: Reader, session: str) -> Iterator[tuple[list[Task], bool]]:
+    """Yields ever longer beginnings of the session's tasks, each with whether it is all of them."""
+    seqs = [turn.seq for turn in reader.session_turns(store.key("session", session)) if turn.seq]
+    loose, count = _loose(store, reader, session, seqs), _FIRST_MESSAGES
+    while count < len(seqs):
+        # The last may go on in the messages that were not read.
+        yield [*loose, *grouped(reader, seqs[:count])[0][:-1]], False
+        count *= 4
+    yield [*loose, *grouped(reader, seqs)[0]], True
+
+
+def _loose(store: Store, reader: Reader, session: str, messages: list[int]) -> list[Task]:
+    """Returns one task of the session's steps that stand on none of its messages, if there are any."""
+    own = reader.find(keys.steps(store, "session", session))
+    steps = steps_in(reader.rows(set(own).difference(reader.dependents(messages)))) if own else []
+    return [Task(None, steps=steps)] if steps else []
 
 
 def grouped(reader: Reader, seqs: list[int]) -> tuple[list[Task], dict[int, Task]]:

@@ -14,6 +14,7 @@ from engrain.server.replies import Refused
 from engrain.server.routes.common import Body, Calling, Limit, Reading, Writing, router
 from engrain.wiki.listing import PageEntry, page_entries
 from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
+from engrain.wiki.upkeep import lint_for_paging
 
 routes = router("wiki", "/v1/wiki")
 
@@ -97,7 +98,7 @@ def wiki_lint(
     memory: Reading, start: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int | None, Query(ge=1)] = None
 ) -> LintPart:
     """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on."""
-    report = memory.wiki.lint()
+    report = lint_for_paging(scope_of(memory), anew=not start)
     lists = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "pages"}
     return LintPart(
         pages=report.pages,

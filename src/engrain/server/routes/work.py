@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import Query
 
+from engrain.api.memory import scope_of
 from engrain.read.work.results import LogEntry, Session
+from engrain.read.work.sessions import log
 from engrain.records import Context
 from engrain.reports import Listing
 from engrain.server.routes.browse import Cursor
@@ -69,7 +71,7 @@ def work_log(
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> list[LogEntry]:
     """Each request of a session, with the files edited, the commands run and the conclusion, from `start` on."""
-    return memory.work.log(session)[start:][:limit]
+    return log(scope_of(memory), session, start, limit)
 
 
 @routes.get("/skill")

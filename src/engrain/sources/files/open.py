@@ -62,6 +62,8 @@ class File:
     """Then its full path, without links."""
     known_as: str = ""
     """What its passages cite, if not that path."""
+    packed_at: int = 0
+    """For a member of an archive, when it was last changed, in nanoseconds."""
     opened_at: int = 0
     """When it was first read, in nanoseconds."""
     chosen: bool = True
@@ -80,6 +82,11 @@ class File:
     @property
     def path(self) -> Path | None:
         return Path(self.place) if self.stat else None
+
+    @property
+    def cited_as(self) -> str:
+        """Its path, which may lead into an archive. It is empty for a stream."""
+        return self.known_as or (self.place if self.stat else "")
 
     def chunks(self, size: int = _CHUNK) -> Iterator[bytes]:
         """Yields as many bytes as can be read. A failure is left in `fault`."""
@@ -215,6 +222,8 @@ class _Unpacking:
             held = (
                 File(
                     name=f"{file.name}/{_name_of(member)}",
+                    known_as=f"{file.known_as or file.place or file.name}/{_name_of(member)}",
+                    packed_at=_time_of(member),
                     size=member.file_size,
                     opener=partial(archive.open, member),
                     chosen=file.chosen and len(members) == 1,
@@ -251,6 +260,13 @@ def _name_of(member: zipfile.ZipInfo) -> str:
         return member.filename.encode("cp437").decode()
     except UnicodeError:
         return member.filename
+
+
+def _time_of(member: zipfile.ZipInfo) -> int:
+    try:
+        return int(time.mktime((*member.date_time, 0, 0, -1))) * 10**9
+    except (OverflowError, ValueError):
+        return 0
 
 
 def _refused(file: File, reason: str) -> File:

@@ -53,9 +53,9 @@ def recognise(file: File) -> Reading | None:
 
     Markdown is a note, which is none, unless it is plainly a transcript.
     """
-    if file.path and has_role(file):
+    if file.cited_as and has_role(file):
         return None
-    if file.path and file.name.lower().endswith(MARKDOWN):
+    if file.cited_as and file.name.lower().endswith(MARKDOWN):
         return (file.head.startswith(("{", "[")) and _clean_json(file)) or messages_text.recognise_transcript(file)
     return next(filter(None, (attempt(file) for attempt in _ATTEMPTS)), None)
 

@@ -25,7 +25,7 @@ from engrain.write.facts.build import said_in
 MAX_NOTE_BYTES = 10 * 2**20
 MARKDOWN = (".md", ".markdown", ".mdx")
 
-NOTE_SUFFIXES = (*MARKDOWN, ".txt", ".text", ".rst")
+_SUFFIXES = (*MARKDOWN, ".txt", ".text", ".rst")
 _PASSAGE_TOKENS = 300
 _DAY = re.compile(r"(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _BULLET = re.compile(r"[ \t\xa0>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t\xa0]+)?")
@@ -34,13 +34,13 @@ _TOOL_OUTPUT = "tool-results"
 
 
 def may_be_note(file: File) -> bool:
-    if not file.path or not file.name.lower().endswith(NOTE_SUFFIXES):
+    if not file.cited_as or not file.name.lower().endswith(_SUFFIXES):
         return False
-    return (file.chosen or file.path.parent.name != _TOOL_OUTPUT) and file.encoding is not None
+    return (file.chosen or PurePath(file.cited_as).parent.name != _TOOL_OUTPUT) and file.encoding is not None
 
 
 def has_role(file: File) -> bool:
-    path = PurePath(file.place)
+    path = PurePath(file.cited_as)
     return bool(role_of(path) or (file.name.lower().endswith(MARKDOWN) and _DAY.match(path.name)))
 
 
@@ -52,8 +52,8 @@ class Note:
     def __post_init__(self) -> None:
         if self.file.size > MAX_NOTE_BYTES:
             raise InvalidInput(f"It is over {MAX_NOTE_BYTES // 2**20} MB, the limit for a note. Split it.")
-        self.path = inputs.storable(self.file.known_as or self.file.place)
-        self.mtime = self.file.stat.st_mtime_ns if self.file.stat else 0
+        self.path = inputs.storable(self.file.cited_as)
+        self.mtime = self.file.stat.st_mtime_ns if self.file.stat else self.file.packed_at
         self._name = PurePath(self.path)
         self._text = inputs.storable("".join(self.file.text()))
         self.front = markdown.front_matter(self._text)

@@ -87,7 +87,7 @@ class NotesSync(FolderSync[Note]):
         moved = None
         if sections and not (earlier and earlier.row.record.status in CURRENT):
             twins = store.documents(change.store, change.writer, COLLECTION, digest=note.digest)
-            moved = next((twin for twin in twins if not os.path.lexists(twin.path)), None)
+            moved = next((twin for twin in twins if not _is_there(twin.path)), None)
             if (twins and not moved) or note.digest in self._rehearsed:
                 self._copies.append(note)
                 return
@@ -139,6 +139,11 @@ class NotesSync(FolderSync[Note]):
             stored = {each.path: each.row.seq for each in store.documents(self._scope.store, reader, COLLECTION)}
         followed = {old for old, _ in self.scan.moves}
         return {stored[old] for old in self.scan.relocated(stored.keys() | followed) if old not in followed}
+
+
+def _is_there(path: str) -> bool:
+    """Returns whether the file exists, or the archive that its path leads into."""
+    return os.path.lexists(path) or any(map(os.path.isfile, Path(path).parents))
 
 
 def _written(mtime: int, now: datetime) -> datetime:
