@@ -1,10 +1,12 @@
-"""Kills processes as they write, read, erase, tend, back up and export. Nothing acknowledged may be lost or undone.
+"""Kills processes as they write, import, read, erase, tend, save the index, back up and export.
 
+Nothing acknowledged may be lost or undone.
 Each worker is forked from a parent that has the store open, repeats one kind of call, and is killed at a random moment.
 For a while the disk is full, or the database is restarted.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import random
@@ -26,13 +28,22 @@ from typing import Any
 from common import report
 
 from engrain import Memory, StoreError
+from engrain.api.memory import scope_of
 from engrain.claims.reader import ClaimReader
+from engrain.index import blocks, manifest, upkeep
+from engrain.sources import ingest
+from engrain.text.analysis import term_hash
+from engrain.text.terms import terms
 
 SCOPE = "faults"
 AT_ONCE = 3
-WRITERS = ("writer", "cowriter", "forked")
+RETAINERS = ("writer", "cowriter", "forked")
+WRITERS = (*RETAINERS, "importer")
 KEPT = "keptmarker"
 processes = multiprocessing.get_context("fork")
+
+# So small that the index is saved all the time, erased rows included, and that an import takes several transactions.
+manifest.BLOCK_SEQS, upkeep.SLACK, upkeep.FRESH, upkeep.BACKLOG, ingest.BATCH_MESSAGES = 128, 1, 0, 16, 1
 
 
 class Tally(Structure):
@@ -51,7 +62,9 @@ class Trial:
     def __init__(self, folder: Path, postgres: str | None, kills: int) -> None:
         self.folder, self.on_disk = folder, not postgres
         self.location = postgres or str(folder / "memory.db")
-        self.calls: dict[str, Callable[[Memory, str], None]] = dict.fromkeys(WRITERS, self.write) | {
+        self.calls: dict[str, Callable[[Memory, str], None]] = dict.fromkeys(RETAINERS, self.write) | {
+            "importer": self.ingest,
+            "indexer": self.save_index,
             "reader": self.read,
             "eraser": self.erase,
             "tender": self.tend,
@@ -70,6 +83,19 @@ class Trial:
         """A successor repeats the call that a writer was killed in."""
         memory.retain([f"{role}{self.tallies[role].acknowledged}{half}" for half in "ab"], session=role)
 
+    def ingest(self, memory: Memory, role: str) -> None:
+        name = f"{role}{self.tallies[role].acknowledged}"
+        lines = (json.dumps({"role": "user", "content": name + half, "session": name}) for half in "ab")
+        (path := self.folder / "chat.jsonl").write_text("\n".join(lines))
+        if problems := memory.ingest(path).problems:
+            raise StoreError(problems[0])
+
+    def save_index(self, memory: Memory, _: str) -> None:
+        """Drops a block of the snapshot, and makes it again with any others that are due."""
+        with scope_of(memory).store.read(SCOPE) as reader:
+            stored = reader.blocks(derived=False)
+        scope_of(memory).snapshots.prepare(SCOPE, derived=False, without=random.sample(stored, min(len(stored), 1)))
+
     def read(self, memory: Memory, _: str) -> None:
         for role in WRITERS:
             if calls := self.tallies[role].acknowledged:
@@ -81,7 +107,9 @@ class Trial:
         number = self.markers.value = self.markers.value + 1
         text = f"My bicycle is called gone{number}marker."
         if number % 4:
-            memory.erase(memory.retain(text, session=f"secret {number}").messages[0].id)
+            (message,) = memory.retain(text, session=f"secret {number}").messages
+            scope_of(memory).snapshots.catch_up(SCOPE, patience=1)
+            memory.erase(message.id)
         else:
             (scope := memory.scoped(f"guest {number}")).retain(text)
             scope.erase_scope()
@@ -131,6 +159,11 @@ class Trial:
     def erased_in(self, data: bytes) -> int:
         return sum(self.erased[int(number)] for number in set(re.findall(rb"gone(\d+)marker", data)))
 
+    def erased_in_snapshot(self, memory: Memory) -> int:
+        erased = [number for number in range(1, self.markers.value + 1) if self.erased[number]]
+        held = terms_in_snapshot(memory)
+        return sum(term_of(f"gone{number}marker") in held for number in erased)
+
     def files_hold_erased(self) -> bool:
         """Looks in the store's file and its log, from a child: to close either would drop this process's locks."""
 
@@ -143,6 +176,21 @@ class Trial:
         (child := processes.Process(target=look)).start()
         child.join()
         return bool(child.exitcode)
+
+
+def term_of(word: str) -> int:
+    return term_hash(terms(word)[0])
+
+
+def terms_in_snapshot(memory: Memory) -> set[int]:
+    """Returns the terms of the saved index. They are hashed and compressed, so no search of the file finds them."""
+    with scope_of(memory).store.read(SCOPE) as reader:
+        stored = [
+            reader.block(seqs, blocks.ALL_PARTS, derived=derived)
+            for derived in (False, True)
+            for seqs in reader.blocks(derived=derived)
+        ]
+    return {term for parts in stored for term in blocks.decode(parts, matrix=False)["terms"].tolist()}
 
 
 def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | None) -> Counter[str]:
@@ -172,6 +220,8 @@ def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | No
             found["in mid-call"] += tally.in_call
             found["failed"] += victim.exitcode != -signal.SIGKILL
             found["leaks"] += role == "eraser" and trial.on_disk and trial.files_hold_erased()
+            found["indexed"] += trial.erased_in_snapshot(parent) if role == "eraser" else 0
+            found[f"{role} in mid-call"] += tally.in_call
             # If calls have grown slower than lives are long, lives grow too.
             tally.seconds = min(max(tally.seconds * 1.4, 0.02), 5)
     finally:
@@ -208,18 +258,22 @@ def end(worker: Any, tally: Any) -> None:
 def verify(trial: Trial, found: Counter[str]) -> dict[str, int]:
     """Returns each kind of fault with how often it was found."""
     faults = {"workers that failed by themselves": found["failed"]}
-    with trial.open() as memory:
-        stored = Counter(record.text for record in memory.records(level="message"))
-        texts = [record.text for name in memory.scopes() for record in memory.scoped(name).records(status=None)]
     due = [
         f"{role}{call}{half}" for role in WRITERS for call in range(trial.tallies[role].acknowledged) for half in "ab"
     ]
-    halves = Counter(text[:-1] for text in stored if text.startswith(WRITERS))
+    with trial.open() as memory:
+        indexed = found["indexed"] + trial.erased_in_snapshot(memory)
+        stored = Counter(record.text for record in memory.records(level="message"))
+        texts = [record.text for name in memory.scopes() for record in memory.scoped(name).records(status=None)]
+        missed = sum(text not in [hit.record.text for hit in memory.recall(text)] for text in due)
+    halves = Counter(text[:-1] for text in stored if text.startswith(RETAINERS))
     faults |= {
         "acknowledged messages lost": sum(text not in stored for text in due),
+        "acknowledged messages that a search misses": missed,
         "messages stored twice": sum(times > 1 for times in stored.values()),
         "calls stored in part": sum(times != 2 for times in halves.values()),
         "erased markers in a record": trial.erased_in(" ".join(texts).encode()),
+        "erased markers in the saved index": indexed,
         "backups and exports that are not whole": broken_copies(trial.folder),
     }
     if trial.on_disk:
@@ -230,6 +284,8 @@ def verify(trial: Trial, found: Counter[str]) -> dict[str, int]:
     with trial.open() as memory:
         memory.tend()
         memory.backup(trial.folder / "backup.db")
+        faults["kept markers that the saved index lacks"] = term_of(KEPT) not in terms_in_snapshot(memory)
+        faults["messages left unread"] = memory.stats().unread_messages
     faults["drafts left"] = sum(path.is_dir() for path in trial.folder.iterdir())
     doctor = [sys.executable, "-m", "engrain", "--db", trial.location, "--embedder", "none", "doctor"]
     faults["exit status of engrain doctor"] = subprocess.run(doctor, stdout=subprocess.DEVNULL).returncode
@@ -273,6 +329,7 @@ def main() -> None:
     refused = sum(tally.refused for tally in trial.tallies.values())
     print(f"{options.kills:,} kills, {found['in mid-call']:,} in mid-call; {refused:,} calls refused in the outage")
     print("Calls acknowledged:", ", ".join(f"{role} {tally.acknowledged:,}" for role, tally in trial.tallies.items()))
+    print("Killed in mid-call:", ", ".join(f"{role} {found[f'{role} in mid-call']:,}" for role in trial.tallies))
     for claim, figure in faults.items():
         report(claim, figure, most=0)
     sys.exit(any(faults.values()))
