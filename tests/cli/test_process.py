@@ -43,7 +43,7 @@ def test_version(engrain):
 
 def test_a_pipe_closed_early(db):
     with Memory(db, embedder="none") as memory:
-        memory.retain([f"{number} {'long ' * 400}" for number in range(100)])
+        memory.retain([{"role": "assistant", "content": f"{number} {'long ' * 400}"} for number in range(100)])
     with subprocess.Popen([*ENGRAIN, "records"], **PIPES) as process:
         assert process.stdout.readline()
         process.stdout.close()

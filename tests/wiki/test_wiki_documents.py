@@ -190,7 +190,9 @@ def test_a_models_pages_follow_an_erasure_and_it_is_not_shown_the_erased_words(l
         )
 
 
-def test_a_real_small_model_rewrites_a_replaced_document_or_says_why_not(llama_url, tmp_path):
+def test_a_real_small_model_rewrites_a_replaced_document_or_says_why_not(llama_url, tmp_path, monkeypatch):
+    # Left to itself, so small a model rambles to the limit.
+    monkeypatch.setattr("engrain.wiki.writing._MAX_TOKENS", 120)
     with Memory(tmp_path / "m.db", embedder="none") as memory:
         memory.wiki.add("README.md", HERON)
     with Memory(tmp_path / "m.db", embedder="none", llm=f"openai:any@{llama_url}/v1") as memory:

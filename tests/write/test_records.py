@@ -134,7 +134,7 @@ def test_an_expired_fact_is_not_recalled(memory, clock):
 
 
 def test_records_is_uncapped_and_allows_writing_meanwhile(memory):
-    memory.retain([user(f"line {number}") for number in range(1203)], embed=False)
+    memory.retain([{"role": "assistant", "content": f"line {number}"} for number in range(1203)], embed=False)
     seen = []
     for record in memory.records(level="message"):
         seen.append(record.text)

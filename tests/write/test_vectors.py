@@ -52,7 +52,7 @@ def test_an_embedder_that_always_fails_is_soon_given_up_on():
         raise RuntimeError("down")
 
     with Memory(":memory:", embedder=embed) as memory:
-        assert memory.retain(turns(*map(str, range(2000)))).added == 2000
+        assert memory.retain([{"role": "assistant", "content": str(n)} for n in range(2000)]).added == 2000
     assert len(calls) < 40
 
 

@@ -12,6 +12,7 @@ from engrain.text.terms import terms
 from engrain.wiki.drafts import Draft
 from engrain.wiki.statements import Statement, plain
 
+_MAX_TOKENS = 1536
 _MOST_LINES = 16
 _LONGEST_LINE = 700
 # A statement must have this share of its words from the lines that it cites, or the citation is taken to be false.
@@ -74,7 +75,9 @@ class Author:
         evidence = draft.evidence()
         numbered = (block.inert(f"[{number}] ({each.source}) {each.text}") for number, each in enumerate(evidence, 1))
         prompt = f"{block.wrap(numbered)}\n\nThe page's title: {block.inert(draft.title)}"
-        given = chat.json(f"{_SYSTEM} {draft.type.instructions}", prompt, _SCHEMA, 1536)["statements"][:_MOST_LINES]
+        given = chat.json(f"{_SYSTEM} {draft.type.instructions}", prompt, _SCHEMA, _MAX_TOKENS)["statements"][
+            :_MOST_LINES
+        ]
         cited = [line for each in given if (line := _grounded_line(each, evidence, draft.title))]
         if not cited:
             raise ModelError("The language model wrote nothing that its citations support.")
