@@ -207,3 +207,15 @@ def test_words_that_any_manual_uses_are_no_topics(memory):
         memory.wiki.add(f"{name}.md", "".join(f"## {heading}\n\n{text}\n\n" for heading, text in sections.items()))
     titles = {page.title for page in memory.wiki.pages()}
     assert titles & {"Default", "Defaults", "Ctrl", "Every scope", "Erasing", "Erasure"} == {"Erasure"}
+
+
+def test_a_word_with_a_stray_capital_is_no_entity(memory):
+    for tool in ("saw", "drill"):
+        memory.wiki.add(
+            f"{tool}.md",
+            f"""Return the {tool} to its shelf in Portugal when the work is done for the day.
+The form has a box marked Return for those who return a {tool} late, or never return it at all.
+Portugal is where each {tool} is made, in a small works beside the river.
+MAX_SPEED is the setting that limits the {tool}, and people raise MAX_SPEED at their own risk.""",
+        )
+    assert [page.title for page in memory.wiki.pages(type="entity")] == ["Portugal"]

@@ -1,5 +1,6 @@
 import gzip
 import io
+import itertools
 import re
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from engrain import InvalidInput, Memory
 from engrain.wiki import files
+from engrain.wiki.pdf import read_pdf
 from engrain.wiki.readers import read_document
 
 
@@ -81,6 +83,34 @@ def test_a_pdf_gives_its_title_sections_and_matter_and_not_its_furniture(memory)
     assert page.citations[-1].heading == "Farming Kelp › 2 Harvest › Page 3"
     assert "Chapter" not in text_of("k.pdf", data)
     assert "Harbour Press" in memory.wiki.search("copyright")[0].record.text
+
+
+@pytest.mark.parametrize(
+    ("path", "sections"),
+    [
+        # LiteParse takes these for cells of a table, and for items of a list or lines of code.
+        ("zlib1g-dev/crc-doc.1.0.pdf.gz", ["3 CRC tricks and tips", "4 Efficient software implementation"]),
+        ("bzip2/manual.pdf.gz", ["2. How to use bzip2", "2.6. RECOVERING DATA FROM DAMAGED FILES", "4. Miscellanea"]),
+    ],
+)
+def test_a_real_pdf_has_every_numbered_section_once(path, sections):
+    if not (file := Path("/usr/share/doc", path)).exists():
+        pytest.skip("Debian's documentation is not installed.")
+    headings = [block.text for block in read_pdf(gzip.decompress(file.read_bytes()))[0] if block.kind == "heading"]
+    assert set(sections) <= set(headings)
+    numbers = [tuple(map(int, re.findall(r"\d+", each.split()[0]))) for each in headings if each[0].isdigit()]
+    for before, number in itertools.pairwise(numbers):
+        assert number in [(*before, 1), *((*before[:depth], before[depth] + 1) for depth in range(len(before)))]
+
+
+def test_a_heading_of_two_lines_is_one_and_a_signature_is_none():
+    said = "The ropes are seeded in a hatchery, and go out to sea when the water has cooled."
+    lines = [said, (18, "1 Seeding the ropes"), (18, "and nets"), said, said, (16, "int seed_rope (int length)"), said]
+    blocks, _ = read_pdf(pdf(pages=[[(26, "Farming Kelp"), said, said], lines]))
+    assert [block.text for block in blocks if block.kind == "heading"] == [
+        "Farming Kelp",
+        "1 Seeding the ropes and nets",
+    ]
 
 
 def test_a_pdf_beyond_the_limit_of_pages_is_refused_and_not_cut_short(monkeypatch):

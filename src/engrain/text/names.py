@@ -25,7 +25,7 @@ def proper_names(text: str) -> list[str]:
             continue
         start = run[0].start()
         name = text[start : run[-1].end()]
-        if _WITHIN_A_SENTENCE.search(text[max(start - 4, 0) : start]) or _is_rare(run[0][0]):
+        if _WITHIN_A_SENTENCE.search(text[max(start - 4, 0) : start]) or is_rare(run[0][0]):
             found.append(name)
         elif len(run) > 1:
             # "New York is" or "Ask Priya": only the word's capital is in doubt.
@@ -49,5 +49,6 @@ def _numbers(word: str, after: str) -> bool:
     return word.isdigit() and len(word) < 4 and after[0].isupper()
 
 
-def _is_rare(word: str) -> bool:
+def is_rare(word: str) -> bool:
+    """Returns whether English has so little use for the word that its capital alone makes it a name."""
     return any(look_up(term_hash(term)).rarity >= _RARE for term in terms(word)[:1])

@@ -2,13 +2,15 @@
 
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from engrain.errors import InvalidInput
 from engrain.extras import missing_extra
 from engrain.wiki.markup import escaped
+from engrain.wiki.pdf_lines import Line, with_lines
 
 if TYPE_CHECKING:
     from liteparse.types import LayoutBlock, ParsedPage
@@ -18,6 +20,7 @@ MAX_SECONDS = 300
 
 _DAMAGED = "It is not a PDF, or it is damaged. Save it again."
 _SECTION_NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})\.? +[^\W\d]")
+_SIGNATURE = re.compile(r"[^\W_]_\w{1,80} ?\([^)]")
 _STOPS = tuple(".!?:;。")
 _BROKEN_WORD = re.compile(r"[^\W\d_][-\u00ad]")
 _BLOCK_MARK = re.compile(r"^(?:[#>]|```|~~~|---)")
@@ -26,6 +29,7 @@ _MARGIN = 0.12
 _LONGEST_LABEL = 100
 _LONGEST_TITLE = 150
 _TITLE_SIZE = 1.2
+_HEADING_SIZE = 1.1
 
 
 @dataclass(slots=True)
@@ -35,6 +39,8 @@ class Block:
     kind: str
     text: str
     level: int = 0
+    size: float = 0
+    """For a heading, that of its font."""
 
     def markdown(self) -> str:
         if self.kind == "heading":
@@ -49,7 +55,8 @@ class Block:
 def read_pdf(data: bytes) -> tuple[list[Block], str | None]:
     """Returns the blocks in reading order, and a problem if some pages gave no text."""
     pages = _pages(data)
-    blocks = _joined([block for page in pages for block in _blocks(page)])
+    fonts = _heading_fonts(pages)
+    blocks = _joined([block for page in pages for block in _blocks(page, fonts)])
     if not blocks:
         raise InvalidInput("It has no text; it may be a scan. Run it through OCR first.")
     _close_chapters(blocks)
@@ -95,22 +102,64 @@ def _pages(data: bytes) -> "list[ParsedPage]":
     return list(result.pages)
 
 
-def _blocks(page: "ParsedPage") -> Iterator[Block]:
-    for block in page.blocks or ():
-        if block.rows or block.header:
+def _blocks(page: "ParsedPage", fonts: Mapping[str, float]) -> Iterator[Block]:
+    for block, lines in with_lines(page):
+        if block.kind != "heading" and any(_is_numbered_heading(line, fonts) for line in lines):
+            yield from _split_at_headings(block, lines, page.page_num, fonts)
+        elif block.rows or block.header:
             yield Block(page.page_num, "verbatim", _table(block))
         elif block.lines:
             yield Block(page.page_num, "verbatim", "\n".join(["~~~~", *block.lines, "~~~~"]))
         elif (text := " ".join((block.text or "").split())) and not _is_running_header(block, text, page):
             number = _SECTION_NUMBER.match(text)
             is_label = len(text) <= _LONGEST_LABEL and not text.endswith(_STOPS) and not text[-1].isdigit()
+            size = lines[0].size if lines else 0
             if number and (block.kind == "heading" or (block.kind == "paragraph" and block.bold and is_label)):
-                # A section's number tells its depth better than its font does. The first level is the title's.
-                yield Block(page.page_num, "heading", text, number[1].count(".") + 2)
-            elif block.kind == "heading":
-                yield Block(page.page_num, "heading", text, max(2, block.level or 0))
+                yield _section(page.page_num, text, size)
+            elif block.kind == "heading" and not _SIGNATURE.search(text):
+                yield Block(page.page_num, "heading", text, max(2, block.level or 0), size)
             else:
-                yield Block(page.page_num, block.kind, f"{block.marker} {text}" if block.ordered else text)
+                kind = "paragraph" if block.kind == "heading" else block.kind
+                yield Block(page.page_num, kind, f"{block.marker} {text}" if block.ordered else text)
+
+
+def _section(page: int, heading: str, size: float) -> Block:
+    """A section's number tells its depth better than its font does. The first level is the title's."""
+    return Block(page, "heading", heading, heading.split()[0].rstrip(".").count(".") + 2, size)
+
+
+def _heading_fonts(pages: "Sequence[ParsedPage]") -> dict[str, float]:
+    """Returns the fonts of the numbered headings that LiteParse found, each with the least size of a heading."""
+    fonts = {
+        lines[0].font
+        for page in pages
+        for block, lines in with_lines(page)
+        if lines and block.kind == "heading" and _SECTION_NUMBER.match(block.text or "")
+    }
+    return dict.fromkeys(fonts, _HEADING_SIZE * _body_size(pages)) if fonts else {}
+
+
+def _is_numbered_heading(line: Line, fonts: Mapping[str, float]) -> bool:
+    is_set_so = line.font in fonts and line.size >= fonts[line.font]
+    # A line of a table of contents ends with its page.
+    return is_set_so and bool(_SECTION_NUMBER.match(line.text)) and not line.text.split()[-1].isdigit()
+
+
+def _split_at_headings(
+    block: "LayoutBlock", lines: Sequence[Line], page: int, fonts: Mapping[str, float]
+) -> Iterator[Block]:
+    """Yields the headings of a block that LiteParse took for a list, a table or code, and the text between them."""
+    for is_heading, group in groupby(lines, lambda line: _is_numbered_heading(line, fonts)):
+        if is_heading:
+            yield from (_section(page, line.text, line.size) for line in group)
+        elif block.lines:
+            yield Block(page, "verbatim", "\n".join(["~~~~", *(line.text for line in group), "~~~~"]))
+        else:
+            yield Block(page, "paragraph", " ".join(line.text for line in group))
+
+
+def _body_size(pages: "Sequence[ParsedPage]") -> float:
+    return statistics.median(item.font_size or item.height for page in pages for item in page.text_items)
 
 
 def _table(block: "LayoutBlock") -> str:
@@ -141,9 +190,17 @@ def _joined(blocks: Sequence[Block]) -> list[Block]:
             last.text = last.text[:-1] if _BROKEN_WORD.fullmatch(last.text[-2:]) else f"{last.text} "
             last.text += block.text
             last.kind = "paragraph" if last.kind == "heading" else last.kind
+        elif last and _continues_heading(last, block):
+            last.text += f" {block.text}"
         else:
             joined.append(block)
     return joined
+
+
+def _continues_heading(last: Block, block: Block) -> bool:
+    """Returns whether the block is the second line of a numbered heading."""
+    alike = (last.kind, last.page, last.size) == ("heading", block.page, block.size) and block.kind == "heading"
+    return alike and bool(_SECTION_NUMBER.match(last.text)) and not _SECTION_NUMBER.match(block.text)
 
 
 def _breaks_off(block: Block) -> bool:
@@ -168,11 +225,10 @@ def _close_chapters(blocks: Sequence[Block]) -> None:
 
 def _title(pages: "Sequence[ParsedPage]") -> str:
     """Returns the largest text of the first page, if it stands out from the body."""
-    sizes = [item.font_size or item.height for page in pages for item in page.text_items]
     first = [(round(item.font_size or item.height), item) for item in pages[0].text_items if item.text.strip()]
     largest = max((size for size, _ in first), default=0)
     lines = [item for size, item in first if size == largest]
-    if not lines or largest < _TITLE_SIZE * statistics.median(sizes):
+    if not lines or largest < _TITLE_SIZE * _body_size(pages):
         return ""
     # Headings of that size further down are no part of it.
     near = [item for place, item in enumerate(lines) if abs(item.y - lines[0].y) <= 2 * place * item.height]

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from engrain.text.english import documents as english
 from engrain.text.english.vocabulary import STOP_WORDS
-from engrain.text.names import proper_names
+from engrain.text.names import is_rare, proper_names
 from engrain.text.terms import terms
 from engrain.wiki.phrases import Key, Phrases, is_common_word, is_specific, key_of, rarity
 from engrain.wiki.schema import PageType, Schema, type_for
 from engrain.wiki.statements import Statement, Text, without_number
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\S")
-_MID_SENTENCE = re.compile(r"[^\s\d.!?:\"“] \(?$")
+_MID_SENTENCE = re.compile(r"[^\s\d.!?:;)\"“] \(?$")
 _NOUN_NEXT = re.compile(r"[ -](?!\w+(?:s|ed)\b)\w{3}")
 _MOST_WORDS = 5
 _NOUNS_PER_SOURCE = 8
@@ -40,6 +40,8 @@ class Topic:
     within: Container[str] | None = None
     """For an everyday word, the sources that make a subject of it. Others use it in other senses."""
     mentions: list[Mention] = field(default_factory=list)
+    in_lower_case: int = 0
+    """For a name, how often its words stand without a capital, and so are no mention."""
 
 
 @dataclass(slots=True)
@@ -76,7 +78,7 @@ def find_topics(texts: Sequence[Text], schema: Schema) -> list[Topic]:
     for statement in (statement for text in texts for statement in text.statements):
         _add_mentions(statement, phrases)
     kept = [topic for topic in listed if topic.mentions]
-    shared = [topic for topic, why in found if _is_shared(topic, why)]
+    shared = [topic for topic, why in found if _is_shared(topic, why) and not _is_plain_word(topic, why)]
     titles = {key_of(topic.title) for topic in (*kept, *shared)}
     return kept + [topic for topic in shared if titles.isdisjoint(_as_nouns(topic.title))]
 
@@ -96,7 +98,9 @@ def _add_mentions(statement: Statement, phrases: Phrases[Topic]) -> None:
     for start, end, topic in phrases.find(statement.prose):
         is_name = topic.type.role == "entity" and topic.title[0].isupper() and not topic.type.topics
         counts = topic.within is None or statement.source in topic.within
-        if counts and start >= offset and not (is_name and statement.text[start].islower()):
+        if is_name and statement.text[start].islower():
+            topic.in_lower_case += statement.text[start - 1 : start] in " ("  # Not within the name of a file.
+        elif counts and start >= offset:
             topic.mentions.append(Mention(statement, start, end))
 
 
@@ -108,6 +112,19 @@ def _is_shared(topic: Topic, candidate: _Candidate) -> bool:
     is_subject = any(each.start < _SUBJECT_WITHIN for each in topic.mentions)
     is_full_name = topic.type.role == "entity" and " " in topic.title
     return len(sources) > 1 and bool(candidate.marked or is_subject or is_full_name or len(telling) > 3)
+
+
+def _is_plain_word(topic: Topic, candidate: _Candidate) -> bool:
+    """Returns whether a supposed name is an ordinary word, which had a capital here and there for another reason."""
+    if topic.type.role != "entity" or candidate.marked or " " in topic.title:
+        return False
+    as_name = sum(_is_mid_sentence(each.statement.prose[: each.start]) for each in topic.mentions)
+    return as_name <= topic.in_lower_case and not is_rare(topic.title)
+
+
+def _is_mid_sentence(before: str) -> bool:
+    """Returns whether what follows that text needs a reason for its capital."""
+    return bool(_MID_SENTENCE.search(before[-3:]))
 
 
 def _add_candidates(text: Text, candidates: defaultdict[Key, _Candidate]) -> None:
@@ -162,11 +179,14 @@ def _names(prose: str) -> Iterator[str]:
         if " " not in name:
             # A word may owe its capital to opening a sentence. After a number it is a unit, and before a noun it
             # is an adjective, as "Canadian" is.
-            opens_or_counts = not _MID_SENTENCE.search(before[-3:])
+            opens_or_counts = not _is_mid_sentence(before)
             qualifies = name.endswith(english.OF_A_PLACE) and _NOUN_NEXT.match(after)
             if opens_or_counts or qualifies or name.casefold() in english.NOT_NAMES or not is_specific(name):
                 continue
         first, _, rest = name.partition(" ")
+        # An identifier, or an order with a placeholder, such as "Print N".
+        if "_" in name or (len(rest) == 1 and rest.isalpha() and not _is_mid_sentence(before)):
+            continue
         if _could_be_title(name) and not (first.casefold() in english.PARTS_OF_A_DOCUMENT and rest[:1].isdigit()):
             yield name
 
