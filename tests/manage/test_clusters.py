@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
 
-from engrain.index.features import unit
+from engrain.index.vectors import unit
 from engrain.manage.hierarchy.clusters import average_linkage, clusters
 
 

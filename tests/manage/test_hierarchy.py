@@ -12,7 +12,7 @@ from support.fakes import HashEmbedder, ScriptedLLM
 from support.hobbies import START, TOPICS, counter, live, messages_under, organised, ranked, summaries, talk
 
 from engrain import Memory
-from engrain.index.features import unit
+from engrain.index.vectors import unit
 from engrain.manage.hierarchy import Organised, clusters, run
 from engrain.text.phrases import phrases, title
 

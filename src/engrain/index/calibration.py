@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.index.columns import Floats
-from engrain.index.features import unit
+from engrain.index.vectors import unit
 
 REFERENCE = "all-MiniLM-L6-v2"
 

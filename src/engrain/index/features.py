@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engrain.index.columns import Floats, Ints
+from engrain.index.vectors import unit
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
 from engrain.text.english.chatter import CHATTER
@@ -92,9 +93,3 @@ class Features:
         signs = 1 - 2 * (self.terms >> 31).astype(np.float32)
         np.add.at(sketch, (self.owners, self.terms % buckets), signs * self.rarity)
         return unit(sketch)
-
-
-def unit(vectors: Floats) -> Floats:
-    """Returns the vectors scaled to unit length. Zeros stay zeros."""
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return scaled

@@ -26,6 +26,12 @@ def quantise(vectors: ArrayLike) -> Int8s:
     return quantised
 
 
+def unit(vectors: Floats) -> Floats:
+    """Returns the vectors scaled to unit length. Zeros stay zeros."""
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
 def estimates_among(rows: int) -> bool:
     """Whether so many vectors are compared by their signs first."""
     return rows > _MOST_SCANNED

@@ -7,7 +7,8 @@ import numpy as np
 
 from engrain.core.keys import Rank, rank_key
 from engrain.index.columns import Floats
-from engrain.index.features import Features, unit
+from engrain.index.features import Features
+from engrain.index.vectors import unit
 from engrain.manage.hierarchy.clusters import clusters, coherence
 from engrain.manage.hierarchy.drafts import size_of
 from engrain.manage.hierarchy.run import IMAGINED, Run, members_of

@@ -14,10 +14,9 @@ from engrain.claims.relations import relation_named
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.index.columns import Floats, Ints
-from engrain.index.features import unit
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS
-from engrain.index.vectors import quantise
+from engrain.index.vectors import quantise, unit
 from engrain.models.hub import DEFAULT_EMBEDDER
 from engrain.read.context.bearings import shipped_bearings
 from engrain.read.context.judge import Judge, log_odds
