@@ -1,34 +1,51 @@
-"""A cold `engrain recall` against importing the libraries that any local embedder needs."""
+"""A cold `engrain recall` against importing the libraries that any local embedder needs, and against its store's size.
+
+`large.py` says how the stores are made. Their files are in the system's cache.
+"""
 
 import os
+import random
+import resource
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-from common import filled_store, median_ms, messages, parser, queries, report, seconds
+from common import Times, compare, medians, queries, seconds
+from large import sized_parser, stores
 
-RUNS = 7
+RUNS = 9
+IMPORTS = (sys.executable, "-c", "import numpy, onnxruntime, tokenizers")
+MOST = {100_000: 1.3, 1_000_000: 3}
 
 
-def run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"})
+def run(*command: str | Path) -> Times:
+    before = children_seconds()
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    waited = seconds(subprocess.run, command, check=True, stdout=subprocess.DEVNULL, env=environment)
+    return Times(1000 * waited, 1000 * (children_seconds() - before))
+
+
+def children_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def main() -> None:
-    options = parser(__doc__, messages=10_000).parse_args()
-    engrain = Path(sysconfig.get_path("scripts")) / "engrain"
-    with filled_store(messages(options.data, options.messages), options.cache) as path:
-        pairs = [
-            (
-                seconds(run, engrain, "--db", path, "--scope", "default", "recall", query),
-                seconds(run, sys.executable, "-c", "import numpy, onnxruntime, tokenizers"),
-            )
-            for query in queries(options.data)[:RUNS]
+    arguments = sized_parser(__doc__)
+    arguments.add_argument("--verb", choices=("recall", "context"), default="recall")
+    options = arguments.parse_args()
+    engrain, verb = Path(sysconfig.get_path("scripts")) / "engrain", options.verb
+    with stores(options) as paths:
+        rounds = [
+            [run(*IMPORTS), *(run(engrain, "--db", path, "--scope", "default", verb, query) for path in paths.values())]
+            for query in random.Random(0).sample(queries(options.data), RUNS)
         ]
-    cold, imports = map(median_ms, zip(*pairs, strict=True))
-    claim = f"cold recall / imports, {options.messages:,} messages"
-    report(claim, cold / imports, most=3, note=f"{cold:.0f} ms / {imports:.0f} ms")
+    imports, *times = map(medians, zip(*rounds, strict=True))
+    cold = dict(zip(paths, times, strict=True))
+    compare(f"cold {verb} at 10,000 / imports", cold[10_000], imports, most=2)
+    for size in sorted(MOST.keys() & cold.keys()):
+        compare(f"cold {verb} at {size:,} / at 1,000", cold[size], cold[1000], most=MOST[size])
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 
 PANELS = {
     "recall_ms": "Warm recall, ms",
-    "load_s": "Loading the index, s",
+    "load_ms": "First recall, ms",
     "peak_mb": "Process, MB",
     "file_mb": "File, MB",
 }
