@@ -22,7 +22,7 @@ MOST = {100_000: 1.3, 1_000_000: 3}
 def run(*command: str | Path) -> Times:
     before = children_seconds()
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
-    waited = seconds(subprocess.run, command, check=True, stdout=subprocess.DEVNULL, env=environment)
+    waited = seconds(subprocess.run, command, check=True, capture_output=True, env=environment)
     return Times(1000 * waited, 1000 * (children_seconds() - before))
 
 

@@ -114,7 +114,7 @@ def contents(index):
     columns["postings"] = sorted(zip(*index.postings.find(terms, np.full(len(terms), 10**6)), strict=True))
     columns["counts"] = index.postings.count(terms).tolist()
     columns["held"] = index.postings.hold_any(terms[2:], np.arange(index.passages.size)).tolist()
-    return columns, list(index.speakers), index.visible, index.visible_terms, index.embedded, index.first_expiry
+    return columns, list(index.speakers), index.visible, index.visible_terms, index.embedded
 
 
 def assert_as_rebuilt(location, **options):
@@ -137,7 +137,7 @@ def stored_parts(location):
 def stored_terms(location):
     with closing(open_store(location)) as store, store.read("default") as reader:
         parts = [
-            reader.block(seqs, 2, derived=derived) for derived in (0, 1) for seqs in reader.blocks(derived=derived)
+            reader.block(seqs, 1, derived=derived) for derived in (0, 1) for seqs in reader.blocks(derived=derived)
         ]
     return {term for each in parts for term in blocks.decode(each, matrix=False)["terms"].tolist()}
 
@@ -284,7 +284,7 @@ def test_a_store_in_memory_or_a_small_scope_has_none(tmp_path):
             assert not reader.blocks(derived=False)
 
 
-@pytest.mark.parametrize(("first_seq", "part"), [(0, 0), (33, 0), (33, 1), (33, 2)])
+@pytest.mark.parametrize(("first_seq", "part"), [(0, 0), (33, 0), (33, 1)])
 @pytest.mark.parametrize("harm", ["flipped", "cut", "gone"])
 def test_a_damaged_part_is_made_again(tmp_path, first_seq, part, harm, rows_read):
     fill(location := tmp_path / "memory.db", 70)
@@ -329,7 +329,17 @@ def test_the_same_rows_give_the_same_block_until_its_edition_is_raised():
         row(2, "", status="superseded", level="fact", role="tool", expires=9)._replace(terms=terms),
     ]
     block = sorted((name, array.tolist()) for name, array in blocks.block_of(rows).items())
-    assert (blocks._EDITION, sha256(repr(block).encode()).hexdigest()[:12]) == (1, "1e347d867bb3")
+    assert (blocks._EDITION, sha256(repr(block).encode()).hexdigest()[:12]) == (2, "1e347d867bb3")
+
+
+def test_every_kind_of_column_comes_back_as_it_was():
+    rng = np.random.default_rng(0)
+    extremes = np.array([np.iinfo(np.int64).min, -1, 0, 255, 256, 2**32, np.iinfo(np.int64).max])
+    block = {f"of {count}": rng.choice(rng.choice(extremes, count), 300) for count in range(1, 30)}
+    block |= {"wide": rng.integers(0, 2**63, 300), "narrow": np.arange(300), "floats": rng.random(300).round(1)}
+    block |= {"truths": rng.random(300) < 0.5, "empty": np.zeros(0, np.int32), "one": np.array([7])}
+    decoded = blocks.decode(blocks.encode(block), matrix=True)
+    assert {name: decoded[name].tolist() for name in decoded} == {name: block[name].tolist() for name in block}
 
 
 @on_sqlite

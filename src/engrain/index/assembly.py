@@ -1,6 +1,6 @@
 """Joins blocks into an index, the same as one that was given their rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -11,7 +11,6 @@ from engrain.index.postings import Packer
 from engrain.index.remote import RemoteVectors
 from engrain.index.scope import ScopeIndex
 from engrain.index.vectors import Vectors, mixed_sizes
-from engrain.store.protocol import IndexRow
 
 
 class Size(NamedTuple):
@@ -50,13 +49,13 @@ class Assembly:
         )
         self._packer.add(block["terms"], block["uses"], block["postings"], passages.start - 1)
         self._add_vectors(block, passages)
+        index.admit(records, passages)
 
-    def finish(self, changed: Sequence[IndexRow]) -> None:
-        """Works out what spans blocks. The `changed` rows take the place of those that the blocks had."""
+    def finish(self) -> None:
+        """Gives the index its postings, after which it can be searched and changed."""
         index = self._index
         firsts = index.postings.start_with(self._packer.finish())
         index.passages.novel[:] = np.bincount(firsts, minlength=index.passages.size)
-        index.settle(changed)
 
     def _add_vectors(self, block: Block, passages: slice) -> None:
         index = self._index

@@ -5,7 +5,6 @@ across rows is left to `assembly`.
 """
 
 import json
-import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,11 +17,6 @@ from engrain.index.tables import KINDS, LEVELS, ROLES, STATUSES, Passages, Recor
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 Block = dict[str, NDArray[Any]]
 """Arrays by name. Records, passages and speakers are numbered from 1, as in an index of these rows alone."""
 
@@ -30,17 +24,19 @@ RECORD_COLUMNS = [name for name, _ in Records.COLUMNS if name not in ("before", 
 PASSAGE_COLUMNS = [name for name, _ in Passages.COLUMNS if name != "novel"]
 
 # Raise it when the same rows come to give another block. Stored ones are then made again.
-_EDITION = 1
+_EDITION = 2
 LAYOUT = zlib.crc32(
     json.dumps([_EDITION, analysis.VERSION, RECORD_COLUMNS, PASSAGE_COLUMNS, LEVELS, KINDS, STATUSES, ROLES]).encode()
 )
 
-WITHOUT_MATRIX = 2
+WITHOUT_MATRIX = 1
 """How many parts hold all of a block but its whole vectors, which are three quarters of it."""
 ALL_PARTS = 2**15
 
+_DENSE = ("digest", "postings", "signs", "scale")
 # Both databases refuse a value of a gigabyte.
 _MOST_PART_BYTES = 2**26
+_ALIGNMENT = 8
 
 
 class Damaged(Exception):
@@ -66,26 +62,36 @@ def block_of(given: Iterable[IndexRow]) -> Block | None:
 
 
 def encode(block: Block) -> list[bytes]:
-    """Returns the parts of a block: its columns compressed, what does not compress, and then its whole vectors."""
-    dense = {name: array for name, array in block.items() if name in ("digest", "postings", "signs", "scale")}
-    columns = {name: array for name, array in block.items() if name not in dense and name != "matrix"}
+    """Returns the parts of a block: all but its whole vectors, and then those."""
+    arrays = {name: [array] if name in _DENSE else _shrunk(array) for name, array in block.items() if name != "matrix"}
+    listed = {name: (len(block[name]), [(a.dtype.str, a.shape) for a in each]) for name, each in arrays.items()}
+    header = json.dumps(listed).encode()
+    pieces = (len(header).to_bytes(8), header, *(array.tobytes() for each in arrays.values() for array in each))
     matrix = block["matrix"].tobytes() if "matrix" in block else b""
-    pieces = (matrix[start : start + _MOST_PART_BYTES] for start in range(0, len(matrix), _MOST_PART_BYTES))
-    return [sealed(part) for part in (zstd.compress(_joined(columns), 1), _joined(dense), *pieces)]
+    return [
+        sealed(b"".join(piece + bytes(-len(piece) % _ALIGNMENT) for piece in pieces)),
+        *(sealed(matrix[start : start + _MOST_PART_BYTES]) for start in range(0, len(matrix), _MOST_PART_BYTES)),
+    ]
 
 
 def decode(parts: Sequence[bytes], *, matrix: bool) -> Block:
-    """Returns the block that had these parts, or raises `Damaged`."""
-    if len(parts) < WITHOUT_MATRIX:
+    """Returns the block that had these parts, though its integers may be narrower, or raises `Damaged`."""
+    if not parts:
         raise Damaged
-    columns, dense, *pieces = map(unsealed, parts)
-    try:
-        block = _split(memoryview(zstd.decompress(columns))) | _split(dense)
-        if matrix and "dimensions" in block:
-            whole = np.frombuffer(pieces[0] if len(pieces) == 1 else b"".join(pieces), np.int8)
-            block["matrix"] = whole.reshape(len(block["scale"]), block["dimensions"][0])
-    except (ValueError, zstd.ZstdError) as error:
-        raise Damaged from error
+    data, *pieces = map(unsealed, parts)
+    end, block = 8 + int.from_bytes(data[:8]), {}
+    for name, (length, listed) in json.loads(bytes(data[8:end])).items():
+        arrays = []
+        for dtype, shape in listed:
+            start = end + -end % _ALIGNMENT
+            arrays.append(np.ndarray(shape, dtype, data, start))
+            end = start + arrays[-1].nbytes
+        block[name] = _expanded(length, *arrays)
+    if matrix and "dimensions" in block:
+        whole = np.frombuffer(pieces[0] if len(pieces) == 1 else b"".join(pieces), np.int8)
+        if len(whole) != len(block["scale"]) * int(block["dimensions"][0]):
+            raise Damaged
+        block["matrix"] = whole.reshape(len(block["scale"]), -1)
     return block
 
 
@@ -102,17 +108,21 @@ def unsealed(stored: bytes) -> memoryview:
     return data
 
 
-def _joined(arrays: Block) -> bytes:
-    """Returns a list of the arrays' names, types and shapes, and then their bytes. All are aligned to 8 bytes."""
-    listed = json.dumps([(name, array.dtype.str, array.shape) for name, array in arrays.items()]).encode()
-    pieces = (len(listed).to_bytes(8), listed, *(array.tobytes() for array in arrays.values()))
-    return b"".join(piece + bytes(-len(piece) % 8) for piece in pieces)
+def _shrunk(column: NDArray[Any]) -> list[NDArray[Any]]:
+    """Returns the smallest of these: its one value; itself, as narrow as it can be; its values and a code for each row.
+
+    A compressor would save more, but takes several times as long to undo.
+    """
+    values, codes = np.unique(column, return_inverse=True)
+    if len(values) <= 1:
+        return [values]
+    if column.dtype.kind == "i" and values[0] >= 0:
+        column = column.astype(np.min_scalar_type(values[-1]))
+    codes = codes.astype(np.min_scalar_type(len(values)))
+    return [values, codes] if values.nbytes + codes.nbytes < column.nbytes else [column]
 
 
-def _split(data: memoryview) -> Block:
-    end, arrays = 8 + int.from_bytes(data[:8]), {}
-    for name, dtype, shape in json.loads(bytes(data[8:end])):
-        start = end + -end % 8
-        arrays[name] = np.ndarray(shape, dtype, data, start)
-        end = start + arrays[name].nbytes
-    return arrays
+def _expanded(length: int, values: NDArray[Any], codes: NDArray[Any] | None = None) -> NDArray[Any]:
+    if codes is not None:
+        return values.take(codes)
+    return values if len(values) == length else values.repeat(length)

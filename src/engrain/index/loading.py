@@ -27,18 +27,19 @@ def load(index: ScopeIndex, reader: SnapshotTable, manifest: Manifest, fetch: Fe
         if fetch and signs_only
         else vectors.Vectors,
     )
-    damaged = []
+    parts, damaged = blocks.ALL_PARTS if matrix else blocks.WITHOUT_MATRIX, []
     for seqs, size in manifest.stretches(last_seq):
-        if size == Size():
-            continue
-        block = None
-        if size is not None:
-            parts = reader.block(seqs, blocks.ALL_PARTS if matrix else blocks.WITHOUT_MATRIX, derived=derived)
+        if size and size.records:
             try:
-                block = blocks.decode(parts, matrix=matrix)
+                # Nothing keeps a block, so the next is read into the same memory.
+                assembly.add(blocks.decode(reader.block(seqs, parts, derived=derived), matrix=matrix))
             except blocks.Damaged:
                 damaged.append(seqs)
-        if block := block or blocks.block_of(reader.index_rows_in(seqs, derived=derived)):
+        if (size is None or seqs in damaged) and (
+            block := blocks.block_of(reader.index_rows_in(seqs, derived=derived))
+        ):
             assembly.add(block)
-    assembly.finish(reader.indexed(manifest.stale))
+    assembly.finish()
+    if changed := reader.indexed(manifest.stale):
+        index.put(changed)
     return damaged

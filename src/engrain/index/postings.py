@@ -64,15 +64,19 @@ class Packer(Table):
     def add(self, terms: NDArray[Any], uses: NDArray[Any], postings: NDArray[Any], passages_before: int) -> None:
         added = self.grow(len(postings))
         np.add(postings, passages_before << _COUNT_BITS, out=self.postings[added], dtype=np.int32, casting="unsafe")
-        self._keys.append(terms.astype(np.int64) << _TERM_SHIFT | uses.cumsum(dtype=np.int64) - uses + added.start)
+        self._keys.append(terms.astype(np.int64) << _TERM_SHIFT)
         self._uses.append(uses)
 
     def finish(self) -> Packed:
-        keys = np.concatenate(self._keys)
-        order = keys.argsort()
-        before = np.zeros(len(keys) + 1, np.int64)
-        np.concatenate(self._uses).take(order).cumsum(out=before[1:])
-        return Packed(self.postings, keys.take(order), before)
+        keys, uses = np.concatenate(self._keys), np.concatenate(self._uses, dtype=np.int32)
+        # Sorting keys that hold their own places is several times as quick as `argsort`.
+        keys |= np.arange(len(keys))
+        keys.sort()
+        order = keys & _BELOW_TERM
+        keys += (uses.cumsum(dtype=np.int32) - uses).take(order) - order
+        before = np.zeros(len(keys) + 1, np.int32)
+        uses.take(order).cumsum(out=before[1:])
+        return Packed(self.postings, keys, before)
 
 
 class Postings:

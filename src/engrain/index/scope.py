@@ -91,16 +91,11 @@ class ScopeIndex:
         self._sittings.extend(new)
         self._show(slots)
 
-    def settle(self, changed: Sequence[IndexRow]) -> None:
-        """Counts and links records that were written straight into the columns, after updating the `changed` ones."""
-        self.first_expiry = int(self.records.expires[1:].min(initial=NEVER))
-        visible = self.passages.visible
-        self.visible = int(np.count_nonzero(visible))
-        self.visible_terms = int(self.passages.length.sum(where=visible))
-        self.embedded = 0 if self.vectors is None else int(np.count_nonzero(visible & (self.vectors.scale > 0)))
-        if changed:
-            self.put(changed)
-        self._sittings.extend(np.arange(1, self.records.size))
+    def admit(self, records: slice, passages: slice) -> None:
+        """Counts and links the latest records and their passages, which were written straight into the columns."""
+        self.first_expiry = min(self.first_expiry, int(self.records.expires[records].min()))
+        self._tally(self.passages.visible[passages].nonzero()[0] + passages.start, 1)
+        self._sittings.extend(np.arange(records.start, records.stop))
 
     def remove(self, seqs: Collection[int]) -> None:
         """Marks the records as erased, and links their neighbours past them."""

@@ -25,6 +25,8 @@ class Range(NamedTuple):
 MANIFEST = Range(0, 0)
 """No row has this seq, so what is stored under it can list the blocks."""
 
+PARTS = "FROM snapshots WHERE scope = ? AND derived = ? AND first_seq = ? AND last_seq = ? AND part < ? ORDER BY part"
+
 
 class SnapshotTable(SqlReader):
     """One scope's blocks. Its two indexes, that of `derived` rows and that of the others, each have their own."""
@@ -56,9 +58,7 @@ class SnapshotTable(SqlReader):
 
     def block(self, seqs: Range, parts: int, *, derived: bool) -> list[bytes]:
         """Returns up to so many of a block's parts, from its first."""
-        sql = """SELECT data FROM snapshots
-            WHERE scope = ? AND derived = ? AND first_seq = ? AND last_seq = ? AND part < ? ORDER BY part"""
-        return self._column(sql, int(derived), *seqs, parts)
+        return self._column(f"SELECT data {PARTS}", int(derived), *seqs, parts)
 
     def put_block(self, seqs: Range, parts: Sequence[bytes], read_at: Version, *, derived: bool) -> bool:
         """Stores a block in place of any that it overlaps, unless it is out of date. Returns whether it did."""

@@ -20,6 +20,7 @@ from engrain.forking import renew_in_child
 from engrain.store import schema
 from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
 from engrain.store.protocol import Space, Writer
+from engrain.store.snapshots import PARTS, Range
 from engrain.store.sqlite_connections import IN_MEMORY, Connections
 from engrain.store.writing import SqlWriter
 
@@ -258,6 +259,14 @@ class _Scope(SqlWriter):
 
     def _next_content_id(self) -> int:
         return int(self._execute("SELECT COALESCE(MAX(id), 0) + 1 FROM contents")[0][0])
+
+    def block(self, seqs: Range, parts: int, *, derived: bool) -> list[bytes]:
+        # Selecting a large value copies it once more, which takes three times as long.
+        found = []
+        for rowid in self._column(f"SELECT rowid {PARTS}", int(derived), *seqs, parts):
+            with self._connection.blobopen("snapshots", "data", rowid, readonly=True) as blob:
+                found.append(blob.read())
+        return found
 
     def _padding(self) -> bytes:
         # Less than a page of a row stands where it can be moved.
