@@ -213,3 +213,25 @@ def test_a_command_that_never_passed_is_given_for_want_of_another(plain, runs, e
         said.append({"role": "assistant", "content": [call, result]})
     plain.retain(said, session="s")
     assert [line for line in lines(plain.context("how do I run the tests?")) if "project" in line] == expected
+
+
+def test_a_long_run_that_ended_well_hands_over_no_chores_and_no_old_slips(plain):
+    closing = [Run(f"gh issue close {number}") for number in range(5)]
+    slip = Run("git add build/cache", "fatal: pathspec 'build/cache' did not match any files", 128)
+    commit = Run("git commit -m 'Trace the hooks'", "[main 1a2b3c4] Trace the hooks")
+    asked = [user("Add tracing to the shell hooks."), assistant("Starting."), user("continue")]
+    work(plain, [*asked, Edit("hook.sh"), Run("chmod +x hook.sh"), *closing, slip, commit, assistant("It is in.")])
+    assert lines(plain.work.handoff())[1:] == [
+        "user: Add tracing to the shell hooks.",
+        "edited: hook.sh",
+        "ran: `gh issue close 4`",
+        "committed: 1a2b3c4 Trace the hooks",
+        "assistant: It is in.",
+    ]
+
+
+def test_a_count_of_failures_brings_only_the_same_commands_fix(plain):
+    command = "mix test test/tax_test.exs"
+    work(plain, [user("Fix the tax."), Run(command, "13 tests, 1 failure", 1), Edit("tax.ex"), Run(command)])
+    assert "tax.ex" in plain.work.about_command(command, "14 tests, 1 failure").text
+    assert not plain.work.about_command("mix test test/mail_test.exs", "40 tests, 1 failure")

@@ -26,6 +26,10 @@ _COMPLAINT = re.compile(
     r"|missing|unknown|timed out|conflict",
     re.I,
 )
+_OF_A_TALLY = re.compile(
+    r"(?:(?:doc)?test|example|spec|suite|failure|error|warning|problem)s?|(?:pass|fail)(?:ed|ing)?"
+    r"|total|skipped|pending|ignored|found|in|of|ms"
+)
 _UNKNOWN_COMMAND = re.compile(
     r"command (?:\S{1,60} )?not found|: not found|not recognized|missing script|no rule to make|no module named"
     r"|(?:unknown|no such) (?:sub)?(?:command|task)|^usage:",
@@ -65,6 +69,8 @@ def reported_error(output: str) -> str:
 def likely_error(output: str) -> str:
     """Returns the line that best says why a command failed: its last complaint, or else how it begins or ends."""
     lines = [line[:_LINE] for line in _lines(output) if not (_EXIT.fullmatch(line) or _FRAME.match(line))]
+    # Many programs end on how to get help.
+    lines = [line for line in lines if "--help" not in line or _COMPLAINT.search(line)] or lines
     complaints = [line for line in lines if _COMPLAINT.search(line) and line.count(" ") > 1]
     return "".join(complaints[-1:] or (lines[:1] if len(lines) <= _BRIEF else lines[-1:]))
 
@@ -72,6 +78,11 @@ def likely_error(output: str) -> str:
 def is_unknown_command(error: str) -> bool:
     """Returns whether the error says that there is no such program, script or target."""
     return bool(_UNKNOWN_COMMAND.search(error))
+
+
+def is_tally(error: str) -> bool:
+    """Returns whether the error only counts what failed, and so could be that of any run."""
+    return bool(error) and all(map(_OF_A_TALLY.fullmatch, re.findall("[a-z]{2,}", error.lower())))
 
 
 def commit_in(output: str) -> str:

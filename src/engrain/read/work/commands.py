@@ -24,11 +24,14 @@ def about_command(scope: Scope, command: str, error: str, max_tokens: int) -> Co
     """Returns the fixes of earlier failures with that error, or without one, of that command."""
     programs = {each.program for each in read_command(without_documents(command)).invocations}
     error = output.trimmed(error)
-    wanted = _error_terms(output.reported_error(error) or output.likely_error(error))
+    error = output.reported_error(error) or output.likely_error(error)
+    wanted, core = _error_terms(error), read_command(without_documents(command)).core
     block = Block(scope, max_tokens)
     with scope.read() as reader:
         rows = reader.rows(reader.find(keys.metadata(scope.store, "failed", True), newest=_FAILURES))
-        scored = [(_likeness(step, programs, wanted), step) for step in steps_in(rows)]
+        # "3 failures" is like every other count, so it is taken for the same fault only in the same command.
+        failures = [step for step in steps_in(rows) if not output.is_tally(error) or step.core == core]
+        scored = [(_likeness(step, programs, wanted), step) for step in failures]
         scored.sort(key=lambda pair: (round(pair[0], 1), pair[1].row.record.at), reverse=True)
         repairs: dict[object, Repair] = {}
         for step in [step for likeness, step in scored if likeness][:_TRIED]:

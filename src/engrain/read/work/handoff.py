@@ -1,6 +1,6 @@
 """The handoff: where the last session stopped, and what every session in the project needs to know."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum, auto
 from itertools import islice
@@ -15,7 +15,7 @@ from engrain.read.work.steps import Step, edited, latest_steps, repair_of, steps
 from engrain.read.work.tasks import Task, steps_of, tasks_of
 from engrain.records import CURRENT, Kind
 from engrain.store.protocol import Reader, Row, SessionSpan, Store
-from engrain.text.english.coding import STANDS
+from engrain.text.english import coding
 from engrain.text.output import is_unknown_command
 from engrain.text.passages import sentences
 from engrain.text.resuming import beside_resuming
@@ -29,6 +29,8 @@ _ENOUGH_TERMS, _MOST_TASKS = 6, 5
 _REQUEST, _REPLY, _RULE, _TITLE = 240, 480, 200, 100
 _TYPED = 1000
 _VERBS = {"build": "builds", "check": "checks", "test": "tests"}
+_CHORES = ("mkdir", "chmod", "touch")
+_WAYS = 2
 _UNPROVEN = " (not seen to pass)"
 
 
@@ -56,8 +58,9 @@ def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Seque
         )
         others = [_earlier(scope.store, reader, span) for each, span in named.items() if each not in (name, running)]
     latest = _latest(tasks)
+    failures = _unresolved(tasks, latest, history)
     if latest:
-        _add_ending(block, latest, _unresolved(tasks, latest, history))
+        _add_ending(block, latest, failures)
         heading = "this session so far" if name == running else "last session"
         block.add((_Place.HEADING,), [_last_row(latest[-1])], heading, [name])
     rules = _rules([scope, *rules_of])
@@ -67,6 +70,7 @@ def add_handoff(block: Block, scope: Scope, running: str | None, rules_of: Seque
     for number, (row, sentence) in enumerate(islice(_laid_down(requests, rules), _RULES - len(rules)), len(rules)):
         if not block.shows(row):
             block.add((_Place.RULES, number), [row], "rule", [sentence])
+    _add_past(block, latest, failures)
     for number, (rows, wordings) in enumerate(others[:_SESSIONS]):
         block.add((_Place.SESSIONS, number), rows, f"session {rows[-1].record.session}", wordings)
 
@@ -108,7 +112,10 @@ def _last_row(task: Task) -> Row:
 
 
 def _unresolved(tasks: Sequence[Task], latest: Sequence[Task], history: Sequence[Step]) -> list[Step]:
-    """Returns the failures that nothing has made pass. Of earlier tasks, only those of builds and tests count."""
+    """Returns the failures that nothing has made pass.
+
+    Only those of builds and tests count if they are of earlier tasks, or if the work was committed after them.
+    """
     steps, recent = steps_of(tasks), set(steps_of(latest))
     since = [step for step in history if steps and step.row.record.at > steps[-1].row.record.at]
     found: dict[str, Step] = {}
@@ -116,13 +123,18 @@ def _unresolved(tasks: Sequence[Task], latest: Sequence[Task], history: Sequence
         if not (step.failed and step.invocations) or repair_of(step, later := steps[place + 1 :] + since):
             continue
         passed = {each.purpose for other in later if other.passed for each in other.checks}
-        if step in recent or any(each.purpose not in passed for each in step.checks):
+        if (step in recent and not any(other.commit for other in later)) or any(
+            each.purpose not in passed for each in step.checks
+        ):
             found[(step.checks or step.invocations)[-1].program] = step
     return sorted(found.values(), key=steps.index)
 
 
 def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) -> None:
+    """Adds what was asked, what is failing or left to do, and the last words."""
     steps, requests = steps_of(latest), [task.request for task in latest if task.request]
+    # A bare "continue" asks for what was asked before it.
+    requests = [row for row in requests if not coding.GOES_ON.fullmatch(row.record.text)] or requests
     for request in requests[-1:]:
         block.add_said((_Place.ASKED, request.seq), request, _REQUEST)
     errors = set()
@@ -140,6 +152,11 @@ def _add_ending(block: Block, latest: Sequence[Task], failures: Sequence[Step]) 
             block.add_said((_Place.ASKED, request.seq), request, _REQUEST)
     for plan in [step for step in steps if step.is_plan][-1:]:
         block.add((_Place.OPEN, len(failures) + 1), [plan.row], "left to do", lines.listings(plan.plan, 10, "; "))
+
+
+def _add_past(block: Block, latest: Sequence[Task], failures: Sequence[Step]) -> None:
+    """Adds what was done, before the first failure and since."""
+    steps = steps_of(latest)
     first = next((steps.index(step) for step in failures if step in steps), len(steps))
     _add_done(block, (_Place.DONE,), [step for step in steps[:first] if not step.failed], ("edited", "ran"))
     tried = [step for step in steps[first:] if step not in failures]
@@ -159,7 +176,18 @@ def _add_done(block: Block, place: tuple[int, ...], steps: Sequence[Step], label
     block.add((*place, 2), [step.row for step in commits], "committed", lines.listings([s.commit for s in commits], 4))
     # Staging is no news once there is a commit.
     commands = [step for step in commands if not (commits and step.invocations[-1].program == "git add")]
+    commands = _without_chores(commands)
     block.add((*place, 1), [step.row for step in commands], labels[1], lines.listings(lines.ran(commands), 6))
+
+
+def _without_chores(commands: Sequence[Step]) -> list[Step]:
+    """Leaves out what only prepares a file. Of a program that was run in many ways, the last run stands for all."""
+    ways = defaultdict[tuple[str, ...], dict[str, Step]](dict)
+    for step in commands:
+        if programs := tuple(each.program for each in step.invocations if each.program not in _CHORES):
+            ways[programs][step.core] = step
+    kept = {step for found in ways.values() for step in list(found.values())[-1 if len(found) > _WAYS else 0 :]}
+    return [step for step in commands if step in kept]
 
 
 def _add_commands(block: Block, history: Sequence[Step]) -> None:
@@ -207,7 +235,9 @@ def _laid_down(requests: Sequence[Row], rules: Sequence[Row]) -> Iterator[tuple[
         text = record.text[:_TYPED].split("\n\n")[0]
         if record.role == "user" and record.status in CURRENT and not row.outdated_at and row.seq not in stated:
             said = (text[start:end] for start, end in sentences(text))
-            yield from ((row, each) for each in said if len(each) <= _RULE and "?" not in each and STANDS.search(each))
+            yield from (
+                (row, each) for each in said if len(each) <= _RULE and "?" not in each and coding.STANDS.search(each)
+            )
 
 
 def _earlier(store: Store, reader: Reader, span: SessionSpan) -> tuple[list[Row], list[str]]:

@@ -18,6 +18,10 @@ ASKS_HOW_TO_CHECK = re.compile(
 )
 THE_WHOLE_PROJECT = re.compile(r"\b(?:project|repo(?:sitory)?|code(?:base)?|app|everything|suite|locally)\b", re.I)
 
+GOES_ON = re.compile(
+    r"(?:(?:ok|yes|please)[,.]? )?(?:continue|proceed|go on|carry on|keep going)(?: please)?\W{0,3}", re.I
+)
+"""Matches the whole of a request that only tells the agent not to stop."""
 ANNOUNCES = re.compile(
     r"(?:(?:ok|okay|now|so|but|and|first|next|then|also|good|great)\b[,.]? {1,2}){0,2}(?:let me|let's|i'll|i will)\b"
     r"|(?:and |also |now |next,? )(?:update|fix|add|check|find|run|do|the|verify)\b[^\n]{0,60}:$",
