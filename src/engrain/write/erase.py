@@ -131,7 +131,7 @@ def erase_unmarked(scope: Scope, seqs: Collection[int], *, dry_run: bool) -> int
         change.writer.drop_turns([*rows, *change.writer.dependents(rows)])
         for seq in sorted(rows, reverse=True):
             remove(change, rows[seq])
-        change.afterwards.append(partial(jobs.drop_words, of_wiki=True))
+        _clear_jobs(change, [row for row in rows.values() if "document" in row.detail])
     if not dry_run:
         scope.store.scrub()
         fill_vectors(scope, change.rewritten)
@@ -201,6 +201,12 @@ def mark_erased(change: Change, *untold: Row, chosen: Collection[str] = (), cut:
     records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
     marks = [change.store.key("erased", r.id) for r in records if r.level is not Level.FACT or r.id in chosen]
     change.writer.put_turns([Turn(key, 0, key, None, None) for key in marks])
+    _clear_jobs(change, untold, cut)
+
+
+def _clear_jobs(change: Change, untold: Sequence[Row], cut: Sequence[str] = ()) -> None:
+    """After the commit, takes what the change has erased out of the upload jobs' files and reports."""
+    records = [*change.told(EventName.ERASED), *(row.record for row in untold)]
     of_wiki = any(record.level in (Level.PASSAGE, Level.PAGE) for record in records)
     texts = [*cut, *(record.text for record in records if record.level in _SAID)]
     change.afterwards.append(partial(jobs.drop_files_with, texts=texts))
