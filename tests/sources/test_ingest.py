@@ -66,6 +66,21 @@ def test_text_is_searchable_before_vectors_are_made(memory, save):
     assert heard[-1][0] == "Embedding"
 
 
+def test_sessions_that_come_back_after_many_others_keep_their_place(store, save, monkeypatch):
+    monkeypatch.setattr("engrain.sources.ingest.BATCH_MESSAGES", 1)
+    monkeypatch.setattr("engrain.write.messages.retain._MOST_OPEN_SESSIONS", 1)
+    lines = [{"role": "assistant", "content": text, "session": name} for text in ("yes", "yes", "no") for name in "abc"]
+    assert [store.ingest(save(lines, name)).added for name in ("first", "again")] == [9, 0]
+
+
+def test_only_messages_of_another_file_are_reported_as_replaced(store, save):
+    def versions(*texts):
+        return [{"role": "assistant", "content": text, "id": "1", "session": "s"} for text in texts]
+
+    assert store.ingest(save(versions("one", "two"), "a")).problems == ()
+    assert "1 of its messages replaced others" in store.ingest(save(versions("three", "four"), "b")).problems[0]
+
+
 MOVES = [
     {"role": "user", "content": text, "at": at, "session": at}
     for at, text in [

@@ -435,7 +435,6 @@ class _Import:
         transcript = Transcript(self._scope)
         if self._rehearsal:
             self._rehearsal.next_file()
-        own: set[str] = set()
         for entries in _batches(messages):
             batch = [entry for entry in entries if isinstance(entry, Message)]
             if self._rehearsal:
@@ -444,12 +443,10 @@ class _Import:
                 retained = transcript.store(entries, embed=False, read=False)
                 self.steps += retained.steps
                 added = retained.added
-                own.update(record.id for record in retained.messages if record.ref is not None)
             self.added += added
             self.skipped[Skipped.KNOWN] += len(batch) - added
             self.report(self._finished + file.weight * file.position / max(file.size, 1))
-        others = len(transcript.replaced - own)
-        if others and not self.stamps.was_imported(file):
+        if (others := transcript.replaced) and not self.stamps.was_imported(file):
             self._warn(
                 f"{file.name}: {others:,} of its messages replaced others that had the same session and id. "
                 "If the files are different chats, give each a session of its own; `history` has the earlier text."

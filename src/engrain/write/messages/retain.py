@@ -16,6 +16,7 @@ from engrain.write.assisted import Reviewed, review
 from engrain.write.facts.record import retire_facts_of
 from engrain.write.importance import SMALL_TALK
 from engrain.write.messages import forks, reading, sessions
+from engrain.write.messages.align import Cursor
 from engrain.write.messages.parse import Message
 from engrain.write.messages.sessions import Placed, Session
 from engrain.write.parses import Parses, Text
@@ -27,6 +28,7 @@ from engrain.write.work.calls import Action, Call, Result
 from engrain.write.work.steps import Log, prepare_steps
 
 _MOST_LEFT_OVER = 16
+_MOST_OPEN_SESSIONS = 2_000
 _LEFT_AFTER = timedelta(minutes=1)
 
 
@@ -41,8 +43,11 @@ class Transcript:
         self._scope = scope
         self._sessions: dict[str | None, Session] = {}
         self._logs: dict[str | None, Log] = {}
-        self.replaced: set[str] = set()
-        """The ids of the messages that a new version has replaced."""
+        self._resting: dict[str, Cursor] = {}
+        """Of the sessions that were last met long ago, only their places."""
+        self._first_seq = 0
+        self.replaced = 0
+        """How many messages from before this run a new version has replaced."""
 
     def store(self, items: Sequence[Message | Call | Result | None], *, embed: bool, read: bool = True) -> Retained:
         """Commits the batch in one transaction. Facts, vectors and the language model follow.
@@ -94,7 +99,7 @@ class Transcript:
         while True:
             _prepare(scope, parses, (placed.message for placed in unparsed))
             rows: list[Row] = []
-            replaced: set[str] = set()
+            replaced: set[int] = set()
             aligned: dict[str | None, Session] = {}
             try:
                 with changing(scope, parses=parses) as change:
@@ -107,18 +112,31 @@ class Transcript:
             except _NotParsed:
                 unparsed = [placed for batch in batches.values() for placed in batch]
             else:
-                self._sessions |= aligned
-                self.replaced |= replaced
+                self._keep(aligned)
+                self._first_seq = self._first_seq or min((row.seq for row in rows), default=0)
+                self.replaced += sum(seq < self._first_seq for seq in replaced)
                 return rows, steps, change.rewritten, left_over
+
+    def _keep(self, aligned: Mapping[str | None, Session]) -> None:
+        """Notes how far the batch's sessions are aligned, and lets the oldest rest, to bound a long run's memory."""
+        for name, session in aligned.items():
+            self._sessions.pop(name, None)
+            self._sessions[name] = session
+        for name in filter(None, list(self._sessions)[:-_MOST_OPEN_SESSIONS]):
+            self._resting[name] = self._sessions.pop(name).cursor
+            del self._logs[name]
 
     def _session(self, change: Change, name: str | None, batch: Sequence[Placed]) -> Session:
         """Returns the batch's session as far as it is aligned. It is a copy, as the transaction may be rolled back."""
         if known := self._sessions.get(name):
             return replace(known, cursor=replace(known.cursor))
-        return sessions.named_session(change.store, name) if name else sessions.implied_session(change, batch)
+        if not name:
+            return sessions.implied_session(change, batch)
+        session = sessions.named_session(change.store, name)
+        return replace(session, cursor=replace(self._resting[name])) if name in self._resting else session
 
-    def _add(self, change: Change, session: Session, batch: Sequence[Placed], replaced_ids: set[str]) -> list[Row]:
-        """Returns the rows of the batch's new messages, and notes the ids of the versions that they replace."""
+    def _add(self, change: Change, session: Session, batch: Sequence[Placed], replaced_seqs: set[int]) -> list[Row]:
+        """Returns the rows of the batch's new messages, and notes the seqs of the versions that they replace."""
         length = change.writer.session_length(session.key)
         sessions.find_repeats(change, session, batch, length)
         forks.find_inherited(change.store, change.writer, session.key, batch)
@@ -138,7 +156,7 @@ class Transcript:
         replaced = _replace_earlier_versions(change, session, new, rows, length)
         # The reader does this for a person's message, once it knows what the new text still states.
         retire_facts_of(change, [row for row in replaced if row.record.role != "user"])
-        replaced_ids.update(row.record.id for row in replaced)
+        replaced_seqs.update(row.seq for row in replaced)
         sessions.record_turns(change, session, batch, length)
         return rows
 
