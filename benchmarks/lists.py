@@ -49,7 +49,7 @@ CALLS: Mapping[str, Callable[[Memory], object]] = {
     "quarantine": lambda memory: memory.browse(status="quarantined", limit=_PAGE),
     "facts without a topic": lambda memory: memory.browse(topic="", limit=_PAGE),
     "facts on a topic": lambda memory: memory.browse(topic="topic 1", newest_first=True, limit=_PAGE),
-    "work log": lambda memory: log(scope_of(memory), memory.work.sessions(limit=2).items[1].name, 0, 3),
+    "work log": lambda memory: log(scope_of(memory), memory.browse(limit=1).items[0].session or "", 0, 3),
     "wiki documents": lambda memory: memory.wiki.sources(limit=3),
     "wiki pages": lambda memory: page_entries(scope_of(memory), None, "", 3),
     "a wiki page": lambda memory: memory.wiki.page("summaries/Shelf 1"),

@@ -4,6 +4,7 @@ import random
 import runpy
 import sqlite3
 import sys
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -14,6 +15,7 @@ from support.counts import assert_counts_agree
 from support.postgres import run
 
 from engrain import Memory
+from engrain.records import CURRENT
 from engrain.store import postgres
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -94,6 +96,24 @@ def test_postgres_looks_at_no_more_rows(lists, filled, postgres_url, monkeypatch
 
     monkeypatch.setattr(postgres, "_execute", explaining)
     assert grown(lists, postgres_url, rows) == {}
+
+
+@pytest.mark.parametrize(
+    ("search", "speaker"), [("barn", None), ("barn", "bo"), ("1", None), ("", "Ana"), ("zzz", None)]
+)
+def test_topics_are_searched_a_page_at_a_time(filled, search, speaker):
+    with Memory(filled, scope="large", embedder="none") as memory:
+        expected = defaultdict(list)
+        for fact in reversed(list(memory.records(level="fact", status=None))):
+            matches = search in (fact.topic or "") or search in fact.text.split()
+            if matches and fact.status in CURRENT and (speaker or fact.name).lower() == fact.name.lower():
+                expected[fact.topic or ""].append(fact.id)
+        pages = [memory.topics(search, speaker=speaker, limit=7)]
+        while pages[-1].next:
+            pages.append(memory.topics(search, speaker=speaker, limit=7, cursor=pages[-1].next))
+    found = [(topic.name, topic.count, [fact.id for fact in topic.facts]) for page in pages for topic in page.items]
+    assert found == [(name, len(ids), ids[:5]) for name, ids in expected.items()]
+    assert (len(pages) > 1) == (search != "zzz")
 
 
 def test_the_counts_are_those_of_the_records(filled):

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import date, timedelta
+from heapq import merge
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from engrain import inputs
@@ -36,8 +38,8 @@ class _Found(NamedTuple):
     last_seq: int
     name: str
     size: int
-    shown: list[Row] | None = None
-    """The facts to show, if they are not simply its latest."""
+    shown: list[int] | None = None
+    """The seqs of the facts to show, if it is found only in part."""
 
 
 def browse(scope: Scope, limit: int, cursor: str | None, **wanted: Any) -> Listing[Record]:
@@ -57,36 +59,44 @@ def topics(scope: Scope, search: str, speaker: str | None, limit: int, cursor: s
     worded = lookup.facts_with(scope, search := inputs.text(search, "The search", limit=inputs.MAX_NAME))
     search, family = _spaced(keys.folded(search)), groups.topics(speaker)
     with scope.read() as reader:
-        found = list(islice(_named(reader, family, search, after, limit + 1), limit + 1))
-        found += [each for each in _worded(reader, worded, speaker) if search not in _spaced(each.name)]
-        left = sorted((each for each in found if after is None or each.last_seq < after), reverse=True)
-        page = first_page(left, limit, lambda each: each.last_seq)
+        if speaker is not None and worded:
+            worded.intersection_update(reader.members(groups.SPEAKERS, keys.group(scope.store, speaker)))
+        # A topic is found whole by its name, or else in part by its facts' words.
+        both = merge(
+            _whole(reader, family, after, limit + 1),
+            _worded(scope, reader, worded),
+            key=attrgetter("last_seq"),
+            reverse=True,
+        )
+        found = (each for each in both if (search in _spaced(each.name)) == (each.shown is None))
+        left = (each for each in found if after is None or each.last_seq < after)
+        page = first_page(list(islice(left, limit + 1)), limit, lambda each: each.last_seq)
         return Listing(items=tuple(_topic(scope, reader, family, each) for each in page.items), next=page.next)
 
 
-def _named(reader: Reader, family: groups.Family, search: str, after: int | None, expected: int) -> Iterator[_Found]:
-    """Yields the topics that have `search` in their names, the most lately changed first."""
+def _whole(reader: Reader, family: groups.Family, after: int | None, expected: int) -> Iterator[_Found]:
+    """Yields the topics, the most lately changed first."""
     start = None if after is None else Group(0, after, -(2**63))
     for group, row in group_pages(reader, family, expected, after=start):
-        if search in _spaced(name := keys.folded(row.record.topic or "")):
-            yield _Found(row.seq, name, group.size, [row] if group.size == 1 else None)
+        yield _Found(row.seq, keys.folded(row.record.topic or ""), group.size)
 
 
-def _worded(reader: Reader, seqs: Collection[int], speaker: str | None) -> list[_Found]:
-    """Returns the topics of those facts, as if they had no others."""
-    facts = defaultdict(list)
-    for row in reversed(reader.rows(seqs)):
-        if speaker is None or keys.folded(row.record.name or "") == keys.folded(speaker):
-            facts[keys.folded(row.record.topic or "")].append(row)
-    return [_Found(rows[0].seq, name, len(rows), rows[:_FACTS_SHOWN]) for name, rows in facts.items()]
+def _worded(scope: Scope, reader: Reader, seqs: set[int]) -> Iterator[_Found]:
+    """Yields the topics of those facts as if they had no others, the most lately changed first."""
+    left = set(seqs)
+    for seq in sorted(seqs, reverse=True):
+        for row in reader.rows([seq]) if seq in left else ():
+            name = keys.folded(row.record.topic or "")
+            own = [each for each in reader.members(groups.topics(), keys.group(scope.store, name)) if each in left]
+            # The index that gave the seqs was read a moment earlier.
+            if own and own[-1] == seq:
+                left.difference_update(own)
+                yield _Found(seq, name, len(own), own[-_FACTS_SHOWN:])
 
 
 def _topic(scope: Scope, reader: Reader, family: groups.Family, found: _Found) -> Topic:
-    rows = (
-        found.shown
-        or reader.rows(reader.members(family, keys.group(scope.store, found.name), newest=_FACTS_SHOWN))[::-1]
-    )
-    facts = tuple(scope.as_it_stands(row.record) for row in rows)
+    seqs = found.shown or reader.members(family, keys.group(scope.store, found.name), newest=_FACTS_SHOWN)
+    facts = tuple(scope.as_it_stands(row.record) for row in reversed(reader.rows(seqs)))
     return Topic(name=facts[0].topic or "", count=found.size, facts=facts)
 
 

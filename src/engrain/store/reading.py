@@ -296,7 +296,7 @@ class SqlReader(ABC):
         )
 
     def sample_of_holds(self, limit: int) -> list[Hold]:
-        # As in the index `facts_shuffled`. Multiples of the golden ratio spread evenly over any run of seqs.
+        # The index `facts_shuffled` covers this. Multiples of the golden ratio spread evenly over any run of seqs.
         return self._holds(
             """AND level || status IN ('factactive', 'factdisputed')
             ORDER BY (seq * 2654435769) & 4294967295 LIMIT ?""",

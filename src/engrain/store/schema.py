@@ -106,8 +106,10 @@ MIGRATIONS: Sequence[Sequence[str]] = [
         "CREATE INDEX sessions_by_time ON sessions (scope, last_at, last_seq)",
         # On expressions, so that a planner uses them for the queries that name those, and no other index.
         "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), (seq + 0))",
-        """CREATE INDEX facts_shuffled ON records (scope, ((seq * 2654435769) & 4294967295))
-            WHERE level || status IN ('factactive', 'factdisputed')""",
+        """CREATE INDEX facts_shuffled ON records (
+            scope, ((seq * 2654435769) & 4294967295), level, status, kind, importance, uses, expires, pinned, lasting,
+            at, recorded_at, occurred_to, renewed_at, last_used
+        ) WHERE level || status IN ('factactive', 'factdisputed')""",
     ],
 ]
 
