@@ -25,7 +25,7 @@ _MESSAGES_A_FACT = 5
 _FACTS_A_DISPUTE = 20
 _RECORDS_A_DOCUMENT = 100
 _KINDS = (Kind.FACT, Kind.PREFERENCE, Kind.EVENT, Kind.GOAL)
-_RUNS = 15
+_RUNS = 9
 _PAGE = 10
 """Small enough for the small scope to fill it."""
 

@@ -89,7 +89,7 @@ def test_postgres_looks_at_no_more_rows(lists, filled, postgres_url, monkeypatch
     def explaining(connection, sql, parameters):
         if sql.startswith("SELECT") and "scope = ?" in sql:
             # Tables this small may be cheaper to read whole, which says nothing of large ones.
-            connection.execute("SET enable_seqscan = off")
+            connection.execute("SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off")
             explain = f"EXPLAIN (ANALYZE, FORMAT JSON) {sql.replace('?', '%s')}"
             rows.append(seen(psycopg.ClientCursor(connection).execute(explain, parameters).fetchone()[0][0]["Plan"]))
         return execute(connection, sql, parameters)
