@@ -5,6 +5,7 @@ import runpy
 import sqlite3
 import sys
 from collections import defaultdict
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -47,13 +48,13 @@ def filled(lists, tmp_path_factory):
     return path
 
 
-def grown(lists, location, work):
-    """Returns the calls that do more work in the large scope, each on a `Memory` that has read nothing yet."""
+def grown(lists, opened, work):
+    """Returns the calls that do more work in the large scope."""
     found = {}
     for name, call in lists["CALLS"].items():
         costs = []
         for scope in SIZES:
-            with Memory(location, scope=scope, embedder="none") as memory:
+            with opened(scope) as memory:
                 before = len(work)
                 call(memory)
                 costs.append(sum(work[before:]))
@@ -64,7 +65,7 @@ def grown(lists, location, work):
     return found
 
 
-def test_sqlite_takes_no_more_steps(lists, filled, monkeypatch):
+def test_sqlite_takes_no_more_steps_in_a_memory_that_has_read_nothing(lists, filled, monkeypatch):
     steps, connect = [], sqlite3.connect
 
     def counting(*arguments, **options):
@@ -73,7 +74,7 @@ def test_sqlite_takes_no_more_steps(lists, filled, monkeypatch):
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", counting)
-    assert grown(lists, filled, steps) == {}
+    assert grown(lists, lambda scope: Memory(filled, scope=scope, embedder="none"), steps) == {}
 
 
 def test_postgres_looks_at_no_more_rows(lists, filled, postgres_url, monkeypatch):
@@ -95,7 +96,8 @@ def test_postgres_looks_at_no_more_rows(lists, filled, postgres_url, monkeypatch
         return execute(connection, sql, parameters)
 
     monkeypatch.setattr(postgres, "_execute", explaining)
-    assert grown(lists, postgres_url, rows) == {}
+    with Memory(postgres_url, embedder="none") as memory:
+        assert grown(lists, lambda scope: nullcontext(memory.scoped(scope)), rows) == {}
 
 
 @pytest.mark.parametrize(
