@@ -7,8 +7,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 PANELS = {
-    "recall_ms": "Warm recall, ms",
-    "load_ms": "First recall, ms",
+    "recall_ms": "Warm recall, CPU ms",
+    "load_ms": "First recall, CPU ms",
     "peak_mb": "Process, MB",
     "file_mb": "File, MB",
 }

@@ -15,7 +15,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import Message, cached_embedder, median_ms, messages, queries, report, retain, seconds, stream
+from common import (
+    Message,
+    cached_embedder,
+    clocked,
+    median_ms,
+    medians,
+    messages,
+    queries,
+    report,
+    retain,
+    seconds,
+    stream,
+)
 from large import READ, sized_parser, stores
 
 from engrain import Memory
@@ -25,15 +37,15 @@ QUERIES, SMALL, WRITTEN, SCOPES = 100, 1000, 50, 10_000
 
 
 def reading(path: Path, asked: list[str]) -> dict[str, float]:
+    """The times are CPU time, which other work on the machine disturbs least."""
     embedder = OnnxEmbedder()
     with Memory(path, embedder=embedder) as memory:
         embedder.embed(["loading the model"])
-        load = seconds(memory.recall, asked[0])
-        first_mb = peak_megabytes()
-        pairs = [(seconds(memory.recall, query), seconds(embedder.embed, [query])) for query in asked[1:]]
-    recall, embedding = map(median_ms, zip(*pairs, strict=True))
-    times = {"load_ms": 1000 * load, "recall_ms": recall, "embedding_ms": embedding}
-    return times | {"first_mb": first_mb, "peak_mb": peak_megabytes(), "file_mb": path.stat().st_size / 1e6}
+        figures = {"load_ms": clocked(memory.recall, asked[0]).cpu, "first_mb": peak_megabytes()}
+        pairs = [(clocked(memory.recall, query), clocked(embedder.embed, [query])) for query in asked[1:]]
+    recall, embedding = map(medians, zip(*pairs, strict=True))
+    figures |= {"recall_ms": recall.cpu, "embedding_ms": embedding.cpu}
+    return figures | {"peak_mb": peak_megabytes(), "file_mb": path.stat().st_size / 1e6}
 
 
 def many_scopes(path: Path, stored: list[Message], asked: list[str], budget: int) -> tuple[float, float]:

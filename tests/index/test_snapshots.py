@@ -46,6 +46,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(manifest, "BLOCK_SEQS", BLOCK)
     monkeypatch.setattr(upkeep, "SLACK", SLACK)
     monkeypatch.setattr(upkeep, "FRESH", FRESH)
+    monkeypatch.setattr("engrain.index.postings._RUNS_AT_ONCE", 50)
 
 
 @pytest.fixture

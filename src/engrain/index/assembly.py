@@ -55,7 +55,7 @@ class Assembly:
         """Gives the index its postings, after which it can be searched and changed."""
         index = self._index
         firsts = index.postings.start_with(self._packer.finish())
-        index.passages.novel[:] = np.bincount(firsts, minlength=index.passages.size)
+        np.add.at(index.passages.novel, firsts, 1)
 
     def _add_vectors(self, block: Block, passages: slice) -> None:
         index = self._index

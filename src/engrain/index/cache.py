@@ -69,8 +69,7 @@ class IndexCache:
         """
         key = (scope, derived)
         with self._using(key) as entry:
-            vectors = entry.index.vectors
-            whole = isinstance(vectors, SignVectors) and vectors.worth_loading
+            whole = isinstance(entry.index.vectors, SignVectors) and entry.index.vectors.worth_loading
             if whole or not self._is_current(scope, entry):
                 if whole or not self._catch_up(key, entry):
                     self._load(key, entry, whole=whole)

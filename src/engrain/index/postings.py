@@ -16,6 +16,7 @@ _LIMITS = np.array([0, _BELOW_TERM])
 # A segment is merged into the one before it until that is this many times its size, and not tiny.
 _SEGMENT_RATIO = 8
 _TINY_SEGMENT = 1024
+_USUAL_RUN, _RUNS_AT_ONCE = 10, 32_768
 
 
 class Occurrences(NamedTuple):
@@ -48,6 +49,14 @@ class Packed(NamedTuple):
         return self.postings.take(ranges(self.keys.take(runs) & _BELOW_TERM, lengths))
 
 
+class _Runs(Table):
+    COLUMNS = (("key", np.int64), ("start", np.int32), ("uses", np.int32))
+
+    key: Ints
+    start: Ints
+    uses: Ints
+
+
 class Packer(Table):
     """Gathers what `Postings.packed` gave for each block. Only the runs are sorted, which are far fewer."""
 
@@ -58,25 +67,28 @@ class Packer(Table):
     def __init__(self, expected: int) -> None:
         super().__init__()
         self.reserve(expected)
-        self._keys = [np.zeros(0, np.int64)]
-        self._uses: list[NDArray[Any]] = [np.zeros(0, np.int32)]
+        self._runs = _Runs()
+        self._runs.reserve(expected // _USUAL_RUN)
 
     def add(self, terms: NDArray[Any], uses: NDArray[Any], postings: NDArray[Any], passages_before: int) -> None:
         added = self.grow(len(postings))
         np.add(postings, passages_before << _COUNT_BITS, out=self.postings[added], dtype=np.int32, casting="unsafe")
-        self._keys.append(terms.astype(np.int64) << _TERM_SHIFT)
-        self._uses.append(uses)
+        runs = self._runs
+        new = runs.grow(len(terms))
+        runs.key[new] = terms.astype(np.int64) << _TERM_SHIFT | np.arange(new.start, new.stop)
+        runs.start[new], runs.uses[new] = uses.cumsum(dtype=np.int64) - uses + added.start, uses
 
     def finish(self) -> Packed:
-        keys, uses = np.concatenate(self._keys), np.concatenate(self._uses, dtype=np.int32)
+        runs, before = self._runs, np.zeros(self._runs.size + 1, np.int32)
         # Sorting keys that hold their own places is several times as quick as `argsort`.
-        keys |= np.arange(len(keys))
-        keys.sort()
-        order = keys & _BELOW_TERM
-        keys += (uses.cumsum(dtype=np.int32) - uses).take(order) - order
-        before = np.zeros(len(keys) + 1, np.int32)
-        uses.take(order).cumsum(out=before[1:])
-        return Packed(self.postings, keys, before)
+        runs.key.sort()
+        # A piece at a time, since taking fresh memory from the system costs more than the work.
+        for start in range(0, runs.size, _RUNS_AT_ONCE):
+            keys = runs.key[start : start + _RUNS_AT_ONCE]
+            places = keys & _BELOW_TERM
+            keys += runs.start.take(places) - places
+            before[start + 1 : start + 1 + len(keys)] = before[start] + runs.uses.take(places).cumsum()
+        return Packed(self.postings, runs.key, before)
 
 
 class Postings:

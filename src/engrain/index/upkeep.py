@@ -30,6 +30,7 @@ BACKLOG = 32_768
 _MOST_SCOPES = 256
 # A search never waits long for a writer. Whoever comes next goes on with the work.
 _PATIENCE_SECONDS = 0.1
+_IMPORTERS_PATIENCE_SECONDS = 2.0
 
 
 class Upkeep:
@@ -55,8 +56,8 @@ class Upkeep:
         with self._lock:
             before = self._written.pop(scope, 0)
             written = before + rows
-            if written < BACKLOG:
-                self._written[scope] = written
+            # Should the store be busy now, `flush` tries again.
+            self._written[scope] = written if written < BACKLOG else SLACK
             if len(self._written) > _MOST_SCOPES:
                 del self._written[next(iter(self._written))]
             # Only for real work, since it keeps the store open until the exit.
@@ -111,10 +112,11 @@ class Upkeep:
             return manifest is not None and manifest.arrears(_settled(reader)).total() > BACKLOG
 
     def _follow(self, scope: str, rows: int, slack: int = 0) -> None:
+        """Does work in proportion to the rows written, so that a hook never pays for a whole scope."""
+        patience = _PATIENCE_SECONDS if rows < SLACK else _IMPORTERS_PATIENCE_SECONDS
         try:
             for derived in (False, True):
-                # A hook that wrote one message is not to pay for a whole scope that has no snapshot yet.
-                self._renew(scope, derived, slack=slack, most=rows + 1)
+                self._renew(scope, derived, slack=slack, most=rows + 1, patience=patience)
         except StoreError as error:
             logger.info("The search index was not saved. %s", error)
 
