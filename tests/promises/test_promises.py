@@ -71,3 +71,11 @@ def test_an_export_of_the_first_format_reads_whole(location, expected):
     with Memory(location, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
         assert memory.ingest(FOLDER / "export.jsonl.xz").problems == ()
         assert within(contents(memory), expected["scopes"]) == expected["scopes"]
+
+
+def test_an_export_of_the_first_release_restores_erased_scopes(expected):
+    with Memory(":memory:", embedder=HashEmbedder(), clock=lambda: NOW) as memory:
+        memory.ingest(FOLDER / "export.jsonl.xz")
+        assert all(memory.scoped(name).erase_scope() for name in memory.scopes()) and memory.scopes() == []
+        assert memory.ingest(FOLDER / "export.jsonl.xz").skipped == 0
+        assert within(contents(memory), expected["scopes"]) == expected["scopes"]
