@@ -18,6 +18,8 @@ import numpy as np
 from ranker import calibration, softmax
 from ranker.assistants import assistants_cases
 from ranker.cases import FOLDS, peoples_cases
+from ranker.corpus import read_lines
+from ranker.long_chats import long_chats_cases
 from ranker.samples import Sample, collect
 
 from engrain.evaluate.cache import CachedEmbedder
@@ -73,6 +75,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with CachedEmbedder(OnnxEmbedder(), arguments.cache) as embedder:
         samples = collect(assistants_cases(arguments.data, embedder))
+        samples += collect(long_chats_cases(read_lines(arguments.data / "gold" / "longmemeval.jsonl.xz"), embedder))
         samples += collect(peoples_cases(arguments.data / "gold", embedder))
     signals = softmax.signal_names(samples)
     if arguments.cross_validate:

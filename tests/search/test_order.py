@@ -41,6 +41,34 @@ def test_a_matching_question_brings_an_answer_that_shares_no_word(embedder):
     assert set(seqs(index_of(chat(EXCHANGES, embedder)), "how long for lentils", embedder)[:2]) == {5, 6}
 
 
+def test_the_answer_is_found_past_what_a_tool_said(embedder):
+    turns = [("user", "Is the bakery open on Sunday?"), ("tool", '{"hours": null}'), ("assistant", "Until noon.")]
+    said = [row(seq, text, embedder, role=role, session=2) for seq, (role, text) in enumerate(turns, 50)]
+    found = matches(index_of(chat(EXCHANGES, embedder) + said), "bakery open Sunday", embedder)
+    assert [(match.seq, match.cover > 0.9) for match in found[:2]] == [(50, True), (52, True)]
+    assert "reply" in found[1].why
+
+
+def test_the_assistants_echo_does_not_come_before_what_one_said_oneself(default_embedder):
+    exchanges = [
+        ("My rowing club meets at the old mill.", "The old mill is a fine place for a rowing club to meet."),
+        ("In winter my rowing club meets in the school gym.", "That will keep you warm."),
+    ]
+    found = seqs(index_of(chat(EXCHANGES + exchanges, default_embedder)), "Where does my club meet?", default_embedder)
+    assert set(found[:2]) == {11, 13}
+
+
+def test_a_later_remark_does_not_stand_between_a_value_and_its_change(default_embedder):
+    said = [
+        ("My budget for the garden is 800 euros.", "2025-01-01"),
+        ("I raised my budget for the garden to 1,100 euros.", "2025-02-01"),
+        ("The garden looks bare, and the neighbours have planted a hedge.", "2025-03-01"),
+    ]
+    rows = [row(seq, text, default_embedder, at=micros(day)) for seq, (text, day) in enumerate(said, 50)]
+    index = index_of(chat(EXCHANGES, default_embedder) + rows)
+    assert seqs(index, "What is my budget for the garden?", default_embedder)[:2] == [51, 50]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "query"),
     [
@@ -71,12 +99,20 @@ def test_a_query_that_names_a_time_gets_the_value_of_then(default_embedder):
     assert seqs(index, "What was the rent in March 2024?", default_embedder) == [1, 2]
 
 
-@pytest.mark.parametrize("rule", ["Never suggest wines that cost over 15 euros.", "Keep wine tips under 15 euros."])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never suggest wines that cost over 15 euros.",
+        "Keep wine tips under 15 euros.",
+        "Whenever I ask about wine, name the grape.",
+        "I prefer light red wines with dinner.",
+    ],
+)
 def test_a_standing_instruction_is_found_among_many_closer_matches(default_embedder, rule):
     dishes = ("lamb", "salmon", "risotto", "curry", "duck", "paella", "steak", "mussels", "goulash", "tacos", "ramen")
     exchanges = [(f"Which bottle should I serve with {dish}?", f"Serve a dry bottle with {dish}.") for dish in dishes]
     index = index_of([*chat(exchanges, default_embedder), row(90, rule, default_embedder)])
-    if "Never" not in rule:
+    if rule.startswith("Keep"):
         index.instructions = index.locate([90])
     found = matches(index, "Which bottle should I serve with venison?", default_embedder, limit=5)
     assert [match.seq for match in found if "instruction" in match.why] == [90]
@@ -98,9 +134,25 @@ def test_an_overview_draws_from_the_whole_history(embedder, query):
     assert {(seq - 1) // 5 for seq in found} == {0, 1, 2, 3}
 
 
+def test_a_summary_spends_one_place_on_each_exchange(embedder):
+    parts = ("tiles", "sink", "hob", "oven", "lamp", "floor")
+    exchanges = [
+        (f"The kitchen renovation needs a new {part}.", f"For the kitchen renovation, order the {part} early.")
+        for part in parts
+    ]
+    exchanges.append(("The kitchen renovation is finished.", "Congratulations!"))
+    found = seqs(index_of(chat(exchanges, embedder)), "Summarise the kitchen renovation.", embedder, limit=7)
+    assert sorted((seq + 1) // 2 for seq in found) == [1, 2, 3, 4, 5, 6, 7]
+    assert 13 in found
+
+
 @pytest.mark.parametrize(
     ("asked", "subject"),
     [
+        ("Summarise how my thesis has developed over time, based on our chats.", "my thesis"),
+        ("Recap what I learned in my pottery sessions", "I learned in my pottery sessions"),
+        ("List all the birds I saw across our conversations", "the birds I saw"),
+        ("I keep bees. How many hives have I had so far?", "I keep bees. How many hives have I had?"),
         ("Please give me a recap of the move to Ghent from our chats. Keep it short.", "the move to Ghent"),
         ("In which order did we discuss the three bugs?", "the three bugs"),
         ("Summarise this article on bees", None),

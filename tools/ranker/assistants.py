@@ -158,8 +158,12 @@ def _overviews(chat: Session, subjects: Sequence[Message], rng: random.Random) -
 def _instructions(
     chats: Mapping[str, Session], others: Sequence[Message], embedder: Embedder, rng: random.Random
 ) -> Iterator[Case]:
-    """A few standing instructions in a chat, with the requests that each is for and some that none is for."""
+    """A few standing instructions and preferences in a chat, with the requests that each is for, and others."""
     examples = list(read_lines(EXAMPLES / "instructions.jsonl"))
+    turns = read_lines(EXAMPLES / "chat_turns.jsonl")
+    examples += [
+        {"instruction": each["said"], "requests": each["queries"]} for each in turns if each["kind"] == "preference"
+    ]
     rng.shuffle(examples)
     for start in range(0, len(examples), _INSTRUCTIONS_A_SCOPE):
         messages = rng.choice(list(chats.values()))[:_AROUND_INSTRUCTIONS]

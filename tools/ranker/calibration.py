@@ -23,7 +23,10 @@ PAIR_WEIGHTS = {False: (24.0, 1.0), True: (4.0, 3.0)}
 # In English the reader catches most changes. In other languages this model is all there is.
 WITHOUT_THE_READER = 4.0
 PAIR_PENALTY = 0.3
-LOWERING = ("ahead", "behind", "lost")
+LOWERING = ("ahead", "behind", "lost", "apart")
+# An instruction that is left out is disobeyed, which costs more than one that is given in vain.
+INSTRUCTION_WEIGHT = 3.0
+FOR_INSTRUCTIONS = ("instructions", "long chat, instruction", "long chat, preference")
 HITS = 30
 # A query whose answer is ranked lower than this gains nothing from passing the gate.
 WITHIN_REACH = 10
@@ -37,7 +40,7 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
             intent = sample.evidence.intent
             if model_name(sample.evidence) != name or intent.small_talk or intent.only_time:
                 continue
-            if sample.source == "instructions":
+            if sample.source in FOR_INSTRUCTIONS:
                 continue
             scores = ranker.contributions(sample.evidence).sum(axis=0)
             if not sample.answers or sample.relevant[np.argsort(-scores)[:WITHIN_REACH]].any():
@@ -56,7 +59,7 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
 def fit_relevance(samples: Sequence[Sample], ranker: Ranker) -> dict[str, float]:
     rows, labels = [], []
     for sample in samples:
-        if sample.evidence.intent.small_talk or sample.source == "instructions":
+        if sample.evidence.intent.small_talk or sample.source in FOR_INSTRUCTIONS:
             continue
         scores = ranker.contributions(sample.evidence).sum(axis=0)
         chosen = best_of_each_record(sample, scores)[:HITS]
@@ -94,7 +97,7 @@ def fit_versions(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[st
             if (kept := right | (relevant[earlier] & ~relevant[later])).any():
                 rows += _rows(version_features(sample.index, evidence, leaders, pairs[:, kept]))
                 labels += right[kept].tolist()
-                weights += np.where(right[kept], *PAIR_WEIGHTS[sample.source == "changes"]).tolist()
+                weights += np.where(right[kept], *PAIR_WEIGHTS[sample.source.endswith(("changes", "change"))]).tolist()
         models[name] = _logistic(rows, labels, weights, PAIR_PENALTY, against=LOWERING)
         if name == "vectors":
             rows = [row | dict.fromkeys(ENGLISH_FEATURES, 0.0) for row in rows]
@@ -109,9 +112,10 @@ def fit_instructions(samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
         rows, labels = [], []
         for sample in samples:
             if model_name(sample.evidence) == name and len(places := sample.evidence.candidates.instructions):
-                rows += _rows(instruction_features(sample.evidence))
+                rows += _rows(instruction_features(sample.index, sample.evidence))
                 labels += sample.relevant[places].tolist()
-        models[name] = _logistic(rows, labels, [1.0] * len(rows), GATE_PENALTY)
+        obeyed = [label and not row["preference"] for row, label in zip(rows, labels, strict=True)]
+        models[name] = _logistic(rows, labels, np.where(obeyed, INSTRUCTION_WEIGHT, 1.0), GATE_PENALTY)
     return models
 
 

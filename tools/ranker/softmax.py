@@ -38,7 +38,7 @@ SOURCE_WEIGHTS = {
     "notes": 0.3,
     "lookups": 0.3,
     "small": 0.4,
-}
+} | {f"long chat, {kind}": 1.0 for kind in ("detail", "exchange", "several", "sequence", "summary", "advice")}
 WITHOUT_VECTORS = 0.5
 # Weights that hold always are free to grow; those that hold under a condition must earn more.
 PENALTY, CONDITIONAL_PENALTY = 0.5, 6.0

@@ -12,7 +12,6 @@ from engrain.read.context import lines
 from engrain.read.context.candidates import with_content
 from engrain.read.context.judge import Judge, log_odds
 from engrain.read.context.pack import candidates_for, pack
-from engrain.read.context.replies import with_replies
 from engrain.read.recall.hits import Found
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import Request
@@ -54,7 +53,7 @@ class Evidence(NamedTuple):
 
 def ask(asked: Request) -> Answer:
     """Recalls the evidence for a question, and answers from it."""
-    ranked = with_replies(asked, find(asked, candidates_for(_EVIDENCE_TOKENS)))
+    ranked = find(asked, candidates_for(_EVIDENCE_TOKENS))
     candidates = [shown for found in ranked if (shown := with_content(asked, found))]
     packed = pack(asked.query.text, candidates, _EVIDENCE_TOKENS, estimate_tokens)
     relevant = {hit.record.id for hit in packed.hits}

@@ -20,6 +20,7 @@ _SEEDS = 110
 _POOL_RATIO = 3
 _SEEDS_WITH_NEIGHBOURS = 24
 _PASSAGES_OF_A_RECORD = 4
+_MOST_TOOL_TURNS = 3
 _QUESTION = Trait.QUESTION.value
 # A first, rough score only has to bring the right passages among the seeds.
 _RELATED, _NEARNESS, _DATE, _WRONG_SPEAKER, _ASSISTANT = 0.5, 1.3, 0.35, 0.55, 0.3
@@ -58,14 +59,15 @@ def gather(
     if not len(seeds):
         return None
 
-    # Without vectors, a neighbour that shares no word is a candidate only as the reply to a question.
     leaders = seeds[:_SEEDS_WITH_NEIGHBOURS]
     if meaning is None:
-        neighbours = _windows(index, leaders[index.passages.traits.take(leaders) & _QUESTION != 0], 1)[-1]
+        # Without vectors, a neighbour that shares no word is a candidate only as the reply to a question.
+        asking, around = leaders[index.passages.traits.take(leaders) & _QUESTION != 0], leaders[:0]
     else:
-        neighbours = _windows(index, leaders, 2).ravel()
+        asking, around = seeds if "summary" in intent.cues else leaders, _windows(index, leaders, 2).ravel()
+    replies = index.records.first.take(turns_after(index.records, index.passages.record.take(asking)))
     instructions = nearest_instructions(index, rough, matching)
-    neighbours = np.concatenate([neighbours, instructions])
+    neighbours = np.concatenate([around, replies, instructions])
     fresh = allowed.copy()
     fresh[seeds] = False
     neighbours = np.sort(neighbours[fresh.take(neighbours)])
@@ -78,6 +80,16 @@ def gather(
         other_speaker=_other_speaker(index, intent, records),
         instructions=(passages == instructions[:, None]).nonzero()[1] if len(instructions) else instructions,
     )
+
+
+def turns_after(records: Records, rows: Ints) -> Ints:
+    """Returns the next turn of each record's sitting, passing over what tools said."""
+    turns = records.after.take(rows)
+    for _ in range(_MOST_TOOL_TURNS):
+        if not (by_tools := records.role.take(turns) == ROLES["tool"]).any():
+            break
+        turns[by_tools] = records.after.take(turns[by_tools])
+    return turns
 
 
 def on_days(records: Records, rows: Ints | slice, days: tuple[int, int]) -> Mask:

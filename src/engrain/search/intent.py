@@ -59,7 +59,7 @@ def understand(query: Query, index: ScopeIndex) -> Intent:
     small_words = _small_terms(language) if language in SMALL_WORDS else ()
     wording = _wording(found)
     cues = _cues(wording)
-    about = tokens(subject_of(query.text)) if OVERVIEW_CUES & cues else found
+    about = tokens(subject_of(query.text)) if HISTORY_CUES & cues else found
     asked = dict.fromkeys(term for token in about for term in token_terms(token))
     times = expressions(query.text, query.now, query=True)
     time = next((time for time in times if time.definite), times[0] if times else None)

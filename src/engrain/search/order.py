@@ -8,6 +8,7 @@ import numpy as np
 from engrain.index.columns import Floats, Ints
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import ROLES
+from engrain.search.candidates import turns_after
 from engrain.search.instructions import instruction_features
 from engrain.search.intent import HISTORY_CUES, OVERVIEW_CUES
 from engrain.search.ranker import Ranker, model_name, probability
@@ -18,24 +19,28 @@ from engrain.search.versions import LEADERS, OTHER_LANGUAGES, pairs_in_time, ver
 _CLOSE = 0.1
 _PASSAGE_MARGIN = 2.0
 _LIKELY_NEWER, _PERHAPS_NEWER = 0.5, 0.25
-_LIKELY_BEARS, _MOST_INSTRUCTIONS = 0.3, 2
-# The share of a question's chance that its answer has at least.
-_ANSWERS = 0.5
+_MAY_BEAR, _MOST_INSTRUCTIONS = 0.1, 3
+# The share of a turn's chance that its reply has at least, as what was asked for and otherwise.
+_ANSWER, _REMARK = 0.5, 0.1
+# A reply takes up the subject if its opening has this share of the turn's match.
+_TAKES_UP = 0.5
 _POOL = 60
-_ROUND = 10
-# An overview wants more of the lesser matches than a list or a count does.
-_TEMPERATURE, _OVERVIEW_TEMPERATURE = 1.0, 2.0
+# A history is cut into so many parts, and each match leaves this share to the next from its part.
+_PARTS, _SAME_PART = 5, 0.75
 
 
 @dataclass(eq=False, slots=True)
 class Ranked:
     """One record in the order."""
 
+    row: int
     candidates: list[int]
     """Those of its passages that matter, best first."""
     chance: float = 0.0
     reason: str = ""
     """The key of `Hit.why` for the rule that lifted it, if one did."""
+    through: int | None = None
+    """The candidate that matched in its stead, as a question does for its reply."""
 
 
 def by_record(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int) -> list[Ranked]:
@@ -60,7 +65,7 @@ def by_record(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int)
         if group - score[own[0]] > _CLOSE:
             group = score[own[0]]
         keyed.append((group, at, row, own))
-    return [Ranked(own) for *_, own in sorted(keyed, reverse=True)]
+    return [Ranked(row, own) for *_, row, own in sorted(keyed, reverse=True)]
 
 
 def leaders_of(ranked: list[Ranked]) -> Ints:
@@ -73,18 +78,15 @@ def arranged(
 ) -> list[Ranked]:
     """Returns the first `limit` records once the rules have moved them."""
     cues = evidence.intent.cues
-    overview, about_oneself = OVERVIEW_CUES & cues, "possessive" in cues and "assistant" not in cues
-    if HISTORY_CUES & cues:
-        spread_over_time(index, evidence, scores, ranked, limit)
     if "summary" in cues:
-        with_answers(index, evidence, scores, ranked, limit)
-    if not overview:
+        one_of_each_exchange(index, evidence, ranked)
+    if HISTORY_CUES & cues:
+        spread_over_time(index, ranked)
+    if not OVERVIEW_CUES & cues:
         newer_first(index, evidence, ranker, ranked)
-    # What one asks about oneself, one has answered oneself.
-    if not overview and not about_oneself:
-        with_answers(index, evidence, scores, ranked, 1)
-    if not overview or not about_oneself:
-        with_instructions(evidence, ranker, ranked, limit)
+        with_reply(index, evidence, scores, ranked)
+    if not OVERVIEW_CUES & cues or "possessive" not in cues:
+        with_instructions(index, evidence, ranker, ranked)
     return ranked[:limit]
 
 
@@ -100,7 +102,7 @@ def newer_first(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: l
     # In other languages no fact will tell of a change, so one that is only possible is still kept close by.
     if chances[best] < (_PERHAPS_NEWER if model == OTHER_LANGUAGES else _LIKELY_NEWER):
         return
-    earlier, rows = pairs[0, best], evidence.candidates.records.take(leaders).tolist()
+    earlier, rows = pairs[0, best], [each.row for each in ranked[:LEADERS]]
     reply = index.records.after[rows[earlier]]
     first = rows.index(reply) if reply in rows[:earlier] else earlier
     chosen = (pairs[0] == earlier) & (chances >= min(chances[best], _LIKELY_NEWER))
@@ -113,62 +115,84 @@ def newer_first(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: l
     ranked[start:] = newer + [each for each in ranked[start:] if each not in newer]
 
 
-def with_instructions(evidence: Evidence, ranker: Ranker, ranked: list[Ranked], limit: int) -> None:
-    """Lifts the standing instructions that bear on the query to where their chance puts them, behind the best match."""
-    places, records = evidence.candidates.instructions, evidence.candidates.records.tolist()
+def with_instructions(index: ScopeIndex, evidence: Evidence, ranker: Ranker, ranked: list[Ranked]) -> None:
+    """Lifts the standing instructions that may bear on the query to where their chance puts them."""
+    places = evidence.candidates.instructions
     if not len(places) or evidence.intent.small_talk:
         return
-    chances = probability(ranker.instructions[model_name(evidence)], instruction_features(evidence))
+    chances = probability(ranker.instructions[model_name(evidence)], instruction_features(index, evidence))
     for chance, candidate in sorted(zip(chances.tolist(), places.tolist(), strict=True))[::-1][:_MOST_INSTRUCTIONS]:
-        if chance < _LIKELY_BEARS:
-            return
-        had = next((each for each in ranked if records[each.candidates[0]] == records[candidate]), None)
-        place = 1 + sum(each.chance >= chance for each in ranked[1 : max(limit - _MOST_INSTRUCTIONS, 1)])
-        if had and ranked.index(had) <= place:
-            had.chance = max(had.chance, chance)
-            continue
-        if had:
-            ranked.remove(had)
-        ranked.insert(place, Ranked([candidate], min(chance, ranked[place - 1].chance), "instruction"))
+        if chance >= _MAY_BEAR:
+            row = int(evidence.candidates.records[candidate])
+            # Scores may only fall, so a higher one would make the best match look likelier than it is.
+            most = 1.0 if row == ranked[0].row else ranked[0].chance
+            _lift(ranked, Ranked(row, [candidate], min(chance, most), "instruction"))
 
 
-def with_answers(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: list[Ranked], count: int) -> None:
-    """Puts the assistant's reply straight after each of the first `count` that asked for one."""
-    rows, records = evidence.candidates.records, index.records
-    for asking in ranked[:count]:
-        row = rows[asking.candidates[0]]
-        reply = records.after[row]
-        if records.role[row] or records.role[reply] != ROLES["assistant"]:
-            continue
-        if answer := next((each for each in ranked if rows[each.candidates[0]] == reply), None):
-            if ranked.index(answer) < ranked.index(asking):
-                continue
-            ranked.remove(answer)
-        elif len(own := (rows == reply).nonzero()[0]):
-            answer = Ranked([int(own[scores.take(own).argmax()])])
-        else:
-            continue
-        answer.chance = max(answer.chance, _ANSWERS * asking.chance)
-        ranked.insert(ranked.index(asking) + 1, answer)
+def with_reply(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: list[Ranked]) -> None:
+    """Gives the reply to the best hit a share of that hit's chance, and the place that goes with it."""
+    cues, candidates, records, best = evidence.intent.cues, evidence.candidates, index.records, ranked[0]
+    asking, row = best.candidates[0], int(turns_after(records, np.array([best.row]))[0])
+    asks, by_assistant = evidence.signals["style.question"][asking], records.role[row] == ROLES["assistant"]
+    if records.role[best.row] or not (asks or by_assistant) or not len(own := (candidates.records == row).nonzero()[0]):
+        return
+    # What one asks about oneself, one has answered oneself.
+    about_oneself = "possessive" in cues and cues.isdisjoint(("assistant", "advice"))
+    chance = best.chance * (_ANSWER if by_assistant and not about_oneself else _REMARK)
+    # A reply mostly opens with its answer, wherever it repeats the question's words.
+    passages = own.take([scores.take(own).argmax(), candidates.passages.take(own).argmin()]).tolist()
+    _lift(ranked, Ranked(row, list(dict.fromkeys(passages)), chance, "reply" if asks else "", asking))
 
 
-def spread_over_time(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: list[Ranked], limit: int) -> None:
-    """Reorders so that each ten are drawn evenly from the whole history of the subject.
+def _lift(ranked: list[Ranked], lifted: Ranked) -> None:
+    """Puts a record where its new chance belongs, behind the best, unless it stands as well already."""
+    for place, each in enumerate(ranked):
+        if each.row == lifted.row:
+            if not place or each.chance >= lifted.chance:
+                each.chance = max(each.chance, lifted.chance)
+                return
+            del ranked[place]
+            break
+    behind = (place for place in range(1, len(ranked)) if ranked[place].chance < lifted.chance)
+    ranked.insert(next(behind, len(ranked)), lifted)
 
-    The matches are put in order of time and cut into stretches that hold equal shares of the relevance. The best of
-    each stretch is taken.
+
+def one_of_each_exchange(index: ScopeIndex, evidence: Evidence, ranked: list[Ranked]) -> None:
+    """Leaves one of each turn and the assistant's reply to it in the place of the better, and puts the other last.
+
+    That is the reply if it opens by taking up the subject, since it then tells what was raised and what came of it.
     """
-    leaders = leaders_of(ranked)
-    rows, score = evidence.candidates.records.take(leaders), scores.take(leaders)
-    temperature = _OVERVIEW_TEMPERATURE if OVERVIEW_CUES & evidence.intent.cues else _TEMPERATURE
-    weights = np.exp((score - score.max()) / temperature)
-    left = np.lexsort((rows, index.records.at.take(rows)))
-    order: list[int] = []
-    while len(left) > _ROUND and len(order) < limit:
-        mass = weights.take(left).cumsum()
-        stretches = ((mass - weights.take(left) / 2) * (_ROUND / mass[-1])).astype(np.intp)
-        in_rank = left.argsort()
-        taken = np.sort(left.take(in_rank)[np.unique(stretches.take(in_rank), return_index=True)[1]])
-        order += taken.tolist()
-        left = left[~np.isin(left, taken)]
-    ranked[:] = [ranked[place] for place in (*order, *sorted(left.tolist()))]
+    records, candidates, signals = index.records, evidence.candidates, evidence.signals
+    match = (signals["keyword.soft"] + signals.get("meaning.near", 0)).tolist()
+    places = {passage: place for place, passage in enumerate(candidates.passages.tolist())}
+    rows = np.array([each.row for each in ranked])
+    replies = turns_after(records, rows)
+    replies *= (records.role.take(rows) == 0) & (records.role.take(replies) == ROLES["assistant"])
+    exchanges: dict[int, Ranked] = {}
+    others = []
+    for each, reply, first in zip(ranked, replies.tolist(), records.first.take(replies).tolist(), strict=True):
+        opening = places.get(first) if reply else None
+        if (reply or each.row) in exchanges:
+            others.append(each)
+        elif opening is not None and match[opening] >= _TAKES_UP * match[each.candidates[0]]:
+            exchanges[reply] = Ranked(reply, [opening], each.chance)
+            others.append(each)
+        else:
+            exchanges[reply or each.row] = each
+    kept = {each.row for each in exchanges.values()}
+    for each in others:
+        each.chance *= _REMARK
+    ranked[:] = [*exchanges.values(), *(each for each in others if each.row not in kept)]
+
+
+def spread_over_time(index: ScopeIndex, ranked: list[Ranked]) -> None:
+    """Reorders so that a match counts for less with each better one from the same part of the subject's history."""
+    rows = np.array([each.row for each in ranked])
+    # Where all was said at one moment, the order of saying stands in for time.
+    times = index.records.at.take(rows) + rows
+    parts = ((times - times.min()) * _PARTS // (np.ptp(times) + 1)).tolist()
+    worth, left = {}, [1.0] * _PARTS
+    for each, part in zip(ranked, parts, strict=True):
+        worth[each] = each.chance * left[part]
+        left[part] *= _SAME_PART
+    ranked.sort(key=worth.__getitem__, reverse=True)

@@ -38,14 +38,15 @@ def search(index: ScopeIndex, query: Query, filters: Filters, limit: int) -> lis
     ranked = arranged(index, evidence, scores, ranker, ranked, limit)
 
     best, candidates = leaders_of(ranked), evidence.candidates
+    matched = [each.candidates[0] if each.through is None else each.through for each in ranked]
     numbers = (candidates.passages - index.records.first.take(candidates.records)).tolist()
     columns = (
         index.records.seq.take(candidates.records.take(best)).tolist(),
         falling([each.chance for each in ranked]),
         _shares(contributions, best),
         ranked,
-        evidence.signals["keyword.cover"].take(best).tolist(),
-        evidence.signals["meaning.near"].take(best).tolist()
+        evidence.signals["keyword.cover"].take(matched).tolist(),
+        evidence.signals["meaning.near"].take(matched).tolist()
         if "meaning.near" in evidence.signals
         else [0.0] * len(best),
     )

@@ -1,4 +1,4 @@
-"""Finds the passages of a scope that give standing instructions."""
+"""Finds the passages of a scope that give standing instructions, or state a preference."""
 
 from weakref import WeakKeyDictionary
 
@@ -7,13 +7,14 @@ import numpy as np
 from engrain.index.columns import Floats, Ints, Mask, run_starts
 from engrain.index.scope import ScopeIndex
 from engrain.text.analysis import Trait, term_hash
-from engrain.text.english.cues import RULING
+from engrain.text.english.cues import PREFERRING, RULING, WHENEVER
 
-_NEAREST = 6
-_RULE_TERMS = np.array([term_hash(term) for term in RULING], np.int64)
+_NEAREST = 10
+_RULE_TERMS = np.array([term_hash(term) for term in (PREFERRING, WHENEVER, *RULING)], np.int64)
+_PREFER, _WHENEVER = 0, 1
 # Where a word is used more often than this, few of its uses are rules.
-_MOST_RULE_TERMS = np.full(len(RULING), 2000)
-_NOT_A_RULE = (Trait.QUESTION | Trait.OPENS_IN_FIRST_PERSON | Trait.PAST).value
+_MOST_RULE_TERMS = np.full(len(_RULE_TERMS), 2000)
+_NOT_A_RULE = (Trait.QUESTION | Trait.PAST).value
 
 # For each index: its size and its instructions when it was last asked, and the passages.
 _known: WeakKeyDictionary[ScopeIndex, tuple[int, Ints, Ints]] = WeakKeyDictionary()
@@ -33,12 +34,19 @@ def nearest_instructions(index: ScopeIndex, rough: Floats, matching: Mask) -> In
     return passages
 
 
+def state_preferences(index: ScopeIndex, passages: Ints) -> Mask:
+    """Returns whether each of the passages that `nearest_instructions` gave is a preference."""
+    return index.postings.hold_any(_RULE_TERMS[[_PREFER]], passages)
+
+
 def _worded_as_rules(index: ScopeIndex) -> Ints:
-    """Returns the short texts that read like "Never push to main", which the reader may have taken for another kind."""
-    found = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS).passage
-    records, rows = index.records, index.passages.record.take(found)
+    """Returns the passages with "I prefer", and the short texts that read like "Never push to main"."""
+    term, found, _ = index.postings.find(_RULE_TERMS, _MOST_RULE_TERMS)
+    records, rows, traits = index.records, index.passages.record.take(found), index.passages.traits.take(found)
     # People who go by their names are talking to each other.
     to_an_assistant = (records.role.take(rows) == 0) & (records.speaker.take(rows) == index.speakers.NAMELESS)
-    commanding = index.passages.traits.take(found) & _NOT_A_RULE == 0
-    rules: Ints = found[to_an_assistant & commanding & (records.parts.take(rows) == 1)]
+    # "I always walk" tells of a habit, but "Whenever I ask" begins a rule.
+    no_habit = (traits & Trait.OPENS_IN_FIRST_PERSON.value == 0) | (term == _WHENEVER)
+    commanding = no_habit & (traits & _NOT_A_RULE == 0) & (records.parts.take(rows) == 1)
+    rules: Ints = found[to_an_assistant & np.where(term == _PREFER, traits & Trait.FIRST_PERSON.value != 0, commanding)]
     return rules

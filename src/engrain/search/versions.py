@@ -12,6 +12,8 @@ from engrain.index.tables import LEVELS
 from engrain.records import Level
 from engrain.search.ranker import model_name
 from engrain.search.signals import Evidence
+from engrain.text.analysis import term_hash
+from engrain.text.english.cues import CHANGING
 
 LEADERS = 10
 """Among how many of the leading matches versions are sought."""
@@ -23,8 +25,9 @@ _PRIOR = 10
 _WHOLE = 0.95
 _MESSAGE, _FACT = LEVELS[Level.MESSAGE], LEVELS[Level.FACT]
 _COLUMNS = ("keyword.soft", "keyword.cover", "style.number", "style.name", "style.first_person")
+_CHANGING = np.array([term_hash(term) for term in CHANGING], np.int64)
 OTHER_LANGUAGES = "other languages"
-ENGLISH_FEATURES = frozenset({"names", "name lost", "personal", "words", "words in a crowd"})
+ENGLISH_FEATURES = frozenset({"names", "name lost", "personal", "words", "words in a crowd", "tells of a change"})
 """Those that the model for other languages gives no weight."""
 
 
@@ -64,6 +67,8 @@ def version_features(index: ScopeIndex, evidence: Evidence, leaders: Ints, pairs
     """Returns the features of those pairs of the leaders, for the chance that the later one holds instead."""
     earlier, later, earlier_rank, later_rank = pairs
     leaders = leaders[:LEADERS]
+    passages = evidence.candidates.passages.take(leaders)
+    lengths = np.log1p(index.passages.length.take(passages), dtype=np.float32)
     table = np.array([evidence.signals[name].take(leaders) for name in _COLUMNS], np.float32)
     old, new = table.take(earlier, axis=1), table.take(later, axis=1)
     _, cover_lost, number_lost, name_lost, _ = np.maximum(old - new, 0)
@@ -76,14 +81,16 @@ def version_features(index: ScopeIndex, evidence: Evidence, leaders: Ints, pairs
         "words": new[0],
         # "The spare tyre" has part of a query for "the spare key". A change more often has all of it, or none.
         "part lost": cover_lost * (old[1] > _WHOLE) * (new[1] > 0),
+        "lengths apart": np.abs(lengths[earlier] - lengths[later]),
         "numbers": numbers,
         "number lost": number_lost,
         "names": names,
         "name lost": name_lost,
         "personal": personal,
+        "tells of a change": index.postings.hold_any(_CHANGING, passages).take(later),
     }
     if evidence.reads_meaning and index.vectors is not None:
-        vectors = index.vectors.directions(evidence.candidates.passages.take(leaders))
+        vectors = index.vectors.directions(passages)
         cosines = evidence.scale.between_passages(vectors @ vectors.T)
         # Where all the leaders are on one subject, being alike says less.
         usual = float(cosines.sum() - cosines.trace()) / (len(leaders) * (len(leaders) - 1) + _PRIOR)

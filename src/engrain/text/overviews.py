@@ -1,4 +1,4 @@
-"""Finds what a request to summarise, or to put in order, is about."""
+"""Finds what a request to summarise, put in order, list or count is about."""
 
 from engrain.text.english import broad_prompts as english
 from engrain.text.english.cues import CUES
@@ -10,8 +10,10 @@ _LONGEST_REQUEST = 600
 
 def subject_of(request: str) -> str:
     """Returns such a request without the words that ask and that say how to answer. Any other is returned whole."""
-    if len(request) > _LONGEST_REQUEST or not _asks(request.casefold()):
+    if len(request) > _LONGEST_REQUEST:
         return request
+    if not _asks(wording := request.casefold()):
+        return _subject_of_a_list(request) if CUES["several"].search(wording) else request
     asking = [text for start, end in sentences(request) if _asks((text := request[start:end]).casefold())]
     if len(asking) != 1:
         return request
@@ -19,6 +21,11 @@ def subject_of(request: str) -> str:
     # "Summarise this text" is a task, and not about what was said before.
     of_the_past = set(terms(subject)) - english.WRAPPING and not english.AT_HAND.match(subject)
     return subject.strip(" ,.:?!") if of_the_past else request
+
+
+def _subject_of_a_list(request: str) -> str:
+    subject = english.OVERVIEW_CLOSING.sub("", english.LIST_OPENING.sub("", request))
+    return subject if terms(subject) else request
 
 
 def _asks(wording: str) -> bool:

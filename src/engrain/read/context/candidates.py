@@ -6,7 +6,6 @@ from typing import NamedTuple
 from engrain.read.context.conversation import Conversation
 from engrain.read.context.judge import Judge
 from engrain.read.context.look_alikes import close_by_themselves, without_look_alikes
-from engrain.read.context.replies import with_replies
 from engrain.read.context.standing import that_apply
 from engrain.read.recall.hits import Found, admits, make_hit, merge_by_score
 from engrain.read.recall.pipeline import recall
@@ -30,7 +29,7 @@ _CHATTER = SMALL_TALK | CHATTER.difference(terms(" ".join(TIMES | NUMBERS | STAN
 def candidates(request: Request, conversation: Conversation, limit: int) -> list[Found]:
     """Returns what may help with the prompt: the standing facts that apply to it, and then its hits, best first."""
     hits = recall(request, limit + min(len(conversation.turns), _MOST_FURTHER))
-    hits = with_replies(request, hits) if anything_relevant([found.match for found in hits]) else []
+    hits = hits if anything_relevant([found.match for found in hits]) else []
     if stored := any(conversation.said(found.hit.record) for found in hits):
         hits = _beyond(request, conversation, hits, limit)
     hits = [shown for found in hits if (shown := with_content(request, found))]
@@ -116,5 +115,5 @@ def _beyond(request: Request, conversation: Conversation, hits: list[Found], lim
         without = frozenset(found.row.seq for found in copies + parts[0] if found.hit.record.scope == scope.name)
         alone = replace(request, scopes=(scope,), filters=replace(request.filters, without=without))
         again = recall(alone, limit)
-        parts.append(with_replies(alone, again) if anything_relevant([found.match for found in again]) else [])
+        parts.append(again if anything_relevant([found.match for found in again]) else [])
     return merge_by_score(parts)

@@ -17,8 +17,8 @@ from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import Retriever
 from engrain.records import Context, Level
 from engrain.search.intent import asks_for_history
-from engrain.text.english import requests as english
 from engrain.text.names import proper_names
+from engrain.text.overviews import subject_of
 from engrain.text.terms import terms
 
 _LONGEST_PROMPT = 400
@@ -48,9 +48,8 @@ def history_context(request: Request, conversation: Conversation, ranked: Sequen
     sure = [found for found in ranked[:_MOST_SURE] if found.hit.score >= _SURE and not rank_of(found.row)]
     if max(found.hit.score for found in ranked) < request.scope.settings.context_floor:
         return Context()
-    said = request.query.text.split()
-    subject = " ".join(word for word in said if english.OF_A_HISTORY.isdisjoint(terms(word)))
-    searched = [_search(scope, request, subject if terms(subject) else request.query.text) for scope in request.scopes]
+    subject = subject_of(request.query.text)
+    searched = [_search(scope, request, subject) for scope in request.scopes]
     pool = _on_the_subject([found for hits, _ in searched for found in hits])
     pool = _without_mere_names(pool, subject, request.scope.settings.context_floor)
     episodes = {id: episode for _, of_scope in searched for id, episode in of_scope.items()}

@@ -24,12 +24,18 @@ OVERVIEW_OPENING = re.compile(
     r"^.{0,80}?\b(?:summari[sz]e|sum up|summary|recap|overview|rundown|timeline|order)\b"
     r"(?: (?:of|on|in which|that|how|what|did|everything)\b){0,3}"
     r"(?: (?:i|we)(?: have|'ve)? (?:bring up|brought up|raised?|mention(?:ed)?|ask(?:ed)?|discuss(?:ed)?)\b"
-    r"(?:(?: \w+){0,2} (?:of|about)\b)?)? ",
+    r"(?:(?: \w+){0,2} (?:of|about)\b)?)? "
+    r"(?:(?:the )?(?:different |various )?(?:(?:steps|stages|parts|aspects) of )|different )?",
     re.IGNORECASE,
 )
+LIST_OPENING = re.compile(
+    r"^(?:(?:can|could) you |please ){0,2}(?:list|count|enumerate)(?: all(?: of)?)? ", re.IGNORECASE
+)
 OVERVIEW_CLOSING = re.compile(
-    r" (?:(?:in|from|over|across|during|through|throughout) (?:all )?(?:our|my|these) (?:\w+ )?"
-    r"(?:conversation|chat|discussion|session)s?|over time|so far|in (?:chronological )?order(?! to| for))\b",
+    r" (?:(?:in|from|over|across|during|through|throughout|based on) (?:all )?(?:our|my|these) "
+    r"(?:(?:recent|past|previous|earlier|last|various) )?(?:conversation|chat|discussion|session)s?"
+    r"|over time|so far|in (?:chronological )?order(?! to| for)"
+    r"|(?:has|have) (?:progressed|evolved|developed|changed))\b",
     re.IGNORECASE,
 )
 AT_HAND = re.compile(r"(?:this|these|it|the (?:following|attached))\b", re.IGNORECASE)

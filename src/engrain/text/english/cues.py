@@ -62,8 +62,14 @@ SMALL_TALK = frozenset(
 ).union(word_set("привет спасибо"), *map(characters_and_pairs, word_set("你好 谢谢 こんにちは ありがとう 안녕하세요")))
 """A prompt of these terms alone asks for nothing."""
 
-RULING = terms("always never whenever")
+RULING = terms("always never")
 """Terms by which an instruction says that it stands."""
+PREFERRING, WHENEVER = terms("prefer whenever")
+CHANGING = terms("""
+    now instead anymore change switch swap move replace rename update revise adjust upgrade cancel reschedule postpone
+    push extend increase raise reduce lower drop actually
+""")
+"""Terms by which a statement says that it replaces an earlier one."""
 
 BEFORE_AN_OWNER = MY_AND_OUR | word_set("does is")
 """The word after one of these may name whom a question is about."""
