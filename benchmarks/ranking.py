@@ -1,4 +1,7 @@
-"""Recall@10 on BEAM by kind of question, and how often a changed value ranks above the old one."""
+"""Recall@10 on BEAM by kind of question, and how often a changed value ranks above the old one.
+
+The failures of every second chat, from the first, were read when the rules were chosen, so the halves are also given.
+"""
 
 import json
 import lzma
@@ -29,16 +32,18 @@ def figures(memory: Memory, question: dict[str, list[str] | str]) -> dict[str, f
 
 def main() -> None:
     options = parser(__doc__).parse_args()
-    found = defaultdict(list)
+    found: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     with cached_embedder(options.cache) as embedder, lzma.open(options.data / "gold" / "beam.jsonl.xz") as lines:
-        for history in map(json.loads, lines):
+        for number, history in enumerate(map(json.loads, lines)):
             with Memory(":memory:", embedder=embedder) as memory:
                 retain(memory, history["messages"])
                 for question in history["questions"]:
                     for name, figure in figures(memory, question).items():
-                        found[name].append(figure)
+                        found[name][number % 2].append(figure)
     for name, target in TARGETS.items():
-        report(f"beam: {name}", fmean(found[name]), least=target, note=f"{len(found[name])} questions")
+        read, unread = found[name]
+        note = f"{len(read + unread)} questions; read half {fmean(read):.3f}, unread half {fmean(unread):.3f}"
+        report(f"beam: {name}", fmean(read + unread), least=target, note=note)
 
 
 if __name__ == "__main__":

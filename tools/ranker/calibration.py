@@ -59,7 +59,8 @@ def fit_gates(samples: Sequence[Sample], ranker: Ranker) -> dict[str, dict[str, 
 def fit_relevance(samples: Sequence[Sample], ranker: Ranker) -> dict[str, float]:
     rows, labels = [], []
     for sample in samples:
-        if sample.evidence.intent.small_talk or sample.source in FOR_INSTRUCTIONS:
+        # The long chats' questions were chosen for having many answers, which would make every weak match look likely.
+        if sample.evidence.intent.small_talk or sample.source.startswith(("instructions", "long chat")):
             continue
         scores = ranker.contributions(sample.evidence).sum(axis=0)
         chosen = best_of_each_record(sample, scores)[:HITS]

@@ -22,6 +22,7 @@ _LIKELY_NEWER, _PERHAPS_NEWER = 0.5, 0.25
 _MAY_BEAR, _MOST_INSTRUCTIONS = 0.1, 3
 # The share of a turn's chance that its reply has at least, as what was asked for and otherwise.
 _ANSWER, _REMARK = 0.5, 0.1
+_SAME_QUESTION = 0.8
 # A reply takes up the subject if its opening has this share of the turn's match.
 _TAKES_UP = 0.5
 _POOL = 60
@@ -134,7 +135,9 @@ def with_reply(index: ScopeIndex, evidence: Evidence, scores: Floats, ranked: li
     cues, candidates, records, best = evidence.intent.cues, evidence.candidates, index.records, ranked[0]
     asking, row = best.candidates[0], int(turns_after(records, np.array([best.row]))[0])
     asks, by_assistant = evidence.signals["style.question"][asking], records.role[row] == ROLES["assistant"]
-    if records.role[best.row] or not (asks or by_assistant) or not len(own := (candidates.records == row).nonzero()[0]):
+    # People often ask something in passing, so their reply counts only if the question has the query's words.
+    replies = by_assistant or (asks and evidence.signals["keyword.cover"][asking] >= _SAME_QUESTION)
+    if records.role[best.row] or not replies or not len(own := (candidates.records == row).nonzero()[0]):
         return
     # What one asks about oneself, one has answered oneself.
     about_oneself = "possessive" in cues and cues.isdisjoint(("assistant", "advice"))
