@@ -27,7 +27,7 @@ _SAME_QUESTION = 0.8
 _TAKES_UP = 0.5
 _POOL = 60
 # A history is cut into so many parts, and each match leaves this share to the next from its part.
-_PARTS, _SAME_PART = 5, 0.75
+_PARTS, _SAME_PART = 5, 0.6
 
 
 @dataclass(eq=False, slots=True)
