@@ -324,3 +324,13 @@ def test_importing_a_transcript_does_not_repeat_a_captured_reply(ours, fire, tmp
     assert ours.ingest(transcript).added == 0
     transcript.write_text(transcript.read_text() + line(6, "user", "More") + line(7, "assistant", "Done."))
     assert ours.ingest(transcript).added == 2
+
+
+def test_a_prompt_does_not_wait_for_a_writer_to_save_the_last_ones_uses(home, caplog):
+    with Memory(embedder="none", settings={"busy_timeout": 0.1}) as served, Memory(embedder="none") as other:
+        served.remember("The billing service uses Postgres.")
+        asked = {"cwd": home, "prompt": "Which database does the billing service use?"}
+        assert "Postgres" in answer(served, "UserPromptSubmit", session_id="one", **asked)
+        with scope_of(other).write():
+            assert "Postgres" in answer(served, "UserPromptSubmit", session_id="two", **asked)
+    assert "not saved" not in caplog.text

@@ -13,7 +13,8 @@ from engrain.integrations.hooks.notes import Given, drop_old_notes, notes_folder
 from engrain.integrations.project import open_project
 from engrain.locations import short_hash
 from engrain.read.profile import profile_line
-from engrain.records import Context, Record
+from engrain.records import CURRENT, Context, Level, Record
+from engrain.store.protocol import Selection
 from engrain.text import block
 
 _PROMPT_ENDS = 20_000
@@ -90,8 +91,7 @@ class _Session:
         if not prompt.strip():
             return []
         marks, since = self.given.read()
-        said = self._memory.browse(level="message", session=self._name, newest_first=True, limit=_RECENT_MESSAGES)
-        recent = [_as_message(each) for each in reversed(said.items) if each.recorded_at.timestamp() > since]
+        recent = [_as_message(each) for each in self._latest_messages() if each.recorded_at.timestamp() > since]
         given = marks[-inputs.MAX_GIVEN :]
         return self._lines(self._memory.context(prompt, recent=recent, given=given, also=self._also), marks)
 
@@ -162,6 +162,15 @@ class _Session:
         with scope.read() as reader:
             waiting = reader.without_vectors()
         fill_vectors(scope, waiting[-_MOST_VECTORS:])
+
+    def _latest_messages(self) -> list[Record]:
+        """Returns them oldest first. Not by `browse`, which first saves the use counts and so waits for writers."""
+        scope = scope_of(self._memory)
+        session = scope.store.key("session", self._name)
+        wanted = Selection({"level": [Level.MESSAGE], "status": list(CURRENT)}, session=session, newest_first=True)
+        with scope.read() as reader:
+            rows = reader.select(wanted, None, _RECENT_MESSAGES)
+        return [row.record for row in reversed(rows)]
 
     def _store(self, host: str, messages: list[dict[str, Any]]) -> None:
         from engrain.write.messages.parse import read_messages
