@@ -18,6 +18,11 @@ from engrain.integrations.hooks.health import log_file
 from engrain.integrations.project import project_scope
 
 RUNS = 11
+# Where a scope has a work log, as a coding agent's does, the reader is asked about fewer standing facts.
+WORK = [
+    {"role": "user", "content": "Fix the rounding."},
+    {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "edit", "input": {"path": "a.py"}}]},
+]
 
 
 class Run(NamedTuple):
@@ -58,13 +63,16 @@ def compare(claim: str, prompts: list[str], scope: str, most: float, *, served: 
 
 
 def main() -> None:
-    options = parser(__doc__, messages=10_000).parse_args()
+    arguments = parser(__doc__, messages=10_000)
+    arguments.add_argument("--no-work-log", action="store_true", help="store chats alone, with no tool call")
+    options = arguments.parse_args()
     with TemporaryDirectory() as folder:
         db = str(Path(folder) / "memory.db")
         os.environ.update(ENGRAIN_DB=db, ENGRAIN_RUN_DIR=folder, CLAUDE_PROJECT_DIR=folder, ENGRAIN_SCOPE="default")
         scope = project_scope("default")
         with cached_embedder(options.cache) as embedder, Memory(db, scope=scope, embedder=embedder) as memory:
             retain(memory, messages(options.data, options.messages))
+            retain(memory, [] if options.no_work_log else WORK)
         prompts, claim = queries(options.data)[:RUNS], f"prompt hook, {options.messages:,} messages"
         with mcp_server(folder):
             compare(f"{claim}, served / cold recall", prompts, scope, 0.3, served=True)
