@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from common import cached_embedder, median_ms, messages, parser, queries, report, retain
+from common import Message, cached_embedder, median_ms, messages, parser, queries, report, retain
 
 from engrain import Memory
 from engrain.integrations.hooks.health import log_file
@@ -19,7 +19,7 @@ from engrain.integrations.project import project_scope
 
 RUNS = 11
 # Where a scope has a work log, as a coding agent's does, the reader is asked about fewer standing facts.
-WORK = [
+WORK: list[Message] = [
     {"role": "user", "content": "Fix the rounding."},
     {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "edit", "input": {"path": "a.py"}}]},
 ]
