@@ -1,13 +1,14 @@
 """What lists, counts and an idle `tend` cost in a large scope, against a small one. Each call opens the store anew."""
 
 import random
+import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from common import Message, parser, report, seconds, stream
+from common import Message, parser, report, stream
 
 from engrain import Kind, Level, Memory, Record, Status
 from engrain.api.memory import scope_of
@@ -107,9 +108,12 @@ def _fact(change: Change, message: Row, rng: random.Random) -> Row:
 
 
 def _fresh_seconds(location: str, scope: str, call: Callable[[Memory], object]) -> float:
-    """Times the call on a `Memory` that has read nothing of the scope."""
+    """Times the call on a `Memory` that has read nothing of the scope: in CPU time, unless a server does the work."""
+    clock = time.perf_counter if "://" in location else time.thread_time
     with Memory(location, scope=scope, embedder="none") as memory:
-        return seconds(call, memory)
+        started = clock()
+        call(memory)
+        return clock() - started
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from heapq import merge
 from itertools import islice
@@ -71,7 +71,7 @@ def topics(scope: Scope, search: str, speaker: str | None, limit: int, cursor: s
         found = (each for each in both if (search in _spaced(each.name)) == (each.shown is None))
         left = (each for each in found if after is None or each.last_seq < after)
         page = first_page(list(islice(left, limit + 1)), limit, lambda each: each.last_seq)
-        return Listing(items=tuple(_topic(scope, reader, family, each) for each in page.items), next=page.next)
+        return Listing(items=tuple(_described(scope, reader, family, page.items)), next=page.next)
 
 
 def _whole(reader: Reader, family: groups.Family, after: int | None, expected: int) -> Iterator[_Found]:
@@ -94,10 +94,16 @@ def _worded(scope: Scope, reader: Reader, seqs: set[int]) -> Iterator[_Found]:
                 yield _Found(seq, name, len(own), own[-_FACTS_SHOWN:])
 
 
-def _topic(scope: Scope, reader: Reader, family: groups.Family, found: _Found) -> Topic:
-    seqs = found.shown or reader.members(family, keys.group(scope.store, found.name), newest=_FACTS_SHOWN)
-    facts = tuple(scope.as_it_stands(row.record) for row in reversed(reader.rows(seqs)))
-    return Topic(name=facts[0].topic or "", count=found.size, facts=facts)
+def _described(scope: Scope, reader: Reader, family: groups.Family, page: Sequence[_Found]) -> Iterator[Topic]:
+    def latest(found: _Found) -> list[int]:
+        key = keys.group(scope.store, found.name)
+        return [found.last_seq] if found.size == 1 else reader.members(family, key, newest=_FACTS_SHOWN)
+
+    shown = [found.shown or latest(found) for found in page]
+    records = {row.seq: scope.as_it_stands(row.record) for row in reader.rows([seq for seqs in shown for seq in seqs])}
+    for found, seqs in zip(page, shown, strict=True):
+        facts = tuple(records[seq] for seq in reversed(seqs))
+        yield Topic(name=facts[0].topic or "", count=found.size, facts=facts)
 
 
 def _spaced(topic: str) -> str:
