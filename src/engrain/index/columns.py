@@ -27,21 +27,23 @@ class Table:
 
     def grow(self, count: int) -> slice:
         """Adds rows of zeros, and returns where they are."""
-        start, self.size = self.size, self.size + count
-        if self.size > self._capacity:
-            self._capacity = _with_room(self.size)
-            for name in self._buffers:
-                self._reallocate(name)
+        start = self.size
+        self._make_room(start + count)
+        self.size += count
         self._expose()
         return slice(start, self.size)
 
     def reserve(self, count: int) -> None:
-        """Makes room for so many more rows. The system gives the memory only as it is filled."""
-        self._capacity = max(self._capacity, _with_room(self.size + count))
-        for name, old in self._buffers.items():
-            self._buffers[name] = np.zeros((self._capacity, *old.shape[1:]), old.dtype)
-            self._buffers[name][: self.size] = old[: self.size]
+        """Makes room for so many more rows at once."""
+        self._make_room(self.size + count)
         self._expose()
+
+    def _make_room(self, size: int) -> None:
+        # By resizing, as a new array would ask for huge pages, which a virtual machine can be slow to give.
+        if size > self._capacity:
+            self._capacity = size + size // 16 + 8
+            for name in self._buffers:
+                self._reallocate(name)
 
     def _reallocate(self, name: str) -> None:
         delattr(self, name)
@@ -57,10 +59,6 @@ class Table:
     def _expose(self) -> None:
         for name, buffer in self._buffers.items():
             setattr(self, name, buffer[: self.size])
-
-
-def _with_room(size: int) -> int:
-    return size + size // 16 + 8
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

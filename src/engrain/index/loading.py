@@ -19,10 +19,9 @@ def load(index: ScopeIndex, reader: SnapshotTable, manifest: Manifest, fetch: Fe
     stored = Size(*map(sum, zip(*manifest.blocks.values(), strict=True)))
     signs_only = fetch is not None and vectors.estimates_among(stored.passages)
     matrix = not signs_only and not isinstance(index.vectors, RemoteVectors)
-    covered = sum(seqs.last - seqs.first + 1 for seqs in manifest.blocks)
     assembly = Assembly(
         index,
-        Size(*(count * last_seq // covered for count in stored)),
+        stored,
         partial(SignVectors, records=index.records, passages=index.passages, fetch=fetch)
         if fetch and signs_only
         else vectors.Vectors,

@@ -16,7 +16,7 @@ _LIMITS = np.array([0, _BELOW_TERM])
 # A segment is merged into the one before it until that is this many times its size, and not tiny.
 _SEGMENT_RATIO = 8
 _TINY_SEGMENT = 1024
-_USUAL_RUN, _RUNS_AT_ONCE = 10, 32_768
+_USUAL_RUN, _RUNS_AT_ONCE = 16, 32_768
 
 
 class Occurrences(NamedTuple):
