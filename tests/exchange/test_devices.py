@@ -232,7 +232,7 @@ def test_an_erased_person_comes_back_in_neither_order(device, location, tmp_path
     # The phone's copy of this has another id.
     phone.retain([user("I live in Berlin.", "2025-01-01")], session="s")
     phone.ingest(exported(laptop, "before"))
-    count = laptop.erase_scope()
+    count = laptop.erase_scope(recursive=True)
     files = [exported(laptop, "laptop"), exported(phone, "phone")]
     assert not re.search("Berlin|Norvik|Zanzibar" + "|ana" * whole_store, files[0].read_text())
     ((reason, refused),) = laptop.ingest(files[1]).skip_reasons.items()
@@ -247,24 +247,22 @@ def test_an_erased_person_comes_back_in_neither_order(device, location, tmp_path
 def test_what_the_other_device_never_shared_stays(device, exported):
     laptop, phone = fill(device()), device()
     phone.ingest(exported(laptop))
-    laptop.erase_scope()
+    laptop.erase_scope(recursive=True)
     phone.retain([user("I play chess.", "2025-03-01")], session="t")
     laptop.ingest(exported(phone))
     phone.ingest(exported(laptop))
     assert state(laptop) == state(phone) and messages(phone) == ["I play chess."] and phone.wiki.sources() == []
 
 
-@pytest.mark.parametrize("source", ["own", "first release", "on purpose"])
+@pytest.mark.parametrize("source", ["own", "the phone's", "on purpose"])
 def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_again(device, exported, source):
     laptop, phone = fill(device()), device()
     before, backup = state(laptop), exported(laptop)
     phone.ingest(backup)
-    if source == "on purpose":
+    if source != "own":
         backup = exported(phone)
-    elif source == "first release":
-        backup.write_text('{"engrain": 1, "scope": "default"}\n' + backup.read_text().partition("\n")[2])
     for heard_first in (True, False):
-        laptop.erase_scope()
+        laptop.erase_scope(recursive=source == "on purpose")
         if heard_first:
             phone.ingest(exported(laptop))
         report = laptop.ingest(backup, restore=source == "on purpose")
@@ -272,7 +270,9 @@ def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_agai
         phone.ingest(exported(laptop))
         laptop.ingest(exported(phone))
         assert state(laptop) == state(phone) == before and phone.graph.entity("NV")
+    # As after the warning about the scopes beneath.
     laptop.erase_scope()
+    laptop.erase_scope(recursive=True)
     assert laptop.ingest(exported(phone)).added == 0
     phone.ingest(exported(laptop))
     assert phone.scopes() == []
@@ -281,7 +281,7 @@ def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_agai
 def test_a_copy_keeps_an_erased_scopes_tombstone(device, exported, location, tmp_path):
     laptop, phone = fill(device(location)), device()
     phone.ingest(exported(laptop))
-    laptop.erase_scope()
+    laptop.erase_scope(recursive=True)
     laptop.copy_to(tmp_path / "copy.db")
     laptop.backup(tmp_path / "backup.db")
     assert [device(tmp_path / name).ingest(exported(phone)).added for name in ("copy.db", "backup.db")] == [0, 0]

@@ -10,7 +10,7 @@ from support.lives import contents, live_a_little
 from support.shorthand import facts, messages, texts, turns, user
 
 from engrain import InvalidInput, Memory, StoreError
-from engrain.exchange.names import tag_of
+from engrain.exchange import reading
 
 
 @pytest.fixture
@@ -36,10 +36,8 @@ def test_nothing_is_lost_and_the_file_is_stable(memory, other, clock, file, inwa
     assert contents(target) == contents(source)
     assert texts(target.recall("Where do I live?", limit=3)) == texts(source.recall("Where do I live?", limit=3))
     assert (target.ingest(file).added, target.retain(chat, session="chat").added, target.check()) == (0, 0, [])
-    source.export(file)
-    assert file.read_bytes() == first
     target.export(file)
-    assert file.read_bytes() == first.replace(*(tag_of(each._scope.store).encode() for each in (source, target)))
+    assert file.read_bytes() == first
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     target.tend()
     assert contents(target)[0].keys() == contents(source)[0].keys()
@@ -125,6 +123,25 @@ def test_what_was_erased_does_not_come_back(memory, file):
     memory.ingest(file)
     memory.export(file)
     assert not [word for word in ("Berlin", "Norvik", "secret") if word in file.read_text()]
+
+
+def test_a_copy_is_refreshed_by_erasing_it_and_ingesting_again(memory, other, file):
+    for colour in ("Blue", "Green"):
+        memory.remember(colour)
+        memory.export(file)
+        assert file.read_text().startswith('{"engrain": 1, "scope": "default"}\n')
+        other.erase_scope()
+        assert other.ingest(file).skipped == 0 and contents(other) == contents(memory)
+
+
+def test_tombstones_may_make_the_header_longer_than_any_record(memory, other, file, monkeypatch):
+    monkeypatch.setattr(reading, "_LONGEST_LINE", 2000)
+    memory.retain([{"role": "assistant", "content": f"Reply {number}"} for number in range(100)], embed=False)
+    memory.erase_scope()
+    memory.remember("Blue")
+    memory.export(file)
+    assert len(file.read_text().partition("\n")[0]) > 2000
+    assert (other.ingest(file).problems, facts(other)) == ((), ["Blue"])
 
 
 @pytest.mark.parametrize("form", ["```jsonl\n{}```\n", "// mine\n{}", "[{}]"])

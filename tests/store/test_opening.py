@@ -150,9 +150,16 @@ def test_a_running_process_of_the_first_format_cannot_leave_the_counts_wrong(loc
     with Memory(location, embedder="none") as memory:
         memory.remember("Blue", topic="colour")
         store = scope_of(memory).store
-        with pytest.raises(StoreError, match="restart_with_the_new_engrain"), store.statements(write=True) as execute:
-            execute("UPDATE scopes SET counter = counter + 1", ())
-        # As a scope that such a process began is left.
+        # How it writes to a scope, erases one and begins one.
+        for sql in (
+            "UPDATE scopes SET counter = counter + 1",
+            "DELETE FROM scopes",
+            "INSERT INTO scopes VALUES (1, 1, 1, 1, 0)",
+        ):
+            refused = pytest.raises(StoreError, match=r"restart_with_the_new_engrain|5 values")
+            with refused, store.statements(write=True) as execute:
+                execute(sql, ())
+        # As a copy that was cut off is left.
         with store.statements(write=True) as execute:
             execute("UPDATE scopes SET counted = NULL", ())
             execute("DELETE FROM record_counts", ())

@@ -165,7 +165,7 @@ class Memory:
             messages: Each is `{"role", "content"}`, with optional `id`, `name`, `session`, `at` and `metadata`.
                 Tool calls that edit files or run commands, and their results, go into the work log.
             session: The session of the messages that name none.
-            embed: If false, no model runs: the text is searchable at once, and `tend()` does the rest.
+            embed: If false, the vectors and the language model's work are left to `tend()`. Facts are still found.
         """
         from engrain.write.messages.parse import read_messages
         from engrain.write.messages.retain import Transcript
@@ -558,7 +558,8 @@ class Memory:
     def erase_scope(self, *, recursive: bool = False) -> int:
         """Removes the whole scope for good, and returns how many records went.
 
-        With `recursive`, so are all scopes beneath it. Without, a warning names any that are left.
+        With `recursive`, so are all scopes beneath it, and `ingest` then takes them back from an export only with
+        `restore`. Without, a warning names any that are left.
         """
         from engrain.write.erase import erase_scope
 
@@ -567,7 +568,7 @@ class Memory:
         for view in map(self.scoped, [self.scope, *beneath] if recursive else [self.scope]):
             try:
                 with view._erasing(whole=True):
-                    count += erase_scope(view._scope)
+                    count += erase_scope(view._scope, firmly=recursive)
             except ErasureIncomplete as error:
                 # Its records are gone, so the other scopes must not be kept waiting for its bytes.
                 incomplete = error
@@ -622,7 +623,7 @@ class Memory:
         Args:
             path: A file, folder or archive, or "-" for standard input.
             session: The session of the messages that name none.
-            embed: If false, no model runs, and `tend()` does the rest.
+            embed: As for `retain`.
             since: Leaves out what was said before then.
             dry_run: Counts what would be added, and stores nothing.
             other_scopes: Whether an export of a whole store may go into the scopes that it names.
@@ -630,7 +631,7 @@ class Memory:
             replace: If false, a note is kept beside a different one of its name, as "notes (2).md".
             encoding: The text encoding of the files, in place of the one that is detected.
             day_first: Whether a date such as 01/02/2024 has its day first.
-            restore: Whether another store's export may bring back what went with `erase_scope`.
+            restore: Whether an export may bring back a scope that was erased recursively, or on another device.
             progress: As for `tend`.
         """
         from engrain.sources.ingest import ingest

@@ -10,7 +10,6 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange import entries
 from engrain.exchange.erasures import tombstones_of
-from engrain.exchange.names import tag_of
 from engrain.store.protocol import Store
 from engrain.write import scope_tombstones
 from engrain.write.scope_tombstones import ScopeTombstone
@@ -22,8 +21,6 @@ _HASH = re.compile("[0-7][0-9a-f]{15}")
 class Header(NamedTuple):
     named: object
     """The scope that it was written from, or `None` for a whole store."""
-    store: object
-    """The tag of the store that wrote it. The first release wrote none."""
     tombstones: dict[str, set[int]]
     """Those of records, by the scope that takes them."""
     emptied: list[ScopeTombstone]
@@ -41,7 +38,7 @@ def header_for(store: Store, name: str | None, scopes: Sequence[Scope]) -> dict[
         for each in scope_tombstones.stored(store, name)
     ]
     tombstones = {"erased": erased.get(name) if name else erased, "erased_scopes": emptied}
-    header = {"engrain": entries.FORMAT, "scope": name, "store": tag_of(store)}
+    header = {"engrain": entries.FORMAT, "scope": name}
     return header | {field: value for field, value in tombstones.items() if value}
 
 
@@ -64,7 +61,7 @@ def read_header(line: str, scope: str) -> Header:
             for each in header.get("erased_scopes", [])
         ]
         tombstones = {inputs.scope(name): set(map(read_hash, given)) for name, given in erased.items()}
-        return Header(header.get("scope"), header.get("store"), tombstones, emptied)
+        return Header(header.get("scope"), tombstones, emptied)
     except InvalidInput:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""How a store is named in its exports, and how the export folder names its files: SCOPE/TAG.jsonl."""
+"""How the export folder names its files: SCOPE/TAG.jsonl."""
 
 import re
 from hashlib import blake2b

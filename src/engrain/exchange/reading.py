@@ -26,7 +26,7 @@ from engrain.exchange.erasures import (
 from engrain.exchange.export import export
 from engrain.exchange.header import Header, is_export, read_hash, read_header
 from engrain.exchange.merge import Merge
-from engrain.exchange.names import FILE, is_kept_for, tag_of
+from engrain.exchange.names import FILE, is_kept_for
 from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Row
@@ -38,6 +38,8 @@ from engrain.write.scope_tombstones import ScopeTombstone
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 2_000_000
 _LONGEST_LINE = 64_000_000
+# The first line has the tombstones, which take 40 characters for each message that was ever erased.
+_LONGEST_HEADER = 2_000_000_000
 
 Text = Callable[[], Iterable[str]]
 """Gives the export in pieces, from its start."""
@@ -76,7 +78,7 @@ def restore(
     """Merges an export of one scope into `scope`, or one of a whole store into the scopes that it names.
 
     `place` is the file's path within what is imported. Where that is a whole export folder, each file goes into its
-    own scope. With `on_purpose`, what went with its scope comes back, whichever store wrote the export.
+    own scope. With `on_purpose`, what went with its scope comes back, however it was erased.
     """
     first = next(_lines(text()))[1]
     header, done = read_header(first, scope.name), Restored()
@@ -91,8 +93,8 @@ def restore(
     elif header.named is not None:
         done.taken_from = str(header.named)
     # Git may put an earlier state of a store's file back into the export folder, and nobody has asked for that.
-    is_backup = header.store is None or (header.store == tag_of(scope.store) and not FILE.fullmatch(place.name))
-    striking = _striking(scope, text, header, lambda tombstone: not (on_purpose or (is_backup and tombstone.own)))
+    is_backup = not FILE.fullmatch(place.name)
+    striking = _striking(scope, text, header, lambda tombstone: not (on_purpose or (is_backup and tombstone.undoable)))
     emptied = _take_erasures(scope, header, done, dry_run=dry_run)
     every = _rows(scope, redact, _body(text), None if header.named is None else scope.name, complain)
     for name, of_scope in groupby(every, lambda row: row.record.scope):
@@ -141,7 +143,7 @@ def tombstones_for_file(scope: Scope, path: Path) -> list[ScopeTombstone]:
                 carried += header.emptied
             else:
                 found.add(fingerprints.of_id(json.loads(line)["id"]))
-    return carried + scope_tombstones.new(scope.name, found, own=True)
+    return carried + scope_tombstones.new(scope.name, found)
 
 
 def _text_of(path: Path) -> Iterator[str]:
@@ -267,7 +269,7 @@ def _lines(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
             if line := "".join([*held, end]).strip():
                 yield number, line
             held, size = [], 0
-        if (size := size + len(rest)) <= _LONGEST_LINE:
+        if (size := size + len(rest)) <= (_LONGEST_LINE if number else _LONGEST_HEADER):
             held.append(rest)
 
 

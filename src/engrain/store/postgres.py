@@ -20,6 +20,9 @@ _DIALECT = {
     "bytes": "BYTEA",
     "clustered": "",
     "contents_columns": "scope BIGINT NOT NULL, id BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (scope, id)",
+    "keep_counted_scopes": """ALTER TABLE record_counts
+        ADD CONSTRAINT restart_with_the_new_engrain FOREIGN KEY (scope) REFERENCES scopes""",
+    "refuse_uncounted_scopes": "ALTER TABLE scopes ALTER COLUMN counted SET DEFAULT 0",
     # Half-precision floats hold every int8 value exactly.
     "vectors_table": """CREATE TABLE vectors (
         scope BIGINT NOT NULL, seq BIGINT NOT NULL, passage INTEGER NOT NULL, embedding halfvec NOT NULL,

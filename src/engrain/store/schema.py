@@ -87,6 +87,9 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             scope BIGINT NOT NULL, family TEXT NOT NULL, name TEXT NOT NULL, size BIGINT NOT NULL,
             PRIMARY KEY (scope, family, name)
         ){clustered}""",
+        # Nor can it erase a scope, which would leave these tables and the snapshot behind, or begin one.
+        "{keep_counted_scopes}",
+        "{refuse_uncounted_scopes}",
         """CREATE TABLE record_groups (
             scope BIGINT NOT NULL, family BIGINT NOT NULL, key BIGINT NOT NULL,
             size BIGINT NOT NULL, last_seq BIGINT NOT NULL,

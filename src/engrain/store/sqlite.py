@@ -32,6 +32,10 @@ _DIALECT = {
     "bytes": "BLOB",
     "clustered": " WITHOUT ROWID",
     "contents_columns": "id INTEGER PRIMARY KEY, scope BIGINT NOT NULL, data BLOB NOT NULL",
+    "keep_counted_scopes": """CREATE TRIGGER restart_with_the_new_engrain BEFORE DELETE ON scopes
+        WHEN EXISTS (SELECT 1 FROM record_counts WHERE scope = OLD.scope)
+        BEGIN SELECT RAISE(ABORT, 'restart_with_the_new_engrain'); END""",
+    "refuse_uncounted_scopes": "",  # It refuses a row with too few values as it is.
     "vectors_table": "",
 }
 

@@ -97,9 +97,9 @@ class SqlWriter(SqlCounter, SnapshotTable):
     def clear(self) -> None:
         self._shred_records(self._column("SELECT seq FROM records WHERE scope = ?"))
         self._shred(self._column("SELECT name FROM scopes WHERE scope = ?"))
+        self._drop_counts()
         for table in ("records", "keys", "supports", "turns", "removals", "tallies", "snapshots", "scopes"):
             self._execute(f"DELETE FROM {table} WHERE scope = ?", (self._scope,))
-        self._drop_counts()
         self._change = 0
         self.expect_scrub()
 
@@ -169,7 +169,7 @@ class SqlWriter(SqlCounter, SnapshotTable):
                 epoch = int.from_bytes(os.urandom(7)) + 1
                 (name,) = self._stash([self._name.encode()])
                 self._execute("INSERT INTO scopes VALUES (?, ?, ?, 1, 0, 1)", (self._scope, name, epoch))
-            elif found[0][1] is None:  # A process of the first format began the scope after the store was upgraded.
+            elif found[0][1] is None:  # A copy of the scope was cut off.
                 self.recount()
             self._change = found[0][0] if found else 1
         return self._change

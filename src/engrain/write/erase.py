@@ -95,8 +95,11 @@ def erase_struck(scope: Scope, seqs: Collection[int], tombstones: Collection[int
     return change.told(EventName.ERASED)
 
 
-def erase_scope(scope: Scope, *, merging: bool = False) -> int:
-    """Erases the scope and leaves its tombstone. A merge does that only to a scope that it has left without records."""
+def erase_scope(scope: Scope, *, firmly: bool = False, merging: bool = False) -> int:
+    """Erases the scope and leaves its tombstone. A merge does that only to a scope that it has left without records.
+
+    With `firmly`, an earlier export no longer restores the scope unasked.
+    """
     store, notes = scope.store, jobs.notes(scope)
     # The merge may itself be one of the jobs.
     if merging and any(note["state"] in jobs.UNDER_WAY for note in notes):
@@ -111,7 +114,9 @@ def erase_scope(scope: Scope, *, merging: bool = False) -> int:
             return 0
         erased |= scope_tombstones.fingerprints_in(writer, last if writer.version().epoch == epoch else 0)[0]
         erased |= fingerprints.stored(store, writer)
-        scope_tombstones.put(graves, scope_tombstones.new(scope.name, erased, own=not merging))
+        scope_tombstones.put(graves, scope_tombstones.new(scope.name, erased, undoable=not merging))
+        if firmly:
+            scope_tombstones.make_firm(graves, scope.name)
         writer.clear()
     scope.runtime.indexes.drop(scope.name)
     scope.emit(EventName.ERASED)

@@ -23,8 +23,8 @@ class ScopeTombstone(NamedTuple):
     scope: int
     """`hash_of` its scope's name."""
     fingerprints: frozenset[int]
-    own: bool = False
-    """Whether the scope was erased in this store, and not by a merge."""
+    undoable: bool = False
+    """Whether an earlier export restores the scope unasked. So it does after a plain `erase_scope` in this store."""
 
 
 def hash_of(scope: str) -> int:
@@ -32,10 +32,10 @@ def hash_of(scope: str) -> int:
     return int.from_bytes(blake2b(scope.encode(), digest_size=8, person=b"scope").digest()) >> 1
 
 
-def new(scope: str, erased: Iterable[int], *, own: bool) -> list[ScopeTombstone]:
+def new(scope: str, erased: Iterable[int], *, undoable: bool = False) -> list[ScopeTombstone]:
     """Returns a tombstone for those fingerprints, or none if there are none."""
     held = frozenset(erased)
-    return [ScopeTombstone(secrets.randbits(63), hash_of(scope), held, own)] if held else []
+    return [ScopeTombstone(secrets.randbits(63), hash_of(scope), held, undoable)] if held else []
 
 
 def fingerprints_in(reader: Reader, after: int = 0) -> tuple[set[int], int]:
@@ -57,17 +57,22 @@ def stored(store: Store, scope: str | None) -> list[ScopeTombstone]:
     with store.read(ERASED_SCOPES) as reader:
         listed = reader.turns([_LISTED], None if scope is None else hash_of(scope))
         return [
-            ScopeTombstone(id, of, frozenset(turn.position for turn in reader.session_turns(id)), bool(own))
-            for of, id, own in sorted((turn.session, turn.position, turn.detail) for turn in listed)
+            ScopeTombstone(id, of, frozenset(turn.position for turn in reader.session_turns(id)), bool(undoable))
+            for of, id, undoable in sorted((turn.session, turn.position, turn.detail) for turn in listed)
         ]
 
 
 def put(writer: Writer, tombstones: Iterable[ScopeTombstone]) -> None:
     """Stores those that are new. The writer must be that of `ERASED_SCOPES`."""
-    for id, scope, erased, own in tombstones:
+    for id, scope, erased, undoable in tombstones:
         if all(turn.position != id for turn in writer.session_turns(scope)):
             held = [Turn(id, fingerprint, id, None, None) for fingerprint in sorted(erased)]
-            writer.put_turns([Turn(scope, id, _LISTED, int(own), None), *held])
+            writer.put_turns([Turn(scope, id, _LISTED, int(undoable), None), *held])
+
+
+def make_firm(writer: Writer, scope: str) -> None:
+    """Leaves none of the scope's tombstones `undoable`. The writer must be that of `ERASED_SCOPES`."""
+    writer.put_turns([turn._replace(detail=0) for turn in writer.session_turns(hash_of(scope))])
 
 
 def keep(store: Store, tombstones: Iterable[ScopeTombstone]) -> None:

@@ -40,7 +40,7 @@ _fact = arguments.together(
 @click.option("--since", metavar="TIME", help="Leave out what was said before then.")
 @click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251, if it is detected wrongly.")
 @click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024.")
-@click.option("--restore", is_flag=True, help="Let another store's export bring back a scope that was erased.")
+@click.option("--restore", is_flag=True, help="Let an export bring back a scope erased recursively or elsewhere.")
 @click.option("--dry-run", is_flag=True, help="Count what would be added, and store nothing.")
 @click.option("--watch", is_flag=True, help="Keep importing what changes, until interrupted.")
 def ingest(run: Run, path: str | None, dry_run: bool, watch: bool, **options: Any) -> None:

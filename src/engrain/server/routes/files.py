@@ -75,14 +75,12 @@ async def upload(
     force: Annotated[bool, Query(description="Into the wiki, reads it even if it is unchanged.")] = False,
     session: Annotated[str | None, Query(description="For the messages that name none.")] = None,
     since: Annotated[str | None, Query(description="Leaves out what was said before then.")] = None,
-    embed: Annotated[bool, Query(description="If false, no model runs, and upkeep does the rest.")] = True,
+    embed: Annotated[bool, Query(description="If false, upkeep makes the vectors and asks the language model.")] = True,
     dry_run: Annotated[bool, Query(description="Into memory, only counts what would be added.")] = False,
     other_scopes: Annotated[bool, Query(description="Whether a whole store's export may fill its scopes.")] = True,
     encoding: Annotated[str | None, Query(description="In place of the detected one, into memory.")] = None,
     day_first: Annotated[bool | None, Query(description="How to read a date such as 01/02/2024.")] = None,
-    restore: Annotated[
-        bool, Query(description="Whether another store's export may bring an erased scope back.")
-    ] = False,
+    restore: Annotated[bool, Query(description="Whether an export may bring an erased scope back.")] = False,
     replace: Annotated[
         bool | None, Query(description="If false, a different note or document of that name stays.")
     ] = None,
