@@ -32,7 +32,8 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 def storable(text: str) -> str:
     """Returns the text with U+FFFD for each NUL and lone surrogate, which databases and encoders refuse."""
-    if "\0" not in text if text.isascii() else not _UNSTORABLE.search(text):
+    unstorable = "\0" in text if text.isascii() else _UNSTORABLE.search(text)
+    if not unstorable:
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
 
