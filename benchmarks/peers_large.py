@@ -37,7 +37,7 @@ def main() -> None:
     from lancedb.index import FTS, IvfPq
 
     arguments = parser(__doc__)
-    arguments.add_argument("store", type=Path, help="a store that large.py made")
+    arguments.add_argument("store", type=Path, help="a store that scale.py --stores kept")
     options = arguments.parse_args()
     asked = random.Random(0).sample(queries(options.data), QUERIES)
     with ExitStack() as stack:

@@ -48,7 +48,7 @@ def in_turns(memory: Memory, asked: Sequence[str]) -> tuple[Times, Times]:
 
 def main() -> None:
     arguments = parser(__doc__, messages=10_000)
-    arguments.add_argument("--store", type=Path, help="a store of that many messages, such as large.py makes")
+    arguments.add_argument("--store", type=Path, help="a store of that many messages, such as scale.py --stores keeps")
     options = arguments.parse_args()
     stored = messages(options.data, options.messages + WRITES)
     first, *asked = random.Random(0).sample(queries(options.data), 1 + QUERIES + WRITES)
