@@ -97,6 +97,7 @@ class Postings:
     def __init__(self) -> None:
         self._packed: Packed | None = None
         self._segments: list[NDArray[np.int64]] = []
+        self._holding: dict[bytes, Ints] = {}
 
     @property
     def nbytes(self) -> int:
@@ -115,7 +116,7 @@ class Postings:
 
     def start_with(self, packed: Packed) -> Ints:
         """Takes the postings of the first passages, and returns the first passage of each term."""
-        self._packed = packed
+        self._packed, self._holding = packed, {}
         return _passages(packed.postings.take(packed.keys[run_starts(packed.keys >> _TERM_SHIFT)] & _BELOW_TERM))
 
     def add(self, terms: Ints, passages: Ints) -> Ints:
@@ -164,12 +165,16 @@ class Postings:
         return Occurrences(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
 
     def hold_any(self, terms: Ints, passages: Ints) -> Mask:
-        """Returns whether each of a few passages holds one of the terms."""
+        """Returns whether each of a few passages holds one of the terms, which are a fixed list of the ranker's."""
         wanted = (terms << _TERM_SHIFT)[:, None] | (passages.astype(np.int64) << _COUNT_BITS)
         held = np.zeros(len(passages), bool)
         if packed := self._packed:
-            firsts, ends = packed.spans(terms)
-            held = np.isin(passages, packed.of_runs(firsts, ends - firsts) >> _COUNT_BITS, kind="table")
+            # What is packed never changes.
+            if (holding := self._holding.get(terms.tobytes())) is None:
+                firsts, ends = packed.spans(terms)
+                holding = self._holding[terms.tobytes()] = np.sort(packed.of_runs(firsts, ends - firsts) >> _COUNT_BITS)
+            sought = passages.astype(holding.dtype)
+            held = holding.searchsorted(sought) < holding.searchsorted(sought, "right")
         for segment in self._segments:
             found = segment.take(segment.searchsorted(wanted), mode="clip")
             held |= (found & ~_MOST_COUNTED == wanted).any(axis=0)
