@@ -126,6 +126,23 @@ def test_an_interrupted_import_is_unfinished_and_one_with_its_second_run(memory,
     assert (texts(memory.records(status=None)), memory.imports().items) == (["Kept"], ())
 
 
+@pytest.mark.parametrize("stored", ["some", "all"])
+def test_a_resumed_import_is_listed_with_all_that_undoing_it_takes(memory, chat, monkeypatch, stored):
+    def stop(stage, done, total):
+        if stored == "some" or len(messages(memory)) == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ingest, "BATCH_MESSAGES", 2)
+    path = chat(*(user(f"line {number}") for number in range(5)))
+    with pytest.raises(KeyboardInterrupt):
+        memory.ingest(path, progress=stop)
+    left = 5 - len(messages(memory))
+    assert left < 5
+    assert memory.ingest(path).added == left
+    (listed,) = memory.imports().items
+    assert (listed.report.added, listed.report.skipped, listed.report.skip_reasons) == (5, 0, {})
+
+
 def test_without_replace_two_files_of_one_name_are_both_kept(memory, tmp_path):
     for text in ("The heron nests.", "The otter sleeps.", "The otter sleeps."):
         (path := tmp_path / "upload.md").write_text(text)

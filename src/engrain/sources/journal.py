@@ -3,9 +3,10 @@
 The note is a hidden row. It is written in each transaction of the import, so an interruption leaves it true.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from engrain.core import keys
@@ -13,6 +14,7 @@ from engrain.core.scope import Scope
 from engrain.records import Kind, Level, Record
 from engrain.reports import Ingested
 from engrain.serialise import to_json
+from engrain.sources.formats.items import Skipped
 from engrain.store.detail import ImportNote
 from engrain.store.protocol import Row, Writer
 from engrain.write.row_keys import keys_of
@@ -24,6 +26,7 @@ UNDONE = "imports_undone"
 
 _MOST_KEPT = 1_000
 _LOOKED_BACK = 50
+_BATCH = 1_000
 
 
 @dataclass(slots=True)
@@ -36,6 +39,8 @@ class Journal:
     """Of its note in each scope that it has changed."""
     retired: list[int] = field(default_factory=list)
     """The seqs of the passages that the present transaction has retired."""
+    earlier: list[range] = field(default_factory=list)
+    """The seqs that interrupted runs of it added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +58,7 @@ class Importing(Scope):
                 note = row.detail["ingest"]
                 if (note["name"], note["size"], note["report"]) == (journal.name, size, None):
                     journal.ids[scope.name] = row.record.id
+                    journal.earlier = [range(*seqs) for seqs in note["added"]]
         return cls(scope.runtime, scope.name, scope.fence, journal=journal)
 
     def sibling(self, name: str) -> Self:
@@ -77,6 +83,7 @@ class Importing(Scope):
 
     def finish(self, report: Ingested) -> str | None:
         """Stores the report. Returns the import's id in this scope, or `None` if it has changed nothing here."""
+        report = self._with_earlier_runs(report)
         for name, id in self.journal.ids.items():
             with self.store.write(name) as writer:
                 # The report of a whole store's export tells of other scopes, so only the caller's gets it.
@@ -85,6 +92,27 @@ class Importing(Scope):
                     row.detail["ingest"]["report"] = screened(self.settings, to_json(own))
                     writer.update(row)
         return self.journal.ids.get(self.name)
+
+    def _with_earlier_runs(self, report: Ingested) -> Ingested:
+        """Returns the report with what interrupted runs stored counted as added, since undoing takes that too."""
+        levels = Counter[Level]()
+        for seqs in self.journal.earlier:
+            for start in range(0, len(seqs), _BATCH):
+                with self.read() as reader:
+                    levels.update(row.record.level for row in reader.rows(seqs[start : start + _BATCH]))
+        added = levels[Level.MESSAGE] + levels[Level.PASSAGE]
+        reasons = Counter(report.skip_reasons)
+        unchanged = min(added, reasons[Skipped.UNCHANGED.value])
+        reasons -= Counter({Skipped.UNCHANGED.value: unchanged, Skipped.KNOWN.value: added - unchanged})
+        return replace(
+            report,
+            added=report.added + added,
+            skipped=reasons.total(),
+            skip_reasons=dict(reasons),
+            facts=report.facts + levels[Level.FACT],
+            passages=report.passages + levels[Level.PASSAGE],
+            steps=report.steps + levels[Level.STEP],
+        )
 
     def _new_note(self, writer: Writer) -> Row:
         now, journal = self.now(), self.journal
