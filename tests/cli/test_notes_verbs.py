@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -53,6 +54,25 @@ def test_slice_opens_what_a_hit_cites(engrain, here):
     assert engrain("ingest", ".").stdout.startswith("Added 3 passages")
     cited = next(word for word in engrain("recall", "pacman").stdout.split() if "note.md" in word)
     assert "Use pacman." in engrain.json("slice", cited)["text"]
+
+
+def test_slice_opens_a_note_that_a_hit_cites_inside_a_zip(engrain, here):
+    with zipfile.ZipFile("all.zip", "w") as archive:
+        archive.writestr("first.md", "Otters hold hands.")
+        archive.write("note.md", "linux/note.md")
+    engrain("ingest", "all.zip")
+    cited = next(word for word in engrain("recall", "pacman").stdout.split() if "note.md" in word)
+    assert "Use pacman." in engrain.json("slice", cited)["text"]
+    assert engrain("slice", "all.zip/linux/note.md:3").stdout == "Use apt.\n"
+    assert "all.zip holds no such file" in engrain.error("slice", "all.zip/note.md:3")
+    (here / "cut.zip").write_bytes((here / "all.zip").read_bytes()[:100])
+    assert "damaged or cut off" in engrain.error("slice", "cut.zip/first.md")
+
+
+def test_one_record_is_written_and_copied_in_the_singular(engrain, here):
+    engrain("retain", "--db", "one.db", "--role", "assistant", "Done.")
+    assert engrain("export", "--db", "one.db", "one.jsonl").stdout == "Wrote 1 record.\n"
+    assert engrain("copy", "one.db", "two.db").stdout == "Copied and verified 1 record.\n"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It is stopped with a signal.")

@@ -2,7 +2,7 @@
 
 import click
 
-from engrain.cli import terminal
+from engrain.cli import terminal, views
 from engrain.cli.verb import Run, verb
 
 
@@ -14,7 +14,7 @@ def export(run: Run, path: str, format: str | None, all_scopes: bool) -> None:
     """Write the scope to a file, or to standard output. `ingest` reads JSON Lines back with nothing lost."""
     written = run.open(expected=True).export(path, format=format, all_scopes=all_scopes)
     if path != "-":
-        run.show({"path": path, "records": written}, lambda _: [f"Wrote {written:,} records."])
+        run.show({"path": path, "records": written}, lambda _: [f"Wrote {views.counted(written, 'record')}."])
 
 
 @verb
@@ -35,4 +35,4 @@ def copy(run: Run, source: str, target: str) -> None:
     memory = run.open(expected=True)
     with terminal.progress_bar() as progress:
         copied = memory.copy_to(target, progress=progress)
-    run.show({"records": copied}, lambda _: [f"Copied and verified {copied:,} records."])
+    run.show({"records": copied}, lambda _: [f"Copied and verified {views.counted(copied, 'record')}."])

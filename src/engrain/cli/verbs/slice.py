@@ -10,6 +10,7 @@ from engrain.cli import terminal
 from engrain.cli.verb import Run, verb
 from engrain.errors import InvalidInput
 from engrain.sources.files.decoding import text_of
+from engrain.sources.files.open import located, unpacked
 from engrain.text import slices
 
 MAX_BYTES = 64 * 2**20
@@ -41,14 +42,36 @@ def slice(run: Run, file: str, lines: str | None, heading: str | None, symbol: s
 
 
 def _text_of(file: str) -> str:
-    try:
-        with Path(os.path.expanduser(file)).open("rb") as stream:  # noqa: PTH111 (`Path` raises on "~notes")
-            data = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    path = Path(os.path.expanduser(file))  # noqa: PTH111 (`Path` raises on "~notes")
+    archive = next(filter(os.path.isfile, path.parents), None)
+    data = _member_of(archive, path) if archive else _bytes_of(path, file)
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{file} is over {MAX_BYTES // 2**20} MB, the limit for a slice. Use another tool.")
     try:
         return text_of(data, lambda guess: terminal.note(f"{file}: {guess}"))
     except InvalidInput as error:
         raise InvalidInput(f"{file}: {error}") from None
+
+
+def _bytes_of(path: Path, file: str) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+
+
+def _member_of(archive: Path, path: Path) -> bytes:
+    """Returns the bytes of a file that is cited by a path through an archive, up to just past the limit."""
+    with located(archive.absolute()) as (packed,):
+        for member in unpacked(packed):
+            name, data = Path(member.name), bytearray()
+            for chunk in member.chunks() if name == path.absolute() else ():
+                data += chunk
+                if len(data) > MAX_BYTES:
+                    break
+            if member.fault and path.absolute().is_relative_to(name):
+                raise InvalidInput(f"{member.name}: {member.fault}")
+            if name == path.absolute():
+                return bytes(data)
+    raise InvalidInput(f"Cannot read {path}: {archive} holds no such file. Check the path.")
