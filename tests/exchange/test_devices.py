@@ -254,7 +254,35 @@ def test_what_the_other_device_never_shared_stays(device, exported):
     assert state(laptop) == state(phone) and messages(phone) == ["I play chess."] and phone.wiki.sources() == []
 
 
-@pytest.mark.parametrize("source", ["own", "the phone's", "on purpose"])
+@pytest.mark.parametrize("whole_store", [False, True])
+def test_an_archive_keeps_what_a_scope_held_before_it_was_emptied(device, location, tmp_path, whole_store):
+    memory, archive = device(location), device()
+    said = [f"Note {number} of the week." for number in range(3)]
+    for number, text in enumerate(said):
+        memory.retain([user(text)], session=f"week {number}")
+        memory.export(file := tmp_path / f"{number}.jsonl", all_scopes=whole_store)
+        assert archive.ingest(file).erased == 0
+        memory.erase_scope()
+    assert messages(archive) == said
+    memory.ingest(tmp_path / "0.jsonl")
+    assert messages(memory) == said[:1]
+
+
+@pytest.mark.parametrize("with_the_setting", [False, True])
+def test_a_plain_erasure_reaches_other_devices_if_the_scope_has_an_export_folder(
+    device, exported, location, tmp_path, with_the_setting
+):
+    laptop, phone = fill(device(location, export_folder=str(tmp_path / "folder"))), device()
+    laptop.tend()
+    phone.ingest(tmp_path / "folder")
+    assert facts(phone)
+    (laptop if with_the_setting else device(location)).erase_scope()
+    assert laptop.ingest(exported(phone)).added == 0
+    phone.ingest(exported(laptop))
+    assert phone.scopes() == []
+
+
+@pytest.mark.parametrize("source", ["own", "the phone's"])
 def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_again(device, exported, source):
     laptop, phone = fill(device()), device()
     before, backup = state(laptop), exported(laptop)
@@ -262,16 +290,14 @@ def test_a_restore_brings_the_scope_back_on_every_device_until_it_is_erased_agai
     if source != "own":
         backup = exported(phone)
     for heard_first in (True, False):
-        laptop.erase_scope(recursive=source == "on purpose")
+        laptop.erase_scope(recursive=True)
         if heard_first:
             phone.ingest(exported(laptop))
-        report = laptop.ingest(backup, restore=source == "on purpose")
+        report = laptop.ingest(backup, restore=True)
         assert (report.added, report.skipped) == (before.total(), 0)
         phone.ingest(exported(laptop))
         laptop.ingest(exported(phone))
         assert state(laptop) == state(phone) == before and phone.graph.entity("NV")
-    # As after the warning about the scopes beneath.
-    laptop.erase_scope()
     laptop.erase_scope(recursive=True)
     assert laptop.ingest(exported(phone)).added == 0
     phone.ingest(exported(laptop))

@@ -137,7 +137,7 @@ def test_a_copy_is_refreshed_by_erasing_it_and_ingesting_again(memory, other, fi
 def test_tombstones_may_make_the_header_longer_than_any_record(memory, other, file, monkeypatch):
     monkeypatch.setattr(reading, "_LONGEST_LINE", 2000)
     memory.retain([{"role": "assistant", "content": f"Reply {number}"} for number in range(100)], embed=False)
-    memory.erase_scope()
+    memory.erase_scope(recursive=True)
     memory.remember("Blue")
     memory.export(file)
     assert len(file.read_text().partition("\n")[0]) > 2000

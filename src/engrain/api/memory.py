@@ -558,8 +558,10 @@ class Memory:
     def erase_scope(self, *, recursive: bool = False) -> int:
         """Removes the whole scope for good, and returns how many records went.
 
-        With `recursive`, so are all scopes beneath it, and `ingest` then takes them back from an export only with
-        `restore`. Without, a warning names any that are left.
+        By itself it empties this scope in this store: an earlier export restores it, and a warning names any scopes
+        left beneath. `recursive` deletes a person: those scopes go too, later exports erase the same records wherever
+        they are ingested, and earlier ones bring them back only with `restore`. An export folder makes every erasure
+        of a scope reach other stores in that way.
         """
         from engrain.write.erase import erase_scope
 

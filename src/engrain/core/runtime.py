@@ -23,6 +23,10 @@ _T = TypeVar("_T")
 class Follower:
     """Keeps a copy of each scope outside the store. This one keeps none; `exchange.folder` has one that does."""
 
+    def follows(self, scope: "Scope") -> bool:
+        """Returns whether it keeps a copy of the scope."""
+        return False
+
     def changed(self, scope: "Scope") -> None:
         """Hears of a commit. The copy follows soon."""
 

@@ -31,6 +31,9 @@ class ExportFolder(Follower):
         """The epoch and the counter of its scope, for each file that this process wrote."""
         self._delay = _LEAST_DELAY_SECONDS
 
+    def follows(self, scope: Scope) -> bool:
+        return bool(_configured(scope) or _noted(scope))
+
     def changed(self, scope: Scope) -> None:
         if scope.settings.export_folder:
             self._pending.add([scope], self._delay)

@@ -26,7 +26,7 @@ from engrain.exchange.erasures import (
 from engrain.exchange.export import export
 from engrain.exchange.header import Header, is_export, read_hash, read_header
 from engrain.exchange.merge import Merge
-from engrain.exchange.names import FILE, is_kept_for
+from engrain.exchange.names import is_kept_for
 from engrain.records import Level
 from engrain.store import encoding
 from engrain.store.protocol import Row
@@ -78,7 +78,7 @@ def restore(
     """Merges an export of one scope into `scope`, or one of a whole store into the scopes that it names.
 
     `place` is the file's path within what is imported. Where that is a whole export folder, each file goes into its
-    own scope. With `on_purpose`, what went with its scope comes back, however it was erased.
+    own scope. With `on_purpose`, what went with its scope comes back.
     """
     first = next(_lines(text()))[1]
     header, done = read_header(first, scope.name), Restored()
@@ -92,9 +92,7 @@ def restore(
         header = read_header(first, scope.name)
     elif header.named is not None:
         done.taken_from = str(header.named)
-    # Git may put an earlier state of a store's file back into the export folder, and nobody has asked for that.
-    is_backup = not FILE.fullmatch(place.name)
-    striking = _striking(scope, text, header, lambda tombstone: not (on_purpose or (is_backup and tombstone.undoable)))
+    striking = _striking(scope, text, header, on_purpose=on_purpose)
     emptied = _take_erasures(scope, header, done, dry_run=dry_run)
     every = _rows(scope, redact, _body(text), None if header.named is None else scope.name, complain)
     for name, of_scope in groupby(every, lambda row: row.record.scope):
@@ -122,7 +120,7 @@ def erase_in_file(scope: Scope, path: Path) -> None:
     if not is_export(first := next(_lines(text()), (0, ""))[1]):
         refuse("line 1", "It is not the header of an export.")
     header = read_header(first, scope.name)._replace(named=scope.name)
-    if holding := _striking(scope, text, header, lambda _: True, refuse).get(scope.name):
+    if holding := _striking(scope, text, header, refuse).get(scope.name):
         with staged(scope, _batches(_rows(scope, _leave, _body(text), scope.name, refuse)), holding) as (stage, _, _):
             keep_tombstones(stage, header.tombstones.get(scope.name, ()))
             scope_tombstones.keep(stage.store, header.emptied)
@@ -168,11 +166,7 @@ def _take_erasures(scope: Scope, header: Header, done: Restored, *, dry_run: boo
 
 
 def _striking(
-    scope: Scope,
-    text: Text,
-    header: Header,
-    applies: Callable[[ScopeTombstone], bool],
-    complain: Complain | None = None,
+    scope: Scope, text: Text, header: Header, complain: Complain | None = None, *, on_purpose: bool = False
 ) -> dict[str, Holding]:
     """Returns what holds against the export, for each scope of which it has something erased."""
     known = {(each.scope, each.id) for each in header.emptied}
@@ -184,7 +178,7 @@ def _striking(
         unseen = (each for each in scope_tombstones.stored(scope.store, name) if (each.scope, each.id) not in known)
         return Holding(
             fingerprints.against(theirs | tombstones_of(scope.sibling(name)), known=theirs),
-            set[int]().union(*(each.fingerprints for each in unseen if applies(each))),
+            set() if on_purpose else set[int]().union(*(each.fingerprints for each in unseen)),
         )
 
     into = None if header.named is None else scope.name

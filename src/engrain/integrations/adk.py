@@ -91,7 +91,9 @@ class EngrainMemoryService(BaseMemoryService):
     async def delete_memory(self, *, app_name: str, user_id: str, memory_id: str | None = None) -> None:
         """Erases the memory of that id for good, with all that was derived from it."""
         if not memory_id:
-            raise InvalidInput("Give a memory_id. To erase a whole user, call memory_of(…).erase_scope().")
+            raise InvalidInput(
+                "Give a memory_id. To erase a whole user, call memory_of(…).erase_scope(recursive=True)."
+            )
         await in_thread(lambda: self.memory_of(app_name, user_id).erase(memory_id))
 
 

@@ -96,27 +96,28 @@ def erase_struck(scope: Scope, seqs: Collection[int], tombstones: Collection[int
 
 
 def erase_scope(scope: Scope, *, firmly: bool = False, merging: bool = False) -> int:
-    """Erases the scope and leaves its tombstone. A merge does that only to a scope that it has left without records.
+    """Erases the scope. A merge does that only to a scope that it has left without records.
 
-    With `firmly`, an earlier export no longer restores the scope unasked.
+    It leaves a tombstone only with `firmly`, in a merge or where an export folder applies. Exports carry that, and it
+    would empty an archive that is fed from a scope which is cleared after each export.
     """
     store, notes = scope.store, jobs.notes(scope)
     # The merge may itself be one of the jobs.
     if merging and any(note["state"] in jobs.UNDER_WAY for note in notes):
         return 0
     jobs.drop_files(scope, notes)
+    leaves_tombstone = firmly or merging or scope.runtime.follower.follows(scope)
     with store.read(scope.name) as reader:
         epoch = reader.version().epoch
-        erased, last = scope_tombstones.fingerprints_in(reader)
+        erased, last = scope_tombstones.fingerprints_in(reader) if leaves_tombstone else (set[int](), 0)
     with store.write_together([scope.name, ERASED_SCOPES]) as (writer, graves):
         count = sum(count.records for count in writer.counts() if count.level != Level.LINK)
         if merging and count:
             return 0
-        erased |= scope_tombstones.fingerprints_in(writer, last if writer.version().epoch == epoch else 0)[0]
-        erased |= fingerprints.stored(store, writer)
-        scope_tombstones.put(graves, scope_tombstones.new(scope.name, erased, undoable=not merging))
-        if firmly:
-            scope_tombstones.make_firm(graves, scope.name)
+        if leaves_tombstone:
+            erased |= scope_tombstones.fingerprints_in(writer, last if writer.version().epoch == epoch else 0)[0]
+            erased |= fingerprints.stored(store, writer)
+            scope_tombstones.put(graves, scope_tombstones.new(scope.name, erased))
         writer.clear()
     scope.runtime.indexes.drop(scope.name)
     scope.emit(EventName.ERASED)

@@ -1,7 +1,7 @@
 """The tombstones of whole scopes, so that another device's export does not bring an erased scope back.
 
-Each erasure of a scope leaves one, with the fingerprints of the rows that went. It holds only against a store or an
-export that does not have it yet. What is stored with it in hand came later, so a scope can be restored or filled again.
+One has the fingerprints of the rows that went. It holds only against a store or an export that does not have it yet.
+What is stored with it in hand came later, so a scope can be restored or filled again.
 """
 
 import secrets
@@ -23,8 +23,6 @@ class ScopeTombstone(NamedTuple):
     scope: int
     """`hash_of` its scope's name."""
     fingerprints: frozenset[int]
-    undoable: bool = False
-    """Whether an earlier export restores the scope unasked. So it does after a plain `erase_scope` in this store."""
 
 
 def hash_of(scope: str) -> int:
@@ -32,10 +30,10 @@ def hash_of(scope: str) -> int:
     return int.from_bytes(blake2b(scope.encode(), digest_size=8, person=b"scope").digest()) >> 1
 
 
-def new(scope: str, erased: Iterable[int], *, undoable: bool = False) -> list[ScopeTombstone]:
+def new(scope: str, erased: Iterable[int]) -> list[ScopeTombstone]:
     """Returns a tombstone for those fingerprints, or none if there are none."""
     held = frozenset(erased)
-    return [ScopeTombstone(secrets.randbits(63), hash_of(scope), held, undoable)] if held else []
+    return [ScopeTombstone(secrets.randbits(63), hash_of(scope), held)] if held else []
 
 
 def fingerprints_in(reader: Reader, after: int = 0) -> tuple[set[int], int]:
@@ -57,22 +55,17 @@ def stored(store: Store, scope: str | None) -> list[ScopeTombstone]:
     with store.read(ERASED_SCOPES) as reader:
         listed = reader.turns([_LISTED], None if scope is None else hash_of(scope))
         return [
-            ScopeTombstone(id, of, frozenset(turn.position for turn in reader.session_turns(id)), bool(undoable))
-            for of, id, undoable in sorted((turn.session, turn.position, turn.detail) for turn in listed)
+            ScopeTombstone(id, of, frozenset(turn.position for turn in reader.session_turns(id)))
+            for of, id in sorted((turn.session, turn.position) for turn in listed)
         ]
 
 
 def put(writer: Writer, tombstones: Iterable[ScopeTombstone]) -> None:
     """Stores those that are new. The writer must be that of `ERASED_SCOPES`."""
-    for id, scope, erased, undoable in tombstones:
+    for id, scope, erased in tombstones:
         if all(turn.position != id for turn in writer.session_turns(scope)):
             held = [Turn(id, fingerprint, id, None, None) for fingerprint in sorted(erased)]
-            writer.put_turns([Turn(scope, id, _LISTED, int(undoable), None), *held])
-
-
-def make_firm(writer: Writer, scope: str) -> None:
-    """Leaves none of the scope's tombstones `undoable`. The writer must be that of `ERASED_SCOPES`."""
-    writer.put_turns([turn._replace(detail=0) for turn in writer.session_turns(hash_of(scope))])
+            writer.put_turns([Turn(scope, id, _LISTED, None, None), *held])
 
 
 def keep(store: Store, tombstones: Iterable[ScopeTombstone]) -> None:

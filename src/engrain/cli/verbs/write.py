@@ -212,9 +212,13 @@ def erase(
 
 @verb
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-@click.option("--recursive", is_flag=True, help="Also erase every scope beneath it.")
+@click.option(
+    "--recursive",
+    is_flag=True,
+    help="Delete a person: also erase every scope beneath it, and their records wherever a later export is ingested.",
+)
 def erase_scope(run: Run, yes: bool, recursive: bool) -> None:
-    """Remove the whole scope for good."""
+    """Remove the whole scope from this store for good."""
     memory = run.open()
     beneath = scope_of(memory).beneath() if recursive else []
     what = f"the scope {memory.scope!r}" + (
