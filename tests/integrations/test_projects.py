@@ -13,7 +13,9 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 from support.hooks import answer, line, used
 
+from engrain.api.memory import fenced
 from engrain.cli import command
+from engrain.core.fence import Fence
 from engrain.integrations.project import open_project, project_scope
 
 QUESTION = "Which database does the billing service use?"
@@ -181,6 +183,57 @@ def test_every_door_that_knows_the_project_keeps_the_others_out(home, stored, se
         assert "Postgres" in (told := all_told(client)) and "Oracle" not in told
         del client.headers["X-Engrain-Project"]
         assert "Oracle Labs" in all_told(client)
+
+
+def two_projects(home, memory):
+    """Imports a session of each, and returns the topic that a fact of both has."""
+    transcript(home, repository(home / "api"), "Postgres")
+    transcript(home, repository(home / "shop"), "Oracle")
+    memory.ingest(home / ".claude/projects")
+    (topic,) = {fact.topic for fact in memory.records(level="fact") if fact.text.startswith("I work at")}
+    return topic
+
+
+def naming(memory, word):
+    return {(each.id, each.text, each.status, each.topic) for each in memory.records(status=None) if word in each.text}
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda memory, topic: memory.forget(topic=topic),
+        lambda memory, topic: memory.remember("I work at Norvik.", topic=topic),
+        lambda memory, _: memory.erase_matching(where={"source": "claude-code"}),
+        lambda memory, _: memory.erase_matching(session=["session-Postgres", "session-Oracle"]),
+    ],
+    ids=["forget", "remember", "filter", "session"],
+)
+def test_a_write_selects_only_what_the_fence_lets_it_read(home, stored, write):
+    topic = two_projects(home, stored)
+    ours, theirs = naming(stored, "Postgres"), naming(stored, "Oracle")
+    told = write(fenced(stored, Fence.around(str(home / "api"))), topic)
+    assert naming(stored, "Oracle") == theirs and naming(stored, "Postgres") != ours
+    assert "Oracle" not in repr(told) and stored.check() == []
+
+
+def test_a_fact_is_not_merged_into_one_that_the_fence_hides(home, stored):
+    two_projects(home, stored)
+    memory, theirs = fenced(stored, Fence.around(str(home / "api"))), naming(stored, "Oracle")
+    fact = memory.remember(next(text for _, text, _, topic in theirs if topic and text.startswith("I work at")))
+    assert memory.get(fact.id) and theirs < naming(stored, "Oracle")
+
+
+def test_the_header_fences_writes(home, stored, serve):
+    topic = two_projects(home, stored)
+    theirs = naming(stored, "Oracle")
+    with httpx2.Client(base_url=serve(), headers={"X-Engrain-Project": quote(str(home / "api"))}) as client:
+        for path, body in {
+            "remember": {"text": "I work at Norvik.", "topic": topic},
+            "forget": {"topic": topic},
+            "erase": {"where": {"source": "claude-code"}},
+        }.items():
+            assert client.post(f"/v1/{path}", json=body).raise_for_status().json()
+    assert naming(stored, "Oracle") == theirs and not naming(stored, "Postgres")
 
 
 async def test_an_mcp_server_that_claude_code_starts_in_a_shared_scope_is_fenced(home, stored):

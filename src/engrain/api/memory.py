@@ -860,7 +860,7 @@ class Memory:
     @contextmanager
     def _erasing(self, *, whole: bool = False) -> Iterator[None]:
         """On leaving, takes what was erased out of the folders of the export and of the wiki."""
-        with self._scope.erasing(whole=whole), self._wiki_following(erased=True):
+        with self._scope.unfenced().erasing(whole=whole), self._wiki_following(erased=True):
             yield
 
     def _warn_of_scopes_left(self, beneath: Sequence[str]) -> None:
@@ -876,7 +876,7 @@ class Memory:
             return nullcontext()
         from engrain.wiki.upkeep import following
 
-        return following(self._scope, erased=erased)
+        return following(self._scope.unfenced(), erased=erased)
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
         from engrain.core.paging import row_pages

@@ -58,7 +58,7 @@ class Hidden:
         if found is None or found[0] != version:
             if len(self._found) >= _FENCES_KEPT:
                 self._found.clear()
-            found = self._found[scope, fence] = version, _hidden(store, fence, reader)
+            found = self._found[scope, fence] = version, hidden_in(store, fence, reader)
         return found[1]
 
     @contextmanager
@@ -89,7 +89,8 @@ def are_apart(one: Record, other: Record) -> bool:
     return beneath(first, second) == first and beneath(second, first) == second
 
 
-def _hidden(store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
+def hidden_in(store: Store, fence: Fence, reader: Reader) -> frozenset[int]:
+    """Returns the seqs of the rows that the fence hides."""
     from engrain.core.projects import Projects
 
     folders = _by_folder(store, reader)

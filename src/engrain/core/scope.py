@@ -67,6 +67,10 @@ class Scope:
         """Another scope of the same store."""
         return Scope(self.runtime, name, self.fence)
 
+    def unfenced(self) -> "Scope":
+        """The same scope in full, for the upkeep that follows a write."""
+        return Scope(self.runtime, self.name)
+
     def with_also(self, also: object) -> tuple["Scope", ...]:
         """This scope, and then those that a caller named in `also`, each once. "ana/*" is ana and all beneath it.
 

@@ -68,13 +68,13 @@ def erase_matching(scope: Scope, sessions: Sequence[str] | None, where: Where | 
                 erase_rows(change, list({copy.seq: copy for row in rows for copy in copies(change, row)}.values()))
     if not dry_run:
         scope.store.scrub()
-        fill_vectors(scope, change.rewritten)
+        fill_vectors(scope.unfenced(), change.rewritten)
     return change.told(EventName.ERASED)
 
 
 def _matching(change: Change, sessions: Sequence[str] | None, finds: Callable[[Reader], SeqSet] | None) -> list[Row]:
     """Returns the messages, facts, passages and steps that match, of any status. All else falls with those."""
-    seqs = set(change.writer.seqs(level=_SAID))
+    seqs = set(change.writer.seqs(level=_SAID)) - change.hidden
     if sessions is not None:
         seqs &= set(change.writer.seqs(session=[change.store.key("session", name) for name in sessions]))
     if finds is not None:

@@ -27,11 +27,13 @@ def forget(scope: Scope, id: str | None, topic: str | None, along: Sequence[str]
     if (id is None) == (topic is None):
         raise InvalidInput("Give either a record's id or a topic to forget.")
     with changing(scope) as change:
-        rows = change.find(keys.topic(change.store, topic)) if topic else copies(change, change.existing(id))
+        rows = (
+            change.shown(change.find(keys.topic(change.store, topic))) if topic else copies(change, change.existing(id))
+        )
         rows += [copy for other in along for copy in copies(change, change.existing(other))]
         choices.note(change, rows, "ruled_at")
         _forget(change, rows)
-    fill_vectors(scope, change.rewritten)
+    fill_vectors(scope.unfenced(), change.rewritten)
     return change.told(EventName.ARCHIVED)
 
 

@@ -5,10 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from engrain.claims.judge import Pair
 from engrain.core.events import EventName
+from engrain.core.fence import hidden_in
 from engrain.core.retention import as_it_stands
 from engrain.core.scope import Scope
 from engrain.records import NOT_ESTIMATED, Level, Record, revised
@@ -66,6 +68,17 @@ class Change:
     def touched(self) -> int:
         """How many rows it has read, written or deleted."""
         return len(self._held) + self._deleted
+
+    @cached_property
+    def hidden(self) -> frozenset[int]:
+        """The seqs of the rows that the caller's fence hides, which a write must not select."""
+        fence = self._scope.fence
+        # Not from the readers' cache, which would keep what a rollback undoes.
+        return hidden_in(self.store, fence, self.writer) if fence and fence.guards(self._scope.name) else frozenset()
+
+    def shown(self, rows: Iterable[Row]) -> list[Row]:
+        """Returns the rows that the caller's fence lets it read."""
+        return [row for row in rows if row.seq not in self.hidden]
 
     def rows(self, seqs: Collection[int]) -> list[Row]:
         """Returns the rows that exist with those seqs, in order of `seq`."""

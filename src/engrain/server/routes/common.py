@@ -88,6 +88,10 @@ async def _writing(request: Request, scope: ScopeName = None) -> Memory:
     return _view(request, scope, write=True)
 
 
+async def _selecting(request: Request, scope: ScopeName = None) -> Memory:
+    return fenced(_view(request, scope, write=True), fence_of(request))
+
+
 async def _administering(request: Request) -> Memory:
     caller_of(request.scope).allow_admin()
     memory: Memory = request.app.state.memory
@@ -100,5 +104,7 @@ async def _calling(request: Request) -> Caller:
 
 Reading = Annotated[Memory, Depends(_reading)]
 Writing = Annotated[Memory, Depends(_writing)]
+Selecting = Annotated[Memory, Depends(_selecting)]
+"""For a write that picks records by topic, wording or filter, and so must keep to the request's project."""
 Administering = Annotated[Memory, Depends(_administering)]
 Calling = Annotated[Caller, Depends(_calling)]

@@ -10,7 +10,7 @@ from engrain.errors import NotFound
 from engrain.records import Conflict, Kind, Record
 from engrain.reports import Erasure, Retained
 from engrain.server.access import MAX_BATCH, MAX_PAGE
-from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Writing, router
+from engrain.server.routes.common import Body, Calling, FurtherScopes, Reading, Selecting, Writing, router
 from engrain.write.facts.conflicts import conflicts as open_conflicts
 
 routes = router("records")
@@ -87,7 +87,7 @@ def retain(memory: Writing, body: Retain) -> Retained:
 
 
 @routes.post("/remember")
-def remember(memory: Writing, body: Remember) -> Record:
+def remember(memory: Selecting, body: Remember) -> Record:
     """Stores one fact."""
     return memory.remember(**body.given())
 
@@ -120,7 +120,7 @@ def preview_erase(memory: Writing, id: str, versions: Versions = False, along: A
 
 
 @routes.post("/erase")
-def erase_matching(memory: Writing, body: EraseMatching) -> list[Record]:
+def erase_matching(memory: Selecting, body: EraseMatching) -> list[Record]:
     """Removes for good the records of a session or a filter, and returns what went, or with `dry_run` would go."""
     return memory.erase_matching(**body.given())
 
@@ -150,7 +150,7 @@ def quarantine(memory: Writing, id: str) -> Record:
 
 
 @routes.post("/forget")
-def forget_topic(memory: Writing, body: ForgetTopic) -> list[Record]:
+def forget_topic(memory: Selecting, body: ForgetTopic) -> list[Record]:
     """Archives all of a topic, and returns what went."""
     return memory.forget(**body.given())
 

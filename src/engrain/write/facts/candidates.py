@@ -59,7 +59,7 @@ class Candidates:
             topics = [keys.claim(store, keys.folded(record.topic or ""), current=now) for now in (True, False)]
             found |= self._filed(topics, _NEWEST_OUT_OF_ORDER)
         found |= {id(row): row for row in self._just_before(fact)}
-        usable = [row for row in found.values() if still_holds(row) or _once_held(row)]
+        usable = [row for row in self._change.shown(found.values()) if still_holds(row) or _once_held(row)]
         return sorted((row for row in usable if not are_apart(row.record, record)), key=order_said)
 
     def shortlist(self, fact: Row, others: Sequence[Row]) -> set[str]:

@@ -120,7 +120,7 @@ def state(change: Change, claim: Claim, fields: Mapping[str, Any], unjudged: Con
         return Verdict.UNRELATED if earlier.record.id in unjudged or later.record.id in unjudged else None
 
     fact = build.given(change.scope, claim, change.now, fields, change.parses)
-    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+    for twin in change.shown(change.find(keys.wording(change.store, fact.record), newest=20)):
         if twin.derived and twin.record.status in CURRENT and same_wording(twin.record, fact.record):
             # The caller now vouches for it, so it must outlive the message it came from.
             new_copy(change, twin, {}, derived=False)
@@ -152,7 +152,7 @@ def _with_vector(change: Change, claim: Claim, fields: Mapping[str, Any], latent
     """
     fact = build.given(change.scope, claim, change.now, fields, change.parses)
     fact.detail |= latent
-    for twin in change.find(keys.wording(change.store, fact.record), newest=20):
+    for twin in change.shown(change.find(keys.wording(change.store, fact.record), newest=20)):
         same = twin.detail.get("vector") == latent["vector"] and twin.record.metadata == fact.record.metadata
         if same and twin.record.status in CURRENT:
             return twin
