@@ -17,6 +17,7 @@ from engrain.api.memory import fenced
 from engrain.cli import command
 from engrain.core.fence import Fence
 from engrain.integrations.project import open_project, project_scope
+from engrain.locations import state_folder
 
 QUESTION = "Which database does the billing service use?"
 OWN = "I live in Lisbon."
@@ -223,10 +224,11 @@ def test_a_fact_is_not_merged_into_one_that_the_fence_hides(home, stored):
     assert memory.get(fact.id) and theirs < naming(stored, "Oracle")
 
 
-def test_the_header_fences_writes(home, stored, serve):
+def test_the_header_fences_writes_and_adds_nothing_to_the_register(home, stored, serve):
     topic = two_projects(home, stored)
-    theirs = naming(stored, "Oracle")
+    theirs, register = naming(stored, "Oracle"), state_folder() / "projects.json"
     with httpx2.Client(base_url=serve(), headers={"X-Engrain-Project": quote(str(home / "api"))}) as client:
+        assert "Postgres" in client.post("/v1/context", json={"prompt": QUESTION}).text
         for path, body in {
             "remember": {"text": "I work at Norvik.", "topic": topic},
             "forget": {"topic": topic},
@@ -234,6 +236,9 @@ def test_the_header_fences_writes(home, stored, serve):
         }.items():
             assert client.post(f"/v1/{path}", json=body).raise_for_status().json()
     assert naming(stored, "Oracle") == theirs and not naming(stored, "Postgres")
+    assert not register.exists()
+    open_project(stored, "default", str(home / "api"))
+    assert register.exists()
 
 
 async def test_an_mcp_server_that_claude_code_starts_in_a_shared_scope_is_fenced(home, stored):

@@ -36,11 +36,16 @@ class Fence(NamedTuple):
 
     @classmethod
     def around(cls, folder: str) -> Self:
-        """Returns the fence of the folder's project, which a submodule shares with the projects around it."""
+        """Returns the fence of the folder's project, which a submodule shares with the projects around it.
+
+        It writes nothing, so any caller may name a folder.
+        """
         from engrain.core.projects import Projects
 
         projects = Projects()
-        return cls(frozenset(projects.enter(folder) if Path(folder).is_absolute() else projects.names_of([folder])))
+        return cls(
+            frozenset(projects.names_around(folder) if Path(folder).is_absolute() else projects.names_of([folder]))
+        )
 
     def guards(self, scope: str) -> bool:
         """Returns whether it hides anything in the scope. All that is in a project's own scope is that project's."""

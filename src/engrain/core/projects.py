@@ -46,11 +46,12 @@ class Projects:
             self.name_of(folder) if Path(folder).is_absolute() else _path_name(Path(folder), 0) for folder in folders
         ]
 
-    def enter(self, folder: str) -> list[str]:
-        """Returns the name of the folder's project, and for a submodule those of the projects around it.
+    def names_around(self, folder: str) -> list[str]:
+        """Returns the name of the folder's project, and for a submodule those of the projects around it."""
+        return [self._name(root, _marks(git)) for root, git in self._repositories(folder)]
 
-        Each is noted in the register, by which it is known after a move.
-        """
+    def enter(self, folder: str) -> list[str]:
+        """Returns the same as `names_around`, and notes each project in the register, to know it after a move."""
         names = []
         for root, git in self._repositories(folder):
             marks = _marks(git)

@@ -14,6 +14,7 @@ import click
 from engrain.api.memory import Memory, fenced
 from engrain.cli.verb import Run, verb
 from engrain.core.fence import Fence
+from engrain.core.projects import Projects
 from engrain.errors import EngrainError
 from engrain.extras import missing_extra
 from engrain.integrations.hooks.serving import HookServer
@@ -54,7 +55,7 @@ def mcp(run: Run, project: bool, project_folder: str, read_only: bool, folders: 
             memory, also = open_project(memory, memory.scope, folder)
         elif "CLAUDE_PROJECT_DIR" in os.environ:
             # Claude Code started it, in a scope that all its projects may share.
-            memory = fenced(memory, Fence.around(os.path.realpath(folder)))
+            memory = fenced(memory, Fence(frozenset(Projects().enter(folder))))
         # The client is waiting for its handshake, so a first download must not come before that.
         threading.Thread(target=_warm_up, args=(memory, also, None if read_only else hooks), daemon=True).start()
         asyncio.run(serve_stdio(memory, memory.tools(read_only=read_only, folders=folders, also=also)))
