@@ -377,6 +377,20 @@ def test_a_backup_and_a_copy_start_quickly_and_go_their_own_ways(location, tmp_p
         assert_as_rebuilt(each)
 
 
+@on_sqlite
+def test_a_copy_whose_snapshot_was_not_saved_is_whole_and_says_so(location, tmp_path, monkeypatch, caplog):
+    def busy(*_):
+        raise StoreBusy("Another process is writing.")
+
+    fill(location, 50)
+    with Memory(location, embedder=EMBEDDER) as memory, monkeypatch.context() as patch:
+        patch.setattr(upkeep, "_make_block", busy)
+        assert memory.copy_to(tmp_path / "copy.db") >= 50
+    (warning,) = [record.getMessage() for record in caplog.records if record.levelno == logging.WARNING]
+    assert "'default' was not saved" in warning and "Another process is writing." in warning
+    assert_as_rebuilt(tmp_path / "copy.db")
+
+
 def test_a_search_does_not_wait_for_a_writer(location):
     fill(location)
     execute(location, "DELETE FROM snapshots", write=True)

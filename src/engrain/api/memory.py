@@ -711,7 +711,8 @@ class Memory:
         with closing(open_store(target, busy_timeout=self._scope.settings.busy_timeout)) as store:
             count = copy_store(self._scope.store, store, progress)
             for name in store.scopes():
-                Upkeep(store).catch_up(name, patience=self._scope.settings.busy_timeout)
+                for problem in Upkeep(store).catch_up(name, patience=self._scope.settings.busy_timeout):
+                    _log.warning("%s", problem)
             return count
 
     @traced
