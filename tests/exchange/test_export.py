@@ -10,7 +10,7 @@ from support.lives import contents, live_a_little
 from support.shorthand import facts, messages, texts, turns, user
 
 from engrain import InvalidInput, Memory, StoreError
-from engrain.exchange import reading
+from engrain.exchange import lines as export_lines
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def test_a_copy_is_refreshed_by_erasing_it_and_ingesting_again(memory, other, fi
 
 
 def test_tombstones_may_make_the_header_longer_than_any_record(memory, other, file, monkeypatch):
-    monkeypatch.setattr(reading, "_LONGEST_LINE", 2000)
+    monkeypatch.setattr(export_lines, "_LONGEST_LINE", 2000)
     memory.retain([{"role": "assistant", "content": f"Reply {number}"} for number in range(100)], embed=False)
     memory.erase_scope(recursive=True)
     memory.remember("Blue")

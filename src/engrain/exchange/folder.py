@@ -58,7 +58,7 @@ class ExportFolder(Follower):
 
     def _clear(self, scope: Scope, folder: Path) -> Iterator[str]:
         """Takes what was erased out of every store's file of the scope. Yields the problems."""
-        from engrain.exchange.reading import erase_in_file
+        from engrain.exchange.shared_files import erase_in_file
 
         try:
             with _lock(scope):
@@ -106,7 +106,7 @@ class ExportFolder(Follower):
 def _clearing_whole(scope: Scope) -> Callable[[Scope, Path], Iterator[str]]:
     """Returns what clears a folder once the scope is erased. Call it before the erasure."""
     from engrain.exchange.export import export
-    from engrain.exchange.reading import tombstones_for_file
+    from engrain.exchange.shared_files import tombstones_for_file
     from engrain.write import scope_tombstones
 
     epoch, _ = _version(scope)
