@@ -43,9 +43,8 @@ class Fence(NamedTuple):
         from engrain.core.projects import Projects
 
         projects = Projects()
-        return cls(
-            frozenset(projects.names_around(folder) if Path(folder).is_absolute() else projects.names_of([folder]))
-        )
+        names = projects.names_around(folder) if Path(folder).is_absolute() else projects.names_of([folder])
+        return cls(frozenset(names))
 
     def guards(self, scope: str) -> bool:
         """Returns whether it hides anything in the scope. All that is in a project's own scope is that project's."""

@@ -31,11 +31,8 @@ def erase_in_file(scope: Scope, path: Path) -> None:
         refuse("line 1", "It is not the header of an export.")
     header = read_header(first, scope.name)._replace(named=scope.name)
     if holding := held_against(scope, text, header, refuse).get(scope.name):
-        with staged(scope, in_batches(rows_in(scope, leave, body_of(text), scope.name, refuse)), holding) as (
-            stage,
-            _,
-            _,
-        ):
+        batches = in_batches(rows_in(scope, leave, body_of(text), scope.name, refuse))
+        with staged(scope, batches, holding) as (stage, _, _):
             keep_tombstones(stage, header.tombstones.get(scope.name, ()))
             scope_tombstones.keep(stage.store, header.emptied)
             export(stage.runtime, stage.name, path, "jsonl")

@@ -27,9 +27,10 @@ def forget(scope: Scope, id: str | None, topic: str | None, along: Sequence[str]
     if (id is None) == (topic is None):
         raise InvalidInput("Give either a record's id or a topic to forget.")
     with changing(scope) as change:
-        rows = (
-            change.shown(change.find(keys.topic(change.store, topic))) if topic else copies(change, change.existing(id))
-        )
+        if topic:
+            rows = change.shown(change.find(keys.topic(change.store, topic)))
+        else:
+            rows = copies(change, change.existing(id))
         rows += [copy for other in along for copy in copies(change, change.existing(other))]
         choices.note(change, rows, "ruled_at")
         _forget(change, rows)
