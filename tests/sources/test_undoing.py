@@ -143,6 +143,16 @@ def test_a_resumed_import_is_listed_with_all_that_undoing_it_takes(memory, chat,
     assert (listed.report.added, listed.report.skipped, listed.report.skip_reasons) == (5, 0, {})
 
 
+def test_a_temporary_file_is_listed_by_the_name_that_it_is_known_as(memory, tmp_path):
+    (path := tmp_path / "upload.jsonl").write_bytes(
+        '{"role": "assistant", "content": "Die Tür ist grün, und das Café öffnet früh."}\n{"role": \n'.encode("cp1252")
+    )
+    report = memory.ingest(path, known_as="chat.jsonl")
+    assert memory.imports().items[0].report == report
+    assert report.problems[0].startswith("chat.jsonl, line 2: ")
+    assert report.guesses[0].startswith("chat.jsonl: Its encoding")
+
+
 def test_without_replace_two_files_of_one_name_are_both_kept(memory, tmp_path):
     for text in ("The heron nests.", "The otter sleeps.", "The otter sleeps."):
         (path := tmp_path / "upload.md").write_text(text)

@@ -277,10 +277,7 @@ def _imported(memory: Memory, note: Note, file: Path, progress: Progress) -> Ing
 
         options = {name: note["options"][name] for name in ("force", "replace")}
         return memory.wiki.add(note["name"], read_bytes(file), **options)
-    folder = f"{file.parent}{os.sep}"
     try:
-        result = memory.ingest(file, progress=progress, known_as=file.name, **note["options"])
+        return memory.ingest(file, progress=progress, known_as=file.name, **note["options"])
     except InvalidInput as error:
-        raise InvalidInput(str(error).replace(folder, "")) from error
-    problems, guesses = (tuple(one.replace(folder, "") for one in each) for each in (result.problems, result.guesses))
-    return replace(result, problems=problems, guesses=guesses)
+        raise InvalidInput(str(error).replace(f"{file.parent}{os.sep}", "")) from error

@@ -120,6 +120,8 @@ def ingest(
         erased=run.erased,
         retired=run.notes.counts["retired"],
     )
+    if known_as:
+        report = _renamed(report, files[0].name, known_as)
     return report if dry_run else dataclasses.replace(report, id=journalled.finish(report))
 
 
@@ -461,6 +463,16 @@ class _Import:
         self.unreadable += 1
         if len(self.problems) < MAX_PROBLEMS:
             self.problems.append(_printable(f"{where}: {reason[:500]}"))
+
+
+def _renamed(report: Ingested, path: str, name: str) -> Ingested:
+    """Returns the report with the name in place of the path that its problems and guesses begin with."""
+    path, name = _printable(path), _printable(name)
+    problems, guesses = (
+        tuple(name + line.removeprefix(path) if line.startswith(path) else line for line in lines)
+        for lines in (report.problems, report.guesses)
+    )
+    return dataclasses.replace(report, problems=problems, guesses=guesses)
 
 
 def _name_of(path: str | os.PathLike[str]) -> str:
