@@ -67,6 +67,12 @@ def test_an_upward_import_is_seen_in_any_form(code):
     assert upward_imports("read/new.py", ast.parse(code))
 
 
+def test_claims_know_nothing_of_the_store():
+    trees = {name: tree for name, tree in TREES.items() if name.startswith("claims/")}
+    imported = [(name, part) for name, tree in trees.items() for part in imported_parts(tree)]
+    assert imported and [(name, part) for name, part in imported if part in ("core", "index", "store")] == []
+
+
 def test_no_door_reads_the_private_parts_of_a_memory():
     reaching = [
         f"{name}:{node.lineno}"

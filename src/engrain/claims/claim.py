@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 from engrain.records import Kind
-from engrain.store.protocol import Row
 
 
 class Said(NamedTuple):
@@ -92,14 +91,6 @@ class Claim:
 
 
 _DEFAULTS = tuple((field.name, field.default) for field in fields(Claim))
-
-
-def claim_in(row: Row) -> Claim:
-    """Returns the fact's claim, which is parsed once and kept on the row."""
-    if row.parsed is None:
-        row.parsed = Claim.from_json(row.detail["claim"])
-    claim: Claim = row.parsed
-    return claim
 
 
 def _frozen(value: Any) -> Any:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from engrain.claims.claim import claim_in
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.exchange import states
 from engrain.exchange.entries import IN_SESSIONS
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Function, Level
 from engrain.store.protocol import Row, Support, Turn
 from engrain.write import provenance

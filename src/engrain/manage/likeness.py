@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engrain.claims.claim import claim_in
 from engrain.core import keys
+from engrain.read.stored_claim import claim_in
 from engrain.records import Kind
 from engrain.store.protocol import Reader, Row
 from engrain.text.passages import passages

@@ -7,7 +7,6 @@ from datetime import date
 
 import numpy as np
 
-from engrain.claims.claim import claim_in
 from engrain.core.keys import Rank, rank_key
 from engrain.core.scope import Scope
 from engrain.index.columns import Floats
@@ -16,6 +15,7 @@ from engrain.manage.hierarchy.clusters import clusters
 from engrain.manage.hierarchy.wording import summarise
 from engrain.manage.rules import repeated_corrections
 from engrain.manage.skills import skills
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Kind, Level, Record
 from engrain.reports import Pattern, Reflection
 from engrain.store.protocol import Reader, Row

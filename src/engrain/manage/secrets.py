@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from engrain.claims.claim import claim_in
 from engrain.claims.referents import quotation
+from engrain.read.stored_claim import claim_in
 from engrain.records import Level
 from engrain.store.protocol import Row, Support
 from engrain.text.secrets import MARKER, Secret, find_secrets, redact, redact_all

@@ -2,8 +2,9 @@
 
 import re
 
-from engrain.claims.claim import Claim, Mood, claim_in
+from engrain.claims.claim import Claim, Mood
 from engrain.claims.relations import relation_named
+from engrain.read.stored_claim import claim_in
 from engrain.records import Kind
 from engrain.store.protocol import Row
 

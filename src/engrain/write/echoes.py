@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 
-from engrain.claims.claim import claim_in
 from engrain.claims.keys import telling_terms
+from engrain.read.stored_claim import claim_in
 from engrain.records import Level
 from engrain.store.protocol import Row
 from engrain.text.english.chatter import CHATTER

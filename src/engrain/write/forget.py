@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from engrain.claims.claim import claim_in
 from engrain.core import keys
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Kind, Level, Record, Status
 from engrain.store.protocol import Row
 from engrain.write import choices, lifecycle, provenance

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from engrain.claims.claim import claim_in
 from engrain.claims.referents import bare
 from engrain.core import keys
+from engrain.read.stored_claim import claim_in
 from engrain.records import Level, Status
 from engrain.store.protocol import Row, Support
 from engrain.text.dates import occurred

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from engrain.claims.claim import claim_in
 from engrain.claims.keys import BELIEFS, filed_under
 from engrain.core import keys
 from engrain.core.keys import rank_key, rank_of
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Function, Kind, Level, Status
 from engrain.store.protocol import Row, Store
 from engrain.write import backlog

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engrain.claims.claim import claim_in
 from engrain.claims.judge import RETIRING, Pair, Verdict, by_rule
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
 from engrain.read.recall.pipeline import find
 from engrain.read.recall.request import request
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Level, Record, Status
 from engrain.store.protocol import Row
 from engrain.write import backlog, lifecycle, provenance

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.reader import Review
 from engrain.core.scope import Scope
 from engrain.models.chat import Chat
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Kind, Level
 from engrain.store.protocol import Reader, Row
 from engrain.text.passages import Span

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from engrain.claims.claim import claim_in
 from engrain.claims.judge import by_rule
 from engrain.claims.keys import looks_up, telling_terms
 from engrain.core import keys
 from engrain.core.fence import are_apart
+from engrain.read.stored_claim import claim_in
 from engrain.records import Kind, Level, Status
 from engrain.store.protocol import Row
 from engrain.write.row_keys import claim_keys, still_holds

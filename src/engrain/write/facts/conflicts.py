@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Literal
 
 from engrain import inputs
-from engrain.claims.claim import claim_in
 from engrain.claims.referents import bare
 from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, NotFound
+from engrain.read.stored_claim import claim_in
 from engrain.records import Conflict, Kind, Level, Record, Status
 from engrain.store.detail import Detail
 from engrain.store.protocol import Reader, Row

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import RETIRING, Verdict
 from engrain.claims.referents import borrowing, completed
+from engrain.read.stored_claim import claim_in
 from engrain.records import Level
 from engrain.store.protocol import Row
 from engrain.write.transaction import Change

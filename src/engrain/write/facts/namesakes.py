@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import RETIRING, Verdict
 from engrain.claims.ties import are_namesakes, like_ties, same_tie, ties_of
+from engrain.read.stored_claim import claim_in
 from engrain.store.protocol import Row
 
 

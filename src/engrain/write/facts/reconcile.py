@@ -7,11 +7,11 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import RETIRING, Verdict
-from engrain.claims.wording import same_wording
 from engrain.core.fence import shared_folder
 from engrain.core.scope import Scope
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Kind, Status
 from engrain.store.protocol import Row
 from engrain.write import backlog, lifecycle, provenance
@@ -19,6 +19,7 @@ from engrain.write.facts import beliefs, disputes, fragments, namesakes
 from engrain.write.facts.build import claim_at, set_claim, understood, wording
 from engrain.write.facts.candidates import Candidates, order_said
 from engrain.write.facts.verdicts import Ruling, Verdicts
+from engrain.write.facts.wording import same_wording
 from engrain.write.importance import importance_of
 from engrain.write.row_keys import still_holds
 from engrain.write.screen import quarantine

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from engrain import inputs
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import Verdict
 from engrain.claims.triples import claim_of_triple
-from engrain.claims.wording import same_wording
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Form, Function, Kind, Level, Record, Status
 from engrain.store.detail import Detail
 from engrain.store.protocol import Row
@@ -21,6 +21,7 @@ from engrain.write.assisted import review
 from engrain.write.facts import beliefs, build, disputes
 from engrain.write.facts.reconcile import Reconciler
 from engrain.write.facts.update import new_copy
+from engrain.write.facts.wording import same_wording
 from engrain.write.parses import Parses
 from engrain.write.screen.redaction import screened
 from engrain.write.transaction import Change, claim_reader, rehearsed

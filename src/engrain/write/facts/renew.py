@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import RETIRING
 from engrain.claims.windows import LONGEST_MESSAGE
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, Level, Status
 from engrain.store.protocol import Row
 from engrain.text.passages import Span

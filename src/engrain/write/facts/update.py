@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.triples import claim_of_triple
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
+from engrain.read.stored_claim import claim_in
 from engrain.records import CURRENT, NOT_ESTIMATED, Level, Record, Status
 from engrain.store.protocol import Row
 from engrain.write import backlog, choices, provenance

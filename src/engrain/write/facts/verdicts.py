@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from engrain.claims.claim import Claim, claim_in
+from engrain.claims.claim import Claim
 from engrain.claims.judge import RETIRING, Pair, Verdict, by_rule, verdict_of
 from engrain.claims.keys import telling_terms
 from engrain.claims.relations import relation_named
-from engrain.claims.wording import same_but_for_case, same_but_for_small_words, same_wording
 from engrain.core import keys
+from engrain.read.stored_claim import claim_in
 from engrain.records import Kind
 from engrain.store.protocol import Row
 from engrain.text.terms import terms
 from engrain.write.facts.candidates import adjacent
+from engrain.write.facts.wording import same_but_for_case, same_but_for_small_words, same_wording
 from engrain.write.transaction import Change
 
 Ruling = Callable[[Row, Row], Verdict | None]
