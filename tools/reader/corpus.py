@@ -1,4 +1,4 @@
-"""Reads the reader's training data: written blocks, plain pairs, and labels on real messages."""
+"""Reads the reader's training data: written blocks, plain pairs, grids, and labels on real messages."""
 
 import json
 import lzma
@@ -11,6 +11,26 @@ DATA = Path(__file__).parent / "data"
 
 
 @dataclass
+class Grid:
+    """Facts and requests, with every pair of them judged."""
+
+    facts: list[str]
+    requests: list[str]
+    applies: list[list[int]]
+    """For each request, the facts that apply to it."""
+    unsure: list[list[int]]
+
+    def pairs(self, *, applying: bool) -> list[tuple[str, str]]:
+        """Returns each fact with each request that it surely does, or does not, apply to."""
+        return [
+            (fact, request)
+            for request, applies, unsure in zip(self.requests, self.applies, self.unsure, strict=True)
+            for number, fact in enumerate(self.facts)
+            if (number in applies) == applying and number not in unsure
+        ]
+
+
+@dataclass
 class Corpus:
     blocks: list[Block]
     pairs: list[tuple[str, str, str]]
@@ -19,6 +39,7 @@ class Corpus:
     """Labelled real messages by speaker, in order."""
     turns: list[str]
     """Real turns of any party, to stand before a message that has none."""
+    grids: list[Grid]
 
 
 def load(gold: Path) -> Corpus:
@@ -42,7 +63,16 @@ def load(gold: Path) -> Corpus:
         earlier, later = (messages[row["set"], row["history"], row[side][0]][0] for side in ("earlier", "later"))
         texts = (earlier["content"][slice(*row["earlier"][1:])], later["content"][slice(*row["later"][1:])])
         pairs.append((*texts, row["label"]))
-    return Corpus(blocks, pairs, real, turns)
+    grids = [
+        Grid(**row | {side: [_text(each, messages) for each in row[side]] for side in ("facts", "requests")})
+        for row in _lines("grids/*.jsonl")
+    ]
+    return Corpus(blocks, pairs, real, turns, grids)
+
+
+def _text(entry: str | list, messages: dict[tuple[str, str, str], tuple[dict, str]]) -> str:
+    """Returns a written text as it is, and looks up a real one by its set, history, id and offsets, if any."""
+    return entry if isinstance(entry, str) else messages[*entry[:3]][0]["content"][slice(*entry[3:] or [None])]
 
 
 def _lines(pattern: str) -> list[dict]:

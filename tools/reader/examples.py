@@ -18,7 +18,7 @@ RETIRING = ("replaces", "ends", "corrects")
 UNRETIRED = "coexists restates"
 """The verdict on a pair of which we know only that both hold."""
 
-_SMALL_TALK_SHARE, _PLAIN_PAIRS_SHARE = 0.7, 0.5
+_SMALL_TALK_SHARE, _PLAIN_PAIRS_SHARE, _GRID_SHARE = 0.7, 0.5, 0.5
 # Two speakers' values of these would be rivals if one speaker had said both.
 _MANY_VALUED = (
     "travel possession plan todo hobby media likes dislikes friend family opinion work membership other".split()
@@ -63,6 +63,7 @@ def epoch(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> list[Example]
     examples += _strangers(corpus, tokenizer, random)
     examples += _revalued(corpus, tokenizer, random)
     examples += _beside_the_point(corpus, tokenizer, random)
+    examples += _of_grids(corpus, tokenizer, random)
     for message in _composed(corpus, random):
         examples += _read(message, tokenizer)
     return examples
@@ -87,7 +88,8 @@ def of_block(block: Block, corpus: Corpus, tokenizer: Tokenizer, random: Random)
                 yield _pair(stranger.said, later, "coexists", tokenizer)
     for earlier, verdict, later in block.others:
         yield _pair(_retyped(earlier, random), _retyped(later, random), verdict, tokenizer)
-        if verdict not in ANSWERS and random.random() < 0.4:
+        # What is irrelevant may be trivia, marked only so that it can stand in a pair.
+        if verdict not in (*ANSWERS, "irrelevant") and random.random() < 0.4:
             yield from _read(_varied(earlier, corpus, random), tokenizer)
 
 
@@ -190,6 +192,22 @@ def _beside_the_point(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> I
             speaker = block.said.text.partition(": ")[0]
             said = Message(f"{speaker}: {random.choice(real).text}")
             yield _pair(said, random.choice(block.later)[1], "unanswered", tokenizer)
+
+
+def _of_grids(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
+    """Yields the pairs that apply, and some that do not.
+
+    Half of those have a fact and a request that each apply elsewhere, so that neither alone gives the verdict away.
+    """
+    for grid in corpus.grids:
+        applying, others = grid.pairs(applying=True), grid.pairs(applying=False)
+        involved = {text for pair in applying for text in pair}
+        crossed = [pair for pair in others if involved.issuperset(pair)]
+        drawn = [pair for pool in (crossed, others) for pair in random.sample(pool, min(len(pool), 2 * len(applying)))]
+        for verdict, pairs in zip(APPLIES, (applying, drawn), strict=True):
+            for pair in random.sample(pairs, int(len(pairs) * _GRID_SHARE)):
+                fact, request = (_retyped(Message(text), random).text for text in pair)
+                yield Example(pair_window(tokenizer, fact, request, (0, len(request))), verdict=verdict)
 
 
 def _value(message: Message) -> Mark | None:

@@ -20,11 +20,13 @@ class Bearings(NamedTuple):
     down: Floats
     up: Floats
     """The map is the product of `down` and `up`."""
+    lean: Floats
+    """Points to the facts that bear on many requests."""
 
     def turned(self, request: Floats) -> tuple[Floats, float]:
         """Returns a vector and an offset. A fact's score is its dot product with the first, plus the second."""
-        turn = (request - self.mean_request) @ self.down @ self.up
-        return request + turn, -float(turn @ self.mean_fact)
+        turned = request + (request - self.mean_request) @ self.down @ self.up + self.lean
+        return turned, -float(turned @ self.mean_fact)
 
 
 @lru_cache(maxsize=1)
