@@ -1,5 +1,6 @@
 """Turns the corpus into one epoch of examples, varied afresh each time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from random import Random
@@ -8,7 +9,7 @@ from corpus import Corpus
 from markup import ANSWERS, APPLIES, Block, Mark, Message
 
 from engrain.claims.referents import shown
-from engrain.claims.relations import relation_named
+from engrain.claims.relations import RELATIONS, relation_named
 from engrain.claims.tokens import Tokenizer
 from engrain.claims.windows import Window, pair_window, windows
 from engrain.text.english.chatter import CHATTER
@@ -23,6 +24,10 @@ _SMALL_TALK_SHARE, _PLAIN_PAIRS_SHARE, _GRID_SHARE = 0.7, 0.5, 0.5
 _MANY_VALUED = (
     "travel possession plan todo hobby media likes dislikes friend family opinion work membership other".split()
 )
+# Two values of these, drawn at random, may well be rivals.
+_ONE_OR_FEW = {name for name, relation in RELATIONS.items() if relation.single}
+_ONE_OR_FEW |= {"birthday", "origin", "vehicle", "device", "home", "contact"}
+_CONDITION = re.compile(r"\b(?:when|whenever|any ?time|every time|if i ask)\b", re.IGNORECASE)
 # What a second value does to the first, by relation and the value's labels.
 _BARE_VALUES = {
     "residence place v": "replaces",
@@ -61,6 +66,7 @@ def epoch(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> list[Example]
             examples += _read(alone, tokenizer, all_names_marked=False)
         examples += _real_pairs(messages, tokenizer, random, len(messages) // (4 if "/" in speaker else 8))
     examples += _strangers(corpus, tokenizer, random)
+    examples += _unconnected(corpus, tokenizer, random)
     examples += _revalued(corpus, tokenizer, random)
     examples += _beside_the_point(corpus, tokenizer, random)
     examples += _of_grids(corpus, tokenizer, random)
@@ -156,6 +162,22 @@ def _strangers(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator
                 yield _pair(said, later, "coexists", tokenizer)
 
 
+def _unconnected(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
+    """Yields two opening statements with no word in common, often of one relation. Nearly all such pairs both hold."""
+    openings = [block.said for block in corpus.blocks if _kept(block.said) and not _refers(block.said)]
+    alike: dict[str, list[Message]] = {}
+    for message in openings:
+        alike.setdefault(_kept(message)[0].labels[0], []).append(message)
+    of_projects = [message for message in openings if "project" in _kept(message)[0].labels[1:]]
+    standing = [block.said for block in corpus.blocks if _has(block, APPLIES) and not _refers(block.said)]
+    for said in random.sample(openings, len(openings) // 3) + random.sample(standing, len(standing) // 2):
+        relation, *flags = _kept(said)[0].labels
+        later = random.choice(random.choice([alike[relation], of_projects if "project" in flags else standing]))
+        rivals = relation in _ONE_OR_FEW and relation in {span.labels[0] for span in later.spans}
+        if not rivals and not set(terms(said.text)) & set(terms(later.text)) - CHATTER:
+            yield _pair(_retyped(said, random), _retyped(later, random), "coexists", tokenizer)
+
+
 def _revalued(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
     """Yields pairs with no word of change: a statement, and the same with another value or another's of its kind."""
     plain: dict[str, list[Message]] = {}
@@ -182,12 +204,17 @@ def _revalued(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[
 
 
 def _beside_the_point(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[Example]:
-    """Yields real messages taken at random, to which a fact does not apply and which answer no question."""
+    """Yields facts with requests taken at random, and questions with messages taken so. They seldom fit."""
     real = [message for messages in corpus.real.values() for message in messages]
+    requests = [later for block in corpus.blocks for verdict, later in block.later if verdict in APPLIES]
+    for said in real:
+        if _kept(said) and _may_be_irrelevant(said) and random.random() < 0.5:
+            yield _pair(said, random.choice(requests), "irrelevant", tokenizer)
     for block in corpus.blocks:
-        # How to answer may apply to any request.
-        if _has(block, APPLIES) and block.said.spans[0].labels[0] != "style" and random.random() < 0.6:
-            yield _pair(block.said, random.choice(corpus.real["longmemeval"]), "irrelevant", tokenizer)
+        if _kept(block.said) and _may_be_irrelevant(block.said) and not _has(block, ANSWERS):
+            if random.random() < (1 if _has(block, APPLIES) or "style" in _relations(block) else 0.15):
+                request = random.choice(random.choice([requests, requests, corpus.real["longmemeval"]]))
+                yield _pair(block.said, request, "irrelevant", tokenizer)
         elif _has(block, ANSWERS) and random.random() < 0.5:
             speaker = block.said.text.partition(": ")[0]
             said = Message(f"{speaker}: {random.choice(real).text}")
@@ -208,6 +235,11 @@ def _of_grids(corpus: Corpus, tokenizer: Tokenizer, random: Random) -> Iterator[
             for pair in random.sample(pairs, int(len(pairs) * _GRID_SHARE)):
                 fact, request = (_retyped(Message(text), random).text for text in pair)
                 yield Example(pair_window(tokenizer, fact, request, (0, len(request))), verdict=verdict)
+
+
+def _may_be_irrelevant(message: Message) -> bool:
+    """How to answer applies to any request, unless it names an occasion."""
+    return _kept(message)[0].labels[0] != "style" or bool(_CONDITION.search(message.text))
 
 
 def _value(message: Message) -> Mark | None:
