@@ -19,7 +19,7 @@ RETIRING = ("replaces", "ends", "corrects")
 UNRETIRED = "coexists restates"
 """The verdict on a pair of which we know only that both hold."""
 
-_SMALL_TALK_SHARE, _PLAIN_PAIRS_SHARE, _GRID_SHARE = 0.7, 0.5, 0.5
+_SMALL_TALK_SHARE, _PLAIN_PAIRS_SHARE, _GRID_SHARE = 0.7, 0.5, 0.6
 # Two speakers' values of these would be rivals if one speaker had said both.
 _MANY_VALUED = (
     "travel possession plan todo hobby media likes dislikes friend family opinion work membership other".split()

@@ -27,7 +27,6 @@ TOKEN_HEADS = {
 PAIR_HEADS = {"verdict": CHANGES, "applies": ["applies"], "answers": ["answers"]}
 
 _NO_OFFSET = 256
-_DROPOUT = 0.1
 _BASE_NAMES = {
     "query": "attention.self.query_proj",
     "key": "attention.self.key_proj",
@@ -48,7 +47,6 @@ class Layer(nn.Module):
         self.query, self.key, self.value, self.mix = (nn.Linear(WIDTH, WIDTH) for _ in range(4))
         self.up, self.down = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
         self.mix_norm, self.norm = nn.LayerNorm(WIDTH, eps=1e-7), nn.LayerNorm(WIDTH, eps=1e-7)
-        self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, offsets: Tensor, padding: Tensor) -> Tensor:
         query, key, value = (_by_head(project(states)) for project in (self.query, self.key, self.value))
@@ -57,9 +55,9 @@ class Layer(nn.Module):
         scores = query @ key.transpose(2, 3) + to_offsets + from_offsets.transpose(2, 3)
         attention = (scores * (3 * WIDTH // HEADS) ** -0.5 + padding).softmax(-1)
         mixed = self.mix((attention.to(value.dtype) @ value).permute(1, 2, 0, 3).flatten(2))
-        states = self.mix_norm(states + self.dropout(mixed))
+        states = self.mix_norm(states + mixed)
         fed = self.down(functional.gelu(self.up(states)))
-        return self.norm(states + self.dropout(fed))
+        return self.norm(states + fed)
 
 
 class Network(nn.Module):
@@ -78,14 +76,13 @@ class Network(nn.Module):
         self.pair_head = nn.Linear(WIDTH, sum(map(len, PAIR_HEADS.values())))
         self.sift_head = nn.Sequential(nn.Linear(WIDTH, 64), nn.GELU(), nn.Linear(64, len(Task)))
 
-    def forward(self, ids: Tensor, nudge: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        states, sift = self.begin(ids, nudge)
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        states, sift = self.begin(ids)
         return *self.finish(ids, states), sift
 
-    def begin(self, ids: Tensor, nudge: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def begin(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Runs the first layers. The sift has a logit for each `Task`: whether the rest is worth running."""
-        words = self.words_norm(self.words(ids))
-        states = self._through(self.layers[:SIFT_LAYER], ids, words if nudge is None else words + nudge)
+        states = self._through(self.layers[:SIFT_LAYER], ids, self.words_norm(self.words(ids)))
         return states, (self.sift_head(states).float() + _padding(ids)[:, :, None]).logsumexp(1) - 3
 
     def finish(self, ids: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
@@ -127,7 +124,7 @@ def from_base(weights: dict[str, Tensor], pieces: list[int]) -> Network:
 
 def from_checkpoint(path: Path) -> Network:
     """Returns the network that training saved."""
-    state = torch.load(path, map_location="cpu")
+    state = torch.load(path)
     network = Network(len(state["words.weight"]))
     network.load_state_dict(state)
     return network

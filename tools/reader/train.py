@@ -6,30 +6,30 @@ python tools/reader/train.py DATA/gold
 
 import argparse
 import copy
+import math
 import os
 import time
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 import corpus
 import torch
-from batches import Batches
 from export import export, restore
 from huggingface_hub import hf_hub_download
 from losses import losses
-from network import BASE, LAYERS, WIDTH, Network, from_base, from_checkpoint
+from network import BASE, LAYERS, Network, from_base, from_checkpoint
 from safetensors.torch import load_file
-from torch import Tensor
-from torch.nn import functional
 from vocabulary import write_tokenizer
 
+from engrain.claims.tokens import Tokenizer
+from examples import Example, epoch
+
+_BATCH_TOKENS = 900
 _RATE, _HEAD_RATE, _LAYER_DECAY = 1.3e-4, 2e-3, 0.93
 _FROZEN_LAYERS = 2
-_NUDGE = 0.0
 _WARM_UP = 60
-# The average reaches back over about a tenth of the run.
-_AVERAGED = 50
-_REPORTS, _WORKERS = 10, 3
+_REPORT_EVERY = 100
 
 
 def main() -> None:
@@ -45,8 +45,6 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "src/engrain/claims/model")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--batch", type=int, default=900, help="tokens in a batch")
-    parser.add_argument("--device", default="cpu", help="as PyTorch names it, such as cuda")
     options = parser.parse_args()
 
     # Each shape of batch has its own kernels, and compiling them again costs a sixth of the time.
@@ -58,8 +56,13 @@ def main() -> None:
         restore(options.start, options.work)
     is_trained = options.resume or options.start
     network = from_checkpoint(options.work / "checkpoint.pt") if is_trained else _fresh(data, options.work)
-    batches = Batches(data, options.work / "tokenizer.json", options.epochs, options.batch, options.seed)
-    _train(network.to(options.device), batches, options.rates, options.work / "checkpoint.pt")
+    tokenizer = Tokenizer(options.work / "tokenizer.json")
+    random = Random(options.seed)
+    batches: list[list[Example]] = []
+    for done in range(math.ceil(options.epochs)):
+        one = _batches(epoch(data, tokenizer, random), random)
+        batches += one[: round(len(one) * min(1, options.epochs - done))]
+    _train(network, batches, options.rates, options.work / "checkpoint.pt")
     export(options.work, options.out)
 
 
@@ -71,7 +74,18 @@ def _fresh(data: corpus.Corpus, work: Path) -> Network:
     return from_base(load_file(hf_hub_download(BASE, "model.safetensors")), pieces)
 
 
-def _train(network: Network, batches: Batches, rates: tuple[float, float], checkpoint: Path) -> None:
+def _batches(examples: list[Example], random: Random) -> list[list[Example]]:
+    """Returns shuffled batches, each of examples of about one length."""
+    batches: list[list[Example]] = [[]]
+    for example in sorted(examples, key=lambda example: (len(example.window.ids), random.random())):
+        if (len(batches[-1]) + 1) * len(example.window.ids) > _BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(example)
+    random.shuffle(batches)
+    return batches
+
+
+def _train(network: Network, batches: list[list[Example]], rates: tuple[float, float], checkpoint: Path) -> None:
     """Trains on the batches in order. The checkpoint holds a moving average of the weights."""
     network.words_norm.requires_grad_(False)
     network.layers[:_FROZEN_LAYERS].requires_grad_(False)
@@ -85,40 +99,30 @@ def _train(network: Network, batches: Batches, rates: tuple[float, float], check
         for h in (network.token_head, network.word_head, network.pair_head, network.sift_head)
     ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6, fused=True)
-    steps, device = len(batches), network.offsets.device
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(1, (step + 1) / _WARM_UP) * (rates[0] + (rates[1] - rates[0]) * step / steps)
+        optimiser, lambda step: min(1, (step + 1) / _WARM_UP) * (rates[0] + (rates[1] - rates[0]) * step / len(batches))
     )
     average = copy.deepcopy(network)
     totals: Counter[str] = Counter()
     seen, began = 0, time.monotonic()
-    for step, batch in enumerate(batches.loaded(workers=0 if device.type == "cpu" else _WORKERS), 1):
-        totals.update(_backward(network, {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}))
+    for step, batch in enumerate(batches, 1):
+        parts = losses(network, batch)
+        (sum(parts.values()) / len(batch) ** 0.5).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 10, foreach=True)
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
-        seen += len(batch["ids"])
+        totals.update({head: loss.item() for head, loss in parts.items()})
+        seen += len(batch)
         if step % 5 == 0:
             for mean, weight in zip(average.parameters(), network.parameters(), strict=True):
-                mean.data.lerp_(weight.data, min(1, max(_AVERAGED / steps, 5 / step)))
-        if step % (steps // _REPORTS + 1) == 0 or step == steps:
+                mean.data.lerp_(weight.data, max(0.1, 5 / step))
+        if step % _REPORT_EVERY == 0 or step == len(batches):
             torch.save(average.state_dict(), checkpoint.with_suffix(".new"))
             checkpoint.with_suffix(".new").replace(checkpoint)
             means = " ".join(f"{head} {total / seen:.3f}" for head, total in totals.items())
-            print(f"step {step} of {steps}, {time.monotonic() - began:.0f} s: {means}", flush=True)
+            print(f"step {step} of {len(batches)}, {time.monotonic() - began:.0f} s: {means}", flush=True)
             totals, seen = Counter(), 0
-
-
-def _backward(network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Adds up the gradients of the batch, and of it with each embedding nudged the worst way. Returns the losses."""
-    nudge = torch.zeros(*batch["ids"].shape, WIDTH, device=batch["ids"].device, requires_grad=True)
-    parts = losses(network, batch, nudge)
-    (sum(parts.values()) / len(nudge) ** 0.5).backward()
-    if _NUDGE:
-        worst = _NUDGE * functional.normalize(nudge.grad.flatten(1), dim=1, eps=1e-20).view_as(nudge)
-        (sum(losses(network, batch, worst).values()) / len(nudge) ** 0.5).backward()
-    return {head: loss.detach() for head, loss in parts.items()}
 
 
 if __name__ == "__main__":
