@@ -12,7 +12,7 @@ from engrain.claims.wording import same_but_for_articles
 from engrain.records import Kind
 
 # To retire a true fact is far worse than to miss a change, so the middle ground is a dispute.
-_SURE_DESPITE, _SURE, _UNSURE = 0.98, 0.9, 0.5
+_SURE_DESPITE, _SURE, _UNSURE = 0.98, 0.93, 0.5
 _SAME = 0.8
 _EVIDENCE = 0.5
 _TASTES = {"likes", "dislikes"}

@@ -18,7 +18,7 @@ from engrain.text.terms import words
 SHIPPED = Path(__file__).with_name("model")
 
 # The least logit with which an input passes the sift.
-_CHAT_FLOOR, _FLOOR, _NO_FLOOR = -2.0, -5.0, -1e9
+_CHAT_FLOOR, _APPLY_FLOOR, _FLOOR, _NO_FLOOR = -2.0, -3.0, -5.0, -1e9
 _LONGEST_ANSWER, _QUESTION_REACH = 80, 120
 # The least scores of a span.
 _PERHAPS_A_STATEMENT, _WORTH_A_SECOND_LOOK, _SURE_OF_A_NOTE = 0.2, 0.4, 0.7
@@ -90,19 +90,19 @@ class ClaimReader:
 
     def applies(self, request: str, facts: Sequence[str]) -> list[float]:
         """Returns each fact's chance that an answer to the request should heed it."""
-        return self._chances([(fact, request) for fact in facts], Task.APPLY, "applies")
+        return self._chances([(fact, request) for fact in facts], Task.APPLY, "applies", _APPLY_FLOOR)
 
     def answers(self, question: str, passages: Sequence[str]) -> list[float]:
         """Returns each passage's chance of helping to answer. A passage is "Speaker: text"; some 50 words are read."""
-        return self._chances([(question, passage) for passage in passages], Task.ANSWER, "answers")
+        return self._chances([(question, passage) for passage in passages], Task.ANSWER, "answers", _NO_FLOOR)
 
-    def _chances(self, pairs: Sequence[tuple[str, str]], task: Task, head: str) -> list[float]:
-        """Returns the head's chance for each pair of texts."""
+    def _chances(self, pairs: Sequence[tuple[str, str]], task: Task, head: str, floor: float) -> list[float]:
+        """Returns the head's chance for each pair of texts: 0 for one that the sift puts below `floor`."""
         chances = [0.0] * len(pairs)
         if pairs:
             network = shared_network(self._folder)
             inputs = [pair_window(network.tokenizer, first, second, (0, len(second))) for first, second in pairs]
-            for position, logits in network.run(inputs, task, _NO_FLOOR):
+            for position, logits in network.run(inputs, task, floor):
                 chances[position] = float(sigmoid(logits[head])[0])
         return chances
 

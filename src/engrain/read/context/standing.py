@@ -35,11 +35,11 @@ _HEAD_STARTS = {Kind.CONSTRAINT: 0.2, Kind.INSTRUCTION: 0.15, Kind.FACT: 0.05, K
 _DEFINING, _LASTING, _PASSING = 0.2, 0.05, -0.2
 _LEAST_PROMISE = 0.3
 _LOADED = 30
-# Plain cosines spread less than those of a turned vector.
-_PLAIN = 1.5
+# How much nearness counts. That of a turned vector says more than a plain cosine.
+_PLAIN, _TURNED = 1.5, 2.5
 _JUDGED, _MOST_GIVEN = 12, 4
-# The reader's word is taken as it is for a fact of this promise. For one of less, it must be surer.
-_EVEN_PROMISE, _ODDS_A_PROMISE = 0.65, 8.0
+# The reader's word is taken as it is for a fact of this promise. For one of more, less sureness will do.
+_EVEN_PROMISE, _ODDS_A_PROMISE = 0.25, 3.0
 # A message up to this long is shown whole, in place of its fact.
 _SHORT_MESSAGE = 300
 
@@ -116,7 +116,8 @@ def _promise(scope: Scope, index: ScopeIndex, query: Query, facts: Ints) -> Floa
     if scope.vectoriser is None or scope.vectoriser.name != f"onnx:{DEFAULT_EMBEDDER}":
         return promise + _PLAIN * (query.scale.gain * index.vectors.cosines(query.vector)[passages] + query.scale.shift)
     turned, offset = shipped_bearings().turned(unit(query.vector.astype(np.float32)[None])[0])
-    return promise + offset + float(np.linalg.norm(turned)) * index.vectors.cosines(quantise(turned))[passages]
+    nearness = offset + float(np.linalg.norm(turned)) * index.vectors.cosines(quantise(turned))[passages]
+    return promise + _TURNED * nearness
 
 
 def _shown(reader: Reader, fact: Row, filters: Filters) -> Row:
