@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engrain.claims.claim import Claim, Mood
+from engrain.claims.claim import Mood
 from engrain.claims.relations import relation_named
 from engrain.core import keys
 from engrain.core.scope import Scope
@@ -24,6 +24,7 @@ from engrain.read.recall.hits import Found, admits, make_hit
 from engrain.read.recall.request import Request
 from engrain.read.recall.retriever import filters_in
 from engrain.read.salience import comes_first, is_defining
+from engrain.read.stored_claim import claim_in
 from engrain.records import Function, Kind, Level
 from engrain.search.filters import record_mask
 from engrain.search.query import Filters, Match, Query
@@ -40,6 +41,8 @@ _PLAIN, _TURNED = 1.5, 2.5
 _JUDGED, _MOST_GIVEN = 12, 4
 # The reader's word is taken as it is for a fact of this promise. For one of more, less sureness will do.
 _EVEN_PROMISE, _ODDS_A_PROMISE = 0.25, 3.0
+# To leave out a constraint, such as an allergy, does more harm than to give it in vain. It gets these log-odds too.
+_FOR_CAUTION = 1.5
 # A message up to this long is shown whole, in place of its fact.
 _SHORT_MESSAGE = 300
 
@@ -49,10 +52,7 @@ def that_apply(request: Request, judge: Judge) -> list[Found]:
     candidates = [each for scope in request.scopes for each in _candidates(scope, request)]
     candidates = sorted(candidates, key=lambda each: -each[0])[:_JUDGED]
     chances = judge.applies([fact.record.text for _, fact, _ in candidates])
-    chances = [
-        1 / (1 + math.exp(_ODDS_A_PROMISE * (_EVEN_PROMISE - promise) - log_odds(chance)))
-        for chance, (promise, _, _) in zip(chances, candidates, strict=True)
-    ]
+    chances = [_weighed(fact, promise, chance) for chance, (promise, fact, _) in zip(chances, candidates, strict=True)]
     found: dict[str, Found] = {}
     for chance, (_, fact, filters) in sorted(zip(chances, candidates, strict=True), key=lambda pair: -pair[0]):
         if chance >= max(0.5, request.min_score or 0):
@@ -61,6 +61,12 @@ def that_apply(request: Request, judge: Judge) -> list[Found]:
                 match = Match(seq=row.seq, score=chance, why={"applies": 1.0})
                 found.setdefault(row.record.id, make_hit(reader, match, row, filters))
     return list(found.values())[:_MOST_GIVEN]
+
+
+def _weighed(fact: Row, promise: float, chance: float) -> float:
+    """Returns the reader's chance for the fact, moved by its promise and by the harm of leaving it out."""
+    caution = _FOR_CAUTION * (fact.record.kind is Kind.CONSTRAINT)
+    return 1 / (1 + math.exp(_ODDS_A_PROMISE * (_EVEN_PROMISE - promise) - caution - log_odds(chance)))
 
 
 def _candidates(scope: Scope, request: Request) -> Iterator[tuple[float, Row, Filters]]:
@@ -96,7 +102,7 @@ def _bearing(fact: Row, *, coding: bool) -> float:
     """Returns what adds to a fact's promise by what it states: most for health or rules, least for a passing remark."""
     if not fact.derived or fact.record.pinned:
         return _DEFINING + _LASTING
-    claim = Claim.from_json(fact.detail["claim"])
+    claim = claim_in(fact)
     # Most of what is said to a coding agent holds only for the task in hand.
     if coding and not (is_defining(fact) and comes_first(fact)):
         return -math.inf
