@@ -12,7 +12,7 @@ from engrain.claims.tokens import Range, overlap
 from engrain.claims.worth import REACH, points_back, sorted_out
 from engrain.records import Kind
 from engrain.text.english.chatter import CHATTER
-from engrain.text.english.claims import BETWEEN_TIE_AND_NAME
+from engrain.text.english.claims import BETWEEN_TIE_AND_NAME, FAILING
 from engrain.text.passages import sentences
 from engrain.text.terms import terms
 
@@ -88,7 +88,7 @@ class _Assembly:
             value=self._words(span.value) or self._referent,
             confidence=_HEDGED_CONFIDENCE if mood is Mood.HEDGED else round(confidence, 2),
             negated="ended" in span.flags,
-            failure=span.relation == "failure",
+            failure=self._tells_of_a_failure(),
             lasting=(self._relation.lasting or kind is Kind.CONSTRAINT)
             and mood is Mood.PRESENT
             and kind is not Kind.EVENT,
@@ -105,6 +105,13 @@ class _Assembly:
             tentative=dangling or tentative,
             dangling=dangling,
         )
+
+    def _tells_of_a_failure(self) -> bool:
+        """Where the model names no relation, a word such as "broke" decides."""
+        span = self._span
+        if span.relation == "other":
+            return not FAILING.isdisjoint(terms(self._words((span.start, span.end))))
+        return span.relation == "failure"
 
     def _kind(self) -> Kind:
         flags, kind = self._span.flags, self._relation.kind
