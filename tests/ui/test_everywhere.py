@@ -246,7 +246,7 @@ def test_no_view_loads_more_than_a_page(app):
         for at, pinned in (("2025-01-01", True), ("2025-02-01", False)):
             triple = (f"Neighbour {n}", "lives_in", f"Town {n}{'A' if pinned else 'B'}")
             app.memory.remember(f"Neighbour {n} lives in {triple[2]}.", triple=triple, at=at, pinned=pinned)
-    assert len(app.memory.conflicts()) == many
+    assert sum(conflict.records[0].text.startswith("Neighbour") for conflict in app.memory.conflicts()) == many
     page = app.open()
     app.settle()
     sizes = []

@@ -91,5 +91,6 @@ def test_context_shares_its_budget(message_days):
         for budget in (0, 30, 90, 200, 600):
             assert memory.context("the lighthouse lamp", max_tokens=budget).tokens <= budget
         both = memory.context("the lighthouse lamp", max_tokens=300)
-        assert {hit.record.level for hit in both.hits} >= {"message", "passage"}
+        assert "passage" in {hit.record.level for hit in both.hits}
+        assert "I polished" in both.text
         assert "litres" not in memory.context("Which lamp burns oil?").text

@@ -13,6 +13,8 @@ from engrain.records import Kind
 
 # To retire a true fact is far worse than to miss a change, so the middle ground is a dispute.
 _SURE_DESPITE, _SURE, _UNSURE = 0.98, 0.93, 0.5
+# A fragment such as "no wait, Thursday" has little else to mean, and is lost unless it corrects something.
+_SURE_OF_A_FRAGMENT = 0.75
 _SAME = 0.8
 _EVIDENCE = 0.5
 _TASTES = {"likes", "dislikes"}
@@ -54,6 +56,8 @@ def verdict_of(chances: Mapping[str, float], earlier: Claim, later: Claim, *, on
         retires -= chances["replaces"]
     if retires >= (_SURE_DESPITE if _speaks_against_a_change(earlier, later) else _SURE):
         return max(RETIRING, key=chances.__getitem__)
+    if later.dangling and chances["corrects"] >= _SURE_OF_A_FRAGMENT:
+        return Verdict.CORRECTS
     if chances["restates"] >= _SAME:
         return Verdict.SAME
     if on_belief and chances["restates"] + chances["supports"] >= _EVIDENCE:

@@ -25,6 +25,9 @@ _MOST_SPANS = 50
 def sorted_out(said: Said, spans: Sequence[Span]) -> list[tuple[Span, bool]]:
     """Returns the spans that become claims, in order, each with whether it is tentative."""
     spans = sorted(spans, key=lambda span: -span.score)[:_MOST_SPANS]
+    if any("ref" in span.flags and span.value for span in spans):
+        # In "sorry, I meant Basel" the first words only lead up to the fragment, and are judged with it.
+        spans = [span for span in spans if not _is_filler(said, span)]
     firm = [span for span in spans if _is_firm(said, span)]
     chosen = [(span if span.wholeness >= _WHOLE else _as_sentence(said.text, span, firm), False) for span in firm]
     for span in (span for span in spans if span not in firm):
@@ -62,8 +65,11 @@ def _is_firm(said: Said, span: Span) -> bool:
 
 def _is_small_talk(said: Said, span: Span) -> bool:
     """Whether it is only words such as "Hi!", which the model may mark along with the sentence after them."""
-    is_bare = span.value is None and "ref" not in span.flags
-    return is_bare and CHATTER.issuperset(terms(said.text[span.start : span.end]))
+    return "ref" not in span.flags and _is_filler(said, span)
+
+
+def _is_filler(said: Said, span: Span) -> bool:
+    return span.value is None and CHATTER.issuperset(terms(said.text[span.start : span.end]))
 
 
 def _tells_of_someone(said: Said, span: Span) -> bool:

@@ -57,7 +57,9 @@ class Verdicts:
             )
         if verdict not in (Verdict.UNRELATED, Verdict.SAME, Verdict.CORRECTS) and _same_message(earlier, later):
             return Verdict.UNRELATED
-        if verdict in (Verdict.REPLACES, Verdict.ENDS) and not ruled and _happened_long_before(later, earlier):
+        doubts = verdict is Verdict.DISPUTES and Kind.BELIEF not in (one.kind, other.kind)
+        changes = doubts or verdict in (Verdict.REPLACES, Verdict.ENDS)
+        if changes and not ruled and _happened_long_before(later, earlier):
             return Verdict.UNRELATED
         if verdict in RETIRING and (one.pinned or _much_less_confident(later, earlier)):
             return Verdict.DISPUTES
