@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ from engrain.models.hub import CHECKPOINT, TOKENIZER, is_default
 from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer, session_options
 from engrain.models.lazy import Lazy
 from engrain.models.optimised import open_optimised
-from engrain.models.wordpiece import WordPieces
 
 # The default model is done with so few tokens before other threads would wake.
 _FEW_TOKENS = 64
@@ -33,9 +33,12 @@ class Encoder:
 
     def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
         config = read_settings(folder / "config.json")
-        self._tokenizer = Lazy(lambda: open_tokenizer(folder / TOKENIZER))
         try:
-            self._open(folder, weights, config)
+            # The two take about as long, and both let go of the interpreter's lock.
+            with ThreadPoolExecutor(1) as pool:
+                opening = pool.submit(open_tokenizer, folder / TOKENIZER)
+                self._open(weights, config)
+            self._tokenizer = opening.result()
         except Exception as error:  # Neither library has a root error class.
             raise ModelUnavailable(
                 f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
@@ -47,7 +50,7 @@ class Encoder:
         """Returns a text or a pair of texts between the model's own marks, cut to what the model reads."""
         # Tokenizers refuse the lone surrogates that a broken emoji leaves behind.
         texts = tuple(text.encode(errors="replace").decode() for text in texts)
-        tokenizer = self._tokenizer.get()
+        tokenizer = self._tokenizer
         separately = len(texts) == 1 or hasattr(tokenizer, "no_padding")
         encoding = tokenizer.encode(*texts) if separately else tokenizer.encode(texts)
         return Tokens(self._cut(encoding.ids), self._cut(encoding.type_ids))
@@ -64,15 +67,9 @@ class Encoder:
             output = self._session_for(ids.size).run(None, {name: feed[name] for name in self._inputs})[0]
             yield from zip(batch, output, strict=True)
 
-    def _open(self, folder: Path, weights: Path, config: dict[str, Any]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        # The two take about as long, and both let go of the interpreter's lock.
-        with ThreadPoolExecutor(1) as pool:
-            opening = pool.submit(self._tokenizer.get)
-            # The session reads these weights in place, so they must live as long as it does.
-            self._session, self._weights = _open_weights(weights, config)
-        opening.result()
+    def _open(self, weights: Path, config: dict[str, Any]) -> None:
+        # The session reads these weights in place, so they must live as long as it does.
+        self._session, self._weights = _open_weights(weights, config)
 
     def _session_for(self, tokens: int) -> Any:
         return self._session
@@ -82,17 +79,11 @@ class Encoder:
 
 
 class _DefaultEncoder(Encoder):
-    """Opens only what a plain query needs. The tokenizer and a session with threads wait for other work."""
+    """Opens only the session that a query needs. One with threads waits for other work."""
 
-    def tokenize(self, *texts: str) -> Tokens:
-        if len(texts) == 1 and (ids := self._pieces.encode(texts[0])):
-            return Tokens(self._cut(ids), self._cut([0] * len(ids)))
-        return super().tokenize(*texts)
-
-    def _open(self, folder: Path, weights: Path, config: dict[str, Any]) -> None:
+    def _open(self, weights: Path, config: dict[str, Any]) -> None:
         self._session = open_optimised(weights, alone=True)
         self._threaded = Lazy(lambda: open_optimised(weights))
-        self._pieces = WordPieces(folder / TOKENIZER)
 
     def _session_for(self, tokens: int) -> Any:
         return self._session if tokens <= _FEW_TOKENS else self._threaded.get()
