@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from enum import StrEnum
 from numbers import Integral, Real
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from engrain.errors import InvalidInput
 
 When = datetime | date | str
+Progress = Callable[[str, int, int | None], object]
+"""Hears the name of a stage, how much of it is done, and how much there is if that is known."""
 
 MAX_TEXT = 1_000_000
 MAX_NAME = 1_000

@@ -1,6 +1,6 @@
 """What the calls that change or inspect a store report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
@@ -8,9 +8,6 @@ from typing import Generic, Literal, TypeVar
 from engrain.records import Conflict, Record
 
 _T = TypeVar("_T")
-
-Progress = Callable[[str, int, int | None], object]
-"""Hears the name of a stage, how much of it is done, and how much there is if that is known."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

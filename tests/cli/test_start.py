@@ -2,8 +2,9 @@
 
 import subprocess
 import sys
+from typing import get_type_hints
 
-from engrain import Memory
+from engrain import Listing, Memory, Retained, Topic
 
 RECALL = """
 import atexit, sys
@@ -12,8 +13,9 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
 main()
 """
 NOT_FOR_A_PLAIN_RECALL = (
-    *("asyncio", "filelock", "huggingface_hub", "importlib.metadata", "numpy.ma", "rich", "tokenizers"),
+    *("asyncio", "filelock", "huggingface_hub", "importlib.metadata", "numpy.ma", "rich"),
     *("engrain.claims", "engrain.core.where", "engrain.graph", "engrain.read.context", "engrain.write"),
+    "engrain.reports",
 )
 
 
@@ -26,3 +28,8 @@ def test_a_recall_imports_only_what_it_needs(tmp_path):
     imported = set(run.stderr.split())
     assert "onnxruntime" in imported
     assert imported.isdisjoint(NOT_FOR_A_PLAIN_RECALL), imported.intersection(NOT_FOR_A_PLAIN_RECALL)
+
+
+def test_frameworks_can_still_read_the_types_of_what_is_imported_late():
+    assert get_type_hints(Memory.retain)["return"] is Retained
+    assert get_type_hints(Memory.topics)["return"] == Listing[Topic]

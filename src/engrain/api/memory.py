@@ -1,6 +1,7 @@
 """`Memory`: opens the store and the models, checks each call's arguments, and hands over.
 
-Only what `recall` needs is imported with it, since a hook or a command pays for that at every start.
+Only what `recall` needs is imported with it, since a hook or a command pays for that at every start. So reports are
+named through `engrain`, which imports each of its names when it is first asked for.
 """
 
 import copy
@@ -12,6 +13,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+import engrain
 from engrain import inputs
 from engrain.core.events import EventName, Handler
 from engrain.core.fence import Fence
@@ -24,28 +26,13 @@ from engrain.exchange.folder import ExportFolder
 from engrain.index.cache import IndexCache
 from engrain.index.space import Vectoriser
 from engrain.index.upkeep import Upkeep
-from engrain.inputs import When
+from engrain.inputs import Progress, When
 from engrain.locations import default_database
 from engrain.models.protocols import ChatModel, Embedder, Reranker
 from engrain.models.resolve import resolve_embedder, resolve_llm, resolve_reranker
 from engrain.read.recall.pipeline import recall
 from engrain.read.recall.request import Options, Request, request
 from engrain.records import Answer, Conflict, Context, Emotion, Hit, Level, Profile, Record, Status
-from engrain.reports import (
-    Cleaned,
-    Erasure,
-    Growth,
-    Import,
-    Ingested,
-    Listing,
-    Progress,
-    Reflection,
-    Reread,
-    Retained,
-    Stats,
-    Tended,
-    Topic,
-)
 from engrain.settings import Settings
 from engrain.store import open_store
 from engrain.store.protocol import Store
@@ -158,7 +145,7 @@ class Memory:
         return Wiki(self._scope)
 
     @traced
-    def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> Retained:
+    def retain(self, messages: Iterable[Any], *, session: str | None = None, embed: bool = True) -> "engrain.Retained":
         """Stores what is new of a conversation: all of it, or on an error none.
 
         Args:
@@ -342,7 +329,7 @@ class Memory:
 
         return profile(self._scope.with_also(also), inputs.count(max_tokens, "max_tokens"))
 
-    def reflect(self) -> Reflection:
+    def reflect(self) -> "engrain.Reflection":
         """Returns recurring patterns, suggested skills and standing rules, open goals, and conflicts."""
         from engrain.manage.reflect import reflect
 
@@ -375,7 +362,7 @@ class Memory:
         newest_first: bool = False,
         limit: int = 50,
         cursor: str | None = None,
-    ) -> Listing[Record]:
+    ) -> "engrain.Listing[Record]":
         """Returns a page of records, in order of arrival.
 
         Args:
@@ -399,7 +386,7 @@ class Memory:
 
     def topics(
         self, search: str = "", *, speaker: str | None = None, limit: int = 50, cursor: str | None = None
-    ) -> Listing[Topic]:
+    ) -> "engrain.Listing[engrain.Topic]":
         """Returns a page of the current facts by topic, the most lately changed first.
 
         Args:
@@ -427,7 +414,7 @@ class Memory:
 
         return browse.around(self._scope, id, before, after)
 
-    def growth(self, *, by: str = "day") -> list[Growth]:
+    def growth(self, *, by: str = "day") -> "list[engrain.Growth]":
         """Counts the current records by when they were said: `by` "day", "week", "month" or "year"."""
         from engrain.read import browse
 
@@ -526,7 +513,7 @@ class Memory:
         with self._erasing():
             return erase(self._scope, id, versions=inputs.switch(versions, "versions"), along=_ids(along))
 
-    def preview_erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> Erasure:
+    def preview_erase(self, id: str, *, versions: bool = False, along: str | Iterable[str] = ()) -> "engrain.Erasure":
         """Returns what `erase` would take with these arguments, and what else would still say the same."""
         from engrain.manage.erasure import preview
 
@@ -619,7 +606,7 @@ class Memory:
         day_first: bool | None = None,
         restore: bool = False,
         progress: Progress | None = None,
-    ) -> Ingested:
+    ) -> "engrain.Ingested":
         """Imports chats, notes or another memory, and reports what was added and what could not be read.
 
         Args:
@@ -657,7 +644,7 @@ class Memory:
             )
 
     @traced
-    def imports(self, *, limit: int = 50, cursor: str | None = None) -> Listing[Import]:
+    def imports(self, *, limit: int = 50, cursor: str | None = None) -> "engrain.Listing[engrain.Import]":
         """Returns a page of the latest thousand imports that changed the scope, newest first, each with its report."""
         from engrain.sources.imports import imports
 
@@ -716,7 +703,7 @@ class Memory:
             return count
 
     @traced
-    def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> Tended:
+    def tend(self, *, dry_run: bool = False, progress: Progress | None = None) -> "engrain.Tended":
         """Does the upkeep that is due, and reports it. Safe to interrupt.
 
         Args:
@@ -727,7 +714,7 @@ class Memory:
 
         return tend(self._scope, dry_run=inputs.switch(dry_run, "dry_run"), progress=progress)
 
-    def clean(self, *, apply: bool = False, progress: Progress | None = None) -> Cleaned:
+    def clean(self, *, apply: bool = False, progress: Progress | None = None) -> "engrain.Cleaned":
         """Scans the scope for secrets and junk, and reports them.
 
         Args:
@@ -738,7 +725,7 @@ class Memory:
 
         return clean(self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
 
-    def reread(self, *, progress: Progress | None = None) -> Reread:
+    def reread(self, *, progress: Progress | None = None) -> "engrain.Reread":
         """Brings the facts of the scope's older messages up to the present reader. If interrupted, call it again.
 
         What you edited, pinned, settled, forgot or erased stays as it is.
@@ -747,7 +734,7 @@ class Memory:
 
         return reread(self._scope, progress=progress)
 
-    def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> Tended:
+    def reembed(self, embedder: str | Embedder = "default", *, progress: Progress | None = None) -> "engrain.Tended":
         """Moves every scope of the store to another embedder. If interrupted, call it again.
 
         Args:
@@ -761,7 +748,7 @@ class Memory:
             raise InvalidInput('Name the embedder to move to, such as "default".')
         return vectors.reembed(self._scope.runtime, Vectoriser(model, self._scope.store), progress=progress)
 
-    def stats(self) -> Stats:
+    def stats(self) -> "engrain.Stats":
         """Returns the scope's counts of records, pending work and calls to the language model."""
         from engrain.manage.stats import stats
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
-from engrain.reports import Progress
+from engrain.inputs import Progress
 from engrain.wiki import files, folders, listing, opening, search, storage, upkeep
 from engrain.wiki.compiler import Effort
 from engrain.wiki.intake import Intake, Taken

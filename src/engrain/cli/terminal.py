@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from engrain.reports import Progress
 from engrain.serialise import to_json
 
 if TYPE_CHECKING:
     import rich.progress
+
+    from engrain.inputs import Progress
 
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029"
 _BIDI = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
@@ -97,7 +98,7 @@ def warnings_shown() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator["Progress | None"]:
     """Yields a callback that draws on standard error, if that is a terminal. Nothing is drawn before the first call."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield None

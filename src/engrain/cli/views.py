@@ -5,13 +5,16 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from datetime import date, datetime
+from typing import TYPE_CHECKING
 
 from click import style
 
 from engrain.cli.terminal import inert, one_line, width
 from engrain.read.citation import cited
 from engrain.records import Answer, Context, Emotion, Hit, Level, Record, Status
-from engrain.reports import Erasure, Import, Ingested, Reread, Retained, Stats, Tended
+
+if TYPE_CHECKING:
+    from engrain.reports import Erasure, Import, Ingested, Reread, Retained, Stats, Tended
 
 _INDENT = "    "
 _PREVIEW_LINES = 4
@@ -47,7 +50,7 @@ def changed(what: str, found: Iterable[Record]) -> Iterator[str]:
         yield from _body(record.text, _INDENT)
 
 
-def erasure(preview: Erasure) -> Iterator[str]:
+def erasure(preview: "Erasure") -> Iterator[str]:
     yield from changed("Would erase", preview.erased)
     for cut in preview.cut:
         yield f"Would cut from {style(cut.record.id, bold=True)}"
@@ -58,7 +61,7 @@ def erasure(preview: Erasure) -> Iterator[str]:
         yield "More records say the same. They are listed once these are gone."
 
 
-def imports(found: Iterable[Import]) -> Iterator[str]:
+def imports(found: Iterable["Import"]) -> Iterator[str]:
     for each in found:
         yield f"{style(each.id, bold=True)}  {each.at:%Y-%m-%d %H:%M}  {one_line(each.name)}"
         lines = stored(each.report) if each.report else ["Unfinished. Import it again to add the rest."]
@@ -84,7 +87,9 @@ def answer(given: Answer) -> Iterator[str]:
         yield f"[{number}] {_heading(hit.record, outdated=hit.outdated)}"
 
 
-def stored(report: Retained | Ingested, *, dry_run: bool = False) -> Iterator[str]:
+def stored(report: "Retained | Ingested", *, dry_run: bool = False) -> Iterator[str]:
+    from engrain.reports import Ingested
+
     facts = report.facts if isinstance(report.facts, int) else len(report.facts)
     noun = "record" if isinstance(report, Ingested) and "Engrain export" in report.formats else "message"
     passages, memories = (report.passages, report.memories) if isinstance(report, Ingested) else (0, 0)
@@ -115,7 +120,7 @@ def _shares(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} ({count:,})" if len(counts) > 1 else name for name, count in counts.items())
 
 
-def tended(report: Tended) -> Iterable[str]:
+def tended(report: "Tended") -> Iterable[str]:
     counts = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "problems"}
     del counts["dry_run"]
     done = {name: len(count) if isinstance(count, tuple) else count for name, count in counts.items() if count}
@@ -126,14 +131,14 @@ def tended(report: Tended) -> Iterable[str]:
         yield "Dry run: nothing was changed."
 
 
-def reread(report: Reread) -> Iterable[str]:
+def reread(report: "Reread") -> Iterable[str]:
     if not (report.messages or report.problems):
         return ["Every message is read."]
     facts = {f"facts {name}": getattr(report, name) for name in ("added", "renewed", "removed", "reopened")}
     return table({"messages read": report.messages} | facts)
 
 
-def stats(counts: Stats) -> Iterator[str]:
+def stats(counts: "Stats") -> Iterator[str]:
     rows = {field.name: getattr(counts, field.name) for field in fields(counts)}
     for name in ("statuses", "levels", "kinds", "functions", "forms", "tiers"):
         rows[name] = ", ".join(f"{count:,} {label}" for label, count in rows[name].items())

@@ -13,7 +13,7 @@ from engrain.evaluate.baselines import Packer, Ranking, baselines
 from engrain.evaluate.cache import CachedEmbedder
 from engrain.evaluate.gold import History, Question
 from engrain.evaluate.metrics import Scores, mean, score
-from engrain.reports import Progress
+from engrain.inputs import Progress
 from engrain.settings import Settings
 from engrain.text.token_count import estimate_tokens
 

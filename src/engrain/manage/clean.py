@@ -5,9 +5,10 @@ from typing import Any
 
 from engrain.core.paging import row_pages
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.manage import secrets
 from engrain.records import CURRENT, Level
-from engrain.reports import Cleaned, Finding, Progress
+from engrain.reports import Cleaned, Finding
 from engrain.settings import Settings
 from engrain.store.protocol import Row
 from engrain.write import lifecycle

@@ -10,9 +10,9 @@ import numpy as np
 from engrain.claims.claim import Claim
 from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.manage.likeness import Gist, gist_of, repeats, says_the_same, vectors_of
 from engrain.records import Level, Record, Status
-from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row, Selection, Support
 from engrain.write import links
 from engrain.write.facts import disputes

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.manage.consolidation import consolidate
 from engrain.manage.decay import archive_the_weak
 from engrain.manage.hierarchy import organise
 from engrain.manage.stems import add_stems
-from engrain.reports import Progress, Tended
+from engrain.reports import Tended
 from engrain.store.uploads import drop_old_uploads
 from engrain.write.assisted import Reviewed, review
 from engrain.write.messages import working

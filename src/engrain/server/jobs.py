@@ -16,7 +16,8 @@ from typing import Any, Literal
 from engrain.api.memory import Memory, scope_of
 from engrain.drafts import draft_folder
 from engrain.errors import EngrainError, InvalidInput, NotFound, StoreBusy
-from engrain.reports import Ingested, Progress
+from engrain.inputs import Progress
+from engrain.reports import Ingested
 from engrain.serialise import from_json, to_json
 from engrain.server.replies import Problem, Refused, explained, logger
 from engrain.store.uploads import KEPT_DAYS, InFolder, Uploads, drop_old_uploads, uploads_of

@@ -9,9 +9,10 @@ from engrain.core.paging import first_page
 from engrain.core.scope import Scope
 from engrain.errors import NotFound
 from engrain.exchange.entries import NOT_EXPORTED
+from engrain.inputs import Progress
 from engrain.read.browse import page_size, position
 from engrain.records import CURRENT, Level, Status
-from engrain.reports import Import, Ingested, Listing, Progress
+from engrain.reports import Import, Ingested, Listing
 from engrain.serialise import from_json
 from engrain.sources.journal import UNDONE
 from engrain.store.protocol import Row, Selection

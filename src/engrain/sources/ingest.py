@@ -15,7 +15,8 @@ from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.exchange import reading as exports
 from engrain.exchange.header import is_export
-from engrain.reports import Ingested, Progress
+from engrain.inputs import Progress
+from engrain.reports import Ingested
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
 from engrain.sources.files.changes import Stamps

@@ -11,8 +11,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, cast
 
 from engrain.errors import InvalidInput, StoreError
+from engrain.inputs import Progress
 from engrain.records import Level
-from engrain.reports import Progress
 from engrain.store import encoding
 from engrain.store.base import SqlStore, get_meta, set_meta
 from engrain.store.protocol import ERASED_SCOPES, Space, Store

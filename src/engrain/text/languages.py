@@ -51,7 +51,8 @@ _SCRIPTS = {
 }
 ANY_SMALL_WORD = frozenset().union(*SMALL_WORDS.values())
 _WORD = re.compile("(?:[^\\W\\d_]|[\u0300-\u036f\u064b-\u065f\u0670\u0900-\u0963\u0b82-\u0bd7])+")
-_OTHER_SCRIPT = re.compile("[\u0300-\u1fff\u2100-\u214f\u2c00-\ufdff\ufe20-\ufeff\U00010000-\U0001efff]")
+# Latin, punctuation, symbols and emoji. Listing the other characters would take ten times as long to compile.
+_OTHER_SCRIPT = re.compile("[^\x00-\u02ff\u2000-\u20ff\u2150-\u2bff\ufe00-\ufe1f\uff00-\uffff\U0001f000-\U0010ffff]")
 _SHORTEST_STEM, _LONGEST_WORD = 3, 40
 
 _stemming = Lock()

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.records import CURRENT, Level, Status
-from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row, Space
 from engrain.text.passages import passages
 from engrain.text.terms import terms

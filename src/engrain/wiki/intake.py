@@ -14,9 +14,9 @@ from engrain import inputs
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput, MissingExtra, NotFound
+from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION
 from engrain.records import CURRENT
-from engrain.reports import Progress
 from engrain.sources.files.scan import is_missing
 from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export

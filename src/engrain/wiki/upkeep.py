@@ -9,8 +9,8 @@ from pathlib import Path
 from engrain.core.events import Event, EventName
 from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
+from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION, has_any
-from engrain.reports import Progress
 from engrain.store.protocol import Version
 from engrain.wiki import folders, intake, search, storage, vault
 from engrain.wiki.compiler import Effort, compile_pages, stale_pages, state_of

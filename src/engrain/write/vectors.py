@@ -9,9 +9,10 @@ from engrain.core.runtime import Runtime
 from engrain.core.scope import Scope
 from engrain.errors import EmbedderMismatch, MissingExtra, ModelError, ModelUnavailable, StoreError
 from engrain.index.space import Vectoriser
+from engrain.inputs import Progress
 from engrain.models.service import RateLimited, ServerFault
 from engrain.records import Emotion, Level, revised
-from engrain.reports import Progress, Tended
+from engrain.reports import Tended
 from engrain.store.protocol import Row
 from engrain.text.emotion import estimate_emotion, reads_vectors_of
 from engrain.text.passages import passage_at, passages

@@ -18,8 +18,9 @@ from engrain.api.work import Work
 from engrain.api.working import Working
 from engrain.errors import InvalidInput
 from engrain.exchange.export import format_for, output
+from engrain.inputs import Progress
 from engrain.records import Conflict, Record
-from engrain.reports import Ingested, Listing, Progress
+from engrain.reports import Ingested, Listing
 from engrain.serialise import from_json
 
 if TYPE_CHECKING:

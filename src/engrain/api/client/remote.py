@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from types import NoneType
-from typing import Any, NoReturn, TypeVar, get_args
+from typing import Any, NoReturn, TypeVar, get_args, get_type_hints
 
 from engrain.api.client.connection import Connection
 from engrain.errors import InvalidInput, NotFound
@@ -55,6 +55,8 @@ def given_to(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str,
 
 def _calling(operation: str, method: Callable[..., Any]) -> Callable[..., Any]:
     result = inspect.signature(method).return_annotation
+    if isinstance(result, str):
+        result = get_type_hints(method)["return"]
 
     @functools.wraps(method)
     def call(self: Remote, /, *args: Any, **kwargs: Any) -> Any:

@@ -14,7 +14,7 @@ from engrain.api.client.connection import error_of
 from engrain.api.client.remote import Remote
 from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
-from engrain.reports import Progress
+from engrain.inputs import Progress
 
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.02, 1.0
 

@@ -8,7 +8,7 @@ from typing import Any
 from engrain.api.client.remote import Remote, given_to, over_rest
 from engrain.api.client.transfers import to_upload, upload
 from engrain.api.wiki import Wiki
-from engrain.reports import Progress
+from engrain.inputs import Progress
 from engrain.serialise import from_json
 from engrain.wiki.results import Compiled, Page
 from engrain.wiki.schema import INDEX

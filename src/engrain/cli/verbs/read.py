@@ -1,7 +1,7 @@
 """The verbs that change nothing."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,9 @@ from engrain.cli.terminal import inert, one_line
 from engrain.cli.verb import Run, note_limit, verb
 from engrain.errors import InvalidInput, NotFound
 from engrain.records import Form, Function, Kind, Level, Role, Status
-from engrain.reports import Pattern, Reflection
+
+if TYPE_CHECKING:
+    from engrain.reports import Pattern, Reflection
 
 _LEVEL = click.Choice([level.value for level in Level])
 _KIND = click.Choice([kind.value for kind in Kind])
@@ -169,7 +171,7 @@ def reflect(run: Run) -> None:
         terminal.note(f"The patterns stop at the {MOST_PATTERNS} commonest. `engrain records` lists all that was said.")
 
 
-def _lines(reflection: Reflection) -> Iterator[str]:
+def _lines(reflection: "Reflection") -> Iterator[str]:
     sections = {
         "Patterns": list(_patterns(reflection.patterns)),
         "Done often enough to become a skill or a procedure": list(_patterns(reflection.skills)),
@@ -186,7 +188,7 @@ def _lines(reflection: Reflection) -> Iterator[str]:
         yield from sections[title]
 
 
-def _patterns(patterns: Sequence[Pattern]) -> Iterator[str]:
+def _patterns(patterns: Sequence["Pattern"]) -> Iterator[str]:
     for pattern in patterns:
         yield f"{one_line(pattern.name)}: {pattern.count} times, {pattern.first} to {pattern.last}"
         yield f"    {one_line(pattern.text)}"

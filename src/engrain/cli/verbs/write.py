@@ -12,8 +12,8 @@ from engrain.api.memory import scope_of
 from engrain.cli import arguments, terminal, views
 from engrain.cli.group import INCOMPLETE
 from engrain.cli.verb import Run, verb
+from engrain.inputs import Progress
 from engrain.records import Form, Function, Kind, Record, Status
-from engrain.reports import Progress
 
 _conversation = arguments.together(
     click.option("--session", metavar="NAME", help="The session of messages that name none."),

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from engrain.api.memory import Memory
 from engrain.core.projects import Projects
 from engrain.errors import InvalidInput
+from engrain.inputs import Progress
 from engrain.integrations.connect.hosts import home_of
-from engrain.reports import Progress
 from engrain.sources.files.open import located, unpacked
 from engrain.sources.formats.detect import recognise
 from engrain.sources.formats.items import Said

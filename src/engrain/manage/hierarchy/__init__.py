@@ -1,9 +1,9 @@
 """Messages into episodes, episodes and facts into themes, themes into domains, and those into one overview."""
 
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.manage.hierarchy import episodes, themes
 from engrain.manage.hierarchy.run import Organised, Run
-from engrain.reports import Progress
 
 __all__ = ["Organised", "organise"]
 

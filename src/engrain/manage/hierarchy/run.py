@@ -9,10 +9,10 @@ from typing import NamedTuple
 from engrain.core.keys import Rank, rank_of
 from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete
+from engrain.inputs import Progress
 from engrain.manage.hierarchy.drafts import Draft, draft, fingerprint
 from engrain.manage.hierarchy.narration import Narrator
 from engrain.records import CURRENT, Function, Level
-from engrain.reports import Progress
 from engrain.store.protocol import IndexRow, Reader, Row
 from engrain.write.transaction import Change, changing
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from engrain.core.scope import Scope
 from engrain.errors import MissingExtra, ModelError, ModelUnavailable, StoreError
+from engrain.inputs import Progress
 from engrain.models.chat import Chat
 from engrain.records import Level, Record
-from engrain.reports import Progress
 from engrain.store.protocol import Row
 from engrain.write import backlog
 from engrain.write.assisted import judging, reading

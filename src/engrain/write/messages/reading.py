@@ -14,8 +14,8 @@ from engrain.core import keys
 from engrain.core.events import EventName
 from engrain.core.scope import Scope
 from engrain.errors import ModelError, StoreError
+from engrain.inputs import Progress
 from engrain.records import CURRENT, Level, Status
-from engrain.reports import Progress
 from engrain.store.protocol import Reader, Row
 from engrain.write import provenance
 from engrain.write.facts.build import prepare_facts, said_in, speaker_of

@@ -1,8 +1,9 @@
 """Brings the messages of a scope up to the present reader."""
 
 from engrain.core.scope import Scope
+from engrain.inputs import Progress
 from engrain.records import Level
-from engrain.reports import Progress, Reread
+from engrain.reports import Reread
 from engrain.write.messages.reading import read_messages
 from engrain.write.vectors import fill_vectors
 
