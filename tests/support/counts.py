@@ -1,6 +1,7 @@
 """What a scope's counts and lists should say, worked out the slow way from all its records."""
 
 from collections import Counter, defaultdict
+from datetime import date
 
 from engrain.api.memory import scope_of
 from engrain.core import keys
@@ -23,7 +24,12 @@ def assert_counts_agree(memory):
     facts = [record for record in current if record.level == "fact"]
     assert stats.kinds == Counter(record.kind for record in current)
     assert stats.tiers == Counter(fact.tier for fact in facts)
-    for by, start in (("day", lambda day: day), ("month", lambda day: day.replace(day=1))):
+    for by, start in (
+        ("day", lambda day: day),
+        ("week", lambda day: date.fromisocalendar(*day.isocalendar()[:2], 1)),
+        ("month", lambda day: day.replace(day=1)),
+        ("year", lambda day: date(day.year, 1, 1)),
+    ):
         periods = {each.start: sum(each.levels.values()) for each in memory.growth(by=by)}
         assert periods == Counter(start(record.at.date()) for record in current)
 

@@ -35,9 +35,10 @@ class Manifest:
         manifest = cls(derived, reader.version())
         with suppress(blocks.Damaged):
             for stored in reader.block(MANIFEST, 1, derived=derived):
-                stamp, counter, listed, stale = json.loads(bytes(blocks.unsealed(stored)))
-                if stamp == manifest._stamp() and counter <= manifest.version.counter:
-                    manifest._catch_up(reader, counter, listed, stale)
+                # Of another release's manifest, only the stamp is sure to stand where it does here.
+                stamp, *rest = json.loads(bytes(blocks.unsealed(stored)))
+                if stamp == manifest._stamp() and rest[0] <= manifest.version.counter:
+                    manifest._catch_up(reader, *rest)
         return manifest
 
     def write(self, writer: SnapshotTable) -> None:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date
 from heapq import merge
 from itertools import islice
 from operator import attrgetter
@@ -24,12 +24,6 @@ from engrain.store.protocol import Group, Reader, Row, Selection
 _FACTS_SHOWN = 5
 _MOST = 100_000
 _CURSOR = re.compile("[0-9]{1,18}")
-_PERIODS: Mapping[str, Callable[[date], date]] = {
-    "day": lambda day: day,
-    "week": lambda day: day - timedelta(day.weekday()),
-    "month": lambda day: day.replace(day=1),
-    "year": lambda day: day.replace(month=1, day=1),
-}
 
 
 class _Found(NamedTuple):
@@ -122,12 +116,12 @@ def around(scope: Scope, id: str, before: int, after: int) -> list[Record]:
 
 
 def growth(scope: Scope, by: str) -> list[Growth]:
-    if not isinstance(by, str) or by not in _PERIODS:
-        raise InvalidInput(f"by must be one of {', '.join(_PERIODS)}; not {by!r}.")
+    if not isinstance(by, str) or by not in groups.PERIODS:
+        raise InvalidInput(f"by must be one of {', '.join(groups.PERIODS)}; not {by!r}.")
     periods = defaultdict[date, Counter[str]](Counter)
     with scope.read() as reader:
-        for day, level, count in reader.daily_counts(months=by in ("month", "year")):
-            periods[_PERIODS[by](date.fromordinal(day))][level] += count
+        for day, level, count in reader.period_counts(by):
+            periods[date.fromordinal(day)][level] += count
     total, found = 0, []
     for start, levels in sorted(periods.items()):
         total += levels.total()

@@ -110,11 +110,6 @@ class SqlStore(ABC):
     def _read_hash_key(self, execute: Execute) -> None:
         self._hasher = blake2b(key=bytes.fromhex(get_meta(execute, "hash_key") or ""), digest_size=8)
 
-    def _uncounted(self, execute: Execute) -> list[str]:
-        """Returns the scopes that the last step of a migration has to count, and makes `key` ready for that."""
-        self._read_hash_key(execute)
-        return [name.decode() for (name,) in execute(f"{_SCOPES} WHERE s.counted IS NULL", ())]
-
 
 def create_hash_key(execute: Execute) -> None:
     execute("INSERT INTO meta VALUES ('hash_key', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))

@@ -10,9 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache, partial
+from typing import Any
 
-from engrain.records import CURRENT, Function, Level, Status
-from engrain.store.groups import groups_of, key_of
+from engrain.records import CURRENT, Level
+from engrain.store.groups import PERIODS, groups_of, key_of
 from engrain.store.reading import PROTECTED, SqlReader
 
 TABLES = ("record_counts", "record_groups", "group_members", "sessions")
@@ -57,9 +59,16 @@ class SqlCounter(SqlReader):
         """Counts the whole scope anew."""
         self._drop_counts()
         for last in self._column("UPDATE scopes SET counted = counter WHERE scope = ? RETURNING last_seq"):
-            for start in range(0, last + 1, _BATCH):
-                self._changed.update(range(start, start + _BATCH))
-                self.settle()
+            done = 0
+            while done < last:
+                done = self.count_batch(done, last)
+
+    def count_batch(self, after: int, last: int) -> int:
+        """Counts the next rows after that seq, which count for nothing yet. Returns the seq that it came to."""
+        end = min(after + _BATCH, last)
+        self._changed.update(range(after + 1, end + 1))
+        self.settle()
+        return end
 
     def _drop_counts(self) -> None:
         self._changed, self._before = set(), _Share()
@@ -75,36 +84,39 @@ class SqlCounter(SqlReader):
     def _add_share(self, share: _Share, seqs: Collection[int]) -> None:
         waiting = (self._key("unread"), self._key("unreviewed", Level.MESSAGE), self._key("unreviewed", Level.FACT))
         found = self._execute(
-            f"""SELECT r.seq, r.level, r.kind, r.status, r.function, r.form, r.session, r.at, r.at_offset, r.space,
-                r.uses, r.importance, {PROTECTED}, {_FILED},
-                CASE WHEN r.level = 'message' THEN {_FILED} ELSE {_FILED} END,
+            f"""SELECT r.seq, r.session, r.at, r.at_offset, r.uses, r.importance, {PROTECTED},
                 CASE WHEN r.level IN ('fact', 'link')
-                    THEN (SELECT c.data FROM contents c WHERE c.scope = r.scope AND c.id = r.body) END
+                    THEN (SELECT c.data FROM contents c WHERE c.scope = r.scope AND c.id = r.body) END,
+                r.level, r.kind, r.status, r.function, r.form, r.space, {_FILED},
+                CASE WHEN r.level = 'message' THEN {_FILED} ELSE {_FILED} END
             FROM records r WHERE r.scope = ? AND r.seq {self.AMONG}""",
             (*waiting, self._scope, self._list(seqs)),
         )
-        counts, days = share.counts, Counter[tuple[int, str]]()
-        for (seq, level, kind, status, function, form, session, at, offset, space, uses, importance, protected,
-             unread, unreviewed, body) in found:  # fmt: skip
-            counts["sort", f"{level} {kind} {status} {function} {form}"] += 1
-            counts["backlog", "unread"] += unread
-            counts["backlog", "unreviewed"] += unreviewed
-            if space is not None:
-                counts["space", str(space)] += 1
+        counts, days, alike = share.counts, Counter[tuple[int, str]](), Counter[tuple[Any, ...]]()
+        family_key, group_key = cache(partial(self._key, "family")), cache(partial(key_of, self._key))
+        for seq, session, at, offset, uses, importance, protected, body, *sort in found:
+            alike[tuple(sort)] += 1
+            level, _, status, function = sort[:4]
             if status not in CURRENT:
                 continue
-            if level != Level.LINK:
+            if level != "link":
                 days[_DAY_OF_1970 + (at // 1_000_000 + offset) // 86400, level] += 1
-            if level == Level.MESSAGE and session and status == Status.ACTIVE and function != Function.WORKING:
+            if level == "message" and session and status == "active" and function != "working":
                 share.messages.add((session, seq, at))
-            if level == Level.FACT:
+            if level == "fact":
                 counts["use", "0 0 1" if protected else f"{uses} {importance if uses else 0} 0"] += 1
             if body is not None:
                 for family, name in groups_of(level, json.loads(body)):
-                    share.members.add((self._key("family", *family), key_of(self._key, name), seq))
+                    share.members.add((family_key(*family), group_key(name), seq))
+        for (*sort, space, unread, unreviewed), count in alike.items():
+            counts["sort", " ".join(sort)] += count
+            counts["backlog", "unread"] += unread * count
+            counts["backlog", "unreviewed"] += unreviewed * count
+            if space is not None:
+                counts["space", str(space)] += count
         for (day, level), count in days.items():
-            counts["day", f"{day} {level}"] += count
-            counts["month", f"{date.fromordinal(day).replace(day=1).toordinal()} {level}"] += count
+            for period, start_of in PERIODS.items():
+                counts[period, f"{start_of(date.fromordinal(day)).toordinal()} {level}"] += count
 
     def _store_counts(self, amounts: Counter[tuple[str, str]]) -> None:
         self._execute_many(
@@ -119,7 +131,9 @@ class SqlCounter(SqlReader):
 
     def _store_groups(self, came: set[tuple[int, int, int]], went: set[tuple[int, int, int]]) -> None:
         one = "scope = ? AND family = ? AND key = ?"
-        self._execute_many("INSERT INTO group_members VALUES (?, ?, ?, ?)", [(self._scope, *each) for each in came])
+        self._execute_many(
+            "INSERT INTO group_members VALUES (?, ?, ?, ?)", [(self._scope, *each) for each in sorted(came)]
+        )
         self._execute_many(
             f"DELETE FROM group_members WHERE {one} AND seq = ?", [(self._scope, *each) for each in went]
         )

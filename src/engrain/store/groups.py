@@ -5,6 +5,7 @@ A group is named by a key, and belongs to a family. Which groups a row is in is 
 
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date, timedelta
 from typing import Any
 
 from engrain.records import Level
@@ -17,6 +18,13 @@ ALIASES: Family = ("aliases",)
 """All aliases, in one group with the empty name."""
 UNTYPED = "concept"
 """The type of an entity that was given none."""
+PERIODS: Mapping[str, Callable[[date], date]] = {
+    "day": lambda day: day,
+    "week": lambda day: day - timedelta(day.weekday()),
+    "month": lambda day: day.replace(day=1),
+    "year": lambda day: day.replace(month=1, day=1),
+}
+"""The periods by which rows are counted, each with what gives the first day of a day's period."""
 
 
 def topics(speaker: str | None = None) -> Family:

@@ -10,9 +10,10 @@ import psycopg
 
 from engrain.errors import StoreError
 from engrain.store import schema
-from engrain.store.base import Execute, SqlStore, create_hash_key, set_meta
+from engrain.store.base import Execute, set_meta
 from engrain.store.postgres_connections import Connection, Connections, reason
 from engrain.store.protocol import IndexRow, Space, Writer
+from engrain.store.upgrading import Counters, UpgradingStore
 from engrain.store.writing import SqlWriter
 
 _STORE_LOCK = int.from_bytes(b"Engrain")
@@ -31,14 +32,14 @@ _DIALECT = {
 }
 
 
-class PostgresStore(SqlStore):
+class PostgresStore(UpgradingStore):
     def __init__(self, url: str, *, busy_timeout: float = 30) -> None:
         self._connections = Connections(url, busy_timeout)
         # A plain connection first, because a pool hides why it cannot connect.
         with self._connections.alone() as connection:
-            self._prepare(connection)
+            self._connections.survey(connection)
         try:
-            self.load_hash_key()
+            self._upgrade()
         except BaseException:
             self.close()
             raise
@@ -106,22 +107,16 @@ class PostgresStore(SqlStore):
         with self._connections.transaction(lock=_STORE_LOCK if write else None) as connection:
             yield partial(_execute, connection)
 
-    def _prepare(self, connection: Connection) -> None:
-        execute = partial(_execute, connection)
-        self._connections.survey(connection)
-        while schema.needs_migration(self._format(execute), self.location):
-            self._connections.begin(connection, lock=_STORE_LOCK)
-            # Read again under the lock: another process may have taken this step meanwhile.
-            version = self._format(execute)
-            if schema.needs_migration(version, self.location):
-                if not version:
-                    self._create_schema(execute)
-                version = schema.migrate_one_step(version, execute, _DIALECT)
-                set_meta(execute, "format", str(version))
-                create_hash_key(execute)
-                for scope in () if schema.needs_migration(version, self.location) else self._uncounted(execute):
-                    _Scope(connection, scope, self.key).recount()
-            connection.commit()
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Execute, Counters]]:
+        with self._connections.transaction(lock=_STORE_LOCK) as connection:
+            yield partial(_execute, connection), lambda scope: _Scope(connection, scope, self.key)
+
+    def _migrate(self, execute: Execute, version: int) -> None:
+        if not version:
+            self._create_schema(execute)
+        schema.migrate_one_step(version, execute, _DIALECT)
+        set_meta(execute, "format", str(version + 1))
 
     def _create_schema(self, execute: Execute) -> None:
         ((has_schema, user),) = execute("SELECT to_regnamespace('engrain') IS NOT NULL, quote_ident(current_user)", ())

@@ -251,10 +251,10 @@ class Reader(Protocol):
     def turns_around(self, message: Row, before: int, after: int) -> list[int]:
         """Returns the seqs of the message and of so many turns on either side, in their session's order."""
 
-    def daily_counts(self, *, months: bool = False) -> list[tuple[int, str, int]]:
-        """Returns the (day, level, count) of current records but links, by the day on which they were said.
+    def period_counts(self, period: str) -> list[tuple[int, str, int]]:
+        """Returns the (first day, level, count) of current records but links, by the period in which they were said.
 
-        With `months`, each is counted on the first of its month.
+        That is a "day", a "week" from Monday, a "month" or a "year". Days are ordinals.
         """
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:

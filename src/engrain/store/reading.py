@@ -193,8 +193,8 @@ class SqlReader(ABC):
         sql = f"SELECT seq {in_session} AND position BETWEEN ? AND ? ORDER BY position"
         return self._column(sql, message.session_key, places[0] - before, places[0] + after) if places else []
 
-    def daily_counts(self, *, months: bool = False) -> list[tuple[int, str, int]]:
-        return [(int(day), level, size) for (day, level), size in self._counted("month" if months else "day")]
+    def period_counts(self, period: str) -> list[tuple[int, str, int]]:
+        return [(int(day), level, size) for (day, level), size in self._counted(period)]
 
     def find(self, key: int, *, newest: int | None = None) -> list[int]:
         sql = "SELECT seq FROM keys WHERE scope = ? AND key = ? ORDER BY seq"

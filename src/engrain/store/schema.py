@@ -9,7 +9,11 @@ from collections.abc import Mapping, Sequence
 from engrain.errors import StoreError
 from engrain.store.base import Execute
 
-# Each step is committed together with its number. A released step never changes: add another.
+COUNTING = "counting"
+"""While `meta` has this entry, the rows after the scope and seq that it names have yet to be counted."""
+
+# Each step is committed together with its number. A released step never changes: add another. A step cannot be resumed,
+# so it builds at most one index of a large table.
 MIGRATIONS: Sequence[Sequence[str]] = [
     [
         "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL){clustered}",
@@ -76,13 +80,17 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             part INTEGER NOT NULL, padding {bytes} NOT NULL, data {bytes} NOT NULL,
             PRIMARY KEY (scope, derived, first_seq, last_seq, part)
         )""",
+        # This and `facts_shuffled` are on expressions, so that a planner uses them only for queries that name those.
+        "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), (seq + 0))",
     ],
     # `store.counting` fills these tables.
     [
-        # Null until the scope is counted. From then on, a process of the first format that is still running cannot
-        # write to it, which would leave the counts wrong.
+        # A process of the first format that is still running cannot write, which would leave the counts wrong. It is
+        # null while the scope is being copied.
         """ALTER TABLE scopes ADD COLUMN counted BIGINT
             CONSTRAINT restart_with_the_new_engrain CHECK (counted = counter)""",
+        "UPDATE scopes SET counted = counter",
+        f"INSERT INTO meta SELECT '{COUNTING}', scope || ' 0' FROM scopes ORDER BY scope LIMIT 1",
         """CREATE TABLE record_counts (
             scope BIGINT NOT NULL, family TEXT NOT NULL, name TEXT NOT NULL, size BIGINT NOT NULL,
             PRIMARY KEY (scope, family, name)
@@ -107,8 +115,6 @@ MIGRATIONS: Sequence[Sequence[str]] = [
             PRIMARY KEY (scope, session)
         ){clustered}""",
         "CREATE INDEX sessions_by_time ON sessions (scope, last_at, last_seq)",
-        # On expressions, so that a planner uses them for the queries that name those, and no other index.
-        "CREATE INDEX records_by_sort ON records (scope, (level || status || kind), (seq + 0))",
         """CREATE INDEX facts_shuffled ON records (
             scope, ((seq * 2654435769) & 4294967295), level, status, kind, importance, uses, expires, pinned, lasting,
             at, recorded_at, occurred_to, renewed_at, last_used
@@ -126,9 +132,8 @@ def needs_migration(version: int, location: str) -> bool:
     return version < len(MIGRATIONS)
 
 
-def migrate_one_step(version: int, execute: Execute, dialect: Mapping[str, str]) -> int:
-    """Runs the step after `version` inside the caller's transaction, and returns the new version."""
+def migrate_one_step(version: int, execute: Execute, dialect: Mapping[str, str]) -> None:
+    """Runs the step after `version` inside the caller's transaction."""
     for statement in MIGRATIONS[version]:
         if sql := statement.format_map(dialect):
             execute(sql, ())
-    return version + 1

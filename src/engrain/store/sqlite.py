@@ -18,10 +18,11 @@ from engrain.drafts import sweep_for
 from engrain.errors import ErasureIncomplete, StoreBusy, StoreError
 from engrain.forking import renew_in_child
 from engrain.store import schema
-from engrain.store.base import Execute, SqlStore, create_hash_key, get_meta, set_meta
+from engrain.store.base import Execute, get_meta, set_meta
 from engrain.store.protocol import Space, Writer
 from engrain.store.snapshots import PARTS, Range
 from engrain.store.sqlite_connections import IN_MEMORY, Connections
+from engrain.store.upgrading import Counters, UpgradingStore
 from engrain.store.writing import SqlWriter
 
 APPLICATION_ID = int.from_bytes(b"Engr")
@@ -40,7 +41,7 @@ _DIALECT = {
 }
 
 
-class SqliteStore(SqlStore):
+class SqliteStore(UpgradingStore):
     def __init__(self, location: str, *, busy_timeout: float = 30) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(f"Engrain needs SQLite 3.35, but this Python has {sqlite3.sqlite_version}. Use a newer.")
@@ -50,7 +51,7 @@ class SqliteStore(SqlStore):
         renew_in_child(self, SqliteStore._renew_lock)
         try:
             self._prepare()
-            self.load_hash_key()
+            self._upgrade()
         except BaseException:
             self.close()
             raise
@@ -159,23 +160,22 @@ class SqliteStore(SqlStore):
 
     def _prepare(self) -> None:
         with self.statements(write=False) as execute:
-            pending = schema.needs_migration(self._format(execute), self.location)
+            # A file that is refused must be left as it is.
+            schema.needs_migration(self._format(execute), self.location)
             journal = execute("PRAGMA journal_mode", ())[0][0]
         if journal not in ("wal", "memory"):
             with self._connections.writer() as connection:
                 self._connections.patiently(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
-        while pending:
-            with self._connections.transaction() as connection:
-                execute = partial(_execute, connection)
-                # Read again under the lock: another process may have taken this step meanwhile.
-                version = self._format(execute)
-                if pending := schema.needs_migration(version, self.location):
-                    version = schema.migrate_one_step(version, execute, _DIALECT)
-                    create_hash_key(execute)
-                    execute(f"PRAGMA application_id = {APPLICATION_ID}", ())
-                    execute(f"PRAGMA user_version = {version}", ())
-                    for scope in () if schema.needs_migration(version, self.location) else self._uncounted(execute):
-                        _Scope(connection, scope, self.key).recount()
+
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Execute, Counters]]:
+        with self._connections.transaction() as connection:
+            yield partial(_execute, connection), lambda scope: _Scope(connection, scope, self.key)
+
+    def _migrate(self, execute: Execute, version: int) -> None:
+        schema.migrate_one_step(version, execute, _DIALECT)
+        execute(f"PRAGMA application_id = {APPLICATION_ID}", ())
+        execute(f"PRAGMA user_version = {version + 1}", ())
 
     def _format(self, execute: Execute) -> int:
         ((application, version, tables),) = execute(

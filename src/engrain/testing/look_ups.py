@@ -52,7 +52,9 @@ class LookUps:
             assert sorted((count.level, count.status, count.records) for count in writer.counts()) == [
                 ("fact", "active", 1), ("fact", "archived", 1), ("link", "active", 1), ("message", "active", 1),
             ]  # fmt: skip
-            assert sorted(writer.daily_counts()) == [(NOW.toordinal(), "fact", 1), (NOW.toordinal(), "message", 1)]
+            for period, start_of in groups.PERIODS.items():
+                start = start_of(NOW.date()).toordinal()
+                assert sorted(writer.period_counts(period)) == [(start, "fact", 1), (start, "message", 1)]
 
     def test_groups_follow_their_rows(self, store: Store) -> None:
         tea, oak = (groups.key_of(store.key, name) for name in ("tea", "oak"))
