@@ -321,6 +321,15 @@ def test_one_of_another_layout_is_made_again(location, monkeypatch, rows_read):
         assert reader.blocks(derived=False)[:4] == [(1, 24), (25, 48), (49, 72), (73, 96)]
 
 
+@on_sqlite
+def test_so_is_one_whose_manifest_has_another_shape(location, rows_read):
+    fill(location)
+    with closing(open_store(location)) as store, store.write("default") as writer:
+        writer.put_block(Range(0, 0), [blocks.sealed(b'[[1], {"later": true}]')], writer.version(), derived=False)
+    assert rows_for_a_cold_start(location, rows_read) == 100
+    assert_as_rebuilt(location)
+
+
 def test_the_same_rows_give_the_same_block_until_its_edition_is_raised():
     body = [1, 2**20, 2**21, 2**20, 0, 2**22]
     terms = row(1, "", name="Ana").terms
