@@ -161,6 +161,11 @@ _BLANK = {each.name: each.default for each in fields(Record)}
 
 def record_of(**given: Any) -> Record:
     """Returns `Record(**given)`, several times quicker: a frozen dataclass sets each field through a call."""
+    return record_from(given)
+
+
+def record_from(given: dict[str, Any]) -> Record:
+    """Does the work of `record_of` without copying the fields into arguments."""
     record = object.__new__(Record)
     object.__setattr__(record, "__dict__", {**_BLANK, "metadata": {}, **given})
     return record

@@ -1,5 +1,7 @@
 """The inverted index: which passages hold each term, and how often."""
 
+import operator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,15 +40,30 @@ class Packed(NamedTuple):
     before: Ints
     """How many postings the runs before each have, and last how many all have."""
 
-    def spans(self, terms: Ints) -> tuple[Ints, Ints]:
-        """Returns each term's first run, and the one after its last."""
-        pairs = self.keys.searchsorted(_limits(terms))
-        return pairs[:, 0], pairs[:, 1]
+    def spans(self, limits: Ints) -> tuple[Ints, Ints, Ints]:
+        """Returns for each term its first run, how many runs it has, and how many postings."""
+        runs = self.keys.searchsorted(limits)
+        before = self.before.take(runs)
+        return runs[:, 0], runs[:, 1] - runs[:, 0], before[:, 1] - before[:, 0]
 
     def of_runs(self, firsts: Ints, counts: Ints) -> Ints:
         runs = ranges(firsts, counts)
-        lengths = self.before.take(runs + 1) - self.before.take(runs)
+        lengths = self.before[1:].take(runs) - self.before.take(runs)
         return self.postings.take(ranges(self.keys.take(runs) & _BELOW_TERM, lengths))
+
+
+class _Segment(NamedTuple):
+    """Sorted postings with their terms, read as `Packed` is: each posting is a run of its own."""
+
+    postings: Ints
+
+    def spans(self, limits: Ints) -> tuple[Ints, Ints, Ints]:
+        runs = self.postings.searchsorted(limits)
+        lengths = runs[:, 1] - runs[:, 0]
+        return runs[:, 0], lengths, lengths
+
+    def of_runs(self, firsts: Ints, counts: Ints) -> Ints:
+        return self.postings.take(ranges(firsts, counts))
 
 
 class _Runs(Table):
@@ -101,7 +118,7 @@ class Postings:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self._segments, *(self._packed or ())))
+        return sum(array.nbytes for array in (*self._segments, *(self._packed or ()), *self._holding.values()))
 
     def packed(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """Returns the terms that were added, in order, how many postings each has, and those without their terms."""
@@ -137,32 +154,22 @@ class Postings:
 
     def count(self, terms: Ints) -> Ints:
         """Returns in how many passages each term stands, erased ones among them."""
-        counts = sum((lengths for _, lengths in self._spans(terms)), np.zeros(len(terms), np.int64))
-        if packed := self._packed:
-            firsts, ends = packed.spans(terms)
-            counts += packed.before.take(ends) - packed.before.take(firsts)
+        limits = _limits(terms)
+        counts: Ints = sum((part.spans(limits)[2] for part in self._parts()), np.zeros(len(terms), np.int64))
         return counts
 
     def find(self, terms: Ints, most: Ints) -> Occurrences:
         """Returns the terms' postings, leaving out each term that has more than its entry in `most`."""
-        stretches = self._spans(terms)
-        counts = sum(lengths for _, lengths in stretches)
+        if not (parts := self._parts()):
+            return Occurrences(terms[:0], terms[:0], terms[:0])
+        limits = _limits(terms)
+        spans = [part.spans(limits) for part in parts]
+        wanted = reduce(operator.add, [lengths for _, _, lengths in spans]) <= most
         places = np.arange(len(terms))
-        which, postings = [places[:0]], [terms[:0]]
-        if packed := self._packed:
-            firsts, ends = packed.spans(terms)
-            lengths = packed.before.take(ends) - packed.before.take(firsts)
-            wanted = counts + lengths <= most
-            which.append(places.repeat(lengths * wanted))
-            postings.append(packed.of_runs(firsts, (ends - firsts) * wanted))
-        else:
-            wanted = counts <= most
-        for segment, (starts, lengths) in zip(self._segments, stretches, strict=True):
-            lengths *= wanted
-            which.append(places.repeat(lengths))
-            postings.append(segment.take(ranges(starts, lengths)))
-        found = np.concatenate(postings)
-        return Occurrences(np.concatenate(which), _passages(found), found & _MOST_COUNTED)
+        which = [places.repeat(lengths * wanted) for _, _, lengths in spans]
+        found = [part.of_runs(firsts, runs * wanted) for part, (firsts, runs, _) in zip(parts, spans, strict=True)]
+        postings = np.concatenate(found)
+        return Occurrences(np.concatenate(which), _passages(postings), postings & _MOST_COUNTED)
 
     def hold_any(self, terms: Ints, passages: Ints) -> Mask:
         """Returns whether each of a few passages holds one of the terms, which are a fixed list of the ranker's."""
@@ -171,8 +178,8 @@ class Postings:
         if packed := self._packed:
             # What is packed never changes.
             if (holding := self._holding.get(terms.tobytes())) is None:
-                firsts, ends = packed.spans(terms)
-                holding = self._holding[terms.tobytes()] = np.sort(packed.of_runs(firsts, ends - firsts) >> _COUNT_BITS)
+                firsts, runs, _ = packed.spans(_limits(terms))
+                holding = self._holding[terms.tobytes()] = np.sort(packed.of_runs(firsts, runs) >> _COUNT_BITS)
             sought = passages.astype(holding.dtype)
             held = holding.searchsorted(sought) < holding.searchsorted(sought, "right")
         for segment in self._segments:
@@ -180,13 +187,8 @@ class Postings:
             held |= (found & ~_MOST_COUNTED == wanted).any(axis=0)
         return held
 
-    def _spans(self, terms: Ints) -> list[tuple[Ints, Ints]]:
-        """Returns for each segment where each term's postings start and how many there are."""
-        if not self._segments:
-            return []
-        limits = _limits(terms)
-        bounds = (segment.searchsorted(limits) for segment in self._segments)
-        return [(pairs[:, 0], pairs[:, 1] - pairs[:, 0]) for pairs in bounds]
+    def _parts(self) -> list[Packed | _Segment]:
+        return [*([self._packed] if self._packed else []), *map(_Segment, self._segments)]
 
 
 def _limits(terms: Ints) -> Ints:

@@ -86,7 +86,7 @@ def turns_after(records: Records, rows: Ints) -> Ints:
     """Returns the next turn of each record's sitting, passing over what tools said."""
     turns = records.after.take(rows)
     for _ in range(_MOST_TOOL_TURNS):
-        if not (by_tools := records.role.take(turns) == ROLES["tool"]).any():
+        if not np.count_nonzero(by_tools := records.role.take(turns) == ROLES["tool"]):
             break
         turns[by_tools] = records.after.take(turns[by_tools])
     return turns
@@ -160,13 +160,13 @@ def _other_speaker(index: ScopeIndex, intent: Intent, records: Ints) -> Mask:
 def _windows(index: ScopeIndex, passages: Ints, reach: int) -> Ints:
     """Returns each passage between the last passages of the messages before it and the first of those after."""
     records = index.records
-    around = np.empty((2 * reach + 1, len(passages)), np.intp)
-    around[reach] = index.passages.record.take(passages)
-    for step in range(reach):
-        around[reach - step - 1] = records.before.take(around[reach - step])
-        around[reach + step + 1] = records.after.take(around[reach + step])
+    rows = [index.passages.record.take(passages)]
+    for _ in range(reach):
+        rows = [records.before.take(rows[0]), *rows, records.after.take(rows[-1])]
+    around = np.array(rows, np.intp)
     windows = records.first.take(around).astype(np.intp)
     windows[:reach] += np.maximum(records.parts.take(around[:reach]) - 1, 0)
     windows[reach] = passages
-    windows *= index.passages.visible.take(windows)  # The hidden become `NOBODY`.
+    if index.visible < index.passages.size - 1:
+        windows *= index.passages.visible.take(windows)  # The hidden become `NOBODY`.
     return windows

@@ -47,24 +47,26 @@ class Ranked:
 def by_record(index: ScopeIndex, evidence: Evidence, scores: Floats, limit: int) -> list[Ranked]:
     """Returns at least the best `limit` records by their best passage, with the newer of two close matches first."""
     records = evidence.candidates.records
-    owners, score = records.tolist(), scores.tolist()
+    order = (-scores).argsort(kind="stable")
     limit = max(limit, _POOL if HISTORY_CUES & evidence.intent.cues else LEADERS)
     kept: dict[int, list[int]] = {}
+    best: dict[int, float] = {}
     floor = -math.inf
-    for candidate in (-scores).argsort(kind="stable").tolist():
-        if own := kept.get(owners[candidate]):
-            if score[own[0]] - score[candidate] < _PASSAGE_MARGIN:
-                own.append(candidate)
-        elif score[candidate] >= floor:
-            kept[owners[candidate]] = [candidate]
+    in_order = (order.tolist(), records.take(order).tolist(), scores.take(order).tolist())
+    for candidate, row, score in zip(*in_order, strict=True):
+        if row in kept:
+            if best[row] - score < _PASSAGE_MARGIN:
+                kept[row].append(candidate)
+        elif score >= floor:
+            kept[row], best[row] = [candidate], score
             if len(kept) == limit:
-                floor = score[candidate] - _CLOSE
-        elif score[candidate] < floor - _PASSAGE_MARGIN:
+                floor = score - _CLOSE
+        elif score < floor - _PASSAGE_MARGIN:
             break
     keyed, group = [], math.inf
     for (row, own), at in zip(kept.items(), index.records.at.take(list(kept)).tolist(), strict=True):
-        if group - score[own[0]] > _CLOSE:
-            group = score[own[0]]
+        if group - best[row] > _CLOSE:
+            group = best[row]
         keyed.append((group, at, row, own))
     return [Ranked(row, own) for *_, row, own in sorted(keyed, reverse=True)]
 

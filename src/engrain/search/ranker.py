@@ -79,10 +79,14 @@ def model_name(evidence: Evidence) -> str:
 
 def probability(weights: Mapping[str, float], features: Mapping[str, float | Floats]) -> Floats:
     """Returns what a logistic model makes of the features, of which at least one is an array."""
-    columns = {name: value for name, value in features.items() if isinstance(value, np.ndarray)}
-    odds = np.array([weights[name] for name in columns]) @ np.array(list(columns.values()), np.float64)
-    odds += sum(weights[name] * value for name, value in features.items() if name not in columns)
-    chances: Floats = np.exp(-np.logaddexp(0, -odds))
+    against, factors, columns = 0.0, [], []
+    for name, value in features.items():
+        if isinstance(value, np.ndarray):
+            factors.append(weights[name])
+            columns.append(value)
+        else:
+            against -= weights[name] * value
+    chances: Floats = np.exp(-np.logaddexp(0, against - np.dot(factors, columns)))
     return chances
 
 

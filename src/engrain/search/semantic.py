@@ -49,7 +49,11 @@ def measure_meaning(index: ScopeIndex, query: Query, keywords: Keywords) -> Mean
     if isinstance(vectors, Vectors) and vectors.estimates:
         nearness[step] = vectors.exact(query.vector, np.arange(0, len(nearness), step.step))
     gain, shift, _ = query.scale
-    sample = gain * nearness[step][index.passages.visible[step] & (vectors.scale[step] > 0)] + shift
+    if index.embedded == len(nearness) - 1:
+        sample = nearness[step][1:] * gain  # All but `NOBODY`.
+    else:
+        sample = nearness[step][index.passages.visible[step] & (vectors.scale[step] > 0)] * gain
+    sample += shift
     count = len(sample) + _PRIOR
     mean = min(float(sample.sum()) / count, _HIGHEST_MEAN)
     sample -= mean

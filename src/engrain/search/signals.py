@@ -25,7 +25,8 @@ _UNATTRIBUTED = 0.5
 _FOREIGN_TRUST = 0.15
 _FADE = np.array([0.6, 0.8, 0.9, 1, 0.9, 0.8, 0.6], np.float32)[:, None]
 _TRAIT_NAMES = [f"style.{name.lower()}" for name in Trait.__members__]
-_TRAIT_BITS = np.array([trait.value for trait in Trait], np.int16)[:, None]
+# A column for each combination of traits, which is 1 in the rows of those that it has.
+_HAS_TRAIT = (np.arange(1 << len(Trait)) >> np.arange(len(Trait))[:, None] & 1).astype(np.float32)
 
 
 class Evidence(NamedTuple):
@@ -92,6 +93,7 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
     found = _best_matches(keywords, windows, index.passages.size)
     own = found[:, REACH]
     each = (weights @ found.reshape(len(weights), windows.size)).reshape(windows.shape)
+    soft = each[REACH]
     faded = found * _FADE
     near, wide = faded[:, REACH - 1 : REACH + 2].max(axis=1), faded.max(axis=1)
     cover = weights @ (own == 1)
@@ -106,21 +108,21 @@ def _keywords(index: ScopeIndex, intent: Intent, keywords: Keywords, candidates:
         "keyword.bm25": keywords.exact.take(candidates.passages),
         "keyword.cover": cover,
         "keyword.whole": cover * cover,
-        "keyword.soft": each[REACH],
-        "keyword.elsewhere": _elsewhere_in_record(index, weights, own, candidates.records, each[REACH]),
-        "keyword.soft_share_of_best": each[REACH] / (each[REACH].max() + 0.05),
+        "keyword.soft": soft,
+        "keyword.elsewhere": _elsewhere_in_record(index, weights, own, candidates.records, soft),
+        "keyword.soft_share_of_best": soft / (soft.max() + 0.05),
         "keyword.related": np.minimum(keywords.related.take(candidates.passages), 0.5),
         "context.words_before": each[REACH - 1],
         "context.words_after": each[REACH + 1],
-        "context.words_near": weights @ near - each[REACH],
-        "context.words_wide": weights @ wide - each[REACH],
+        "context.words_near": weights @ near - soft,
+        "context.words_wide": weights @ wide - soft,
     }
 
 
 def _elsewhere_in_record(index: ScopeIndex, weights: Floats, own: Floats, rows: Ints, soft: Floats) -> Floats:
     """Returns how much more of the query each candidate's record has in its other candidates."""
     if index.passages.size == index.records.size:
-        return np.zeros_like(soft)
+        return np.zeros(len(soft), np.float32)
     order = rows.argsort()
     starts = run_starts(rows.take(order))
     whole = weights @ np.maximum.reduceat(own.take(order, axis=1), starts.nonzero()[0], axis=1)
@@ -179,7 +181,7 @@ def _style(index: ScopeIndex, intent: Intent, candidates: Candidates) -> Signals
     assistant = records.role.take(rows) == ROLES["assistant"]
     person, held = ~assistant, index.passages.traits.take(passages)
     # An assistant writes in one style throughout, so its style would only say again who spoke.
-    signals: Signals = dict(zip(_TRAIT_NAMES, held * person & _TRAIT_BITS != 0, strict=True))
+    signals: Signals = dict(zip(_TRAIT_NAMES, _HAS_TRAIT.take(held * person, axis=1), strict=True))
     length = index.passages.length.take(passages).astype(np.float32)
     novel = index.passages.novel.take(passages).astype(np.float32)
     # At first every word is new, and novelty would only favour what is older.

@@ -15,7 +15,7 @@ from engrain.records import (
     Kind,
     Level,
     Status,
-    record_of,
+    record_from,
 )
 from engrain.store.protocol import Row, Support
 
@@ -121,41 +121,36 @@ def decode(scope: str, values: tuple[Any, ...], supports: list[Support]) -> Row:
      outdated_at, valence, arousal, dominance, feeling, function, form, lasting, renewed_at) = values  # fmt: skip
     fields = _from_json(data.decode())[0]
     whole_text, detail = fields.pop("whole_text", None), fields.pop("detail", {})
-    for name in fields.keys() & _BODY_TUPLES:
-        fields[name] = tuple(fields[name])
+    for name in _BODY_TUPLES:
+        if name in fields:
+            fields[name] = tuple(fields[name])
     given = fields.get("emotion")
-    fields["emotion"] = Emotion(**given) if given else _estimate(valence, arousal, dominance, feeling)
     epoch = _epoch_in(offset)
     said = epoch + at * _MICROSECOND
-    record = record_of(
-        id=id,
-        scope=scope,
-        text=fields.pop("text", ""),
-        level=_LEVELS[level],
-        kind=_KINDS[kind],
-        status=_STATUSES[status],
-        role=role,
-        at=said,
-        recorded_at=_EPOCH + recorded_at * _MICROSECOND,
-        occurred=None if first is None else (date.fromordinal(first), date.fromordinal(last)),
-        valid_from=said if valid_from == at else epoch + valid_from * _MICROSECOND,
-        valid_to=None if valid_to is None else epoch + valid_to * _MICROSECOND,
-        expires=None if expires is None else epoch + expires * _MICROSECOND,
-        superseded_by=superseded_by,
-        sources=tuple(dict.fromkeys(support.id for support in supports)) if supports else (),
-        importance=importance,
-        confidence=confidence,
-        pinned=bool(pinned),
-        lasting=bool(lasting),
-        function=_FUNCTIONS[function],
-        form=_FORMS[form],
-        renewed_at=None if renewed_at is None else _EPOCH + renewed_at * _MICROSECOND,
-        uses=uses,
-        last_used=None if last_used is None else _EPOCH + last_used * _MICROSECOND,
-        **fields,
-    )
+    fields.setdefault("text", "")
+    fields["id"], fields["scope"], fields["role"] = id, scope, role
+    fields["level"], fields["kind"], fields["status"] = _LEVELS[level], _KINDS[kind], _STATUSES[status]
+    fields["function"], fields["form"] = _FUNCTIONS[function], _FORMS[form]
+    fields["at"], fields["recorded_at"] = said, _EPOCH + recorded_at * _MICROSECOND
+    fields["valid_from"] = said if valid_from == at else epoch + valid_from * _MICROSECOND
+    fields["importance"], fields["confidence"], fields["uses"] = importance, confidence, uses
+    fields["pinned"], fields["lasting"], fields["superseded_by"] = bool(pinned), bool(lasting), superseded_by
+    fields["emotion"] = Emotion(**given) if given else _estimate(valence, arousal, dominance, feeling)
+    # Most rows have none of the rest.
+    if first is not None:
+        fields["occurred"] = (date.fromordinal(first), date.fromordinal(last))
+    if supports:
+        fields["sources"] = tuple(dict.fromkeys(support.id for support in supports))
+    if valid_to is not None:
+        fields["valid_to"] = epoch + valid_to * _MICROSECOND
+    if expires is not None:
+        fields["expires"] = epoch + expires * _MICROSECOND
+    if renewed_at is not None:
+        fields["renewed_at"] = _EPOCH + renewed_at * _MICROSECOND
+    if last_used is not None:
+        fields["last_used"] = _EPOCH + last_used * _MICROSECOND
     return Row(
-        record=record,
+        record=record_from(fields),
         seq=seq,
         lineage=lineage or id,
         session_key=session,

@@ -100,7 +100,7 @@ def with_content(request: Request, found: Found) -> Found | None:
     with scope.read(snapshot=False) as reader:
         for row in reader.rows(reader.dependents([found.row.seq])):
             if row.record.level is Level.FACT and row.record.text != record.text and admits(reader, row, filters):
-                return make_hit(reader, replace(found.match, seq=row.seq, passages=(0,)), row, filters)
+                return make_hit(reader, found.match._replace(seq=row.seq, passages=(0,)), row, filters)
     return None
 
 

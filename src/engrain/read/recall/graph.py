@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from engrain.graph.stated import Moment, Node, affirms, triples_in
@@ -52,7 +51,7 @@ def add_related(retriever: Retriever, ranked: list[Found], depth: int) -> list[F
     ceiling = max((trail.chance for trail in starts.values()), default=1.0)
     ranked = fuse(ranked, [(each, min(chance, _EACH_STEP * ceiling), why) for each, chance, why in hits.values()])
     # A query that names an entity is about something known, though its words be in no record.
-    return [each._replace(match=replace(each.match, answerable=True)) for each in ranked] if named else ranked
+    return [each._replace(match=each.match._replace(answerable=True)) for each in ranked] if named else ranked
 
 
 class _Walk:

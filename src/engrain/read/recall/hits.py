@@ -50,7 +50,7 @@ def _refs(reader: Reader, row: Row) -> tuple[str, ...]:
 def rescored(each: Found, score: float, why: Mapping[str, float]) -> Found:
     """Returns the hit with another score and other reasons."""
     shares = {name: round(share, 3) for name, share in why.items() if round(share, 3)}
-    match = replace(each.match, score=score, why=shares)
+    match = each.match._replace(score=score, why=shares)
     return Found(replace(each.hit, score=score, why=shares), match, each.row)
 
 
@@ -80,7 +80,7 @@ def fuse(ranked: list[Found], reached: Iterable[tuple[Found, float, str]]) -> li
         known = hits.get(each.row.seq)
         own = known.hit.score if known else 0.0
         if chance > 0:
-            each = known or each._replace(match=replace(each.match, answerable=answerable))
+            each = known or each._replace(match=each.match._replace(answerable=answerable))
             hits[each.row.seq] = with_reason(each, own + chance - own * chance, reason, chance / (own + chance))
     return sorted(hits.values(), key=lambda each: -each.hit.score)
 

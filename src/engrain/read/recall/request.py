@@ -70,6 +70,8 @@ class Request:
     """The caller's own."""
     weights: Weights = _EVEN
     mood: Emotion = NOT_ESTIMATED
+    opened: Scope | None = None
+    """The scope whose index was caught up with the store to make this request."""
 
     @property
     def scope(self) -> Scope:
@@ -115,9 +117,10 @@ def request(scope: Scope, text: object, options: Options) -> Request:
     if not weights.keyword and scope.vectoriser is None and own_vector is None:
         raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
     columns, mood = _columns(given), _mood(given, query, weights)
+    asked, opened = _embedded(scope, query, now) if query and weights.vector else (Query(text=query, now=now), False)
     return Request(
         scopes=scopes,
-        query=_embedded(scope, query, now) if query and weights.vector else Query(text=query, now=now),
+        query=asked,
         filters=filters,
         where=where,
         min_score=min_score,
@@ -128,21 +131,22 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         vector=own_vector,
         weights=weights,
         mood=mood,
+        opened=scopes[0] if opened else None,
     )
 
 
-def _embedded(scope: Scope, text: str, now: datetime) -> Query:
-    """Returns the query with its vector, if there is an embedder and it works."""
+def _embedded(scope: Scope, text: str, now: datetime) -> tuple[Query, bool]:
+    """Returns the query with its vector, if there is an embedder and it works, and whether the index was opened."""
     if scope.vectoriser is None:
-        return Query(text=text, now=now)
+        return Query(text=text, now=now), False
     wording = subject_of(text)
     # A model that has yet to load does so on other threads, while this one loads the index.
-    if scope.vectoriser.start_loading() or may_name_someone(text):
+    if opened := scope.vectoriser.start_loading() or may_name_someone(text):
         with scope.index() as index:
             wording = wording_to_embed(wording, index.speakers)
     vector = scope.vectoriser.query(wording)
     multilingual, scale = scope.vectoriser.multilingual, scope.vectoriser.scale(vector)
-    return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale)
+    return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale), opened
 
 
 def _where(given: Mapping[str, Any]) -> "Where | None":

@@ -1,7 +1,6 @@
 """Puts what holds now ahead of what it replaced, even where only the old wording matches the query."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from engrain.read.recall.hits import Found, admits, make_hit
 from engrain.records import Level, Status
@@ -61,7 +60,7 @@ def _latest_version(reader: Reader, fact: Row, filters: Filters) -> Row | None:
 def _lifted(outdated: Found, known: Found | None, row: Row, support: Support | None) -> Match:
     """Returns the successor's match, at least as relevant as what it replaced."""
     if known:
-        return replace(known.match, score=max(known.match.score, outdated.match.score))
+        return known.match._replace(score=max(known.match.score, outdated.match.score))
     start = (support and support.start) or 0
     number = passage_at(row.record.text, start)
-    return replace(outdated.match, seq=row.seq, why={"current": 1.0}, passages=(number,))
+    return outdated.match._replace(seq=row.seq, why={"current": 1.0}, passages=(number,))

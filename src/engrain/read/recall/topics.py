@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from engrain.core import keys
@@ -94,7 +93,7 @@ def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: s
         return ranked
     answered = {each.row.seq for each, strength, _ in reached if strength >= _ANSWERS}
     return [
-        each._replace(match=replace(each.match, answerable=True)) if each.row.seq in answered else each
+        each._replace(match=each.match._replace(answerable=True)) if each.row.seq in answered else each
         for each in fuse(ranked, reached)
     ]
 

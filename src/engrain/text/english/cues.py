@@ -5,36 +5,36 @@ import re
 from engrain.text.english.vocabulary import MY_AND_OUR, word_set
 from engrain.text.terms import characters_and_pairs, terms
 
-# Each is searched for in the query's words, in lower case and joined by single spaces.
+# Each is tried at the start of each of the query's words, which are in lower case and joined by single spaces.
 CUES = {
-    name: re.compile(pattern)
+    name: re.compile(rf"\b(?=\w)(?:{pattern})")
     for name, pattern in {
-        "when": r"^when\b|\bwhen (?:did|was|were|is|will|do)\b|\b(?:what|which) (?:day|date|month|year|time)\b"
-        r"|\bhow long\b|\bhow many (?:days|weeks|months|years)\b",
-        "amount": r"\bhow (?:many|much|long|old|often|far)\b|\b(?:total|number|amount|price|cost)\b",
-        "name": r"^(?:who|where)\b|\b(?:name|names|named|called|which)\b",
-        "advice": r"\b(?:recommend(?:ations?)?|suggest(?:ions?)?|advice|advise|tips?|ideas?|options)\b"
-        r"|\b(?:should|can|could|shall) (?:i|we)\b|\b(?:i|we) (?:should|could|can)\b|\bhow (?:do|would) (?:i|we)\b"
-        r"|\bwould you\b|\b(?:help|find) (?:me|us)\b|\b(?:best|good|great)\b.{0,200} (?:to|for|in)\b"
-        r"|^(?:i|we) (?:need|want)\b|\blooking (?:for|to)\b|^(?:plan|pick|choose)\b",
-        "own": r"\b(?:i|me|my|mine|we|our|us)\b",
-        "possessive": r"\b(?:my|mine|our)\b|\b(?:did|have|had|was|were|am) (?:i|we)\b|\bw\w+ do (?:i|we)\b",
-        "past": r"\b(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
-        "numbered": r"\d",
-        "bygone": r"\b(?:did|was|were|had|ago|before|earlier|previous(?:ly)?|originally|at first|used to)\b",
-        "any time": r"\b(?:have|has) \w+ ever\b|\b(?:days|weeks|months|years|long|time)\b.{0,30} between\b",
-        "assistant": r"\byou(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|\bdid you\b"
-        r"|\byour (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
-        r"|\b(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)\b",
-        "summary": r"\b(?:summari[sz]e|summary|recap|overview|sum up|rundown)\b"
-        r"|\b(?:progress(?:ed)?|evolved?|developed|changed)\b.{0,200} (?:over time|so far)\b"
-        r"|\b(?:progressed|evolved|developed) (?:over|across|since|through(?:out)?)\b",
-        "sequence": r"\b(?:in (?:what|which) order|the order (?:in which|of|that)|in order(?! to| for)|timeline of)\b"
-        r"|\bchronolog|\b(?:first|earliest|oldest) to (?:last|latest|newest)\b",
-        "several": r"^(?:list|count|enumerate)\b|\b(?:you|please) list\b|\b(?:a list of|all (?:of )?(?:the|my|our))\b"
-        r"|\bhow many (?!(?:seconds|minutes|hours|days|weeks|months|years)\b)|\b(?:in total|altogether)\b",
+        "when": r"^when\b|when (?:did|was|were|is|will|do)\b|(?:what|which) (?:day|date|month|year|time)\b"
+        r"|how long\b|how many (?:days|weeks|months|years)\b",
+        "amount": r"how (?:many|much|long|old|often|far)\b|(?:total|number|amount|price|cost)\b",
+        "name": r"^(?:who|where)\b|(?:name|names|named|called|which)\b",
+        "advice": r"(?:recommend(?:ations?)?|suggest(?:ions?)?|advice|advise|tips?|ideas?|options)\b"
+        r"|(?:should|can|could|shall) (?:i|we)\b|(?:i|we) (?:should|could|can)\b|how (?:do|would) (?:i|we)\b"
+        r"|would you\b|(?:help|find) (?:me|us)\b|(?:best|good|great)\b.{0,200} (?:to|for|in)\b"
+        r"|^(?:i|we) (?:need|want)\b|looking (?:for|to)\b|^(?:plan|pick|choose)\b",
+        "own": r"(?:i|me|my|mine|we|our|us)\b",
+        "possessive": r"(?:my|mine|our)\b|(?:did|have|had|was|were|am) (?:i|we)\b|w\w+ do (?:i|we)\b",
+        "past": r"(?:did|was|were|had|have|has|ago|before|earlier|previous)\b",
+        "numbered": r"\w*\d",
+        "bygone": r"(?:did|was|were|had|ago|before|earlier|previous(?:ly)?|originally|at first|used to)\b",
+        "any time": r"(?:have|has) \w+ ever\b|(?:days|weeks|months|years|long|time)\b.{0,30} between\b",
+        "assistant": r"you(?:'ve| have| had)? (?:\w+ed|said|told|gave|made|wrote|sent|came)\b|did you\b"
+        r"|your (?:\w+ )?(?:answer|advice|reply|response|suggestions?|recommendations?)\b"
+        r"|(?:our|the) (?:previous|last|earlier) (?:chat|conversation|discussion)\b",
+        "summary": r"(?:summari[sz]e|summary|recap|overview|sum up|rundown)\b"
+        r"|(?:progress(?:ed)?|evolved?|developed|changed)\b.{0,200} (?:over time|so far)\b"
+        r"|(?:progressed|evolved|developed) (?:over|across|since|through(?:out)?)\b",
+        "sequence": r"(?:in (?:what|which) order|the order (?:in which|of|that)|in order(?! to| for)|timeline of)\b"
+        r"|chronolog|(?:first|earliest|oldest) to (?:last|latest|newest)\b",
+        "several": r"^(?:list|count|enumerate)\b|(?:you|please) list\b|(?:a list of|all (?:of )?(?:the|my|our))\b"
+        r"|how many (?!(?:seconds|minutes|hours|days|weeks|months|years)\b)|(?:in total|altogether)\b",
         "general": r"^(?:explain|define|describe|translate|convert|calculate|compute|solve|write|compare|spell)\b"
-        r"|\bdifference between\b|^(?:what(?:'s| is) an?|how (?:does|do|is|are) (?!i\b|we\b|my\b))",
+        r"|difference between\b|^(?:what(?:'s| is) an?|how (?:does|do|is|are) (?!i\b|we\b|my\b))",
     }.items()
 }
 
