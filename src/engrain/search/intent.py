@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from engrain.text.dates import expressions
 from engrain.text.english.cues import CUES, FRAMING, SMALL_TALK
 from engrain.text.languages import SMALL_WORDS, language_of, marker, native_stems
 from engrain.text.overviews import subject_of
-from engrain.text.terms import is_unspaced, terms, token_terms, tokens
+from engrain.text.terms import is_unspaced, terms, tokens
 
 OVERVIEW_CUES = frozenset({"summary", "sequence"})
 HISTORY_CUES = OVERVIEW_CUES | {"several"}
@@ -54,13 +54,12 @@ class Intent(NamedTuple):
 
 def understand(query: Query, index: ScopeIndex) -> Intent:
     """Returns what the query asks for, given who speaks in the scope and in which languages."""
-    found, speakers = tokens(query.text), index.speakers
+    found, speakers = query.tokens, index.speakers
     language = language_of(found, accented=not query.text.isascii())
     small_words = _small_terms(language) if language in SMALL_WORDS else ()
     wording = _wording(found)
     cues = _cues(wording)
-    about = tokens(subject_of(query.text)) if HISTORY_CUES & cues else found
-    asked = dict.fromkeys(term for token in about for term in token_terms(token))
+    asked = dict.fromkeys(terms(subject_of(query.text)) if HISTORY_CUES & cues else chain.from_iterable(query.terms))
     times = expressions(query.text, query.now, query=True)
     time = next((time for time in times if time.definite), times[0] if times else None)
     dating = terms(query.text[time.start : time.end]) if time else []

@@ -1,7 +1,7 @@
 """The ranker's input and output types."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from engrain.index.calibration import Scale
 from engrain.records import Kind, Level
+from engrain.text.terms import token_terms, tokens
 
 _SAME_SCALE = Scale()
 
@@ -23,6 +24,13 @@ class Query:
     multilingual: bool = False
     """Whether the embedder is known to read more than English. If not, other scripts lean on exact matches."""
     scale: Scale = _SAME_SCALE
+    tokens: list[str] = field(init=False)
+    terms: list[tuple[str, ...]] = field(init=False)
+    """Those of each token."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tokens", tokens(self.text))
+        object.__setattr__(self, "terms", list(map(token_terms, self.tokens)))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 from engrain.records import CURRENT, Level
@@ -39,11 +39,7 @@ class SqlCounter(SqlReader):
     def __init__(self, scope: str, key: Callable[..., int]) -> None:
         super().__init__(scope, key)
         self._changed: set[int] = set()
-
-    @cached_property
-    def _before(self) -> _Share:
-        """What the changed rows counted for. A transaction that only reads never makes it."""
-        return _Share()
+        self._before = _Share()
 
     @abstractmethod
     def _execute_many(self, sql: str, parameters: Iterable[Sequence[object]]) -> None: ...

@@ -102,7 +102,7 @@ def expand_by_topic(retriever: Retriever, request: Request, hits: list[Found]) -
     if not request.query.text or not request.weights.keyword:
         return hits
     with retriever.scope.read(snapshot=False) as reader:
-        return with_topics(retriever.scope.store, reader, hits, request.query.text, retriever.filters)
+        return with_topics(retriever.scope.store, reader, hits, request.query, retriever.filters)
 
 
 def drop_weak(retriever: Retriever, request: Request, hits: list[Found]) -> list[Found]:

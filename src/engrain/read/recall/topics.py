@@ -1,18 +1,17 @@
 """Finds facts by what a query asks for, where they share few words with it or none."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from engrain.core import keys
 from engrain.read.recall.hits import Found, admits, fuse, make_hit
-from engrain.search.query import Filters, Match
+from engrain.search.query import Filters, Match, Query
 from engrain.store.protocol import Reader, Row, Store
 from engrain.text import asking
 from engrain.text.english import cues
 from engrain.text.english.vocabulary import MY_AND_OUR, THE_SPEAKER
 from engrain.text.passages import passage_at
-from engrain.text.terms import token_terms, tokens
 
 _MOST_FACTS = 4
 _MOST_TERMS = 40
@@ -27,16 +26,18 @@ _ANSWERS = 0.5
 _SOURCES_TRIED = 5
 
 
-def on_topic(store: Store, reader: Reader, query_text: str) -> list[tuple[int, float]]:
+def on_topic(store: Store, reader: Reader, query: Query) -> list[tuple[int, float]]:
     """Returns (seq, strength from 0 to 1) for the current facts that the query asks for or should be warned of."""
-    words = tokens(query_text)
-    termed = [(at, term) for at, word in enumerate(words) for term in token_terms(word)[:1]][:_MOST_TERMS]
+    words = query.tokens
+    termed = [(at, terms[0]) for at, terms in enumerate(query.terms) if terms][:_MOST_TERMS]
     names = dict(sorted(_questions(words, termed), key=lambda pair: pair[1]))
     asked = {keys.question(store, name): strength for name, strength in names.items()}
     tried = {keys.question(store, asking.failure_name(term)) for _, term in termed}
+    if not (filed := reader.find_any([*asked, *tried])):
+        return []
     strengths: dict[int, float] = {}
     failures: defaultdict[int, int] = defaultdict(int)
-    for key, seq in reader.find_any([*asked, *tried]):
+    for key, seq in filed:
         if key in tried:
             failures[seq] += 1
         else:
@@ -82,12 +83,16 @@ def _may_own(words: list[str], at: int) -> bool:
     return after_marker or "'" in words[at] or words[at][0].isupper()
 
 
-def with_topics(store: Store, reader: Reader, ranked: list[Found], query_text: str, filters: Filters) -> list[Found]:
+def with_topics(store: Store, reader: Reader, ranked: list[Found], query: Query, filters: Filters) -> list[Found]:
     """Returns the hits, fused with the facts that the query asks for. A derived fact is shown through its message."""
-    strengths = dict(on_topic(store, reader, query_text))
+    strengths = dict(on_topic(store, reader, query))
     if not strengths:
         return ranked
-    shown = [_shown(reader, fact, filters) for fact in reader.rows(list(strengths)) if _holds(reader, fact, filters)]
+    facts = [fact for fact in reader.rows(list(strengths)) if _holds(reader, fact, filters)]
+    # A fact's message is often among the hits already.
+    loaded = {each.row.seq: each.row for each in ranked}
+    loaded |= {row.seq: row for row in reader.rows({seq for fact in facts for seq in _starts(fact)} - loaded.keys())}
+    shown = [_shown(reader, fact, loaded, filters) for fact in facts]
     reached = [(each, strengths[seq], "topic") for seq, each in filter(None, shown)]
     if not reached:
         return ranked
@@ -103,10 +108,15 @@ def _holds(reader: Reader, fact: Row, filters: Filters) -> bool:
     return admits(reader, fact, Filters(present=filters.present, as_of=filters.as_of))
 
 
-def _shown(reader: Reader, fact: Row, filters: Filters) -> tuple[int, Found] | None:
+def _starts(fact: Row) -> dict[int, int]:
+    """Returns where a derived fact starts in each of its first few sources, by their seqs."""
+    return {support.seq: support.start or 0 for support in fact.supports[:_SOURCES_TRIED]} if fact.derived else {}
+
+
+def _shown(reader: Reader, fact: Row, loaded: Mapping[int, Row], filters: Filters) -> tuple[int, Found] | None:
     """Returns the fact's seq and a hit for its first source that passes the filters, or else for the fact itself."""
-    starts = {support.seq: support.start or 0 for support in fact.supports[:_SOURCES_TRIED]} if fact.derived else {}
-    for row in [*reader.rows(list(starts)), fact]:
+    starts = _starts(fact)
+    for row in [*(loaded[seq] for seq in sorted(starts) if seq in loaded), fact]:
         if admits(reader, row, filters):
             number = passage_at(row.record.text, starts.get(row.seq, 0))
             return fact.seq, make_hit(reader, Match(seq=row.seq, score=0.0, why={}, passages=(number,)), row, filters)
