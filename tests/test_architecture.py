@@ -30,6 +30,7 @@ LAYERS = """
     store models text
     reports settings inputs serialise
     records locations extras drafts forking
+    decoding
     errors
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}

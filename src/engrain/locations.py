@@ -31,11 +31,14 @@ def read_config() -> dict[str, Any]:
         return {}
     import tomllib
 
+    from engrain.decoding import sure_text_of
+
     try:
-        data = path.read_bytes()
-        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return tomllib.loads(sure_text_of(path.read_bytes()))
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check ENGRAIN_CONFIG.") from error
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}") from None
     except ValueError as error:
         raise InvalidInput(f'{path} is not TOML ({error}). Write lines like timezone = "Europe/Lisbon".') from error
 

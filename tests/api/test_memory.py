@@ -134,6 +134,21 @@ def test_settings_come_from_the_file_and_the_environment(tmp_path, monkeypatch):
         Settings.load()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-32"])
+def test_the_settings_file_may_be_any_kind_of_unicode(tmp_path, monkeypatch, encoding):
+    (file := tmp_path / "config.toml").write_bytes('wiki_folder = "José"\r\n'.encode(encoding))
+    monkeypatch.setenv("ENGRAIN_CONFIG", str(file))
+    assert Settings.load() == Settings(wiki_folder="José")
+
+
+@pytest.mark.parametrize("data", ['wiki_folder = "José"\n'.encode("cp1252"), bytes(range(256))])
+def test_the_settings_file_is_never_guessed_at(tmp_path, monkeypatch, data):
+    (file := tmp_path / "config.toml").write_bytes(data)
+    monkeypatch.setenv("ENGRAIN_CONFIG", str(file))
+    with pytest.raises(InvalidInput, match=r"config.toml: .*Save it as UTF-8"):
+        Settings.load()
+
+
 @pytest.mark.parametrize(
     "settings", [{"timezone": "Mars/Olympus"}, {"busy_timeout": -1}, {"colour": 1}, {"count_tokens": 4}]
 )

@@ -53,8 +53,9 @@ def test_every_form_reads_alike(tmp_path, data):
         (LINE.replace("2025-03-01", "March"), "gold:1: Question 1: .*not a time"),
         (lzma.compress(LINE.encode())[:-20], "Cannot read .*gold"),
         (b"\x89PNG\xff", "gold is not text"),
+        (LINE.encode("cp1252"), "gold is not text in a known encoding.*UTF-8"),
     ],
-    ids=["syntax", "shape", "message", "question", "date", "cut off", "binary"],
+    ids=["syntax", "shape", "message", "question", "date", "cut off", "binary", "code page"],
 )
 def test_errors_name_the_place(tmp_path, data, complaint):
     with pytest.raises(InvalidInput, match=complaint):

@@ -4,6 +4,7 @@ import pytest
 from support.chats import texts
 
 from engrain import InvalidInput
+from engrain.decoding import text_of
 
 SAMPLES = {
     "shift_jis": "来週、東京に引っ越します。",
@@ -57,9 +58,15 @@ def test_the_wiki_names_a_guess_too(store):
     assert guess.startswith("cafe.md: Its encoding was taken for cp1252, by which line 3 has 'é' '’'.")
 
 
-@pytest.mark.parametrize("text", ["plain", "\x1b[32mgreen\x1b[0m \x08\x07"])
-def test_ascii_is_read_as_utf_8_whatever_its_control_codes(store, save, text):
-    assert store.ingest(save(table(text))).encodings == {"utf-8": 1}
+@pytest.mark.parametrize("text", ["plain", "\x1b[32mgreen\x1b[0m"])
+@pytest.mark.parametrize("end", ["", "\x1a"])
+def test_ascii_is_read_as_utf_8_in_colour_too(store, save, text, end):
+    assert store.ingest(save(table(text) + end)).encodings == {"utf-8": 1}
+
+
+def test_a_stray_control_code_changes_no_letter(store, save):
+    text = "50% of C:\\x ~ " + "and so on " * 30 + "\a\b\f end"
+    assert (store.ingest(save(table(text))).guesses, texts(store)) == ((), [text])
 
 
 def test_what_is_not_text_is_refused_with_the_cure(store, save):
@@ -110,3 +117,17 @@ def test_utf_8_may_begin_anywhere_in_one_long_line(store, save, before):
 def test_a_code_page_that_begins_past_what_is_examined_is_reported(store, save):
     report = store.ingest(save(b"[{" + b" " * 2**21 + b'"role": "user", "content": "caf\xe9 noir"}]'))
     assert "some bytes are not utf-8" in report.problems[0]
+
+
+def test_a_whole_file_s_late_damage_is_reported_too():
+    doubts = []
+    assert text_of(b"so\n" * 2**20 + b"caf\xe9 noir", doubts.append).endswith("caf\ufffd noir")
+    assert doubts == ["From line 1,048,577 on, some bytes are not utf-8, and read as \ufffd. Save it as UTF-8."]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_wiki_knows_an_export_that_was_saved_again(store, save, encoding):
+    data = "<!-- Exported by Engrain -->\n# Memory\n\nI live in Porto.".encode(encoding)
+    assert store.wiki.ingest(save(data, "notes/memory.md").parent).other_files == 1
+    with pytest.raises(InvalidInput, match="own Markdown or CSV export"):
+        store.wiki.add("memory.md", data)

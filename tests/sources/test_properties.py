@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.chats import WRITERS, messages, said, texts
 
 from engrain import InvalidInput
-from engrain.sources.files.decoding import decoded
+from engrain.decoding import decoded
 from engrain.sources.formats import json_stream
 
 quick = settings(

@@ -1,7 +1,8 @@
 """The trained reader: messages in, claims out; pairs in, chances out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _PERHAPS_A_STATEMENT, _WORTH_A_SECOND_LOOK, _SURE_OF_A_NOTE = 0.2, 0.4, 0.7
 _ENGLISH, _PERHAPS_ENGLISH = 0.7, 0.3
 _SAMPLE = 400
 _SHORTEST_SENTENCE = 4
+# A window's logits take up to 70 KB, and a long message has 25 windows.
+_WINDOWS_HELD = 256
 
 
 class Review(NamedTuple):
@@ -121,23 +124,22 @@ class ClaimReader:
             found += [span for span in decoder.spans() if not found or span.start >= found[-1].end]
         return spans
 
-    def _decoders(self, messages: Sequence[Said], floor: float) -> list[tuple[int, Decoder]]:
-        """Returns a decoder for each window that passes the sift, with its message's number, in order."""
+    def _decoders(self, messages: Sequence[Said], floor: float) -> Iterator[tuple[int, Decoder]]:
+        """Yields a decoder for each window that passes the sift, with its message's number, in order."""
         if not any(said.text.strip() for said in messages):
-            return []
+            return
         network = shared_network(self._folder)
-        cut = [
+        every = (
             (number, window)
             for number, said in enumerate(messages)
             for window in windows(network.tokenizer, said.text, said.before)
             if _may_answer(said) or self._known_share(said.text[slice(*window.reads)]) >= _PERHAPS_ENGLISH
-        ]
-        decoders = []
-        for position, logits in sorted(network.run([window for _, window in cut], Task.READ, floor)):
-            number, window = cut[position]
-            said = messages[number]
-            decoders.append((number, Decoder(window, logits, network.labels, said.text, said.before)))
-        return decoders
+        )
+        while cut := list(islice(every, _WINDOWS_HELD)):
+            for position, logits in sorted(network.run([window for _, window in cut], Task.READ, floor)):
+                number, window = cut[position]
+                said = messages[number]
+                yield number, Decoder(window, logits, network.labels, said.text, said.before)
 
 
 def _may_answer(said: Said) -> bool:

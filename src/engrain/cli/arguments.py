@@ -76,7 +76,7 @@ def messages(given: str) -> list[Any] | None:
 
 
 def _decoded(data: bytes, what: str) -> str:
-    from engrain.sources.files.decoding import text_of
+    from engrain.decoding import text_of
 
     try:
         return text_of(data, lambda guess: terminal.note(f"{what}: {guess}"))

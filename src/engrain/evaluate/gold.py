@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from engrain import inputs
+from engrain.decoding import DETECTED_BYTES, detect
 from engrain.errors import InvalidInput
 from engrain.write.messages.parse import Message, read_message
 
@@ -57,7 +58,7 @@ def read_gold(path: str | os.PathLike[str], zone: tzinfo = UTC) -> Iterator[Hist
     except json.JSONDecodeError as error:
         raise InvalidInput(f"{path}:{error.lineno}: Not JSON ({error.msg}). A history is {_SHAPE}.") from None
     except UnicodeError:
-        raise InvalidInput(f"{path} is not text. Give JSON or JSON Lines, saved as UTF-8.") from None
+        raise InvalidInput(f"{path} is not text in a known encoding. Give JSON, saved as UTF-8.") from None
     except (OSError, EOFError, RecursionError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InvalidInput(f"Cannot read {path}: {reason}. Check the path, and that the file is whole.") from error
@@ -67,8 +68,12 @@ def read_gold(path: str | os.PathLike[str], zone: tzinfo = UTC) -> Iterator[Hist
 def _opened(path: Path) -> Iterator[TextIO]:
     with path.open("rb") as raw:
         unpack = next((unpack for magic, unpack in _COMPRESSIONS.items() if raw.peek().startswith(magic)), nullcontext)
-        with unpack(raw) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text:
-            yield text
+        # The buffer lets the start be read twice, from a pipe too.
+        with unpack(raw) as unpacked, io.BufferedReader(unpacked, DETECTED_BYTES) as file:
+            encoding, sure = detect([file.peek()])
+            if not (encoding and sure):
+                raise UnicodeError
+            yield io.TextIOWrapper(file, encoding)
 
 
 def _entries(file: TextIO) -> Iterator[tuple[int, object]]:

@@ -37,6 +37,8 @@ _DENSE = ("digest", "postings", "signs", "scale")
 # Both databases refuse a value of a gigabyte.
 _MOST_PART_BYTES = 2**26
 _ALIGNMENT = 8
+# Sorting the terms of rows takes eight times the memory of what is kept.
+_PUT_AT_ONCE = 1024
 
 
 class Damaged(Exception):
@@ -48,7 +50,8 @@ def block_of(given: Iterable[IndexRow]) -> Block | None:
     if not (rows := list(given)):
         return None
     index = ScopeIndex()
-    index.put(rows)
+    for start in range(0, len(rows), _PUT_AT_ONCE):
+        index.put(rows[start : start + _PUT_AT_ONCE])
     block = {name: getattr(index.records, name)[1:] for name in RECORD_COLUMNS}
     block |= {name: getattr(index.passages, name)[1:] for name in PASSAGE_COLUMNS}
     names = list(index.speakers)[1:]

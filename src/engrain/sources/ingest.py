@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from engrain import inputs
 from engrain.core.scope import Scope
+from engrain.decoding import NOT_TEXT, guess_in, named_encoding
 from engrain.errors import InvalidInput
 from engrain.exchange import reading as exports
 from engrain.exchange.header import is_export
@@ -20,7 +21,6 @@ from engrain.reports import Ingested
 from engrain.sources import memories
 from engrain.sources.dry_run import Rehearsal
 from engrain.sources.files.changes import Stamps
-from engrain.sources.files.decoding import NOT_TEXT, guess_in, named_encoding
 from engrain.sources.files.open import File, folder_at, located, unpacked
 from engrain.sources.files.walk import NOT_FOR_IMPORT, is_readable_export
 from engrain.sources.formats import claude_ai, claude_code, codex, messages_text

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from engrain import inputs
+from engrain.decoding import text_of
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import text_of
 from engrain.sources.files.walk import Selection, walk
 
 MAX_BYTES = 50 * 2**20

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from engrain import inputs
 from engrain.core import keys
 from engrain.core.scope import Scope
+from engrain.decoding import decoded, detect
 from engrain.errors import InvalidInput, MissingExtra, NotFound
 from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION
@@ -32,6 +33,7 @@ from engrain.write.transaction import Change, changing
 from engrain.write.vectors import fill_vectors
 
 _DOCUMENTS = Selection(links=True)
+_START_BYTES = 1024
 _ERASED = "It was erased from the wiki, so it stays out. To bring it back, give it alone."
 _LINES_ERASED = "What was erased or forgotten from it stays out."
 
@@ -142,10 +144,7 @@ class Intake(FolderSync[_Parsed]):
         for done, path in enumerate(paths, 1):
             name, replaces = self._name_for(path, root)
             try:
-                data = files.read_bytes(path)
-                if in_folder and _is_export(data):
-                    self._taken.other_files += 1
-                elif parsed := self._parse(name, inputs.storable(str(path)), data):
+                if parsed := self._parse(name, inputs.storable(str(path)), files.read_bytes(path), in_folder=in_folder):
                     yield parsed._replace(replaces=replaces)
             except (InvalidInput, MissingExtra) as error:
                 self._taken.problems.append(f"{name}: {error}{' The wiki keeps what it had.' * (name in self._known)}")
@@ -176,14 +175,17 @@ class Intake(FolderSync[_Parsed]):
             return same and is_missing(origin_of(source))
         return False
 
-    def _parse(self, name: str, origin: str, data: bytes) -> _Parsed | None:
-        if _is_export(data):
-            raise InvalidInput(NOT_FOR_IMPORT)
+    def _parse(self, name: str, origin: str, data: bytes, *, in_folder: bool = False) -> _Parsed | None:
         digest, known = hashlib.sha256(data).hexdigest(), self._known.get(name)
         if known and (known.digest, origin_of(known)) == (digest, origin) and not self._force:
             self._taken.unchanged += 1
-            return None
-        return _Parsed(name, origin, digest, readers.read_document(name, data))
+        elif not _is_export(data):
+            return _Parsed(name, origin, digest, readers.read_document(name, data))
+        elif in_folder:
+            self._taken.other_files += 1
+        else:
+            raise InvalidInput(NOT_FOR_IMPORT)
+        return None
 
     def _store(self, documents: Iterable[_Parsed]) -> Taken:
         for parsed in documents:
@@ -261,7 +263,8 @@ def origin_of(document: Document) -> str:
 
 
 def _is_export(data: bytes) -> bool:
-    return is_readable_export(data[:200].decode(errors="ignore"))
+    encoding = detect([start := data[:_START_BYTES]]).encoding
+    return is_readable_export(next(decoded([start], encoding))) if encoding else False
 
 
 def _is_another(name: str, old: str, new: str) -> bool:

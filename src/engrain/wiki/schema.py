@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from engrain import inputs
+from engrain.decoding import sure_text_of
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import text_of
 from engrain.wiki.markup import caseless, safe_name
 
 ROLES = ("summary", "concept", "entity", "synthesis")
@@ -62,7 +62,7 @@ def load_schema(path: str) -> Schema:
     if not path:
         return DEFAULT
     try:
-        tables = tomllib.loads(text_of(Path(path).expanduser().read_bytes()))
+        tables = tomllib.loads(sure_text_of(Path(path).expanduser().read_bytes()))
         schema = tuple(_page_type(name, table) for name, table in tables.items())
     except OSError as error:
         raise InvalidInput(f"Cannot read the wiki's schema {path}: {error.strerror}. Check wiki_schema.") from error

@@ -8,8 +8,8 @@ import click
 
 from engrain.cli import terminal
 from engrain.cli.verb import Run, verb
+from engrain.decoding import text_of
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import text_of
 from engrain.sources.files.open import located, unpacked
 from engrain.text import slices
 

@@ -72,6 +72,7 @@ class Change:
 
     def _worked_out(self) -> bytes | None:
         data = self.before or b""
+        # The hosts read these files as UTF-8, so it would be no use to change one in another encoding.
         text = data.decode("utf-8-sig")
         newline = "\r\n" if 0 < text.count("\n") == text.count("\r\n") else "\n"
         text = text.replace(newline, "\n")

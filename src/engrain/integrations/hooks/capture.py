@@ -222,6 +222,7 @@ def _size(transcript: Path) -> int:
 
 
 def _decoded(line: bytes) -> dict[str, Any] | None:
+    """Returns a line's fields, or `None` if it is not JSON. Every host writes its transcripts in UTF-8."""
     try:
         return mapping(json.loads(line.decode("utf-8-sig", "replace"), strict=False))
     except (ValueError, RecursionError):

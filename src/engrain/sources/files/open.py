@@ -19,8 +19,8 @@ from pathlib import Path, PurePath
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
+from engrain.decoding import Detected, decoded, detect
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import Detected, decoded, detect
 from engrain.sources.files.walk import walk
 
 if sys.version_info >= (3, 14):

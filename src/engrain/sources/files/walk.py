@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from engrain.decoding import text_of
 from engrain.errors import InvalidInput
-from engrain.sources.files.decoding import text_of
 
 # The later one prevails, so that a "!" line can bring back what is only kept out of version control.
 IGNORE_FILES = (".gitignore", ".engrainignore")

@@ -6,7 +6,7 @@ This is stored format: it tells which messages an older store holds, so its faul
 import re
 from collections.abc import Iterator
 
-from engrain.sources.files.decoding import MAX_LINE, lines
+from engrain.decoding import MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
 from engrain.sources.formats.items import Said

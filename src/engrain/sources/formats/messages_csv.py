@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from engrain.sources.files.decoding import MAX_LINE, lines
+from engrain.decoding import MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable

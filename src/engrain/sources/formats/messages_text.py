@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from engrain.sources.files.decoding import COLOUR, MAX_LINE, lines
+from engrain.decoding import COLOUR, MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import fields
 from engrain.sources.formats.clocks import DATE

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from engrain.sources.files.decoding import MAX_LINE, lines
+from engrain.decoding import MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin
 from engrain.sources.formats.telegram import NAME, NOBODY

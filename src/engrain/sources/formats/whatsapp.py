@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from engrain.sources.files.decoding import COLOUR, MAX_LINE, lines
+from engrain.decoding import COLOUR, MAX_LINE, lines
 from engrain.sources.files.open import File
 from engrain.sources.formats import clocks, fields, first_release
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin

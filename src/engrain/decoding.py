@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 from engrain.errors import InvalidInput
 
+DETECTED_BYTES = 2**21
 MAX_LINE = 4_000_000
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 """What a terminal colours text by."""
 
 NOT_TEXT = "It is not a text file: it is binary or encrypted, or its encoding could not be told."
 
-_DETECTED_BYTES = 2**21
 _SURE = 0.5
 """Unicode scores 0.8 or more, and chardet's mistakes less than this."""
-_TERMINAL_CODES = re.compile(rb"\x1b(?=\[)|[\a\b\f\x1a]")
+# chardet calls ASCII binary once 1% of it is control codes, and has no option for that. A coloured log has more, and so
+# has a short file that ends in Ctrl-Z.
+_CONTROLS_OF_TEXT = re.compile(rb"\x1b(?=\[)|\x1a")
 _SHOWN_CHARACTERS = 6
 _UNDECODABLE = "\udfff"  # No decoder gives a lone surrogate.
 codecs.register_error("engrain", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
@@ -37,16 +39,16 @@ def detect(chunks: Iterable[bytes]) -> Detected:
         encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC | EncodingEra.DOS,
         # Texts in Windows-1252 would be taken for these. cp850 has the letters of cp437.
         exclude_encodings=("iso8859-1", "mac-latin2", "cp437"),
-        max_bytes=_DETECTED_BYTES,
+        max_bytes=DETECTED_BYTES,
         compat_names=False,
         no_match_encoding=None,
     )
     for chunk in chunks:
-        # To chardet, a terminal's codes are a sign of a binary file.
-        detector.feed(_TERMINAL_CODES.sub(b" ", chunk))
+        detector.feed(_CONTROLS_OF_TEXT.sub(b" ", chunk))
         if detector.done:
             break
     found = detector.close()
+    # What follows 2 MB of ASCII may be more than ASCII. The only superset that chardet offers is Windows-1252.
     return Detected("utf-8" if found["encoding"] == "ascii" else found["encoding"], found["confidence"] >= _SURE)
 
 
@@ -61,16 +63,28 @@ def guess_in(pieces: Iterable[str], encoding: str) -> str | None:
 
 
 def text_of(data: bytes, guessed: Callable[[str], object] = str) -> str:
-    """Returns a whole file's text, and tells `guessed` if its encoding is in doubt.
+    """Returns a whole file's text, and tells `guessed` if its encoding is in doubt or does not fit all of it.
 
     Raises `InvalidInput`, without the file's name, if it is not text.
     """
     encoding, sure = detect([data])
     if not encoding:
         raise InvalidInput(f"{NOT_TEXT} Save it as UTF-8.")
-    text = "".join(decoded([data], encoding))
+    damaged: list[int] = []
+    text = "".join(decoded([data], encoding, damaged.append))
+    if damaged:
+        guessed(f"From line {damaged[0]:,} on, some bytes are not {encoding}, and read as \ufffd. Save it as UTF-8.")
     if not sure and (guess := guess_in([text], encoding)):
         guessed(f"{guess} If that is wrong, save it as UTF-8.")
+    return text
+
+
+def sure_text_of(data: bytes) -> str:
+    """Returns what `text_of` does, but raises `InvalidInput` where that would guess. It is for settings."""
+    doubts: list[str] = []
+    text = text_of(data, doubts.append)
+    if doubts:
+        raise InvalidInput("Its encoding cannot be told for sure. Save it as UTF-8.")
     return text
 
 
