@@ -2,6 +2,7 @@
 
 Nothing acknowledged may be lost or undone.
 Each worker is forked from a parent that has the store open, repeats one kind of call, and is killed at a random moment.
+Every third of a kind first gets to finish a call, however slow.
 For a while the disk is full, or the database is restarted.
 """
 
@@ -30,6 +31,7 @@ from common import report
 from engrain import Memory, StoreError
 from engrain.api.memory import scope_of
 from engrain.claims.reader import ClaimReader
+from engrain.core import keys
 from engrain.index import blocks, manifest, upkeep
 from engrain.sources import ingest
 from engrain.text.analysis import term_hash
@@ -37,6 +39,8 @@ from engrain.text.terms import terms
 
 SCOPE = "faults"
 AT_ONCE = 3
+SPARED = 3
+MOST_FURTHER_KILLS = 300
 RETAINERS = ("writer", "cowriter", "forked")
 WRITERS = (*RETAINERS, "importer")
 KEPT = "keptmarker"
@@ -55,7 +59,20 @@ class Tally(Structure):
         ("acknowledged", c_long),
         ("seconds", c_double),
         ("refused", c_long),
+        ("lives", c_long),
+        ("spared_until", c_long),
+        ("killed_in_call", c_long),
     )
+
+    @property
+    def ended(self) -> int:
+        """How many calls have returned or were refused."""
+        return int(self.acknowledged + self.refused)
+
+    def begin_life(self) -> None:
+        self.pid, self.in_call = 0, False
+        self.spared_until = self.ended + (self.lives % SPARED == 0)
+        self.lives += 1
 
 
 class Trial:
@@ -74,7 +91,9 @@ class Trial:
         self.tallies = {role: processes.RawValue(Tally) for role in self.calls}
         self.outage = processes.RawValue(c_bool)
         self.markers = processes.RawValue(c_long)
-        self.erased = processes.RawArray(c_bool, 1000 * kills)
+        self.erased = processes.RawArray(c_bool, 1000 * (kills + MOST_FURTHER_KILLS))
+        self.tended = processes.RawValue(c_long)
+        """The last seq that was stored before an acknowledged `tend` began."""
 
     def open(self) -> Memory:
         return Memory(self.location, scope=SCOPE, embedder="none")
@@ -116,8 +135,20 @@ class Trial:
         self.erased[number] = True
 
     def tend(self, memory: Memory, _: str) -> None:
+        with scope_of(memory).read() as reader:
+            last_seq = reader.last_seq()
         if problems := memory.tend().problems:
             raise StoreError(problems[0])
+        self.tended.value = last_seq
+
+    def untended(self, memory: Memory) -> int:
+        """Returns how many messages are unread that an acknowledged `tend` should have read."""
+        with scope_of(memory).read() as reader:
+            return sum(seq <= self.tended.value for seq in reader.find(keys.unread(scope_of(memory).store)))
+
+    def untried(self) -> int:
+        """Returns how many kinds of call have not been both acknowledged and killed midway."""
+        return sum(not (tally.acknowledged and tally.killed_in_call) for tally in self.tallies.values())
 
     def work(self, role: str, inherited: Memory | None) -> None:
         """Repeats the role's call until it is killed. Only an outage excuses an error."""
@@ -136,8 +167,8 @@ class Trial:
             try:
                 memory = memory or self.open()
                 self.calls[role](memory, role)
+                tally.seconds = max(time.monotonic() - started, 0.02)
                 tally.acknowledged += 1
-                tally.seconds = time.monotonic() - started
             except StoreError:
                 if not (excused or self.outage.value):
                     raise
@@ -194,14 +225,16 @@ def terms_in_snapshot(memory: Memory) -> set[int]:
 
 
 def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | None) -> Counter[str]:
-    """Returns how many kills came in mid-call, and how many faults showed meanwhile."""
+    """Returns how many kills were made, and how many faults showed meanwhile. It goes on while a kind is untried."""
     found = Counter[str]()
     running: dict[str, Any] = {}
     due: dict[str, float] = {}
     parent = trial.open()
     parent.retain(f"My dog is called {KEPT}.")
     try:
-        for kill in range(kills):
+        for kill in range(kills + MOST_FURTHER_KILLS):
+            if kill >= kills and not trial.untried():
+                break
             trial.outage.value = kills // 3 <= kill < kills // 3 + kills // 25
             if kill == kills // 3 and restart:
                 subprocess.run(shlex.split(restart), check=True, stdout=subprocess.DEVNULL)
@@ -210,20 +243,18 @@ def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | No
                 parent = trial.open()
             while len(running) < AT_ONCE:
                 role = rng.choice([role for role in trial.calls if role not in running])
-                trial.tallies[role].pid = 0
+                trial.tallies[role].begin_life()
                 parent.scopes()
                 running[role] = processes.Process(target=trial.work, args=(role, rng.choice([parent, None])))
                 running[role].start()
             role = next_victim(trial, running, due, rng)
             tally, victim = trial.tallies[role], running.pop(role)
             end(victim, tally)
-            found["in mid-call"] += tally.in_call
+            found["kills"] += 1
+            tally.killed_in_call += tally.in_call
             found["failed"] += victim.exitcode != -signal.SIGKILL
             found["leaks"] += role == "eraser" and trial.on_disk and trial.files_hold_erased()
             found["indexed"] += trial.erased_in_snapshot(parent) if role == "eraser" else 0
-            found[f"{role} in mid-call"] += tally.in_call
-            # If calls have grown slower than lives are long, lives grow too.
-            tally.seconds = min(max(tally.seconds * 1.4, 0.02), 5)
     finally:
         for role, worker in running.items():
             end(worker, trial.tallies[role])
@@ -237,7 +268,7 @@ def next_victim(trial: Trial, running: dict[str, Any], due: dict[str, float], rn
     while True:
         for role, worker in running.items():
             tally = trial.tallies[role]
-            if tally.pid and role not in due:
+            if tally.pid and tally.ended >= tally.spared_until and role not in due:
                 due[role] = time.monotonic() + rng.uniform(0, 6 if role in WRITERS else 2) * tally.seconds
             if not worker.is_alive() or due.get(role, float("inf")) <= time.monotonic():
                 due.pop(role, None)
@@ -257,12 +288,13 @@ def end(worker: Any, tally: Any) -> None:
 
 def verify(trial: Trial, found: Counter[str]) -> dict[str, int]:
     """Returns each kind of fault with how often it was found."""
-    faults = {"workers that failed by themselves": found["failed"]}
+    faults = {"workers that failed by themselves": found["failed"], "kinds of call left untried": trial.untried()}
     due = [
         f"{role}{call}{half}" for role in WRITERS for call in range(trial.tallies[role].acknowledged) for half in "ab"
     ]
     with trial.open() as memory:
         indexed = found["indexed"] + trial.erased_in_snapshot(memory)
+        faults["messages that an acknowledged tend left unread"] = trial.untended(memory)
         stored = Counter(record.text for record in memory.records(level="message"))
         texts = [record.text for name in memory.scopes() for record in memory.scoped(name).records(status=None)]
         missed = sum(text not in [hit.record.text for hit in memory.recall(text)] for text in due)
@@ -327,9 +359,10 @@ def main() -> None:
         found = kill_workers(trial, options.kills, random.Random(options.seed), options.restart)
         faults = verify(trial, found)
     refused = sum(tally.refused for tally in trial.tallies.values())
-    print(f"{options.kills:,} kills, {found['in mid-call']:,} in mid-call; {refused:,} calls refused in the outage")
+    midway = sum(tally.killed_in_call for tally in trial.tallies.values())
+    print(f"{found['kills']:,} kills, {midway:,} in mid-call; {refused:,} calls refused in the outage")
     print("Calls acknowledged:", ", ".join(f"{role} {tally.acknowledged:,}" for role, tally in trial.tallies.items()))
-    print("Killed in mid-call:", ", ".join(f"{role} {found[f'{role} in mid-call']:,}" for role in trial.tallies))
+    print("Killed in mid-call:", ", ".join(f"{role} {tally.killed_in_call:,}" for role, tally in trial.tallies.items()))
     for claim, figure in faults.items():
         report(claim, figure, most=0)
     sys.exit(any(faults.values()))

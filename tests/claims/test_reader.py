@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from engrain import ModelUnavailable
 from engrain.claims.assembly import claims_of
 from engrain.claims.claim import Claim, Said
+from engrain.claims.network import Network
 from engrain.claims.reader import SHIPPED, ClaimReader
 from engrain.claims.referents import quotation
 from engrain.claims.spans import Span
@@ -158,6 +159,15 @@ def test_a_fact_late_in_a_long_message_is_found_up_to_the_limit():
     )
     assert [quotation(claim, near) for claim in kept(near)] == ["I am allergic to peanuts."]
     assert kept(far) == []
+
+
+def test_long_messages_are_read_a_few_windows_at_a_time(monkeypatch):
+    text = "Can you explain how tides work, and why there are two a day? " * 20 + "I am allergic to peanuts."
+    whole, run, sizes = READER.read([Said(text)] * 3), Network.run, []
+    monkeypatch.setattr("engrain.claims.reader._WINDOWS_HELD", 3)
+    monkeypatch.setattr(Network, "run", lambda *given: sizes.append(len(given[1])) or run(*given))
+    assert all(whole) and READER.read([Said(text)] * 3) == whole
+    assert max(sizes) == 3 and len(sizes) > 3
 
 
 WORDS = """I we my a it they not and but , . ? ' " 's is was have to from in at for of moved sold [SEP] ¶ ﬁ 東京

@@ -5,6 +5,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from support import chats
 
 from engrain import InvalidInput, Memory
 from engrain.manage.reflect import MOST_GOALS
@@ -64,6 +65,19 @@ def test_a_list_that_is_cut_says_how_to_get_the_rest(engrain, db, verb, as_json)
             memory.wiki.add(f"{place}.md", f"# {place}\n\nThe tide in {place} floods the quay twice a day.")
     assert "Raise --limit" in engrain(*verb.split(), "--limit", 2, *as_json).stderr
     assert engrain(*verb.split(), "--limit", 100, *as_json).stderr == ""
+
+
+@pytest.mark.parametrize("verb", ["imports", "work sessions"])
+def test_a_cut_list_of_imports_or_sessions_says_so_too(engrain, db, tmp_path, verb):
+    with Memory(db, embedder="none") as memory:
+        for name in ("first", "second"):
+            events = [event | {"sessionId": name} for event in chats.claude_code([f"the {name} task", "Done."])]
+            (path := tmp_path / f"{name}.jsonl").write_text(
+                chats.json_lines(events).replace('"uuid": "', f'"uuid": "{name}')
+            )
+            memory.ingest(path)
+    assert "Raise --limit" in engrain(*verb.split(), "--limit", 1).stderr
+    assert engrain(*verb.split(), "--limit", 2).stderr == ""
 
 
 def test_reflect_says_where_the_other_goals_are(engrain, db):

@@ -70,3 +70,12 @@ def test_unknown_evidence_is_reported_and_not_counted(tmp_path):
     assert "gold:1: Question 1: No message has the id '9'" in partly
     assert "'8'. The question was left out" in wholly
     assert "Question 3" in empty
+
+
+def test_a_null_among_the_evidence_is_reported_too(tmp_path):
+    (history,) = read(tmp_path, json.dumps(HISTORY | {"questions": [{"query": "Where?", "evidence": [None, 1]}]}))
+    assert "No message has the id ''. Its other evidence was used" in history.problems[0]
+
+
+def test_an_empty_file_has_no_history(tmp_path):
+    assert read(tmp_path, b"") == []

@@ -11,13 +11,14 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+from support import chats
 from support.hooks import answer, line, used
 
 from engrain import Memory, StoreBusy
 from engrain.api.memory import scope_of
 from engrain.cli import command
 from engrain.integrations.connect.entries import hook_entry
-from engrain.integrations.hooks import hosts
+from engrain.integrations.hooks import health, hosts
 from engrain.integrations.hooks.capture import Capture
 from engrain.integrations.project import project_scope
 from engrain.text import block
@@ -163,6 +164,19 @@ def test_each_line_is_stored_once_however_the_transcript_lags(tmp_path_factory, 
         transcript.write_text(whole)
         stop("\n".join(reply))
         assert "\n".join(messages(memory)).splitlines() == said
+
+
+@pytest.mark.parametrize(
+    ("encoding", "end", "is_read"),
+    [("utf-8-sig", "\r\n", True), ("utf-8", "\n\n", True), ("utf-8", "\r", False), ("utf-16", "\r\n", False)],
+)
+def test_a_transcript_that_was_saved_again_is_read_or_reported(home, tmp_path, encoding, end, is_read):
+    said, sent = ["Zoë’s café is shut.", "Try the next."], []
+    events = (json.dumps(event, ensure_ascii=False) + end for event in chats.claude_code(said))
+    (path := tmp_path / "s.jsonl").write_bytes("".join(events).encode(encoding))
+    Capture(tmp_path / "notes", "claude-code", "s", str(path), "").run("", lambda _, batch: sent.extend(batch))
+    assert [message["content"] for message in sent] == said * is_read
+    assert ("not JSON" in health.health_of("claude-code").failure) != is_read
 
 
 def test_a_fork_does_not_store_its_history_again(stored, ours, project, tmp_path):

@@ -274,7 +274,7 @@ def test_connect_offers_past_sessions_and_imports_each_into_its_project(home, st
 @pytest.mark.parametrize("indent", [None, 2])
 def test_an_earlier_gemini_session_is_one_object(home, stored, indent):
     messages = [
-        {"id": "1", "type": "user", "timestamp": "2025-03-01T10:00:00Z", "content": OWN},
+        {"id": "1", "type": "User ", "timestamp": "2025-03-01T10:00:00Z", "content": OWN},
         {"id": "2", "type": "info", "timestamp": "2025-03-01T10:00:01Z", "content": "Switched model."},
         {"id": "3", "type": "gemini", "timestamp": "2025-03-01T10:00:02Z", "content": "Noted."},
     ]

@@ -83,6 +83,12 @@ def pi(fates, words):
     return json_lines(events)
 
 
+def gemini(fates, words):
+    events = [{"id": text, "type": "user", "timestamp": "2025-03-01T10:00:00Z", "content": text} for text in words]
+    by_fate(fates, events, put(type="info"), put(timestamp=BAD_TIME))
+    return json.dumps({"sessionId": "s1", "projectHash": "ab12", "messages": events}, indent=1)
+
+
 def openclaw_database(fates, words):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd, created_at)")
@@ -136,7 +142,7 @@ FORMATS = {
     "telegram account": lambda *given: json.dumps(chats.telegram_account(telegram(*given))),
     **{
         write.__name__: write
-        for write in (chatgpt, claude_ai, claude_code, codex, pi, telegram_html, slack, mem0, mcp_memory)
+        for write in (chatgpt, claude_ai, claude_code, codex, gemini, pi, telegram_html, slack, mem0, mcp_memory)
     },
     "openclaw database": openclaw_database,
 }

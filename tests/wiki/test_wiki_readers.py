@@ -44,6 +44,28 @@ def text_of(name, data):
     return "\n\n".join(section.text for section in read_document(name, data).sections)
 
 
+def turned(data, *angles):
+    writer = PdfWriter(clone_from=io.BytesIO(data))
+    for page, angle in zip(writer.pages, angles, strict=True):
+        page.rotate(angle)
+    writer.write(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_pdf_s_page_that_is_not_upright_is_reported(angle):
+    data = pdf(pages=[["Kelp grows in cold water."], ["Otters eat the urchins."]])
+    blocks, problem = read_pdf(turned(data, 0, angle))
+    assert blocks[0].text == "Kelp grows in cold water."
+    assert "upside down were left out or misread: 1, from page 2. Rotate" in problem
+
+
+def test_a_pdf_that_is_all_sideways_is_not_taken_for_a_scan():
+    lines = ["Kelp grows in cold and shallow water near the coast, where the light is good."] * 9
+    with pytest.raises(InvalidInput, match="sideways"):
+        read_pdf(turned(pdf(*lines), 90))
+
+
 @pytest.mark.parametrize("password", [None, ""])
 def test_a_pdf_is_cited_by_page(memory, password):
     memory.wiki.add(

@@ -70,8 +70,8 @@ def _opened(path: Path) -> Iterator[TextIO]:
         unpack = next((unpack for magic, unpack in _COMPRESSIONS.items() if raw.peek().startswith(magic)), nullcontext)
         # The buffer lets the start be read twice, from a pipe too.
         with unpack(raw) as unpacked, io.BufferedReader(unpacked, DETECTED_BYTES) as file:
-            encoding, sure = detect([file.peek()])
-            if not (encoding and sure):
+            encoding, sure = detect([start := file.peek()])
+            if not encoding or (start and not sure):
                 raise UnicodeError
             yield io.TextIOWrapper(file, encoding)
 
@@ -147,7 +147,7 @@ def _question(given: object, zone: tzinfo) -> Question:
     evidence = (inputs.label(ref, 'An id in "evidence"') for ref in inputs.several(given["evidence"]))
     return Question(
         query=inputs.statement(given["query"], '"query"'),
-        evidence=frozenset(filter(None, evidence)),
+        evidence=frozenset(ref or "" for ref in evidence),
         category=inputs.label(given.get("category"), '"category"') or "uncategorised",
         at=inputs.moment(given["at"], '"at"', zone) if given.get("at") else None,
     )

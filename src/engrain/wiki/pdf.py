@@ -19,6 +19,7 @@ MAX_PAGES = 5000
 MAX_SECONDS = 300
 
 _DAMAGED = "It is not a PDF, or it is damaged. Save it again."
+_NO_TEXT = "It has no text; it may be a scan. Run it through OCR first."
 _SECTION_NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})\.? +[^\W\d]")
 _SIGNATURE = re.compile(r"[^\W_]_\w{1,80} ?\([^)]")
 _STOPS = tuple(".!?:;。")
@@ -30,6 +31,8 @@ _LONGEST_LABEL = 100
 _LONGEST_TITLE = 150
 _TITLE_SIZE = 1.2
 _HEADING_SIZE = 1.1
+# In degrees. A scan's lines may lean a little.
+_SLANT = 45
 
 
 @dataclass(slots=True)
@@ -53,22 +56,33 @@ class Block:
 
 
 def read_pdf(data: bytes) -> tuple[list[Block], str | None]:
-    """Returns the blocks in reading order, and a problem if some pages gave no text."""
+    """Returns the blocks in reading order, and a problem if some pages were not read."""
     pages = _pages(data)
     fonts = _heading_fonts(pages)
     blocks = _joined([block for page in pages for block in _blocks(page, fonts)])
     if not blocks:
-        raise InvalidInput("It has no text; it may be a scan. Run it through OCR first.")
+        raise InvalidInput(" ".join(_losses(pages)) if any(map(_is_turned, pages)) else _NO_TEXT)
     _close_chapters(blocks)
     if title := _title(pages):
         blocks = [Block(1, "heading", escaped(title), 1), *_without_title(blocks, title)]
-    scans = [page.page_num for page in pages if page.complexity and page.complexity.full_page_image and not page.text]
-    problem = (
-        f"Pages without text were left out: {len(scans):,}, from page {scans[0]}. Run it through OCR."
-        if scans
-        else None
-    )
-    return blocks, problem
+    return blocks, " ".join(_losses(pages)) or None
+
+
+def _losses(pages: "Sequence[ParsedPage]") -> Iterator[str]:
+    """Yields what to say of the pages that were not read."""
+    if scans := [p.page_num for p in pages if p.complexity and p.complexity.full_page_image and not p.text]:
+        yield f"Pages without text were left out: {len(scans):,}, from page {scans[0]}. Run it through OCR."
+    if turned := [page.page_num for page in pages if _is_turned(page)]:
+        yield (
+            f"Pages whose text is sideways or upside down were left out or misread: {len(turned):,}, from page "
+            f"{turned[0]}. Rotate them, and save it again."
+        )
+
+
+def _is_turned(page: "ParsedPage") -> bool:
+    """Returns whether most of the page's text is not upright. LiteParse finds no layout in that."""
+    turned = sum(len(item.text) for item in page.text_items if _SLANT <= item.rotation % 360 <= 360 - _SLANT)
+    return 2 * turned > sum(len(item.text) for item in page.text_items)
 
 
 def _pages(data: bytes) -> "list[ParsedPage]":

@@ -47,9 +47,9 @@ class Change:
         except InvalidInput as error:
             raise InvalidInput(f"{self.path} was not changed. {error}") from None
         except (ValueError, RecursionError) as error:
-            kind = "JSON" if self._is_json else "TOML"
+            kind = "JSON without comments" if self._is_json else "TOML"
             raise InvalidInput(
-                f"{self.path} is not {kind} in UTF-8 ({error}). Mend it first; it was not changed."
+                f"{self.path} is not {kind}, in UTF-8 ({error}). Mend it first; it was not changed."
             ) from None
 
     def diff(self) -> str:

@@ -139,7 +139,7 @@ class Capture:
                 # It was rewritten. Ids keep what is already stored from being stored again.
                 place.offset = file.seek(0)
             for line in file:
-                if (value := _decoded(line)) is None and not line.endswith(b"\n"):
+                if (value := _decoded(line)) is None and not line.endswith((b"\n", b"\r")):
                     break
                 place.offset += len(line)
                 broken += value is None and bool(line.strip())

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from engrain.sources.formats.fields import keyword
 from engrain.sources.formats.items import Item, Reading, Said, Skipped, Unreadable, origin, sequence, string
 from engrain.sources.formats.json_stream import Entries
 from engrain.sources.formats.transcripts import Wrappers, joined, tool_use
@@ -40,7 +41,7 @@ def reading(path: Path | None, entries: Callable[[], Entries]) -> Reading:
 
 def items_after(header: dict[str, Any], line: dict[str, Any], place: str = "") -> Iterator[Item]:
     """Yields what one line holds, in the session that has that header."""
-    role, content = _ROLES.get(string(line.get("type"))), line.get("content")
+    role, content = _ROLES.get(keyword(line.get("type"))), line.get("content")
     if header.get("kind") == "subagent" or not role:
         yield Skipped.SUBAGENT if role else Skipped.PROGRAM
         return
