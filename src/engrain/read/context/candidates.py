@@ -28,8 +28,7 @@ _CHATTER = SMALL_TALK | CHATTER.difference(terms(" ".join(TIMES | NUMBERS | STAN
 
 def candidates(request: Request, conversation: Conversation, limit: int) -> list[Found]:
     """Returns what may help with the prompt: the standing facts that apply to it, and then its hits, best first."""
-    hits = recall(request, limit + min(len(conversation.turns), _MOST_FURTHER))
-    hits = hits if anything_relevant([found.match for found in hits]) else []
+    hits = _relevant(request, limit + min(len(conversation.turns), _MOST_FURTHER))
     if stored := any(conversation.said(found.hit.record) for found in hits):
         hits = _beyond(request, conversation, hits, limit)
     hits = [shown for found in hits if (shown := with_content(request, found))]
@@ -44,6 +43,12 @@ def candidates(request: Request, conversation: Conversation, limit: int) -> list
     return _with_standing(
         that_apply(request, judge), hits if asks.of_memory or asks.a_fact or request.deep else close_by_themselves(hits)
     )
+
+
+def _relevant(request: Request, limit: int) -> list[Found]:
+    """Returns the request's hits, or none if nothing in memory bears on it."""
+    hits = recall(request, limit)
+    return hits if anything_relevant([found.match for found in hits]) else []
 
 
 class _Asks(NamedTuple):
@@ -114,6 +119,5 @@ def _beyond(request: Request, conversation: Conversation, hits: list[Found], lim
     for scope in request.scopes:
         without = frozenset(found.row.seq for found in copies + parts[0] if found.hit.record.scope == scope.name)
         alone = replace(request, scopes=(scope,), filters=replace(request.filters, without=without))
-        again = recall(alone, limit)
-        parts.append(again if anything_relevant([found.match for found in again]) else [])
+        parts.append(_relevant(alone, limit))
     return merge_by_score(parts)
