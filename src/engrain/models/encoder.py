@@ -1,8 +1,9 @@
 """Runs a transformer encoder on ONNX Runtime."""
 
 import json
+import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,12 +34,13 @@ class Encoder:
 
     def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
         config = read_settings(folder / "config.json")
+        tokenizer = Lazy(lambda: open_tokenizer(folder / TOKENIZER))
+        # The two take about as long, and both let go of the interpreter's lock. A pool would refuse the work once the
+        # main thread has ended.
+        threading.Thread(target=_attempt, args=(tokenizer,), name="engrain-tokenizer").start()
         try:
-            # The two take about as long, and both let go of the interpreter's lock.
-            with ThreadPoolExecutor(1) as pool:
-                opening = pool.submit(open_tokenizer, folder / TOKENIZER)
-                self._open(weights, config)
-            self._tokenizer = opening.result()
+            self._open(weights, config)
+            self._tokenizer = tokenizer.get()
         except Exception as error:  # Neither library has a root error class.
             raise ModelUnavailable(
                 f"Could not load the model in {folder} ({error}). If it is damaged, fetch it again."
@@ -110,6 +112,11 @@ def read_settings(path: Path) -> Any:
         return {}
     except (OSError, ValueError) as error:
         raise ModelUnavailable(f"Could not read {path} ({error}). Fetch it again.") from error
+
+
+def _attempt(loading: Lazy[Any]) -> None:
+    with suppress(Exception):  # Whoever asks for it next meets the same failure.
+        loading.get()
 
 
 def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:
