@@ -5,12 +5,12 @@ across rows is left to `assembly`.
 """
 
 import json
-import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS, ROLES, STATUSES, Passages, Records
@@ -25,7 +25,7 @@ PASSAGE_COLUMNS = [name for name, _ in Passages.COLUMNS if name != "novel"]
 
 # Raise it when the same rows come to give another block. Stored ones are then made again.
 _EDITION = 2
-LAYOUT = zlib.crc32(
+LAYOUT = crc32(
     json.dumps([_EDITION, analysis.VERSION, RECORD_COLUMNS, PASSAGE_COLUMNS, LEVELS, KINDS, STATUSES, ROLES]).encode()
 )
 
@@ -100,13 +100,13 @@ def decode(parts: Sequence[bytes], *, matrix: bool) -> Block:
 
 def sealed(data: bytes) -> bytes:
     """Returns the bytes with their checksum, as neither database is sure to keep one."""
-    return data + zlib.crc32(data).to_bytes(4)
+    return data + crc32(data).to_bytes(4)
 
 
 def unsealed(stored: bytes) -> memoryview:
     """Returns what was given to `sealed`, or raises `Damaged`."""
     data = memoryview(stored)[:-4]
-    if not data or zlib.crc32(data).to_bytes(4) != stored[-4:]:
+    if not data or crc32(data).to_bytes(4) != stored[-4:]:
         raise Damaged
     return data
 
