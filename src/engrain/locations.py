@@ -24,10 +24,15 @@ def config_path() -> Path:
     return platformdirs.user_config_path("engrain", appauthor=False) / "config.toml"
 
 
-def read_config() -> dict[str, Any]:
-    """Returns the values in the configuration file, unchecked. Only a file that was named must exist."""
+def config_in_use() -> Path | None:
+    """Returns the configuration file, if there is one. One that was named must exist."""
     path = config_path()
-    if not (path.exists() or os.environ.get("ENGRAIN_CONFIG")):
+    return path if path.exists() or os.environ.get("ENGRAIN_CONFIG") else None
+
+
+def read_config(path: Path | None) -> dict[str, Any]:
+    """Returns the values in a configuration file, unchecked."""
+    if path is None:
         return {}
     import tomllib
 

@@ -9,7 +9,7 @@ from datetime import UTC, tzinfo
 from typing import Any, Self
 
 from engrain.errors import InvalidInput
-from engrain.locations import config_path, read_config
+from engrain.locations import config_in_use, read_config
 from engrain.records import Kind
 
 # `Memory` takes these as arguments; the command line reads them from the same file and variables.
@@ -126,7 +126,7 @@ def configured() -> dict[str, Any]:
     """Returns the file's values with the environment's over them, opening options included."""
     defaults: dict[str, object] = dict.fromkeys(OPENING_OPTIONS, "")
     defaults |= {setting.name: setting.default for setting in fields(Settings) if setting.name != "count_tokens"}
-    path, values = config_path(), read_config()
+    values = read_config(path := config_in_use())
     for name, value in values.items():
         if name not in defaults:
             raise InvalidInput(f"{path}: unknown setting {name!r}. The settings are: {', '.join(defaults)}.")

@@ -24,7 +24,7 @@ def prompt_hook(folder):
     command = [sys.executable, "-X", "importtime", "-m", "engrain", "hook"]
     variables = os.environ | {"ENGRAIN_DEBUG": "1"}
     done = subprocess.run(command, input=json.dumps(event), text=True, capture_output=True, env=variables, check=True)
-    return done.stdout, any(f" {name}\n" in done.stderr for name in ("numpy", "click", "engrain.settings"))
+    return done.stdout, any(f" {name}\n" in done.stderr for name in ("numpy", "click", "chardet", "engrain.settings"))
 
 
 @contextmanager
@@ -49,6 +49,20 @@ def test_engrain_serve_answers_hooks(live, serve, home, monkeypatch):
     printed, worked_alone = prompt_hook(home)
     assert FACT in printed and not worked_alone
     monkeypatch.setenv("ENGRAIN_CONTEXT_FLOOR", "1")
+    assert prompt_hook(home) == ("", False)
+
+
+def test_the_hook_s_own_settings_file_holds_with_a_server_and_without(stored, serve, home, monkeypatch):
+    stored.scoped(project_scope("ana", str(home))).retain([FACT])
+    (file := home / "hook.toml").write_text('scope = "ana"\n', "utf-16")
+    with monkeypatch.context() as patch:
+        patch.setenv("ENGRAIN_CONFIG", str(file))
+        printed, worked_alone = prompt_hook(home)
+    assert FACT in printed and worked_alone
+    serve()
+    monkeypatch.setenv("ENGRAIN_CONFIG", str(file))
+    assert prompt_hook(home) == (printed, False)
+    file.write_text('scope = "ana"\ncontext_floor = 1\n')
     assert prompt_hook(home) == ("", False)
 
 

@@ -21,7 +21,8 @@ def respond_alone(event: Event, options: Mapping[str, str], send: Callable[[str]
     gc.disable()
     # A model that is not yet on disk fails at once, and the search goes by words.
     os.environ["HF_HUB_OFFLINE"] = "1"
-    chosen = configured() | dict(options)
+    chosen = (usual := configured()) | dict(options)
+    scope = options.get("scope") or usual.get("scope") or "default"
     db, embedder = chosen["db"], chosen.get("embedder") or "default"
     may_store = event.kind in ("start", "stop", "end") or event.messages
     if not (may_store or "://" in db or Path(db).expanduser().exists()):
@@ -37,4 +38,4 @@ def respond_alone(event: Event, options: Mapping[str, str], send: Callable[[str]
     wait = _SECONDS_FOR_LOCK_WITH_MESSAGES if event.messages else _SECONDS_FOR_LOCK
     settings = replace(Settings.load(), busy_timeout=wait, model_timeout=_SECONDS_FOR_MODEL, tend_seconds=0)
     with Memory(db, embedder=embedder, llm=chosen.get("llm") or None, settings=settings) as memory:
-        respond(event, memory, db, chosen["scope"], send)
+        respond(event, memory, db, scope, send)

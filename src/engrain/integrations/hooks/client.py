@@ -12,7 +12,7 @@ from typing import NoReturn
 from engrain.errors import EngrainError
 from engrain.integrations.hooks import channel, health, hosts
 from engrain.integrations.hooks.hosts import Event
-from engrain.locations import default_database, read_config, unless_empty
+from engrain.locations import config_in_use, default_database, read_config, unless_empty
 
 DEFAULT_HOST = "claude-code"
 
@@ -70,9 +70,12 @@ def _answer(event: Event, options: Mapping[str, str]) -> None:
         sys.stdout.buffer.write(hosts.output(event, recalled).encode(errors="replace"))
         sys.stdout.buffer.flush()
 
-    db, scope = _chosen(options, "db") or default_database(), _chosen(options, "scope") or "default"
+    config, scope = config_in_use(), _given(options, "scope")
+    db = _given(options, "db") or str(read_config(config).get("db", "")) or default_database()
     seconds = _SECONDS_FOR_SERVER_AT_END if event.kind == "end" else _SECONDS_FOR_SERVER
-    request = {"scope": scope, "floor": _chosen(options, "context_floor"), "event": event._asdict()}
+    request = {"scope": scope, "floor": _given(options, "context_floor"), "event": event._asdict()}
+    # The server reads the file, since loading chardet would take longer than all else here.
+    request["config"] = str(config.absolute()) if config else ""
     try:
         recalled = channel.ask(db, event.folder, request, seconds)
     except TimeoutError:
@@ -84,12 +87,12 @@ def _answer(event: Event, options: Mapping[str, str]) -> None:
         return
     from engrain.integrations.hooks.alone import respond_alone
 
-    respond_alone(event, {**options, "db": db, "scope": scope}, send)
+    respond_alone(event, {**options, "db": db}, send)
 
 
-def _chosen(options: Mapping[str, str], name: str) -> str:
-    """Returns an option as the command line would find it: as typed, else in the environment, else in the file."""
-    return options.get(name) or unless_empty(f"ENGRAIN_{name.upper()}") or str(read_config().get(name, ""))
+def _given(options: Mapping[str, str], name: str) -> str:
+    """Returns an option as it was typed, else as the environment has it."""
+    return options.get(name) or unless_empty(f"ENGRAIN_{name.upper()}") or ""
 
 
 def _leave() -> NoReturn:
