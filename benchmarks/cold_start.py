@@ -1,6 +1,7 @@
 """A cold `engrain recall` against importing the libraries that any local embedder needs, and against its store's size.
 
-`large.py` says how the stores are made. Their files are in the system's cache.
+`large.py` says how the stores are made. Their files are read first, so that they are in the system's cache, and an
+untimed round brings their snapshots up to date.
 """
 
 import os
@@ -37,6 +38,11 @@ def main() -> None:
     options = arguments.parse_args()
     engrain, verb = Path(sysconfig.get_path("scripts")) / "engrain", options.verb
     with stores(options) as paths:
+        for path in paths.values():
+            run(engrain, "--db", path, "--scope", "default", verb, "What is new?")
+            with path.open("rb") as file:
+                while file.read(2**20):
+                    pass
         rounds = [
             [run(*IMPORTS), *(run(engrain, "--db", path, "--scope", "default", verb, query) for path in paths.values())]
             for query in random.Random(0).sample(queries(options.data), RUNS)

@@ -217,11 +217,11 @@ def terms_in_snapshot(memory: Memory) -> set[int]:
     """Returns the terms of the saved index. They are hashed and compressed, so no search of the file finds them."""
     with scope_of(memory).store.read(SCOPE) as reader:
         stored = [
-            reader.block(seqs, blocks.ALL_PARTS, derived=derived)
+            list(reader.block(seqs, blocks.WITHOUT_MATRIX, derived=derived))
             for derived in (False, True)
             for seqs in reader.blocks(derived=derived)
         ]
-    return {term for parts in stored for term in blocks.decode(parts, matrix=False)["terms"].tolist()}
+    return {term for parts in stored for term in blocks.decode(parts)[0]["terms"].tolist()}
 
 
 def kill_workers(trial: Trial, kills: int, rng: random.Random, restart: str | None) -> Counter[str]:

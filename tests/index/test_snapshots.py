@@ -44,6 +44,7 @@ on_sqlite = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
     monkeypatch.setattr(manifest, "BLOCK_SEQS", BLOCK)
+    monkeypatch.setattr(blocks, "_MOST_PART_BYTES", 14 * len(EMBEDDER.embed(["heron"])[0]))
     monkeypatch.setattr(upkeep, "SLACK", SLACK)
     monkeypatch.setattr(upkeep, "FRESH", FRESH)
     monkeypatch.setattr("engrain.index.postings._RUNS_AT_ONCE", 50)
@@ -138,9 +139,11 @@ def stored_parts(location):
 def stored_terms(location):
     with closing(open_store(location)) as store, store.read("default") as reader:
         parts = [
-            reader.block(seqs, 1, derived=derived) for derived in (0, 1) for seqs in reader.blocks(derived=derived)
+            list(reader.block(seqs, 1, derived=derived))
+            for derived in (0, 1)
+            for seqs in reader.blocks(derived=derived)
         ]
-    return {term for each in parts for term in blocks.decode(each, matrix=False)["terms"].tolist()}
+    return {term for each in parts for term in blocks.decode(each)[0]["terms"].tolist()}
 
 
 def rows_for_a_cold_start(location, rows_read):
@@ -285,7 +288,7 @@ def test_a_store_in_memory_or_a_small_scope_has_none(tmp_path):
             assert not reader.blocks(derived=False)
 
 
-@pytest.mark.parametrize(("first_seq", "part"), [(0, 0), (33, 0), (33, 1)])
+@pytest.mark.parametrize(("first_seq", "part"), [(0, 0), (33, 0), (33, 1), (33, 3)])
 @pytest.mark.parametrize("harm", ["flipped", "cut", "gone"])
 def test_a_damaged_part_is_made_again(tmp_path, first_seq, part, harm, rows_read):
     fill(location := tmp_path / "memory.db", 70)
@@ -339,7 +342,7 @@ def test_the_same_rows_give_the_same_block_until_its_edition_is_raised():
         row(2, "", status="superseded", level="fact", role="tool", expires=9)._replace(terms=terms),
     ]
     block = sorted((name, array.tolist()) for name, array in blocks.block_of(rows).items())
-    assert (blocks._EDITION, sha256(repr(block).encode()).hexdigest()[:12]) == (2, "1e347d867bb3")
+    assert (blocks._EDITION, sha256(repr(block).encode()).hexdigest()[:12]) == (3, "3f35e54f0815")
 
 
 def test_every_kind_of_column_comes_back_as_it_was():
@@ -348,7 +351,7 @@ def test_every_kind_of_column_comes_back_as_it_was():
     block = {f"of {count}": rng.choice(rng.choice(extremes, count), 300) for count in range(1, 30)}
     block |= {"wide": rng.integers(0, 2**63, 300), "narrow": np.arange(300), "floats": rng.random(300).round(1)}
     block |= {"truths": rng.random(300) < 0.5, "empty": np.zeros(0, np.int32), "one": np.array([7])}
-    decoded = blocks.decode(blocks.encode(block), matrix=True)
+    decoded, _ = blocks.decode(blocks.encode(block))
     assert {name: decoded[name].tolist() for name in decoded} == {name: block[name].tolist() for name in block}
 
 

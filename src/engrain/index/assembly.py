@@ -1,6 +1,6 @@
 """Joins blocks into an index, the same as one that was given their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from engrain.index.blocks import PASSAGE_COLUMNS, RECORD_COLUMNS, Block
 from engrain.index.postings import Packer
-from engrain.index.remote import RemoteVectors
+from engrain.index.remote import RemoteVectors, SignVectors
 from engrain.index.scope import ScopeIndex
-from engrain.index.vectors import Vectors, mixed_sizes
+from engrain.index.vectors import Int8s, Vectors, mixed_sizes
 
 
 class Size(NamedTuple):
@@ -34,8 +34,10 @@ class Assembly:
         index.records.reserve(expected.records)
         index.passages.reserve(expected.passages)
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block, matrix: Iterable[Int8s]) -> None:
+        """Adds a block and its whole vectors. If reading those fails, the same rows can be added again."""
         index, size = self._index, Size.of(block)
+        self._add_vectors(block, matrix, slice(index.passages.size, index.passages.size + size.passages))
         records, passages = index.records.grow(size.records), index.passages.grow(size.passages)
         for name in RECORD_COLUMNS:
             getattr(index.records, name)[records] = block[name]
@@ -48,7 +50,7 @@ class Assembly:
             block["speaker"]
         )
         self._packer.add(block["terms"], block["uses"], block["postings"], passages.start - 1)
-        self._add_vectors(block, passages)
+        index.sittings.join(records, block["session_firsts"], block["session_lasts"])
         index.admit(records, passages)
 
     def finish(self) -> None:
@@ -57,7 +59,7 @@ class Assembly:
         firsts = index.postings.start_with(self._packer.finish())
         np.add.at(index.passages.novel, firsts, 1)
 
-    def _add_vectors(self, block: Block, passages: slice) -> None:
+    def _add_vectors(self, block: Block, matrix: Iterable[Int8s], passages: slice) -> None:
         index = self._index
         if index.vectors is None and "dimensions" in block:
             index.vectors = self._new_vectors(int(block["dimensions"][0]))
@@ -71,6 +73,10 @@ class Assembly:
             raise mixed_sizes()
         if isinstance(vectors, RemoteVectors):
             vectors.scale[passages] = block["scale"] > 0
-        else:
-            for name, _ in vectors.COLUMNS:
-                getattr(vectors, name)[passages] = block[name]
+            return
+        if not isinstance(vectors, SignVectors):
+            start = passages.start
+            for rows in matrix:
+                vectors.matrix[start : start + len(rows)] = rows
+                start += len(rows)
+        vectors.signs[passages], vectors.scale[passages] = block["signs"], block["scale"]

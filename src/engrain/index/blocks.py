@@ -5,7 +5,7 @@ across rows is left to `assembly`.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,28 +14,29 @@ from zlib_ng.zlib_ng import crc32
 
 from engrain.index.scope import ScopeIndex
 from engrain.index.tables import KINDS, LEVELS, ROLES, STATUSES, Passages, Records
+from engrain.index.vectors import Int8s
 from engrain.store.protocol import IndexRow
 from engrain.text import analysis
 
 Block = dict[str, NDArray[Any]]
 """Arrays by name. Records, passages and speakers are numbered from 1, as in an index of these rows alone."""
 
-RECORD_COLUMNS = [name for name, _ in Records.COLUMNS if name not in ("before", "after", "sitting")]
+RECORD_COLUMNS = [name for name, _ in Records.COLUMNS]
 PASSAGE_COLUMNS = [name for name, _ in Passages.COLUMNS if name != "novel"]
 
 # Raise it when the same rows come to give another block. Stored ones are then made again.
-_EDITION = 2
+_EDITION = 3
 LAYOUT = crc32(
     json.dumps([_EDITION, analysis.VERSION, RECORD_COLUMNS, PASSAGE_COLUMNS, LEVELS, KINDS, STATUSES, ROLES]).encode()
 )
 
 WITHOUT_MATRIX = 1
 """How many parts hold all of a block but its whole vectors, which are three quarters of it."""
-ALL_PARTS = 2**15
+ALL_PARTS = 2**30
 
 _DENSE = ("digest", "postings", "signs", "scale")
-# Both databases refuse a value of a gigabyte.
-_MOST_PART_BYTES = 2**26
+# So many bytes of vectors are read, checked and copied within the processor's cache.
+_MOST_PART_BYTES = 2**19
 _ALIGNMENT = 8
 # Sorting the terms of rows takes eight times the memory of what is kept.
 _PUT_AT_ONCE = 1024
@@ -57,6 +58,7 @@ def block_of(given: Iterable[IndexRow]) -> Block | None:
     names = list(index.speakers)[1:]
     block["names"] = np.frombuffer(b"".join(names), np.uint8)
     block["name_ends"] = np.cumsum([len(name) for name in names], dtype=np.int64)
+    block["session_firsts"], block["session_lasts"] = index.sittings.ends()
     block["terms"], block["uses"], block["postings"] = index.postings.packed()
     if index.vectors is not None:
         block |= {name: getattr(index.vectors, name)[1:] for name, _ in index.vectors.COLUMNS}
@@ -70,18 +72,20 @@ def encode(block: Block) -> list[bytes]:
     listed = {name: (len(block[name]), [(a.dtype.str, a.shape) for a in each]) for name, each in arrays.items()}
     header = json.dumps(listed).encode()
     pieces = (len(header).to_bytes(8), header, *(array.tobytes() for each in arrays.values() for array in each))
-    matrix = block["matrix"].tobytes() if "matrix" in block else b""
-    return [
-        sealed(b"".join(piece + bytes(-len(piece) % _ALIGNMENT) for piece in pieces)),
-        *(sealed(matrix[start : start + _MOST_PART_BYTES]) for start in range(0, len(matrix), _MOST_PART_BYTES)),
-    ]
+    parts = [sealed(b"".join(piece + bytes(-len(piece) % _ALIGNMENT) for piece in pieces))]
+    if (matrix := block.get("matrix")) is not None:
+        rows = max(_MOST_PART_BYTES // matrix.shape[1], 1)
+        parts += [sealed(matrix[start : start + rows].tobytes()) for start in range(0, len(matrix), rows)]
+    return parts
 
 
-def decode(parts: Sequence[bytes], *, matrix: bool) -> Block:
-    """Returns the block that had these parts, though its integers may be narrower, or raises `Damaged`."""
-    if not parts:
-        raise Damaged
-    data, *pieces = map(unsealed, parts)
+def decode(parts: Iterable[bytes]) -> tuple[Block, Iterator[Int8s]]:
+    """Returns the block that had these parts, though its integers may be narrower, or raises `Damaged`.
+
+    Its whole vectors come apart, some rows at a time. They are read as they are asked for, and may raise it too.
+    """
+    parts = iter(parts)
+    data = unsealed(next(parts, b""))
     end, block = 8 + int.from_bytes(data[:8]), {}
     for name, (length, listed) in json.loads(bytes(data[8:end])).items():
         arrays = []
@@ -90,12 +94,7 @@ def decode(parts: Sequence[bytes], *, matrix: bool) -> Block:
             arrays.append(np.ndarray(shape, dtype, data, start))
             end = start + arrays[-1].nbytes
         block[name] = _expanded(length, *arrays)
-    if matrix and "dimensions" in block:
-        whole = np.frombuffer(pieces[0] if len(pieces) == 1 else b"".join(pieces), np.int8)
-        if len(whole) != len(block["scale"]) * int(block["dimensions"][0]):
-            raise Damaged
-        block["matrix"] = whole.reshape(len(block["scale"]), -1)
-    return block
+    return block, _matrix(block, parts)
 
 
 def sealed(data: bytes) -> bytes:
@@ -109,6 +108,18 @@ def unsealed(stored: bytes) -> memoryview:
     if not data or crc32(data).to_bytes(4) != stored[-4:]:
         raise Damaged
     return data
+
+
+def _matrix(block: Block, parts: Iterable[bytes]) -> Iterator[Int8s]:
+    left, dimensions = len(block["scale"]), int(block["dimensions"][0])
+    for part in map(unsealed, parts):
+        rows, rest = divmod(len(part), dimensions)
+        if rest or rows > left:
+            raise Damaged
+        yield np.frombuffer(part, np.int8).reshape(rows, dimensions)
+        left -= rows
+    if left:
+        raise Damaged
 
 
 def _shrunk(column: NDArray[Any]) -> list[NDArray[Any]]:

@@ -28,20 +28,21 @@ class Table:
     def grow(self, count: int) -> slice:
         """Adds rows of zeros, and returns where they are."""
         start = self.size
-        self._make_room(start + count)
+        self._make_room(start + count, spare=16)
         self.size += count
         self._expose()
         return slice(start, self.size)
 
     def reserve(self, count: int) -> None:
         """Makes room for so many more rows at once."""
-        self._make_room(self.size + count)
+        self._make_room(self.size + count, spare=64)
         self._expose()
 
-    def _make_room(self, size: int) -> None:
+    def _make_room(self, size: int, *, spare: int) -> None:
+        """Makes room for so many rows, and for one more in every `spare`."""
         # By resizing, as a new array would ask for huge pages, which a virtual machine can be slow to give.
         if size > self._capacity:
-            self._capacity = size + size // 16 + 8
+            self._capacity = size + size // spare + 8
             for name in self._buffers:
                 self._reallocate(name)
 

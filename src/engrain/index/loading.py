@@ -27,17 +27,18 @@ def load(index: ScopeIndex, reader: SnapshotTable, manifest: Manifest, fetch: Fe
         else vectors.Vectors,
     )
     parts, damaged = blocks.ALL_PARTS if matrix else blocks.WITHOUT_MATRIX, []
-    for seqs, size in manifest.stretches(last_seq):
-        if size and size.records:
-            try:
-                # Nothing keeps a block, so the next is read into the same memory.
-                assembly.add(blocks.decode(reader.block(seqs, parts, derived=derived), matrix=matrix))
-            except blocks.Damaged:
-                damaged.append(seqs)
-        if (size is None or seqs in damaged) and (
-            block := blocks.block_of(reader.index_rows_in(seqs, derived=derived))
-        ):
-            assembly.add(block)
+    with reader.in_bulk():
+        for seqs, size in manifest.stretches(last_seq):
+            if size and size.records:
+                try:
+                    # Nothing keeps a block, so the next is read into the same memory.
+                    assembly.add(*blocks.decode(reader.block(seqs, parts, derived=derived)))
+                except blocks.Damaged:
+                    damaged.append(seqs)
+            if (size is None or seqs in damaged) and (
+                block := blocks.block_of(reader.index_rows_in(seqs, derived=derived))
+            ):
+                assembly.add(block, [block["matrix"]] if "matrix" in block else [])
     assembly.finish()
     if changed := reader.indexed(manifest.stale):
         index.put(changed)

@@ -50,7 +50,7 @@ class ScopeIndex:
         self.first_expiry = NEVER
         self.instructions: Ints = np.zeros(0, np.intp)
         """The rows in `records` that are standing instructions or state one."""
-        self._sittings = Sittings(self.records)
+        self.sittings = Sittings(self.records)
         self.records.grow(1)
         self.records.seq[0] = -1
         self.passages.grow(1)
@@ -60,7 +60,7 @@ class ScopeIndex:
 
     @property
     def nbytes(self) -> int:
-        parts = (self.records, self.passages, self.postings, self.speakers, self._sittings, self.vectors)
+        parts = (self.records, self.passages, self.postings, self.speakers, self.sittings, self.vectors)
         return sum(part.nbytes for part in parts if part is not None)
 
     def locate(self, seqs: Collection[int]) -> Ints:
@@ -88,14 +88,13 @@ class ScopeIndex:
         self._put_columns(slots, rows)
         self._put_terms(slots, [row.terms for row in rows])
         self._put_vectors(slots, [row.vectors for row in rows])
-        self._sittings.extend(new)
+        self.sittings.extend(new)
         self._show(slots)
 
     def admit(self, records: slice, passages: slice) -> None:
-        """Counts and links the latest records and their passages, which were written straight into the columns."""
+        """Counts the latest records and their passages, which were written straight into the columns."""
         self.first_expiry = min(self.first_expiry, int(self.records.expires[records].min()))
         self._tally(self.passages.visible[passages].nonzero()[0] + passages.start, 1)
-        self._sittings.extend(np.arange(records.start, records.stop))
 
     def remove(self, seqs: Collection[int]) -> None:
         """Marks the records as erased, and links their neighbours past them."""
@@ -105,7 +104,7 @@ class ScopeIndex:
             self.dropped += int(self.records.parts[slots].sum())
             self.records.status[slots] = ERASED
             self.records.parts[slots] = self.records.digest[slots] = 0
-            self._sittings.relink(self.records.session[slots])
+            self.sittings.relink(self.records.session[slots])
 
     def _put_columns(self, slots: Ints, rows: Sequence[IndexRow]) -> None:
         records = self.records

@@ -7,7 +7,8 @@ read is refused.
 
 from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class SnapshotTable(SqlReader):
     def _padding(self) -> bytes:
         """Returns what must come before a block's bytes, for deleting it to leave none behind."""
 
+    def in_bulk(self) -> AbstractContextManager[None]:
+        """Returns a context in which much is read once, so that none of it is worth caching."""
+        return nullcontext()
+
     def last_seq(self) -> int:
         return next(iter(self._column("SELECT last_seq FROM scopes WHERE scope = ?")), 0)
 
@@ -56,8 +61,8 @@ class SnapshotTable(SqlReader):
             WHERE scope = ? AND derived = ? AND first_seq > 0 AND part = 0 ORDER BY first_seq"""
         return [Range._make(found) for found in self._execute(sql, (self._scope, int(derived)))]
 
-    def block(self, seqs: Range, parts: int, *, derived: bool) -> list[bytes]:
-        """Returns up to so many of a block's parts, from its first."""
+    def block(self, seqs: Range, parts: int, *, derived: bool) -> Iterable[bytes]:
+        """Returns up to so many of a block's parts, from its first. Take them before the transaction ends."""
         return self._column(f"SELECT data {PARTS}", int(derived), *seqs, parts)
 
     def put_block(self, seqs: Range, parts: Sequence[bytes], read_at: Version, *, derived: bool) -> bool:

@@ -28,6 +28,8 @@ from engrain.store.writing import SqlWriter
 APPLICATION_ID = int.from_bytes(b"Engr")
 
 _OLDEST_SQLITE = (3, 35)
+# A page cache of this size stays in the processor's own, and takes no fresh memory.
+_BULK_CACHE_KIB = 256
 _WAL_RESET_FIXES = {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7), (3, 51): (3, 51, 3)}
 _DIALECT = {
     "bytes": "BLOB",
@@ -264,13 +266,21 @@ class _Scope(SqlWriter):
     def _next_content_id(self) -> int:
         return int(self._execute("SELECT COALESCE(MAX(id), 0) + 1 FROM contents")[0][0])
 
-    def block(self, seqs: Range, parts: int, *, derived: bool) -> list[bytes]:
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        ((usual,),) = self._execute("PRAGMA cache_size")
+        self._execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
+        try:
+            yield
+        finally:
+            self._execute(f"PRAGMA cache_size = {usual}")
+
+    def block(self, seqs: Range, parts: int, *, derived: bool) -> Iterator[bytes]:
         # Selecting a large value copies it once more, which takes three times as long.
-        found = []
         for rowid in self._column(f"SELECT rowid {PARTS}", int(derived), *seqs, parts):
             with self._connection.blobopen("snapshots", "data", rowid, readonly=True) as blob:
-                found.append(blob.read())
-        return found
+                part = blob.read()
+            yield part
 
     def _padding(self) -> bytes:
         # Less than a page of a row stands where it can be moved.
