@@ -9,7 +9,6 @@ import random
 import resource
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 from common import Times, compare, medians, queries, seconds
@@ -17,6 +16,7 @@ from large import sized_parser, stores
 
 RUNS = 9
 IMPORTS = (sys.executable, "-c", "import numpy, onnxruntime, tokenizers")
+ENGRAIN = (sys.executable, "-P", "-m", "engrain", "--scope", "default")
 MOST = {100_000: 1.3, 1_000_000: 3}
 
 
@@ -36,15 +36,15 @@ def main() -> None:
     arguments = sized_parser(__doc__)
     arguments.add_argument("--verb", choices=("recall", "context"), default="recall")
     options = arguments.parse_args()
-    engrain, verb = Path(sysconfig.get_path("scripts")) / "engrain", options.verb
+    verb = options.verb
     with stores(options) as paths:
         for path in paths.values():
-            run(engrain, "--db", path, "--scope", "default", verb, "What is new?")
+            run(*ENGRAIN, "--db", path, verb, "What is new?")
             with path.open("rb") as file:
                 while file.read(2**20):
                     pass
         rounds = [
-            [run(*IMPORTS), *(run(engrain, "--db", path, "--scope", "default", verb, query) for path in paths.values())]
+            [run(*IMPORTS), *(run(*ENGRAIN, "--db", path, verb, query) for path in paths.values())]
             for query in random.Random(0).sample(queries(options.data), RUNS)
         ]
     imports, *times = map(medians, zip(*rounds, strict=True))

@@ -70,7 +70,7 @@ class Run:
         absent = not create and self.store_is_missing(expected=expected)
         chosen = {name: self.options[name] for name in ("embedder", "llm", "reranker")}
         if models and not absent:
-            from engrain.models.resolve import start_loading
+            from engrain.models.preload import start_loading
 
             start_loading(chosen["embedder"])
         from engrain.api.memory import Memory

@@ -1,9 +1,7 @@
 """Runs a transformer encoder on ONNX Runtime."""
 
 import json
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 from engrain.errors import ModelUnavailable
 from engrain.forking import Lock
 from engrain.models.hub import CHECKPOINT, TOKENIZER, is_default
-from engrain.models.inference import batches, onnx_runtime, open_session, open_tokenizer, session_options
+from engrain.models.inference import batches, onnx_runtime, open_session, session_options, start_tokenizer
 from engrain.models.lazy import Lazy
 from engrain.models.optimised import open_optimised
 
@@ -34,11 +32,8 @@ class Encoder:
 
     def __init__(self, folder: Path, weights: Path, max_tokens: int) -> None:
         config = read_settings(folder / "config.json")
-        tokenizer = Lazy(lambda: open_tokenizer(folder / TOKENIZER))
-        # The two take about as long, and both let go of the interpreter's lock. A pool would refuse the work once the
-        # main thread has ended.
-        threading.Thread(target=_attempt, args=(tokenizer,), name="engrain-tokenizer").start()
         try:
+            tokenizer = start_tokenizer(folder / TOKENIZER)
             self._open(weights, config)
             self._tokenizer = tokenizer.get()
         except Exception as error:  # Neither library has a root error class.
@@ -112,11 +107,6 @@ def read_settings(path: Path) -> Any:
         return {}
     except (OSError, ValueError) as error:
         raise ModelUnavailable(f"Could not read {path} ({error}). Fetch it again.") from error
-
-
-def _attempt(loading: Lazy[Any]) -> None:
-    with suppress(Exception):  # Whoever asks for it next meets the same failure.
-        loading.get()
 
 
 def _open_weights(weights: Path, config: dict[str, Any]) -> tuple[Any, list[Any]]:

@@ -80,12 +80,12 @@ def model_files(source: Path | str, timeout: float, revision: str | None = None)
         if weights is None or not (source / TOKENIZER).is_file():
             raise ModelUnavailable(f"{source} needs {TOKENIZER} and one of: {', '.join(WEIGHTS)}.")
         return source, source / weights
-    cached = _cached(source, revision)
+    cached = cached_files(source, revision)
     return cached or download(source, TOKENIZER, timeout, lambda latest: _fetch(source, revision, latest))
 
 
 def is_at_hand(source: Path | str, revision: str | None = None) -> bool:
-    return isinstance(source, Path) or _cached(source, revision) is not None
+    return isinstance(source, Path) or cached_files(source, revision) is not None
 
 
 def _wanted(repository: str, has: Callable[[str], bool]) -> Sequence[str]:
@@ -94,7 +94,7 @@ def _wanted(repository: str, has: Callable[[str], bool]) -> Sequence[str]:
     return (TOKENIZER, *filter(has, _SETTINGS), next(filter(has, WEIGHTS), CHECKPOINT))
 
 
-def _cached(repository: str, revision: str | None) -> tuple[Path, Path] | None:
+def cached_files(repository: str, revision: str | None = None) -> tuple[Path, Path] | None:
     """Returns that revision's cached files.
 
     Without a revision, it is the first that was downloaded, which no later download can displace.

@@ -1,9 +1,14 @@
 """Opens ONNX Runtime sessions and tokenizers, and batches their inputs."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+from engrain.models.lazy import Lazy
 
 # Larger batches fall out of the processor's cache and run slower.
 _BATCH_TOKENS = 768
@@ -47,6 +52,24 @@ def open_tokenizer(path: Path) -> Any:
         return tokenizer.compile()
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    return tokenizer
+
+
+def start_tokenizer(path: Path) -> Lazy[Any]:
+    """Returns the file's one tokenizer, which is built on another thread. The library lets go of the interpreter."""
+    return _started(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _started(path: Path, _version: object) -> Lazy[Any]:
+    tokenizer = Lazy(lambda: open_tokenizer(path))
+
+    def attempt() -> None:
+        with suppress(Exception):  # Whoever asks for it next meets the same failure.
+            tokenizer.get()
+
+    # A pool would refuse the work once the main thread has ended.
+    threading.Thread(target=attempt, name="engrain-tokenizer").start()
     return tokenizer
 
 

@@ -46,12 +46,6 @@ def resolve_embedder(
     return CustomEmbedder(spec)
 
 
-def start_loading(embedder: str) -> None:
-    """Has a local model load on other threads, while this one imports the engine and reads the index."""
-    if start := getattr(resolve_embedder(embedder), "start_loading", None):
-        start()
-
-
 def resolve_reranker(
     spec: str | os.PathLike[str] | Reranker | Callable[..., Any] | None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> Reranker | None:

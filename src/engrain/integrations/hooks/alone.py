@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engrain.integrations.hooks.hosts import Event
-from engrain.models.resolve import start_loading
+from engrain.models.preload import start_loading
 from engrain.settings import Settings, configured
 
 _SECONDS_FOR_LOCK = 0.25
