@@ -6,6 +6,7 @@ across rows is left to `assembly`.
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,11 @@ class Damaged(Exception):
 
 def block_of(given: Iterable[IndexRow]) -> Block | None:
     """Returns the block of some rows, given in order of `seq`, or `None` if there are none."""
-    if not (rows := list(given)):
+    index, rest = ScopeIndex(), iter(given)
+    while rows := list(islice(rest, _PUT_AT_ONCE)):
+        index.put(rows)
+    if index.records.size == 1:
         return None
-    index = ScopeIndex()
-    for start in range(0, len(rows), _PUT_AT_ONCE):
-        index.put(rows[start : start + _PUT_AT_ONCE])
     block = {name: getattr(index.records, name)[1:] for name in RECORD_COLUMNS}
     block |= {name: getattr(index.passages, name)[1:] for name in PASSAGE_COLUMNS}
     names = list(index.speakers)[1:]

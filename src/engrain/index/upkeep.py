@@ -167,8 +167,7 @@ def _make_block(store: SqlStore, scope: str, number: int, derived: bool, patienc
         seqs = range_of(number, last_seq)
         if seqs.last < seqs.first or not manifest.arrears(last_seq)[number]:
             return
-        rows = list(reader.index_rows_in(seqs, derived=derived))
-    block = blocks.block_of(rows)
+        block = blocks.block_of(reader.index_rows_in(seqs, derived=derived))
     parts = blocks.encode(block) if block else []
     with store.write_within(scope, patience) as writer:
         read_at, manifest = manifest.version, Manifest.read(writer, derived=derived)
