@@ -45,9 +45,10 @@ class Network:
             raise _unavailable(folder, f"it lacks {', '.join(missing)}")
         try:
             with ThreadPoolExecutor(1) as pool:
-                opening = pool.submit(Tokenizer, tokenizer)
-                self._session = open_session(str(weights))
-            self.tokenizer = opening.result()
+                opening = pool.submit(open_session, str(weights))
+                # On this thread, its many small allocations reuse what the caller has freed.
+                self.tokenizer = Tokenizer(tokenizer)
+            self._session = opening.result()
             described = read_settings(labels)
             self.version: str = described["version"]
             self._token_heads: dict[str, list[str]] = described["tokens"]

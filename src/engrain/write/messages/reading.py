@@ -5,6 +5,7 @@ whatever an interruption leaves is finished by a later call.
 """
 
 import logging
+from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -61,7 +62,8 @@ def mark_unread(row: Row) -> None:
 def read_waiting(scope: Scope, *, progress: Progress | None = None) -> Read:
     """Reads every message that waits."""
     with scope.read() as reader:
-        seqs = reader.find(keys.unread(scope.store))
+        # As Python's own numbers, a large import's would take 15 MB beside the models.
+        seqs = array("q", reader.find(keys.unread(scope.store)))
     return read_messages(scope, seqs, progress=progress)
 
 
@@ -70,9 +72,9 @@ def read_messages(scope: Scope, seqs: Collection[int], *, progress: Progress | N
     read = Read()
     try:
         # A faint change is kept only if it finds what it changes. One batch is sorted as it is read.
-        ordered = by_time(scope, seqs) if len(seqs) > _BATCH else list(seqs)
+        ordered = array("q", by_time(scope, seqs) if len(seqs) > _BATCH else seqs)
         for start in range(0, len(ordered), _BATCH):
-            _read_batch(scope, ordered[start : start + _BATCH], read)
+            _read_batch(scope, list(ordered[start : start + _BATCH]), read)
             if progress:
                 progress("Finding facts", min(start + _BATCH, len(ordered)), len(ordered))
     except (ModelError, StoreError) as error:
