@@ -99,3 +99,19 @@ def test_each_list_loads_one_page_of_data(app, tmp_path):
     stale = page.locator("section", has_text="Stale pages")
     stale.get_by_role("button", name="Show more").press("Enter")
     expect(stale.locator(".row")).to_have_count(30)
+
+
+def test_a_large_wiki_is_checked_only_when_asked(app, tmp_path):
+    for number in range(101):
+        (tmp_path / f"{number}.md").write_text(f"Crate {number}")
+    app.memory.wiki.ingest(tmp_path)
+    (tmp_path / "7.md").write_text("Changed")
+    asked = []
+    app.page.on("request", lambda request: asked.append(urlsplit(request.url).path))
+    page = app.open("/wiki")
+    app.visit("/wiki", tab="lint")
+    expect(check := page.get_by_role("button", name="Check the wiki")).to_be_visible()
+    assert "/v1/wiki/lint" not in asked
+    check.press("Enter")
+    expect(page.locator(".figure", has_text="Stale pages").locator("b")).to_have_text("1")
+    expect(page.locator(":focus")).to_contain_text("102 pages checked")

@@ -2,7 +2,7 @@
 
 import { here, link, note, param } from "../address.js";
 import { PAGE, get, post } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { capital, count, day, number } from "../format.js";
 import { markdown } from "../markdown.js";
 import { marked, recordLink } from "../records.js";
@@ -11,6 +11,7 @@ import { badge, empty, header, load, paged, searchBox, tabs, whenTyped } from ".
 import { documents } from "./documents.js";
 
 const TABS = { pages: "Pages", documents: "Documents", lint: "Lint report" };
+const MOST_PAGES_CHECKED_UNASKED = 100;
 const REMARKS = {
   broken: "Broken links",
   orphans: "Orphans",
@@ -29,7 +30,7 @@ export function wiki({ access }) {
       const lead = "Drop Markdown, text, HTML or PDF files here. They become linked pages that cite their sources.";
       return h(".card.dropzone", empty("wiki", "No pages yet", lead));
     }
-    const draw = { pages, documents, lint: () => load(lint) }[tab];
+    const draw = { pages, documents, lint: lintWhenWanted }[tab];
     return [tabs("/wiki", TABS, tab), draw(access)];
   });
   return [
@@ -117,6 +118,18 @@ async function found(query, signal) {
       h(".meta", source ?? `Page ${page}`),
     );
   return h(".card.rows", hits.map(row));
+}
+
+/** The check reads every page and every source's file, so in a large wiki it waits to be asked for. */
+function lintWhenWanted() {
+  const box = h(".stack", { tabindex: -1 });
+  const check = () => load(lint, fill(box)).focus({ preventScroll: true });
+  return load(async () => {
+    if (!(await get("/wiki/pages", { limit: MOST_PAGES_CHECKED_UNASKED })).next) return lint();
+    const lead = "The check reads every page and its sources, which takes a moment in a wiki of this size.";
+    const button = h("button", { type: "button", onclick: check }, "Check the wiki");
+    return h(".card", empty("wiki", "Not checked yet", lead, button));
+  }, box);
 }
 
 async function lint() {
