@@ -10,6 +10,7 @@ import resource
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,7 @@ from large import READ, sized_parser, stores
 
 from engrain import Memory
 from engrain.models.onnx import OnnxEmbedder
+from engrain.models.protocols import Embedder
 
 QUERIES, SMALL, WRITTEN, SCOPES = 100, 1000, 50, 10_000
 
@@ -88,6 +90,20 @@ def write_times(fresh: Memory, full: Memory, source: Iterator[Message]) -> tuple
     return spent[fresh], spent[full]
 
 
+def report_writes(large: Path, source: Iterator[Message], embedder: Embedder) -> None:
+    """Writes new messages, and then old history, whose facts are also set against those that were said after them."""
+    with Memory(":memory:", embedder=embedder) as loading_the_models:
+        retain(loading_the_models, islice(source, WRITTEN))
+    with Memory(large, embedder=embedder) as full:
+        (last,) = full.browse(level="message", newest_first=True, limit=1).items
+        new = (message | {"at": last.at + timedelta(minutes=10 * n)} for n, message in enumerate(source, 1))
+        for name, said, least in (("writes", new, 0.7), ("writes of old history", source, 0.5)):
+            with TemporaryDirectory() as folder, Memory(Path(folder, "empty.db"), embedder=embedder) as fresh:
+                at_start, at_end = write_times(fresh, full, said)
+            note = f"{1 / at_end:.0f} a second"
+            report(f"rate of {name} / in an empty store", at_start / at_end, least=least, note=note)
+
+
 def main() -> None:
     arguments = sized_parser(__doc__)
     arguments.add_argument("--figures", type=Path, help="a JSON file for the figures at each size")
@@ -105,10 +121,7 @@ def main() -> None:
 
         # What follows writes, so it has a copy.
         large, apart = Path(shutil.copy(paths[options.messages], folder)), Path(folder, "alone.db")
-        with Memory(Path(folder, "empty.db"), embedder=embedder) as fresh, Memory(large, embedder=embedder) as full:
-            at_start, at_end = write_times(fresh, full, islice(stream(options.data), READ, None))
-        claim = "rate of writes at the end / in an empty store"
-        report(claim, at_start / at_end, least=0.7, note=f"{1 / at_end:.0f} a second")
+        report_writes(large, islice(stream(options.data), READ, None), embedder)
         for path in (large, apart):
             with Memory(path, scope="small", embedder=embedder) as small:
                 retain(small, sample[:SMALL])
