@@ -63,7 +63,8 @@ class Connections:
             "search_path": f"engrain, {vector_schema or 'public'}",
             "lock_timeout": str(max(1, round(self._timeout * 1000))),
             "jit": "off",
-            # Where it takes a scope for small, the planner would read all that matches and sort it, to give one page.
+            # Where it takes a large scope for small, as among many, the planner would read all that matches and sort
+            # it, to give one page.
             "enable_bitmapscan": "off",
             # Every other value waits for the server's disk, and some for its replicas too.
             "synchronous_commit": "local" if commits == "off" else None,
