@@ -32,15 +32,28 @@ def within(found, wanted):
         return {name: found.get(name) for name in wanted}
     if isinstance(found, dict) and isinstance(wanted, dict):
         return {name: within(value, wanted.get(name)) for name, value in found.items()}
+    if isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        return list(map(within, found, wanted))
     return found
 
 
 def assert_whole(location, expected):
+    assert_holds(location, expected)
+    assert_goes_on(location, expected)
+
+
+def assert_holds(location, expected):
+    """Checks the records and their counts, and changes nothing."""
     with Memory(location, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
         assert within(contents(memory), expected["scopes"]) == expected["scopes"]
         assert memory.check() == []
         for name in memory.scopes():
             assert_counts_agree(memory.scoped(name))
+
+
+def assert_goes_on(location, expected):
+    """Checks that the store can be searched and written to, and still knows what it was given and what was erased."""
+    with Memory(location, embedder=HashEmbedder(), clock=lambda: NOW) as memory:
         assert Keys(memory).find(expected["key"])[0].name == "phone"
         assert memory.scoped("waiting").stats().pending_reviews > 0
         noor = memory.scoped("noor/home")

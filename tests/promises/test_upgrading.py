@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 import pytest
 from promises.first_format import FOLDER
-from promises.stored import assert_whole, lay_out
+from promises.stored import assert_holds, lay_out
 
 from engrain import StoreBusy, StoreError
 from engrain.store import counting, open_store, schema, upgrading
@@ -39,7 +39,7 @@ def test_processes_that_each_get_through_one_step_finish_it(location, monkeypatc
             with suppress(KeyboardInterrupt), closing(open_store(location)):
                 break
     assert 10 < starts < 100
-    assert_whole(location, expected)
+    assert_holds(location, expected)
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
@@ -55,7 +55,7 @@ def test_processes_that_upgrade_at_once_and_are_killed_leave_it_whole(location):
             opener.join()
             ends.append(opener.exitcode)
         assert set(ends) <= {0, -9}
-    assert_whole(location, expected)
+    assert_holds(location, expected)
 
 
 def test_it_waits_for_another_that_gets_on_but_not_for_one_that_is_stuck(location, monkeypatch):
