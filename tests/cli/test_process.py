@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +49,15 @@ def test_a_pipe_closed_early(db):
         assert process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("args", [["stats"], ["stats", "--json"], ["--version"]])
+def test_output_to_a_full_disk_is_one_error(db, args):
+    Memory(db, embedder="none").close()
+    with Path("/dev/full").open("w") as full:
+        ended = subprocess.run([*ENGRAIN, *args], stdout=full, stderr=subprocess.PIPE, timeout=60)
+    assert (ended.returncode, ended.stderr) == (1, b"Error: No space left on device.\n")
 
 
 def test_an_ascii_locale():

@@ -177,13 +177,14 @@ def test_a_mended_or_trimmed_file_continues_its_chat(store, save):
         (b"", "empty"),
         (b"\xef\xbb\xbf \r\n[]", "empty"),
         (bytes(range(256)) * 8, "not a text file"),
+        (b"%PDF-1.7\n" + bytes(range(256)), "engrain wiki ingest"),
         ("Once upon a time.\nThe end.", "not recognised"),
         ('{"version": 3}', "not recognised"),
         ('{"role": "user", "cont', "line 1: It is cut off"),
         ("[" * 100_000, "nests too deeply"),
         (b"PK\3\4 and no more", "damaged"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_of_no_use_is_refused_by_name(store, save, content, cause):
     with pytest.raises(InvalidInput, match=f"odd.bin.*{cause}"):

@@ -62,8 +62,7 @@ def _failures_reported() -> Iterator[None]:
     except (Exit, NoArgsIsHelpError):
         raise
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         raise Exit(PIPE_CLOSED) from None
     except (KeyboardInterrupt, click.Abort):
         terminal.note("Interrupted.")
@@ -72,7 +71,16 @@ def _failures_reported() -> Iterator[None]:
         if os.environ.get("ENGRAIN_DEBUG"):
             raise
         terminal.error(_explained(error))
+        try:
+            print(end="", flush=True)
+        except OSError:
+            _discard_output()
         raise Exit(error.exit_code if isinstance(error, click.ClickException) else FAILED) from None
+
+
+def _discard_output() -> None:
+    """Sends what could not be written nowhere, as Python flushes standard output once more when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explained(error: Exception) -> str:

@@ -20,6 +20,7 @@ from engrain.errors import InvalidInput, StoreError
 from engrain.exchange import entries
 from engrain.exchange.header import header_for
 from engrain.records import Level, Record
+from engrain.store.open_files import OpenFiles
 from engrain.store.protocol import Row
 from engrain.text.spreadsheet import as_spreadsheet_text
 
@@ -127,11 +128,6 @@ def _cell(value: object) -> object:
     return as_spreadsheet_text(value) if isinstance(value, str) else value
 
 
-def _same_file(target: Path, store: str) -> bool:
-    """Asked before the target is opened: closing any handle on the store's file would drop this process's locks."""
-    return target.exists() and "://" not in store and Path(store).exists() and target.samefile(store)
-
-
 def _is_a_database(path: Path) -> bool:
     if not path.exists():
         return False
@@ -151,11 +147,8 @@ def output(path: str | os.PathLike[str], store: str) -> Iterator[TextIO]:
             yield out
         return
     target = Path(path).expanduser().resolve()
-    if (
-        (target.exists() and not target.is_file())
-        or _same_file(target, store)
-        or str(target) in (f"{store}-wal", f"{store}-shm")
-    ):
+    unfit = target.exists() and (not target.is_file() or target.stat() in OpenFiles())
+    if unfit or str(target) in (f"{store}-wal", f"{store}-shm"):
         raise InvalidInput(f'{target} is the store itself, or not a file. Name a new file, or "-" for standard output.')
     try:
         if _is_a_database(target):

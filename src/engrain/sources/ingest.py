@@ -498,6 +498,8 @@ def _why_not_said(fields: dict[str, object]) -> Skipped:
 
 
 def _why_not(file: File) -> str:
+    if file.start.startswith(b"%PDF-"):
+        return "It is a PDF. Documents go into the wiki: use `engrain wiki ingest`, or `wiki.ingest` in Python."
     if file.encoding is None:
         return f"{NOT_TEXT} If it is text, name its encoding with --encoding. {_FORMATS}"
     if not file.head.strip("[]{} \n"):

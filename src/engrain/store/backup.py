@@ -7,6 +7,7 @@ from pathlib import Path
 from engrain.drafts import draft_folder, replacing
 from engrain.errors import InvalidInput, StoreError
 from engrain.store.copying import copy_store
+from engrain.store.open_files import OpenFiles
 from engrain.store.protocol import Store
 from engrain.store.sqlite import SqliteStore
 
@@ -35,7 +36,7 @@ def back_up(store: Store, path: str | os.PathLike[str], *, overwrite: bool) -> P
 def backup_target(path: str | os.PathLike[str], store: str, *, overwrite: bool) -> Path:
     """Returns the real path, if a backup of the store at that location may be written there."""
     target = Path(path).expanduser().resolve()
-    if str(target) == store or Path(f"{target}-wal").exists():
+    if str(target) == store or Path(f"{target}-wal").exists() or (target.exists() and target.stat() in OpenFiles()):
         raise InvalidInput(f"{target} is a store that is in use. Name a new file.")
     if target.exists() and not (overwrite and target.is_file()):
         raise InvalidInput(f"{target} already exists. Name a new file, or ask to overwrite it.")

@@ -44,7 +44,7 @@ class Connections:
     def __init__(self, location: str, busy_timeout: float) -> None:
         self.location = location
         self.timeout = busy_timeout
-        self._closed = False
+        self.closed = False
         self._idle: list[sqlite3.Connection] = []
         self._lent: set[sqlite3.Connection] = set()
         self._writer: sqlite3.Connection | None = None
@@ -125,7 +125,7 @@ class Connections:
 
     def close(self) -> None:
         with gate.using(self), self._writing:
-            self._closed = True
+            self.closed = True
             self._close_readers()
             self._close_writer()
 
@@ -144,7 +144,7 @@ class Connections:
             abandon(connection)
             if connection is self._writer:
                 self._writer = None
-                self._closed |= self.location == IN_MEMORY
+                self.closed |= self.location == IN_MEMORY
         self._lent = set()
         self._writing = threading.Lock()
         # Only a fork that Python was not told of leaves any.
@@ -163,7 +163,7 @@ class Connections:
     def _check_usable(self) -> None:
         if self.location in gate.stranded and self.location != IN_MEMORY:
             raise self._stranded()
-        if self._closed:
+        if self.closed:
             raise StoreError(f"{self.location} is closed. Open a new Memory.")
 
     def _connect(self) -> sqlite3.Connection:
@@ -188,7 +188,7 @@ class Connections:
         return True
 
     def _keep(self, connection: sqlite3.Connection) -> None:
-        if self._closed or connection.in_transaction:
+        if self.closed or connection.in_transaction:
             connection.close()
         else:
             self._idle.append(connection)

@@ -21,6 +21,7 @@ _LEAST_PAUSE_SECONDS = 0.1
 class Pool(Protocol):
     location: str
     timeout: float
+    closed: bool
 
     def close_idle(self) -> None: ...
 
@@ -48,6 +49,12 @@ class ForkGate:
         notice_fork()
         with self.lock:
             self._pools.add(pool)
+
+    def locations(self) -> set[str]:
+        """Returns where the stores are that have not been closed."""
+        notice_fork()
+        with self.lock:
+            return {pool.location for pool in self._pools if not pool.closed}
 
     @contextmanager
     def using(self, pool: Pool) -> Iterator[None]:

@@ -9,6 +9,7 @@ from engrain import inputs
 from engrain.decoding import text_of
 from engrain.errors import InvalidInput
 from engrain.sources.files.walk import Selection, walk
+from engrain.store.open_files import IN_USE, OpenFiles
 
 MAX_BYTES = 50 * 2**20
 
@@ -36,6 +37,8 @@ def read_bytes(path: Path) -> bytes:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InvalidInput("It is not an ordinary file.")
+        if status in OpenFiles():
+            raise InvalidInput(IN_USE)
         check_size(status.st_size)
         return path.read_bytes()
     except OSError as error:

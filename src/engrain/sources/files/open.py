@@ -22,6 +22,7 @@ from typing import IO, Any
 from engrain.decoding import Detected, decoded, detect
 from engrain.errors import InvalidInput
 from engrain.sources.files.walk import walk
+from engrain.store.open_files import IN_USE, OpenFiles
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -154,6 +155,8 @@ def located(path: str | os.PathLike[str], *, store: str = "") -> Iterator[list[F
                 files = [stack.enter_context(_spooled("standard input", stream))]
             elif place.is_dir():
                 files = _together(_under(place, store))
+            elif place.stat() in OpenFiles():
+                raise InvalidInput(f"Cannot import {name}. {IN_USE}")
             elif place.is_file():
                 files = [_on_disk(str(place), str(place.resolve()), place.stat(), chosen=True)]
             else:
@@ -293,17 +296,15 @@ def _on_disk(name: str, place: str, stat: os.stat_result, *, chosen: bool) -> Fi
 
 
 def _under(folder: Path, store: str) -> Iterator[File]:
-    """Yields the files under a folder.
-
-    The store's own files are left out: closing one would also release SQLite's locks on it.
-    """
+    """Yields the files under a folder, but for the store's own and those of any other that is open."""
+    in_use = OpenFiles()
     root, own = str(folder.resolve()), os.path.realpath(store) if store else "\0"
     prefix, cut = os.path.join(folder, ""), len(os.path.join(root, ""))  # noqa: PTH118 (for the final separator)
     for place, stat in walk(root):
         name = prefix + place[cut:]
         if isinstance(stat, OSError):
             yield File(name=name, size=0, opener=io.BytesIO, place=place, chosen=False, fault=_explained(stat))
-        elif not (place.startswith(own) and _OWN_ENDING.fullmatch(place, len(own))):
+        elif stat not in in_use and not (place.startswith(own) and _OWN_ENDING.fullmatch(place, len(own))):
             yield _on_disk(name, place, stat, chosen=False)
 
 
