@@ -1,6 +1,5 @@
 """The `engrain` command, which is also `python -m engrain`."""
 
-import atexit
 import os
 import sys
 
@@ -14,24 +13,9 @@ def main() -> None:
 
         if (options := client.plain_options(sys.argv[1:])) is not None:
             client.run(options)
-    succeeded = False
-
-    @atexit.register
-    def leave() -> None:
-        # This runs last, once threads have ended and pending work is saved. All that is left is to take the models and
-        # modules apart, which would be a twentieth of a recall.
-        if succeeded:
-            for stream in filter(None, (sys.stdout, sys.stderr)):
-                stream.flush()
-            os._exit(0)
-
     from engrain import cli
 
-    try:
-        cli.main()
-    except SystemExit as ending:
-        succeeded = not ending.code
-        raise
+    cli.main()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from typing import get_type_hints
 
+import pytest
+
 from engrain import Listing, Memory, Retained, Topic
 
 RECALL = """
@@ -42,27 +44,33 @@ def test_the_tokenizer_is_started_before_numpy_is_imported():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_a_command_leaves_only_once_its_threads_and_exit_handlers_are_done():
-    program = """
+def test_a_command_runs_the_exit_handlers_that_came_before_it():
+    program = "import atexit; atexit.register(print, 'handler'); from engrain.__main__ import main; main()"
+    assert subprocess.check_output([sys.executable, "-c", program, "--help"], text=True).endswith("handler\n")
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        "threading.Thread(target=lambda: (threading.main_thread().join(), save())).start()",
+        "atexit.register(save)",
+        # What Python 3.12 and later do in an exit handler.
+        "threading.Thread.start = refuse; save()",
+    ],
+    ids=["after the main thread", "at exit", "without threads"],
+)
+def test_both_models_load_while_the_program_ends(late):
+    program = f"""
 import atexit, threading
-from engrain.__main__ import main
-try:
-    main()
-finally:
-    atexit.register(print, "handler", end="")
-    threading.Timer(0.05, print, ["thread"]).start()
+from engrain import Memory
+memory = Memory(":memory:")
+def refuse(thread):
+    raise RuntimeError("can't create new thread at interpreter shutdown")
+def save():
+    kept = memory.retain([{{"role": "user", "content": "I live in Lisbon."}}])
+    recalled = "Lisbon" in memory.context("Where do I live?").text
+    print(len(kept.facts), kept.problems, memory.stats().pending_vectors, recalled)
+{late}
 """
-    run = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True, text=True, check=True)
-    assert run.stdout.endswith("thread\nhandler")
-
-
-def test_a_model_loads_after_the_main_thread_has_ended():
-    program = """
-import threading
-def late():
-    threading.main_thread().join()
-    from engrain.models.onnx import OnnxEmbedder
-    print(OnnxEmbedder().embed(["heron"]).shape)
-threading.Thread(target=late).start()
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "(1, 384)\n"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("1 () 0 True\n", "")

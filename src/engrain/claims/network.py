@@ -1,7 +1,6 @@
 """Runs the reader's model on ONNX Runtime."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from engrain.forking import Lock
 from engrain.models.custom import reported
 from engrain.models.encoder import read_settings
 from engrain.models.inference import batches, open_session
-from engrain.models.lazy import Lazy
+from engrain.models.lazy import Lazy, head_start
 
 Logits = dict[str, NDArray[np.float32]]
 """By head. A head over tokens has a row for each."""
@@ -44,11 +43,11 @@ class Network:
         if missing := [name for name in _FILES if not (folder / name).is_file()]:
             raise _unavailable(folder, f"it lacks {', '.join(missing)}")
         try:
-            with ThreadPoolExecutor(1) as pool:
-                opening = pool.submit(open_session, str(weights))
-                # On this thread, its many small allocations reuse what the caller has freed.
-                self.tokenizer = Tokenizer(tokenizer)
-            self._session = opening.result()
+            session = Lazy(lambda: open_session(str(weights)))
+            head_start(session.get)
+            # On this thread, its many small allocations reuse what the caller has freed.
+            self.tokenizer = Tokenizer(tokenizer)
+            self._session = session.get()
             described = read_settings(labels)
             self.version: str = described["version"]
             self._token_heads: dict[str, list[str]] = described["tokens"]

@@ -1,5 +1,6 @@
 """The `engrain` command. Each verb parses, calls `Memory` and prints."""
 
+import atexit
 import gc
 import os
 import sys
@@ -73,9 +74,10 @@ def command(ctx: click.Context, /, **shared: Any) -> None:
 
 
 def main() -> None:
-    # Loading an index makes many objects and no garbage.
+    # Loading an index makes many objects and no garbage, and at exit there is nothing worth collecting.
     gc.freeze()
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if not sys.stderr or not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     command(prog_name="engrain", windows_expand_args=False)

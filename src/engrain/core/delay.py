@@ -3,6 +3,7 @@
 import atexit
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from engrain.forking import renew_in_child
@@ -32,7 +33,8 @@ class Delayed(Generic[_T]):
             if self._pending and self._timer is None:
                 self._timer = threading.Timer(seconds, self.flush)
                 self._timer.daemon = True
-                self._timer.start()
+                with suppress(RuntimeError):  # Python is exiting, and starts no more threads.
+                    self._timer.start()
                 atexit.register(self.flush)
 
     def flush(self) -> None:

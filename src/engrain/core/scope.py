@@ -113,9 +113,9 @@ class Scope:
         """Returns a context that, on leaving, takes what was erased out of the export folder."""
         return self.runtime.follower.erasing(self, whole=whole)
 
-    def index(self, *, derived: bool = False, just_opened: bool = False) -> AbstractContextManager[ScopeIndex]:
+    def index(self, *, derived: bool = False) -> AbstractContextManager[ScopeIndex]:
         """Opens the search index, up to date: that of what callers stored, or that of `derived` records."""
-        return self.runtime.indexes.open(self.name, derived=derived, just_opened=just_opened)
+        return self.runtime.indexes.open(self.name, derived=derived)
 
     def existing(self, reader: Reader, id: object) -> Row:
         """Returns the row of a caller's id, or raises `NotFound`."""

@@ -61,16 +61,16 @@ class IndexCache:
         return self._nbytes
 
     @contextmanager
-    def open(self, scope: str, *, derived: bool = False, just_opened: bool = False) -> Iterator[ScopeIndex]:
+    def open(self, scope: str, *, derived: bool = False) -> Iterator[ScopeIndex]:
         """Lends the scope's index, caught up with the store. Other threads wait for it, so open one at a time.
 
         What Engrain derived has an index of its own, so that it neither counts a message's words twice nor takes memory
-        until it is asked for. A call that has `just_opened` the index need not ask the store for changes again.
+        until it is asked for.
         """
         key = (scope, derived)
         with self._using(key) as entry:
             whole = isinstance(entry.index.vectors, SignVectors) and entry.index.vectors.worth_loading
-            if whole or not (entry.version and (just_opened or self._is_current(scope, entry))):
+            if whole or not self._is_current(scope, entry):
                 if whole or not self._catch_up(key, entry):
                     self._load(key, entry, whole=whole)
                 self._account(key, entry)
@@ -123,6 +123,8 @@ class IndexCache:
         self._nbytes = sum(entry.nbytes for entry in self._entries.values())
 
     def _is_current(self, scope: str, entry: _Entry) -> bool:
+        if entry.version is None:
+            return False
         with self._store.read(scope, snapshot=False) as reader:
             return reader.version() == entry.version
 

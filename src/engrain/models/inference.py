@@ -1,14 +1,12 @@
 """Opens ONNX Runtime sessions and tokenizers, and batches their inputs."""
 
 import os
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from engrain.models.lazy import Lazy
+from engrain.models.lazy import Lazy, head_start
 
 # Larger batches fall out of the processor's cache and run slower.
 _BATCH_TOKENS = 768
@@ -63,13 +61,7 @@ def start_tokenizer(path: Path) -> Lazy[Any]:
 @lru_cache(maxsize=4)
 def _started(path: Path, _version: object) -> Lazy[Any]:
     tokenizer = Lazy(lambda: open_tokenizer(path))
-
-    def attempt() -> None:
-        with suppress(Exception):  # Whoever asks for it next meets the same failure.
-            tokenizer.get()
-
-    # A pool would refuse the work once the main thread has ended.
-    threading.Thread(target=attempt, name="engrain-tokenizer").start()
+    head_start(tokenizer.get)
     return tokenizer
 
 

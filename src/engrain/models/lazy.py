@@ -3,6 +3,7 @@
 import importlib
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from engrain.extras import missing_extra
@@ -32,6 +33,18 @@ class Lazy(Generic[_T]):
     def _forget(self) -> None:
         abandon(self._value)
         self._value, self._making = None, threading.Lock()
+
+
+def head_start(work: Callable[[], object]) -> None:
+    """Begins on another thread what its caller will ask for later. It then meets any failure itself."""
+
+    def attempt() -> None:
+        with suppress(Exception):
+            work()
+
+    # Python refuses new threads while it exits, and a pool refuses work as soon as the main thread has ended.
+    with suppress(RuntimeError):
+        threading.Thread(target=attempt, name="engrain-load").start()
 
 
 def import_extra(module: str, extra: str) -> Any:

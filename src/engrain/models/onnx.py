@@ -1,7 +1,6 @@
 """The embedder and the reranker that run on this machine, each loaded on first use."""
 
 import hashlib
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -25,7 +24,7 @@ from engrain.models.hub import (
     locate,
     model_files,
 )
-from engrain.models.lazy import Lazy
+from engrain.models.lazy import Lazy, head_start
 from engrain.models.protocols import DEFAULT_TIMEOUT
 
 _TEXT_TOKENS = 256
@@ -99,12 +98,11 @@ class OnnxEmbedder:
 
     def start_loading(self) -> None:
         """Loads the model on another thread if it is at hand. A download, and any error, waits for its first use."""
-        threading.Thread(target=self._preload, name="engrain-load").start()
+        head_start(self._preload)
 
     def _preload(self) -> None:
-        with suppress(ModelUnavailable, OSError):
-            if is_at_hand(self._source, self._revision):
-                self._loaded.get()
+        if is_at_hand(self._source, self._revision):
+            self._loaded.get()
 
     def _load(self) -> tuple[Encoder, _Pooling]:
         folder, weights = self._files.get()

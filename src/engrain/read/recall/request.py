@@ -70,8 +70,6 @@ class Request:
     """The caller's own."""
     weights: Weights = _EVEN
     mood: Emotion = NOT_ESTIMATED
-    opened: Scope | None = None
-    """The scope whose index was caught up with the store to make this request."""
 
     @property
     def scope(self) -> Scope:
@@ -117,10 +115,9 @@ def request(scope: Scope, text: object, options: Options) -> Request:
     if not weights.keyword and scope.vectoriser is None and own_vector is None:
         raise InvalidInput('A search by vectors alone needs an embedder, and this Memory has "none".')
     columns, mood = _columns(given), _mood(given, query, weights)
-    asked, opened = _embedded(scope, query, now) if query and weights.vector else (Query(text=query, now=now), False)
     return Request(
         scopes=scopes,
-        query=asked,
+        query=_embedded(scope, query, now) if query and weights.vector else Query(text=query, now=now),
         filters=filters,
         where=where,
         min_score=min_score,
@@ -131,22 +128,21 @@ def request(scope: Scope, text: object, options: Options) -> Request:
         vector=own_vector,
         weights=weights,
         mood=mood,
-        opened=scopes[0] if opened else None,
     )
 
 
-def _embedded(scope: Scope, text: str, now: datetime) -> tuple[Query, bool]:
-    """Returns the query with its vector, if there is an embedder and it works, and whether the index was opened."""
+def _embedded(scope: Scope, text: str, now: datetime) -> Query:
+    """Returns the query with its vector, if there is an embedder and it works."""
     if scope.vectoriser is None:
-        return Query(text=text, now=now), False
+        return Query(text=text, now=now)
     wording = subject_of(text)
     # A model that has yet to load does so on other threads, while this one loads the index.
-    if opened := scope.vectoriser.start_loading() or may_name_someone(text):
+    if scope.vectoriser.start_loading() or may_name_someone(text):
         with scope.index() as index:
             wording = wording_to_embed(wording, index.speakers)
     vector = scope.vectoriser.query(wording)
     multilingual, scale = scope.vectoriser.multilingual, scope.vectoriser.scale(vector)
-    return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale), opened
+    return Query(text=text, now=now, vector=vector, multilingual=multilingual, scale=scale)
 
 
 def _where(given: Mapping[str, Any]) -> "Where | None":

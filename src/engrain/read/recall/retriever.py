@@ -32,7 +32,6 @@ class Retriever:
     filters: Filters
     indexes: Sequence[bool]
     """For each index to search, whether it is that of derived records."""
-    just_opened: bool = False
 
     @classmethod
     def of(cls, scope: Scope, request: Request) -> Self:
@@ -42,9 +41,7 @@ class Retriever:
         narrowed = filters.kinds is not None or Level.MESSAGE not in levels or levels & _DERIVED
         # Where messages are archived after a time, their facts must speak for themselves.
         indexes = (False, True) if narrowed or scope.settings.message_days else (False,)
-        return cls(
-            scope=scope, query=request.query, filters=filters, indexes=indexes, just_opened=scope is request.opened
-        )
+        return cls(scope=scope, query=request.query, filters=filters, indexes=indexes)
 
     def search(self, limit: int) -> list[Found]:
         """Returns the ranker's best `limit` hits from each index, best first."""
@@ -95,7 +92,7 @@ class Retriever:
         return replace(self, filters=replace(self.filters, seqs=narrowed))
 
     def _ranked(self, derived: bool, limit: int) -> list[Match]:
-        with self.scope.index(derived=derived, just_opened=self.just_opened and not derived) as index:
+        with self.scope.index(derived=derived) as index:
             self._check_space(index)
             return search(index, self.query, self.filters, limit)
 
