@@ -179,6 +179,15 @@ def test_a_transcript_that_was_saved_again_is_read_or_reported(home, tmp_path, e
     assert ("not JSON" in health.health_of("claude-code").failure) != is_read
 
 
+def test_bytes_of_a_transcript_that_are_not_utf_8_are_reported(home, tmp_path):
+    sent = []
+    events = (json.dumps(event, ensure_ascii=False) + "\n" for event in chats.claude_code(["The café is shut.", "Oh."]))
+    (path := tmp_path / "s.jsonl").write_bytes("".join(events).encode("cp1252"))
+    Capture(tmp_path / "notes", "claude-code", "s", str(path), "").run("", lambda _, batch: sent.extend(batch))
+    assert [message["content"] for message in sent] == ["The caf\ufffd is shut.", "Oh."]
+    assert "not UTF-8" in health.health_of("claude-code").failure
+
+
 def test_a_fork_does_not_store_its_history_again(stored, ours, project, tmp_path):
     (transcript := tmp_path / "s.jsonl").write_text(line(1, "user", "Inherited"))
     answer(stored, "SessionStart", cwd=project, transcript_path=transcript, source="fork")

@@ -129,7 +129,7 @@ class Capture:
 
     def _new_lines(self) -> Iterator[list[Message]]:
         """Yields the messages of each whole line after the place, and moves the place past it."""
-        place, broken = self._place, 0
+        place, broken, damaged = self._place, 0, 0
         if not (size := _size(self._transcript)):
             return
         with self._transcript.open("rb") as file:
@@ -143,11 +143,15 @@ class Capture:
                     break
                 place.offset += len(line)
                 broken += value is None and bool(line.strip())
+                damaged += line.decode(errors="replace").encode() != line
                 items = FORMATS[self._host][1](first, value or {})
                 messages = (self._cleaned(item.fields) for item in items if isinstance(item, Said | Used))
                 yield [message for message in messages if self._is_new(message)]
         if broken:
             health.note_failure(self._host, f"{broken:,} of the lines of {self._transcript} are not JSON.")
+        elif damaged:
+            problem = f"{damaged:,} of the lines of {self._transcript} are not UTF-8, and were stored with \ufffd."
+            health.note_failure(self._host, problem)
 
     def _cleaned(self, fields: Mapping[str, Any]) -> Message:
         """Returns the message without what `retain` would refuse, since that would hold up all that follow."""
