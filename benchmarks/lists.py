@@ -15,6 +15,7 @@ from engrain.api.memory import scope_of
 from engrain.claims.claim import Claim
 from engrain.read.work.sessions import log
 from engrain.store.protocol import Row, Support, Turn
+from engrain.wiki import report as wiki_report
 from engrain.wiki.listing import page_entries
 from engrain.write.facts import build, disputes
 from engrain.write.facts.conflicts import conflicts
@@ -53,7 +54,9 @@ CALLS: Mapping[str, Callable[[Memory], object]] = {
     "work log": lambda memory: log(scope_of(memory), memory.browse(limit=1).items[0].session or "", 0, 3),
     "wiki documents": lambda memory: memory.wiki.sources(limit=3),
     "wiki pages": lambda memory: page_entries(scope_of(memory), None, "", 3),
+    "later wiki pages": lambda memory: page_entries(scope_of(memory), "summary", "summaries/Shelf 5", 3),
     "a wiki page": lambda memory: memory.wiki.page("summaries/Shelf 1"),
+    "wiki lint": lambda memory: wiki_report.part(scope_of(memory), 0, 3),
 }
 
 
@@ -77,7 +80,7 @@ def fill(memory: Memory, messages: Iterable[Message], records: int) -> None:
                 disputes.refresh(change, other)
     with TemporaryDirectory() as folder:
         for number in range(records // _RECORDS_A_DOCUMENT):
-            text = f"# Shelf {number}\n\nIt holds the jars of the year {number}, and a box of spare lids for them.\n"
+            text = f"# Shelf {number}\n\nIt holds the jars of the year {number}, below shelf {number + 1}.\n"
             Path(folder, f"{number}.md").write_text(text, encoding="utf-8")
         memory.wiki.ingest(folder)
     # The second sees what the first made.

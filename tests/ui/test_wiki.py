@@ -101,17 +101,20 @@ def test_each_list_loads_one_page_of_data(app, tmp_path):
     expect(stale.locator(".row")).to_have_count(30)
 
 
-def test_a_large_wiki_is_checked_only_when_asked(app, tmp_path):
+def test_the_many_files_of_a_large_wiki_are_compared_only_when_asked(app, tmp_path):
     for number in range(101):
-        (tmp_path / f"{number}.md").write_text(f"Crate {number}")
+        (tmp_path / f"{number}.md").write_text(f"# Crate {number}\n\nIt stands next to crate {(number + 1) % 101}.")
     app.memory.wiki.ingest(tmp_path)
     (tmp_path / "7.md").write_text("Changed")
-    asked = []
-    app.page.on("request", lambda request: asked.append(urlsplit(request.url).path))
-    page = app.open("/wiki")
-    app.visit("/wiki", tab="lint")
-    expect(check := page.get_by_role("button", name="Check the wiki")).to_be_visible()
-    assert "/v1/wiki/lint" not in asked
-    check.press("Enter")
-    expect(page.locator(".figure", has_text="Stale pages").locator("b")).to_have_text("1")
-    expect(page.locator(":focus")).to_contain_text("102 pages checked")
+    whole = app.memory.wiki.lint()
+    assert whole.stale and len(whole.suggestions) > 25
+    page = app.open("/wiki", tab="lint")
+    stale, suggested = (page.locator(".figure", has_text=title).locator("b") for title in ("Stale", "Suggested"))
+    expect(suggested).to_have_text(str(len(whole.suggestions)))
+    expect(stale).to_have_text("0")
+    page.get_by_role("button", name="Compare the files").press("Enter")
+    expect(stale).to_have_text(str(len(whole.stale)))
+    expect(page.locator(":focus")).to_contain_text(f"{whole.pages} pages checked")
+    section = page.locator("section", has_text="Suggested links")
+    section.get_by_role("button", name="Show more").press("Enter")
+    expect(section.locator(".row")).to_have_count(min(50, len(whole.suggestions)))

@@ -1,16 +1,27 @@
 """A list or a page that reads little gives what reading the whole wiki gives."""
 
+import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from engrain import Memory
 from engrain.api.memory import scope_of
-from engrain.core import keys
-from engrain.wiki import contents, upkeep
+from engrain.errors import StoreError
+from engrain.wiki import contents, lint, report, upkeep
 from engrain.wiki.listing import page_entries
 
 DOCS = Path(__file__).parents[2] / "docs"
+NAMES = (
+    "Halden", "Port Halden", "Halden Light", "Ines Varga", "Varga", "Spring tides", "Ebb: a study", "C# pilots",
+    "Index", "Dredging", "tide_table", "Zürich", "潮汐", "Lock [north]",
+)  # fmt: skip
+SENTENCES = (
+    "{} is the oldest thing on this coast, and older by far than {}.",
+    "The pilots still speak of {} whenever they sail past {} at night.",
+    "Nobody who has seen {} would ever take it for {} again.",
+)
 
 
 def listed(memory, type=None):
@@ -19,6 +30,20 @@ def listed(memory, type=None):
         page = page_entries(scope_of(memory), type, cursor, 2)
         names, cursor = [*names, *(entry.name for entry in page.items)], page.next
     return names
+
+
+def forbid_reading_all(monkeypatch):
+    for name in ("engrain.wiki.storage.pages", "engrain.write.documents.store.documents"):
+        monkeypatch.setattr(name, lambda *_: pytest.fail("The whole wiki was read."))
+
+
+def assert_parts_agree(memory):
+    whole, scope = memory.wiki.lint(), scope_of(memory)
+    parts = [report.part(scope, start, 3) for start in range(0, len(whole.suggestions) + len(whole.stale) + 1, 3)]
+    for kind in ("broken", "orphans", "stale", "suggestions", "unreadable"):
+        assert tuple(remark for part in parts for remark in getattr(part, kind)) == getattr(whole, kind)
+        assert {(part.pages, part.totals[kind]) for part in parts} == {(whole.pages, len(getattr(whole, kind)))}
+    return whole
 
 
 def assert_lists_agree(memory, documents):
@@ -34,28 +59,95 @@ def test_each_page_of_real_documents_opens_as_it_is_in_the_whole_wiki(monkeypatc
             memory.wiki.add(name, (DOCS / name).read_text("utf-8"))
         *pages, index = memory.wiki.pages()
         assert len(pages) > 6 and memory.wiki.page("index") == index
-        assert memory.wiki.page("storage").title == "Storage"
-        monkeypatch.setattr("engrain.wiki.storage.pages", lambda _: pytest.fail("All pages were read."))
+        forbid_reading_all(monkeypatch)
+        assert memory.wiki.page("storage").title == "Storage" and memory.wiki.page("storag") is None
+        assert all(memory.wiki.page(page.title.upper()).title.casefold() == page.title.casefold() for page in pages)
         assert [memory.wiki.page(page.name) for page in pages] == pages
 
 
-def test_the_lists_are_right_with_an_order_that_is_current_behind_or_missing(memory, wiki, monkeypatch):
+def test_the_lists_are_right_with_an_order_that_is_current_or_behind(memory, wiki, monkeypatch):
     documents = ["notes/deep/bread.txt", "notes/harbours.md", "notes/tides.md"]
-    assert_lists_agree(memory, documents)
+    wiki.add("call.md", "# Call")
+    assert_lists_agree(memory, ["call.md", *documents])
+    wiki.add("zoo.md", "# Zoo")
     monkeypatch.setattr(contents, "refresh", lambda _: None)
+    wiki.erase("call.md")
+    assert_lists_agree(memory, [*documents, "zoo.md"])
     wiki.erase(documents.pop(0))
-    assert_lists_agree(memory, documents)
+    assert_lists_agree(memory, [*documents, "zoo.md"])
     wiki.add("a.md", "# Anchors\n\nAn anchor holds a ship in place while the tide turns in Port Halden.")
-    assert_lists_agree(memory, ["a.md", *documents])
-    with (scope := scope_of(memory)).write() as writer:
-        writer.delete(writer.find(keys.wiki_contents(scope.store)))
-    assert_lists_agree(memory, ["a.md", *documents])
+    assert_lists_agree(memory, ["a.md", *documents, "zoo.md"])
 
 
-def test_later_parts_of_a_lint_report_reuse_it_until_the_scope_changes(memory, wiki):
-    last, scope = upkeep.LastLint(), scope_of(memory)
-    report = last.of(scope, anew=True)
-    assert last.of(scope, anew=False) is report is not last.of(scope, anew=True)
-    wiki.erase("notes/tides.md")
-    assert last._kept == []
-    assert last.of(scope, anew=False).pages < report.pages
+@pytest.mark.parametrize("writable", [True, False])
+def test_an_imported_wiki_is_listed_and_gets_its_lists_stored(memory, wiki, tmp_path, monkeypatch, writable):
+    def refuse(*_):
+        raise StoreError("It is read-only.")
+
+    memory.export(tmp_path / "export.jsonl")
+    with Memory(":memory:", embedder="none") as other:
+        other.ingest(tmp_path / "export.jsonl")
+        if not writable:
+            monkeypatch.setattr(type(scope_of(other)), "write", refuse)
+        assert_lists_agree(other, [source.name for source in wiki.sources()])
+        whole = assert_parts_agree(other)
+        if writable:
+            forbid_reading_all(monkeypatch)
+        assert len(listed(other)) == report.part(scope_of(other), 0, 1).pages == whole.pages > 3
+
+
+def made_up_note(rng):
+    def sentence():
+        one, other = rng.sample(NAMES, 2)
+        return rng.choice(SENTENCES).format(one, rng.choice([other, other.lower(), f"`{other}`", f"*{other}*"]))
+
+    sections = (f"## {rng.choice(NAMES)}\n\n{sentence()} {sentence()}" for _ in range(2))
+    return "\n\n".join([f"# {rng.choice(NAMES)}", sentence(), *sections])
+
+
+def test_the_stored_report_follows_every_change(memory, monkeypatch):
+    rng = random.Random(0)
+    suggested, hidden = set(), []
+    for step in range(30):
+        names = [source.name for source in memory.wiki.sources()]
+        if step < 12 or (roll := rng.random()) < 0.4:
+            memory.wiki.add(f"{rng.randrange(14)}.md", made_up_note(rng), replace=True)
+        elif roll < 0.6:
+            memory.wiki.erase(rng.choice(names))
+        elif roll < 0.85 or not hidden:
+            hidden.append(rng.choice(memory.browse(level=rng.choice(["page", "passage"])).items).id)
+            memory.forget(hidden[-1])
+        elif memory.get(id := hidden.pop()):
+            memory.restore(id)
+        whole = assert_parts_agree(memory)
+        suggested.add(whole.suggestions)
+        with monkeypatch.context() as patch:
+            forbid_reading_all(patch)
+            assert report.part(scope_of(memory), 1, 2).suggestions == whole.suggestions[1:3]
+    assert len(suggested) > 10
+
+
+def test_a_change_has_only_the_pages_checked_that_it_bears_on(memory, wiki, monkeypatch):
+    checked, check = [], lint.unlinked_mentions
+    monkeypatch.setattr(lint, "unlinked_mentions", lambda texts, paths: checked.extend(texts) or check(texts, paths))
+    wiki.add("quilts.md", "# Quilts\n\nA quilt is stitched from three layers of cloth.")
+    assert checked == ["summaries/Quilts.md"]
+
+
+def test_a_part_names_the_pages_behind_their_files_their_passages_or_the_schema(memory, wiki, notes, monkeypatch):
+    (notes / "tides.md").write_text("# Tides\n\nSomething else.")
+    by_file = assert_parts_agree(memory).stale
+    assert by_file and report.part(scope_of(memory), 0, 1).files_compared
+    with monkeypatch.context() as patch:
+        patch.setattr(report, "MOST_FILES_COMPARED", 2)
+        part, whole = (report.part(scope_of(memory), 0, limit) for limit in (9, None))
+        assert (part.stale, part.files_compared, whole.stale, whole.files_compared) == ((), False, by_file, True)
+        patch.setattr(upkeep, "_compile", lambda *_: [])
+        wiki.add("quilts.md", "# Quilts\n\nA quilt is stitched from three layers of cloth.")
+    assert len(assert_parts_agree(memory).stale) == len(by_file) + 1
+    wiki.compile()
+    assert assert_parts_agree(memory).stale == by_file
+    (schema := notes / "schema.toml").write_text("[summary]\nfolder = 'sources'")
+    runtime = scope_of(memory).runtime
+    monkeypatch.setattr(runtime, "settings", replace(runtime.settings, wiki_schema=str(schema)))
+    assert len(assert_parts_agree(memory).stale) > len(by_file) + 3

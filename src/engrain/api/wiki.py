@@ -7,7 +7,7 @@ from engrain import inputs
 from engrain.core.scope import Scope
 from engrain.errors import InvalidInput
 from engrain.inputs import Progress
-from engrain.wiki import files, folders, listing, opening, search, storage, upkeep
+from engrain.wiki import files, folders, listing, opening, report, search, storage, upkeep
 from engrain.wiki.compiler import Effort
 from engrain.wiki.intake import Intake, Taken
 from engrain.wiki.render import Site
@@ -123,7 +123,7 @@ class Wiki:
 
     def lint(self, folder: str | os.PathLike[str] | None = None) -> Lint:
         """Returns the broken links, orphans and stale pages of the wiki, or of the notes in any `folder`."""
-        return upkeep.lint(self._scope, None if folder is None else files.absolute(folder))
+        return report.whole(self._scope, None if folder is None else files.absolute(folder))
 
     def _types(self, given: Iterable[object], also: str) -> set[str]:
         return checked_types(self._scope.settings.wiki_schema, given, also)

@@ -109,9 +109,9 @@ def passages(store: Store, document: int, *, retired: bool) -> int:
     return store.key("past passages" if retired else "passages", str(document))
 
 
-def wiki_contents(store: Store) -> int:
-    """Finds the order of the wiki's lists."""
-    return store.key("wiki contents")
+def wiki_list(store: Store, name: str) -> int:
+    """Names the session whose turns are one of the wiki's stored lists."""
+    return store.key("wiki list", name)
 
 
 def item(store: Store, key: str | None) -> int:

@@ -15,7 +15,7 @@ from engrain.store.detail import Detail
 from engrain.store.protocol import Row, Support
 
 FORMAT = 1
-NOT_EXPORTED = frozenset({"job", "ingest", "exported_to", "contents"})
+NOT_EXPORTED = frozenset({"job", "ingest", "exported_to"})
 """The keys of `Row.detail` that mark a store's own notes."""
 # What a record stands on mostly comes before it, so a reader can resolve sources as it goes.
 LEVELS = (Level.MESSAGE, Level.PASSAGE, Level.FACT, Level.EPISODE, Level.THEME, Level.PAGE, Level.STEP, Level.LINK)

@@ -21,17 +21,6 @@ class ImportNote(TypedDict):
     """Its `Ingested`, once it has ended."""
 
 
-class Contents(TypedDict):
-    state: list[int]
-    """Tells whether the wiki has changed since."""
-    pages: list[int]
-    types: dict[str, list[int]]
-    documents: list[int]
-    """The seqs of the pages, of those of each type and of the manifests, each in order of name."""
-    longest: int
-    """The most words in a page's subject."""
-
-
 class Detail(_FileName, total=False):
     # Why a record is not current. `write.lifecycle` says how these bear on its status.
     forgotten: bool
@@ -132,8 +121,6 @@ class Detail(_FileName, total=False):
     """For a passage, the key of its text, by which an unchanged one is known."""
     page: dict[str, Any]
     """A wiki page's name, type, lines and citations."""
-    contents: Contents
-    """The order of the wiki's lists."""
 
     # Rows that only the graph, LangGraph or the server reads.
     link: list[Any]

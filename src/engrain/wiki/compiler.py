@@ -13,7 +13,7 @@ from engrain.records import CURRENT, Level, Status
 from engrain.store.protocol import Reader, Row, Space
 from engrain.text.passages import passages
 from engrain.text.terms import terms
-from engrain.wiki import contents, drafts, search, storage
+from engrain.wiki import drafts, search, storage
 from engrain.wiki.drafts import Draft
 from engrain.wiki.markup import caseless, unused_name
 from engrain.wiki.phrases import Key, key_of
@@ -52,9 +52,7 @@ def compile_pages(
     A page that was removed with a passage gets its name back from `names`.
     """
     is_due = effort != "changes" or not _is_compiled(scope, schema)
-    problems = _compile(scope, schema, names, effort, progress) if is_due else []
-    contents.refresh(scope)
-    return problems
+    return _compile(scope, schema, names, effort, progress) if is_due else []
 
 
 def _is_compiled(scope: Scope, schema: Schema) -> bool:

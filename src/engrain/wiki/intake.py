@@ -23,6 +23,7 @@ from engrain.sources.files.sync import FolderSync
 from engrain.sources.files.walk import NOT_FOR_IMPORT, Selection, is_readable_export
 from engrain.text.terms import terms
 from engrain.wiki import files, readers
+from engrain.wiki.storage import origin_of
 from engrain.write.documents import store
 from engrain.write.documents.store import Document
 from engrain.write.documents.wiki import document_marks
@@ -246,20 +247,14 @@ def erase_source(scope: Scope, given: str) -> str:
     return found[0].path
 
 
-def changed_sources(scope: Scope) -> Iterator[str]:
-    """Yields the names of the sources whose file has changed or gone."""
-    with scope.read() as reader:
-        known = store.documents(scope.store, reader, COLLECTION)
-    for document in filter(origin_of, known):
-        try:
-            if hashlib.sha256(files.read_bytes(Path(origin_of(document)))).hexdigest() != document.digest:
-                yield document.path
-        except InvalidInput:
-            yield document.path
-
-
-def origin_of(document: Document) -> str:
-    return str(document.row.detail.get("origin", ""))
+def has_changed(source: Document) -> bool:
+    """Returns whether the source was read from a file that has changed or gone."""
+    if not (origin := origin_of(source)):
+        return False
+    try:
+        return hashlib.sha256(files.read_bytes(Path(origin))).hexdigest() != source.digest
+    except InvalidInput:
+        return True
 
 
 def _is_export(data: bytes) -> bool:

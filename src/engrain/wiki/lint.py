@@ -1,8 +1,9 @@
 """Finds broken links, orphans, stale pages and links worth adding, in any set of notes."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 from engrain.errors import InvalidInput
@@ -38,23 +39,37 @@ def lint_notes(texts: Mapping[str, str], other_files: Iterable[str] = ()) -> Lin
     """Checks notes, given as texts by path. Links may also lead to `other_files`."""
     notes = {path: read_note(path, text) for path, text in sorted(texts.items())}
     resolver = Resolver([*notes, *other_files])
-    broken, reached = [], {path: set[str]() for path in notes}
+    broken, linked = [], set()
     for note in notes.values():
         for target, line in note.links:
             name, *places = (part.strip() for part in target.split("#"))
             path = resolver.resolve(name, note.path)
             if path and path != note.path:
-                reached[note.path].add(path)
+                linked.add(path)
             if fault := _fault(path, places, notes):
                 broken.append(Remark(page=note.path, kind="broken", detail=fault, target=target, line=line))
-    linked = set().union(*reached.values())
     orphans = [path for path in notes if path not in linked and path.casefold() not in _ENTRY_PAGES]
     return Lint(
         pages=len(notes),
         broken=tuple(broken),
         orphans=tuple(Remark(page=path, kind="orphan", detail="No other note links to it.") for path in orphans),
-        suggestions=tuple(_suggestions(list(notes.values()), reached)),
+        suggestions=tuple(starmap(suggestion, _unlinked(notes.values(), notes, resolver))),
     )
+
+
+def unlinked_mentions(texts: Mapping[str, str], paths: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yields the path of one of these notes, with that of a note among `paths` which it mentions without a link."""
+    return _unlinked(starmap(read_note, texts.items()), paths, Resolver(paths))
+
+
+def suggestion(path: str, target: str) -> Remark:
+    return Remark(
+        page=path, kind="suggestion", detail=f"It mentions {title_of(target)!r} without a link.", target=target
+    )
+
+
+def title_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 def _fault(path: str | None, places: Sequence[str], notes: Mapping[str, Note]) -> str | None:
@@ -65,15 +80,10 @@ def _fault(path: str | None, places: Sequence[str], notes: Mapping[str, Note]) -
     return None
 
 
-def _suggestions(notes: Sequence[Note], reached: Mapping[str, set[str]]) -> Iterator[Remark]:
-    titles = Phrases((_title(note.path), note.path) for note in notes if is_specific(_title(note.path)))
+def _unlinked(notes: Iterable[Note], paths: Iterable[str], resolver: Resolver) -> Iterator[tuple[str, str]]:
+    titles = Phrases((title_of(path), path) for path in sorted(paths) if is_specific(title_of(path)))
     for note in notes:
-        known = {_title(path).casefold() for path in (note.path, *reached[note.path])}
-        named = dict.fromkeys(path for *_, path in titles.find(note.prose) if _title(path).casefold() not in known)
-        for path in list(named)[:_SUGGESTIONS_PER_NOTE]:
-            detail = f"It mentions {_title(path)!r} without a link."
-            yield Remark(page=note.path, kind="suggestion", detail=detail, target=path)
-
-
-def _title(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
+        reached = (resolver.resolve(target.partition("#")[0].strip(), note.path) for target, _ in note.links)
+        known = {title_of(path).casefold() for path in (note.path, *reached) if path}
+        named = dict.fromkeys(path for *_, path in titles.find(note.prose) if title_of(path).casefold() not in known)
+        yield from ((note.path, path) for path in list(named)[:_SUGGESTIONS_PER_NOTE])

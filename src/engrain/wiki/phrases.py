@@ -22,7 +22,9 @@ _COMMON_BELOW = 0.5
 
 def key_of(phrase: str) -> Key:
     """Returns the phrase's words in lower case and the singular, for comparing."""
-    return tuple(word for word, *_ in _words(phrase))
+    if phrase.isascii():  # Most are, and this is several times quicker.
+        return tuple(map(_singular, _WORD.findall(phrase)))
+    return tuple(word for word, _, _ in _words(phrase))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -69,6 +71,16 @@ class Phrases(Generic[_T]):
             if best:
                 reached = best[1]
                 yield best
+
+    def find_all(self, text: str) -> Iterator[_T]:
+        """Yields the value of each phrase whose words are in the text, even within a longer one or across a stop."""
+        words = key_of(text)
+        for first in range(len(words)):
+            last = first + 1
+            while last <= len(words) and (key := words[first:last]) in self._beginnings:
+                if key in self._values:
+                    yield self._values[key]
+                last += 1
 
 
 def _words(text: str) -> Iterator[tuple[str, int, int]]:

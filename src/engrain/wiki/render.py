@@ -1,7 +1,7 @@
 """Shows stored pages as Markdown, linked to each other, with an index."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import yaml
@@ -27,17 +27,16 @@ class Site:
         self._topics = Phrases((page.title, page) for page in topics)
         self._citing: defaultdict[str, list[StoredPage]] = defaultdict(list)
         for page in pages:
-            for source in _sources(page) if page.note["role"] != "summary" else ():
+            for source in page.sources if page.note["role"] != "summary" else ():
                 self._citing[source].append(page)
 
     def pages(self) -> list[Page]:
         return [*map(self.page, self.stored), self.index()] if self.stored else []
 
-    def named(self, name: str) -> Page | None:
-        """Returns the page of that name, else of that title."""
-        if markup.caseless(name.removesuffix(".md")) == INDEX and self.stored:
-            return self.index()
-        return self.page(page) if (page := named(self.stored, name)) else None
+    def related(self, page: StoredPage) -> list[StoredPage]:
+        """Returns the pages that it may link to without naming them: its sources' summaries, and those that cite it."""
+        summaries = [self._summaries[source] for source in page.sources if source in self._summaries]
+        return summaries + self._citing_pages(page)
 
     def page(self, page: StoredPage) -> Page:
         linked = {page.name: None}
@@ -46,8 +45,7 @@ class Site:
             for number, (id, source, heading) in enumerate(page.note["cited"], 1)
         )
         blocks = [f"# {markup.inline(page.title)}", *self._body(page, citations, linked)]
-        related = self._citing[page.subject[1]] if page.note["role"] == "summary" else []
-        if related := [each for each in related if each.name not in linked][:_MOST_RELATED]:
+        if related := [each for each in self._citing_pages(page) if each.name not in linked][:_MOST_RELATED]:
             blocks += ["## See also", " · ".join(_link(each, each.title, linked) for each in related)]
         blocks.append("\n".join(self._footnote(page, citation, linked) for citation in citations))
         return Page(
@@ -72,10 +70,13 @@ class Site:
         text = "\n\n".join(blocks) + "\n"
         return Page(name=INDEX, title="Index", type=INDEX, text=text, updated=updated, links=tuple(linked))
 
+    def _citing_pages(self, page: StoredPage) -> list[StoredPage]:
+        return self._citing[page.subject[1]] if page.note["role"] == "summary" else []
+
     def _preview(self, page: StoredPage) -> str:
         lines = page.note["lines"]
         if lines[0][1] == "by source":
-            titles = (self._summaries[name].title if name in self._summaries else name for name in _sources(page))
+            titles = (self._summaries[name].title if name in self._summaries else name for name in page.sources)
             text = f"in {'; '.join(titles)}"
         else:
             text = lines[0][2] if lines[0][1] == "prose" else "; ".join(line[2] for line in lines[:3])
@@ -129,11 +130,9 @@ class Site:
         return f"[^{citation.number}]: {path}"
 
 
-def named(pages: Sequence[StoredPage], name: str) -> StoredPage | None:
-    """Returns the page of that name, else of that title. A topic wins over a summary of the same title."""
-    found = [page for page in pages if markup.caseless(name.removesuffix(".md")) == markup.caseless(page.name)]
-    found += [page for page in pages if markup.caseless(name) == markup.caseless(page.title)]
-    return min(found, key=_rank, default=None)
+def foremost(pages: Iterable[StoredPage]) -> StoredPage | None:
+    """Returns the page that a title stands for, of those that have it. A topic wins over a summary."""
+    return min(pages, key=lambda page: (_rank(page), page.name.casefold()), default=None)
 
 
 def as_file(page: Page) -> str:
@@ -159,10 +158,6 @@ def _link(page: StoredPage, label: str, linked: dict[str, None]) -> str:
     return markup.link(page.name, label)
 
 
-def _sources(page: StoredPage) -> list[str]:
-    return list(dict.fromkeys(source for _, source, _ in page.note["cited"]))
-
-
 def _can_link(text: str, start: int, end: int) -> bool:
     """Returns whether a link fits there: not after "!", within an address or a compound, or as a property's name."""
     before, after = text[start - 1 : start], text[end : end + 1]
@@ -172,7 +167,7 @@ def _can_link(text: str, start: int, end: int) -> bool:
 def _refers_to(topic: StoredPage, initial: str, source: str) -> bool:
     if topic.note["role"] == "entity":
         return not (initial.islower() and topic.title[0].isupper())
-    return not is_common_word(topic.title) or source in _sources(topic)
+    return not is_common_word(topic.title) or source in topic.sources
 
 
 def _rank(page: StoredPage) -> tuple[int, str]:

@@ -38,6 +38,16 @@ class StoredPage:
         return str(self.note["name"])
 
     @property
+    def path(self) -> str:
+        """Its file's path in a folder."""
+        return f"{self.name}.md"
+
+    @property
+    def sources(self) -> list[str]:
+        """The names of the sources that it cites."""
+        return list(dict.fromkeys(source for _, source, _ in self.note["cited"]))
+
+    @property
     def title(self) -> str:
         return str(self.note["title"])
 
@@ -56,9 +66,26 @@ def pages_among(rows: Iterable[Row]) -> list[StoredPage]:
     return sorted((StoredPage(row) for row in rows if "page" in row.detail), key=lambda page: page.name.casefold())
 
 
+def current(reader: Reader, seqs: Iterable[int] | None = None) -> list[StoredPage]:
+    """Returns the current pages, or those among the seqs, sorted by name."""
+    found = pages(reader) if seqs is None else pages_among(reader.rows(set(seqs)))
+    return [page for page in found if page.row.record.status in CURRENT]
+
+
 def current_pages(scope: Scope) -> list[StoredPage]:
     with scope.read() as reader:
-        return [page for page in pages(reader) if page.row.record.status in CURRENT]
+        return current(reader)
+
+
+def standing_on(store: Store, reader: Reader, manifests: Iterable[Row]) -> list[int]:
+    """Returns the seqs of the pages that were made from those documents."""
+    passages = reader.find_any([keys.passages(store, each.session_key, retired=False) for each in manifests])
+    return reader.dependents([seq for _, seq in passages]) if passages else []
+
+
+def origin_of(document: documents.Document) -> str:
+    """Returns the path of the file that the source was read from, if any."""
+    return str(document.row.detail.get("origin", ""))
 
 
 def names(reader: Reader) -> dict[Subject, str]:

@@ -1,24 +1,21 @@
 """The wiki's operations: each changes the sources, compiles the pages and updates the folders."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
-from engrain.core.events import Event, EventName
 from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
 from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION, has_any
-from engrain.store.protocol import Version
-from engrain.wiki import folders, intake, search, storage, vault
-from engrain.wiki.compiler import Effort, compile_pages, stale_pages, state_of
+from engrain.wiki import contents, folders, intake, report, search, storage
+from engrain.wiki.compiler import Effort, compile_pages, state_of
 from engrain.wiki.intake import Taken
-from engrain.wiki.lint import lint_folder, lint_notes
 from engrain.wiki.render import Site
-from engrain.wiki.results import Compiled, Lint, Page, Remark
-from engrain.wiki.schema import load_schema, type_for
+from engrain.wiki.results import Compiled, Page
+from engrain.wiki.schema import Schema, load_schema, type_for
+from engrain.wiki.storage import Subject
 from engrain.write.erase import erase_rows
 from engrain.write.transaction import changing
 
@@ -35,7 +32,7 @@ def change_sources(
     schema = load_schema(scope.settings.wiki_schema)
     earlier = storage.current_pages(scope)
     taken = step()
-    problems = compile_pages(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
+    problems = _compile(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
     before = {page.name: page.row.seq for page in earlier}
     after = {page.name: page.row.seq for page in storage.current_pages(scope)}
     return Compiled(
@@ -71,12 +68,12 @@ def erase(scope: Scope, source: str) -> Compiled:
             scope.store.scrub()
 
     with scope.erasing():
-        report = change_sources(scope, step)
-    if report.removed or report.updated:
+        compiled = change_sources(scope, step)
+    if compiled.removed or compiled.updated:
         _scrub(scope)
     left = folders.refresh(scope, written)
-    others = [problem for problem in report.problems if not any(each.startswith(problem) for each in left)]
-    return replace(report, problems=(*others, *left))
+    others = [problem for problem in compiled.problems if not any(each.startswith(problem) for each in left)]
+    return replace(compiled, problems=(*others, *left))
 
 
 @contextmanager
@@ -97,7 +94,7 @@ def following(scope: Scope, *, erased: bool) -> Iterator[None]:
         left = folders.refresh(scope, written) if changed or erased else []
     if changed:
         try:
-            problems = compile_pages(scope, load_schema(scope.settings.wiki_schema), names, "changes", None)
+            problems = _compile(scope, load_schema(scope.settings.wiki_schema), names, "changes", None)
         except (InvalidInput, StoreBusy) as error:
             problems = [f"The wiki's pages wait for its next change or compile. {error}"]
         for problem in problems:
@@ -135,52 +132,14 @@ def synthesize(scope: Scope, topic: str) -> Page:
     raise NotFound(f"The page on {topic!r} was forgotten, or its sources have just gone. Restore it, or try again.")
 
 
-def lint(scope: Scope, folder: Path | None) -> Lint:
-    if folder is None:
-        return replace(lint_notes(folders.page_files(scope)), stale=tuple(_stale(scope)))
-    found = lint_folder(folder)
-    if folder not in folders.written_to(scope):
-        return found
-    stale = (*vault.stale_files(folder, folders.page_files(scope)), *_stale(scope))
-    return replace(found, stale=stale)
-
-
-def lint_for_paging(scope: Scope, *, anew: bool) -> Lint:
-    """Returns the report on the scope's own pages. Unless `anew`, the last one serves while the scope is unchanged."""
-    return scope.runtime.kept(LastLint).of(scope, anew=anew)
-
-
-class LastLint:
-    """The latest report, until an erasure in its scope."""
-
-    def __init__(self) -> None:
-        self._kept: list[tuple[tuple[str, Version], Lint, Callable[[], None]]] = []
-
-    def of(self, scope: Scope, *, anew: bool) -> Lint:
-        with scope.read() as reader:
-            state = scope.name, reader.version()
-        for its_state, report, _ in [] if anew else list(self._kept):
-            if its_state == state:
-                return report
-        report = lint(scope, None)
-        self._drop()
-        self._kept.append((state, report, scope.runtime.events.subscribe(scope.name, EventName.ERASED, self._drop)))
-        return report
-
-    def _drop(self, _event: Event | None = None) -> None:
-        kept, self._kept = self._kept, []
-        for *_, unsubscribe in kept:
-            unsubscribe()
-
-
-def _stale(scope: Scope) -> Iterator[Remark]:
-    changed = set(intake.changed_sources(scope))
-    for page in storage.current_pages(scope) if changed else ():
-        if sources := sorted(changed.intersection(source for _, source, _ in page.note["cited"])):
-            detail = f"Its source {sources[0]} has changed or gone. Ingest it again."
-            yield Remark(page=f"{page.name}.md", kind="stale", detail=detail)
-    for name in stale_pages(scope, load_schema(scope.settings.wiki_schema)):
-        yield Remark(page=f"{name}.md", kind="stale", detail="It is behind its passages or the schema. Compile.")
+def _compile(
+    scope: Scope, schema: Schema, names: Mapping[Subject, str], effort: Effort, progress: Progress | None
+) -> list[str]:
+    """Compiles the pages, and stores their order and their lint report. Returns the problems."""
+    problems = compile_pages(scope, schema, names, effort, progress)
+    contents.refresh(scope)
+    report.refresh(scope, schema)
+    return problems
 
 
 def _drop_synthesis(scope: Scope, name: str) -> bool:

@@ -55,8 +55,6 @@ def keys_of(store: Store, row: Row) -> Iterator[int]:
         yield from (keys.jobs(store), keys.jobs(store, row.detail["job"]["id"]))
     if "exported_to" in row.detail:
         yield keys.export_folders(store)
-    if "contents" in row.detail:
-        yield keys.wiki_contents(store)
     if "fingerprint" in row.detail:
         yield keys.cut(store, row.detail["fingerprint"])
     if "ingest" in row.detail:

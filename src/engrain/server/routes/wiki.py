@@ -1,6 +1,5 @@
 """The wiki. Names travel in the query or the body, since they hold slashes."""
 
-from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from fastapi import Query
@@ -12,9 +11,10 @@ from engrain.reports import Listing
 from engrain.server.access import MAX_PAGE
 from engrain.server.replies import Refused
 from engrain.server.routes.common import Body, Calling, Limit, Reading, Writing, router
+from engrain.wiki import report
 from engrain.wiki.listing import PageEntry, page_entries
-from engrain.wiki.results import Compiled, Lint, Page, Source, WikiAnswer, WikiHit, Written
-from engrain.wiki.upkeep import lint_for_paging
+from engrain.wiki.report import LintPart
+from engrain.wiki.results import Compiled, Page, Source, WikiAnswer, WikiHit, Written
 
 routes = router("wiki", "/v1/wiki")
 
@@ -56,12 +56,6 @@ class WikiAsk(Body):
     question: str
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class LintPart(Lint):
-    totals: dict[str, int]
-    """How long each list is in the whole report."""
-
-
 @routes.get("/pages")
 def wiki_pages(
     memory: Reading,
@@ -97,14 +91,11 @@ def wiki_ask(memory: Reading, body: WikiAsk) -> WikiAnswer:
 def wiki_lint(
     memory: Reading, start: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int | None, Query(ge=1)] = None
 ) -> LintPart:
-    """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on."""
-    report = lint_for_paging(scope_of(memory), anew=not start)
-    lists = {field.name: getattr(report, field.name) for field in fields(report) if field.name != "pages"}
-    return LintPart(
-        pages=report.pages,
-        totals={kind: len(remarks) for kind, remarks in lists.items()},
-        **{kind: remarks[start:][:limit] for kind, remarks in lists.items()},
-    )
+    """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on.
+
+    With a `limit` it reads the stored report, and compares the sources' files only if there are up to 100.
+    """
+    return report.part(scope_of(memory), start, limit)
 
 
 @routes.get("/sources")

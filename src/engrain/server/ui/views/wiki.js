@@ -11,7 +11,6 @@ import { badge, empty, header, load, paged, searchBox, tabs, whenTyped } from ".
 import { documents } from "./documents.js";
 
 const TABS = { pages: "Pages", documents: "Documents", lint: "Lint report" };
-const MOST_PAGES_CHECKED_UNASKED = 100;
 const REMARKS = {
   broken: "Broken links",
   orphans: "Orphans",
@@ -30,7 +29,7 @@ export function wiki({ access }) {
       const lead = "Drop Markdown, text, HTML or PDF files here. They become linked pages that cite their sources.";
       return h(".card.dropzone", empty("wiki", "No pages yet", lead));
     }
-    const draw = { pages, documents, lint: lintWhenWanted }[tab];
+    const draw = { pages, documents, lint }[tab];
     return [tabs("/wiki", TABS, tab), draw(access)];
   });
   return [
@@ -120,34 +119,40 @@ async function found(query, signal) {
   return h(".card.rows", hits.map(row));
 }
 
-/** The check reads every page and every source's file, so in a large wiki it waits to be asked for. */
-function lintWhenWanted() {
+/** The stored report comes at once. Comparing many sources with their files takes a while, so that waits to be asked for. */
+function lint() {
   const box = h(".stack", { tabindex: -1 });
-  const check = () => load(lint, fill(box)).focus({ preventScroll: true });
+  const stored = (start) => get("/wiki/lint", { start, limit: PAGE });
+
+  async function anew() {
+    const whole = await get("/wiki/lint");
+    return lintReport(whole, (start, kind) => ({ [kind]: whole[kind].slice(start, start + PAGE) }));
+  }
+
   return load(async () => {
-    if (!(await get("/wiki/pages", { limit: MOST_PAGES_CHECKED_UNASKED })).next) return lint();
-    const lead = "The check reads every page and its sources, which takes a moment in a wiki of this size.";
-    const button = h("button", { type: "button", onclick: check }, "Check the wiki");
-    return h(".card", empty("wiki", "Not checked yet", lead, button));
+    const first = await stored(0);
+    const compare = () => load(anew, fill(box)).focus({ preventScroll: true });
+    const offer = h(
+      ".card.padded.spread",
+      h("p", "Pages whose source file has changed are not listed yet, as there are many files to read."),
+      h("button", { type: "button", onclick: compare }, "Compare the files"),
+    );
+    return [!first.files_compared && offer, lintReport(first, (start) => (start ? stored(start) : first))];
   }, box);
 }
 
-async function lint() {
-  const report = await get("/wiki/lint", { limit: PAGE });
+/** `part` gives the remarks of a kind from a start on. */
+function lintReport({ pages, totals }, part) {
   const remark = ({ page, detail, line }) =>
     h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
   const section = ([kind, title]) => {
-    async function read(start = 0) {
-      const part = start ? await get("/wiki/lint", { start, limit: PAGE }) : report;
-      return { items: part[kind], next: start + PAGE < part.totals[kind] ? start + PAGE : null };
-    }
-    return report.totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
+    const read = async (start = 0) => ({
+      items: (await part(start, kind))[kind],
+      next: start + PAGE < totals[kind] ? start + PAGE : null,
+    });
+    return totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
   };
-  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report.totals[kind])));
+  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(totals[kind])));
   const kinds = Object.entries(REMARKS);
-  return [
-    h(".columns.five", kinds.map(figure)),
-    h("p.muted.small", `${count(report.pages, "page")} checked.`),
-    kinds.map(section),
-  ];
+  return [h(".columns.five", kinds.map(figure)), h("p.muted.small", `${count(pages, "page")} checked.`), kinds.map(section)];
 }
