@@ -56,7 +56,7 @@ CALLS: Mapping[str, Callable[[Memory], object]] = {
     "wiki pages": lambda memory: page_entries(scope_of(memory), None, "", 3),
     "later wiki pages": lambda memory: page_entries(scope_of(memory), "summary", "summaries/Shelf 5", 3),
     "a wiki page": lambda memory: memory.wiki.page("summaries/Shelf 1"),
-    "wiki lint": lambda memory: wiki_report.part(scope_of(memory), 0, 3),
+    "wiki lint": lambda memory: wiki_report.part(scope_of(memory), 0, 3, files=False),
 }
 
 

@@ -92,7 +92,7 @@ def test_each_list_loads_one_page_of_data(app, tmp_path):
 
     for file in tmp_path.glob("*.md"):
         file.write_text("Changed")
-    with page.expect_response("**/wiki/lint*") as first:
+    with page.expect_response("**/wiki/lint*files=true*") as first:
         app.visit("/wiki", tab="lint")
     assert len(first.value.json()["stale"]) == 25
     expect(page.locator(".figure", has_text="Stale pages").locator("b")).to_have_text("30")

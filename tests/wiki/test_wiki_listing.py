@@ -1,15 +1,18 @@
 """A list or a page that reads little gives what reading the whole wiki gives."""
 
 import random
+import sqlite3
+from collections import namedtuple
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from engrain import Memory
 from engrain.api.memory import scope_of
-from engrain.errors import StoreError
-from engrain.wiki import contents, lint, report, upkeep
+from engrain.wiki import lint, report, stored_lists, upkeep
 from engrain.wiki.listing import page_entries
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -17,6 +20,7 @@ NAMES = (
     "Halden", "Port Halden", "Halden Light", "Ines Varga", "Varga", "Spring tides", "Ebb: a study", "C# pilots",
     "Index", "Dredging", "tide_table", "Zürich", "潮汐", "Lock [north]",
 )  # fmt: skip
+Lists = namedtuple("Lists", "one")
 SENTENCES = (
     "{} is the oldest thing on this coast, and older by far than {}.",
     "The pilots still speak of {} whenever they sail past {} at night.",
@@ -37,9 +41,16 @@ def forbid_reading_all(monkeypatch):
         monkeypatch.setattr(name, lambda *_: pytest.fail("The whole wiki was read."))
 
 
+def cut_off_compiling(monkeypatch):
+    monkeypatch.setattr(upkeep, "compile_pages", lambda *_: [])
+    monkeypatch.setattr(upkeep, "report", SimpleNamespace(refresh=lambda _: None))
+
+
 def assert_parts_agree(memory):
     whole, scope = memory.wiki.lint(), scope_of(memory)
-    parts = [report.part(scope, start, 3) for start in range(0, len(whole.suggestions) + len(whole.stale) + 1, 3)]
+    parts = [
+        report.part(scope, start, 3, files=True) for start in range(0, len(whole.suggestions) + len(whole.stale) + 1, 3)
+    ]
     for kind in ("broken", "orphans", "stale", "suggestions", "unreadable"):
         assert tuple(remark for part in parts for remark in getattr(part, kind)) == getattr(whole, kind)
         assert {(part.pages, part.totals[kind]) for part in parts} == {(whole.pages, len(getattr(whole, kind)))}
@@ -65,35 +76,64 @@ def test_each_page_of_real_documents_opens_as_it_is_in_the_whole_wiki(monkeypatc
         assert [memory.wiki.page(page.name) for page in pages] == pages
 
 
-def test_the_lists_are_right_with_an_order_that_is_current_or_behind(memory, wiki, monkeypatch):
+def test_the_lists_follow_changes_whose_compiling_was_cut_off(memory, wiki, monkeypatch):
     documents = ["notes/deep/bread.txt", "notes/harbours.md", "notes/tides.md"]
     wiki.add("call.md", "# Call")
+    one, other = (memory.browse(level="page", where={"page_of": name}).items[0] for name in documents[1:])
+    memory.forget(one.id)
+    memory.forget(passage := memory.browse(level="passage", where={"path": documents[0]}).items[0].id)
     assert_lists_agree(memory, ["call.md", *documents])
-    wiki.add("zoo.md", "# Zoo")
-    monkeypatch.setattr(contents, "refresh", lambda _: None)
+    cut_off_compiling(monkeypatch)
+    memory.forget(other.id)
+    memory.restore(one.id)
+    assert_lists_agree(memory, ["call.md", *documents])
+    assert wiki.page(other.metadata["page"]) is None
+    assert_parts_agree(memory)
+    memory.restore(passage)
+    assert_parts_agree(memory)
     wiki.erase("call.md")
-    assert_lists_agree(memory, [*documents, "zoo.md"])
-    wiki.erase(documents.pop(0))
-    assert_lists_agree(memory, [*documents, "zoo.md"])
+    assert_lists_agree(memory, documents)
     wiki.add("a.md", "# Anchors\n\nAn anchor holds a ship in place while the tide turns in Port Halden.")
-    assert_lists_agree(memory, ["a.md", *documents, "zoo.md"])
+    assert_lists_agree(memory, ["a.md", *documents])
+    assert assert_parts_agree(memory).stale
 
 
-@pytest.mark.parametrize("writable", [True, False])
-def test_an_imported_wiki_is_listed_and_gets_its_lists_stored(memory, wiki, tmp_path, monkeypatch, writable):
-    def refuse(*_):
-        raise StoreError("It is read-only.")
+def test_a_copy_of_the_store_has_the_lists(memory, wiki, tmp_path, monkeypatch):
+    names = listed(memory)
+    memory.copy_to(tmp_path / "copy.db")
+    forbid_reading_all(monkeypatch)
+    with Memory(tmp_path / "copy.db", scope=memory.scope, embedder="none") as copy:
+        assert listed(copy) == names and report.part(scope_of(copy), 0, 1, files=False).pages == len(names)
 
+
+def test_an_imported_wiki_is_listed_beside_a_writer_and_then_gets_its_lists_stored(memory, wiki, tmp_path, monkeypatch):
     memory.export(tmp_path / "export.jsonl")
-    with Memory(":memory:", embedder="none") as other:
+    documents, path = [source.name for source in wiki.sources()], tmp_path / "other.db"
+    with Memory(path, embedder="none", settings={"busy_timeout": 3600}) as other:
         other.ingest(tmp_path / "export.jsonl")
-        if not writable:
-            monkeypatch.setattr(type(scope_of(other)), "write", refuse)
-        assert_lists_agree(other, [source.name for source in wiki.sources()])
+        with closing(sqlite3.connect(path)) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            assert [source.name for source in other.wiki.sources()] == documents
+            assert_parts_agree(other)
+        assert_lists_agree(other, documents)
         whole = assert_parts_agree(other)
-        if writable:
-            forbid_reading_all(monkeypatch)
-        assert len(listed(other)) == report.part(scope_of(other), 0, 1).pages == whole.pages > 3
+        forbid_reading_all(monkeypatch)
+        assert len(listed(other)) == report.part(scope_of(other), 0, 1, files=False).pages == whole.pages > 3
+
+
+def test_lists_made_before_a_scope_was_erased_are_not_stored(memory, wiki):
+    scope = scope_of(memory)
+    with scope.read() as reader:
+        edition = stored_lists.edition_of(reader)
+    for items in ([5, 0, -7, 9], [3, 4]):
+        stored_lists.save(scope, Lists(items), edition)
+        with scope.read() as reader:
+            (one,) = stored_lists.load(scope.store, reader, Lists)
+            assert ([*one], one[1:9], one[::-1], one[-1]) == (items, items[1:], items[::-1], items[-1])
+    memory.erase_scope()
+    stored_lists.save(scope, Lists([1]), edition)
+    with scope.read() as reader:
+        assert len(stored_lists.load(scope.store, reader, Lists).one) == 0
 
 
 def made_up_note(rng):
@@ -123,7 +163,7 @@ def test_the_stored_report_follows_every_change(memory, monkeypatch):
         suggested.add(whole.suggestions)
         with monkeypatch.context() as patch:
             forbid_reading_all(patch)
-            assert report.part(scope_of(memory), 1, 2).suggestions == whole.suggestions[1:3]
+            assert report.part(scope_of(memory), 1, 2, files=False).suggestions == whole.suggestions[1:3]
     assert len(suggested) > 10
 
 
@@ -137,12 +177,10 @@ def test_a_change_has_only_the_pages_checked_that_it_bears_on(memory, wiki, monk
 def test_a_part_names_the_pages_behind_their_files_their_passages_or_the_schema(memory, wiki, notes, monkeypatch):
     (notes / "tides.md").write_text("# Tides\n\nSomething else.")
     by_file = assert_parts_agree(memory).stale
-    assert by_file and report.part(scope_of(memory), 0, 1).files_compared
+    part, whole = (report.part(scope_of(memory), 0, limit, files=False) for limit in (9, None))
+    assert by_file and part == whole and (part.stale, part.files) == ((), 3)
     with monkeypatch.context() as patch:
-        patch.setattr(report, "MOST_FILES_COMPARED", 2)
-        part, whole = (report.part(scope_of(memory), 0, limit) for limit in (9, None))
-        assert (part.stale, part.files_compared, whole.stale, whole.files_compared) == ((), False, by_file, True)
-        patch.setattr(upkeep, "_compile", lambda *_: [])
+        cut_off_compiling(patch)
         wiki.add("quilts.md", "# Quilts\n\nA quilt is stitched from three layers of cloth.")
     assert len(assert_parts_agree(memory).stale) == len(by_file) + 1
     wiki.compile()

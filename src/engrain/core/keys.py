@@ -18,6 +18,8 @@ _CODE = re.compile(r"[_/\\=$]|\w\.\w|^\w?-+[^\W\d]")
 
 WIKI, WIKI_SYNTHESES = "wiki", "wiki syntheses"
 """The collections of the wiki's documents, and of the topics that it was asked to synthesise."""
+WIKI_CHANGES = "wiki_changes"
+"""The tally of the transactions that changed those or a page."""
 
 
 def lineage(store: Store, first_id: str) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 from engrain.store.protocol import Space, StoredKey
 from engrain.store.snapshots import SnapshotTable
+from engrain.store.writing import SqlWriter
 
 Execute = Callable[[str, Sequence[object]], list[Any]]
 
@@ -46,7 +47,7 @@ class SqlStore(ABC):
     def read(self, scope: str, *, snapshot: bool = True) -> AbstractContextManager[SnapshotTable]: ...
 
     @abstractmethod
-    def write_within(self, scope: str, seconds: float) -> AbstractContextManager[SnapshotTable]:
+    def write_within(self, scope: str, seconds: float) -> AbstractContextManager[SqlWriter]:
         """Does what `write` does, but raises `StoreBusy` after waiting only that long for other writers."""
 
     def key(self, *parts: str) -> int:

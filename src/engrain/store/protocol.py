@@ -93,7 +93,10 @@ class Space(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """A message's place in its session. It outlives the message, as its tombstone."""
+    """A message's place in its session. It outlives the message, as its tombstone.
+
+    Marks and lists of numbers are stored as turns too, without a message, in sessions of their own.
+    """
 
     session: int
     position: int

@@ -64,11 +64,11 @@ def unlinked_mentions(texts: Mapping[str, str], paths: Collection[str]) -> Itera
 
 def suggestion(path: str, target: str) -> Remark:
     return Remark(
-        page=path, kind="suggestion", detail=f"It mentions {title_of(target)!r} without a link.", target=target
+        page=path, kind="suggestion", detail=f"It mentions {stem_of(target)!r} without a link.", target=target
     )
 
 
-def title_of(path: str) -> str:
+def stem_of(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
@@ -81,9 +81,9 @@ def _fault(path: str | None, places: Sequence[str], notes: Mapping[str, Note]) -
 
 
 def _unlinked(notes: Iterable[Note], paths: Iterable[str], resolver: Resolver) -> Iterator[tuple[str, str]]:
-    titles = Phrases((title_of(path), path) for path in sorted(paths) if is_specific(title_of(path)))
+    titles = Phrases((stem_of(path), path) for path in sorted(paths) if is_specific(stem_of(path)))
     for note in notes:
         reached = (resolver.resolve(target.partition("#")[0].strip(), note.path) for target, _ in note.links)
-        known = {title_of(path).casefold() for path in (note.path, *reached) if path}
-        named = dict.fromkeys(path for *_, path in titles.find(note.prose) if title_of(path).casefold() not in known)
+        known = {stem_of(path).casefold() for path in (note.path, *reached) if path}
+        named = dict.fromkeys(path for *_, path in titles.find(note.prose) if stem_of(path).casefold() not in known)
         yield from ((note.path, path) for path in list(named)[:_SUGGESTIONS_PER_NOTE])

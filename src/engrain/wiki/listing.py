@@ -28,7 +28,7 @@ class PageEntry:
 
 def sources(scope: Scope, after: str, limit: int | None) -> list[Source]:
     """Returns the sources in order of name, from the first beyond `after`."""
-    with contents.reading(scope) as listed:
+    with contents.of(scope) as listed:
         store, reader = scope.store, listed.reader
         found = {each.path: documents.passages_of(store, reader, each) for each in listed.documents_after(after, limit)}
         pages = storage.summary_names(store, reader, list(found))
@@ -43,9 +43,9 @@ def page_entries(scope: Scope, type: str | None, after: str, limit: int) -> List
     """Returns the pages in order of name, from the first beyond `after`."""
     if type is not None:
         (type,) = checked_types(scope.settings.wiki_schema, [type], INDEX)
-    with contents.reading(scope) as listed:
+    with contents.of(scope) as listed:
         entries = list(map(_entry, listed.pages_after(type, after, limit + 1)))
-        if (latest := listed.latest_page) and after < INDEX and type in (None, INDEX):
+        if (latest := listed.latest_page()) and after < INDEX and type in (None, INDEX):
             entries.append(PageEntry(name=INDEX, title="Index", type=INDEX, updated=latest.record.recorded_at))
     return first_page(sorted(entries, key=lambda entry: entry.name), limit, lambda entry: entry.name)
 

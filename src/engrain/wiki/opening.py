@@ -18,10 +18,10 @@ from engrain.wiki.storage import StoredPage
 def page_named(scope: Scope, name: str) -> Page | None:
     """Returns the page of that name, else of that title."""
     store, wanted = scope.store, caseless(name.removesuffix(".md"))
-    with contents.reading(scope) as listed:
+    with contents.of(scope) as listed:
         reader = listed.reader
         if wanted == INDEX:
-            return Site(storage.current(reader)).index() if listed.latest_page else None
+            return Site(storage.current(reader)).index() if listed.page_count else None
         by_name = storage.current(reader, reader.find(keys.metadata(store, "page_key", wanted)))
         if not (page := foremost(by_name or listed.pages_titled(name))):
             return None

@@ -1,31 +1,44 @@
-"""Stores lists of numbers so that any part of one can be read alone.
+"""Stores lists of numbers that were worked out from the wiki, so that any part of one can be read alone.
 
 A list is a session of turns that have no message: its length, and then its items. It holds no words, so erasing need
-not reach it.
+not reach it. Lists are stored together, as the fields of a named tuple.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import cast, overload
+from typing import NamedTuple, TypeVar, cast, overload
 
 from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.errors import StoreError
+from engrain.store.base import SqlStore
 from engrain.store.protocol import Reader, Store, Turn
+
+_Lists = TypeVar("_Lists", bound=NamedTuple)
+
+_PATIENCE_SECONDS = 0.1
+
+
+class Edition(NamedTuple):
+    """How far a scope's wiki has come. A copy of the store has the same `changes`, in another epoch."""
+
+    epoch: int
+    changes: int
 
 
 class StoredList(Sequence[int]):
     """Reads its items as they are asked for, while the reader is open. One that was never stored is empty."""
 
-    def __init__(self, store: Store, reader: Reader, name: str) -> None:
-        self._reader, self._session = reader, keys.wiki_list(store, name)
+    def __init__(self, reader: Reader, session: int) -> None:
+        self._reader, self._session = reader, session
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[int]:
-        length, *items = _numbers(self._reader.session_turns(self._session)) or [0]
+        # What follows the items is left from when the list was longer.
+        length, *items = [cast(int, turn.detail) for turn in self._reader.session_turns(self._session)] or [0]
         return iter(items[:length])
 
     @overload
@@ -40,24 +53,35 @@ class StoredList(Sequence[int]):
 
     @cached_property
     def _length(self) -> int:
-        return next(iter(self._read([0])), 0)
+        return self._read([0])[0]
 
     def _read(self, positions: Sequence[int]) -> list[int]:
-        return _numbers(sorted(self._reader.turns(list(positions), self._session))) if positions else []
+        turns = self._reader.turns(list(positions), self._session) if positions else ()
+        items = {turn.position: turn.detail or 0 for turn in turns}
+        return [items.get(position, 0) for position in positions]
 
 
-def put(scope: Scope, lists: Mapping[str, Sequence[int]], unchanged: Callable[[Reader], bool]) -> None:
-    """Stores the lists together, if what they were made from is `unchanged` once the scope is locked.
+def edition_of(reader: Reader) -> Edition:
+    return Edition(reader.version().epoch, reader.tallies().get(keys.WIKI_CHANGES, 0))
 
-    They are caches, so a store that is read-only, full or busy goes without.
-    """
-    with suppress(StoreError), scope.write() as writer:
-        for name, items in lists.items() if unchanged(writer) else ():
-            session = keys.wiki_list(scope.store, name)
+
+def load(store: Store, reader: Reader, kind: type[_Lists]) -> _Lists:
+    return kind._make(StoredList(reader, session) for session in _sessions(store, kind._fields))
+
+
+def save(scope: Scope, lists: NamedTuple, made_from: Edition) -> None:
+    """Stores the lists, unless the wiki has changed since. They are a cache, so a busy or read-only store is left."""
+    store = scope.store
+    writing = store.write_within(scope.name, _PATIENCE_SECONDS) if isinstance(store, SqlStore) else scope.write()
+    with suppress(StoreError), writing as writer:
+        if edition_of(writer) != made_from:
+            return
+        for session, items in zip(_sessions(store, lists._fields), lists, strict=True):
             turns = (Turn(session, at, at, item, None) for at, item in enumerate([len(items), *items]))
             stored = set(writer.session_turns(session))
             writer.put_turns([turn for turn in turns if turn not in stored])
 
 
-def _numbers(turns: Sequence[Turn]) -> list[int]:
-    return [cast(int, turn.detail) for turn in turns]
+def _sessions(store: Store, names: Sequence[str]) -> list[int]:
+    """Returns a key for each list. It is made from all the names, so a release that has others starts afresh."""
+    return [keys.wiki_list(store, " ".join([name, *names])) for name in names]

@@ -15,7 +15,7 @@ Suggestion = tuple[int, int]
 
 def fingerprints(store: Store, site: Site) -> dict[int, int]:
     """Returns, by seq, a number for each page that changes with any page that it may link to or mention."""
-    named = [(title, page.row.seq) for page in site.stored for title in (page.title, lint.title_of(page.path))]
+    named = [(title, page.row.seq) for page in site.stored for title in (page.title, lint.stem_of(page.path))]
     alike = defaultdict[Key, set[int]](set)
     for title, seq in named:
         alike[key_of(title)].add(seq)

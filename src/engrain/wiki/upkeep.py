@@ -1,7 +1,7 @@
 """The wiki's operations: each changes the sources, compiles the pages and updates the folders."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,13 +9,12 @@ from engrain.core.scope import Scope
 from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
 from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION, has_any
-from engrain.wiki import contents, folders, intake, report, search, storage
+from engrain.wiki import folders, intake, report, search, storage
 from engrain.wiki.compiler import Effort, compile_pages, state_of
 from engrain.wiki.intake import Taken
 from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Page
-from engrain.wiki.schema import Schema, load_schema, type_for
-from engrain.wiki.storage import Subject
+from engrain.wiki.schema import load_schema, type_for
 from engrain.write.erase import erase_rows
 from engrain.write.transaction import changing
 
@@ -32,7 +31,8 @@ def change_sources(
     schema = load_schema(scope.settings.wiki_schema)
     earlier = storage.current_pages(scope)
     taken = step()
-    problems = _compile(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
+    problems = compile_pages(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
+    report.refresh(scope)
     before = {page.name: page.row.seq for page in earlier}
     after = {page.name: page.row.seq for page in storage.current_pages(scope)}
     return Compiled(
@@ -94,7 +94,8 @@ def following(scope: Scope, *, erased: bool) -> Iterator[None]:
         left = folders.refresh(scope, written) if changed or erased else []
     if changed:
         try:
-            problems = _compile(scope, load_schema(scope.settings.wiki_schema), names, "changes", None)
+            problems = compile_pages(scope, load_schema(scope.settings.wiki_schema), names, "changes", None)
+            report.refresh(scope)
         except (InvalidInput, StoreBusy) as error:
             problems = [f"The wiki's pages wait for its next change or compile. {error}"]
         for problem in problems:
@@ -130,16 +131,6 @@ def synthesize(scope: Scope, topic: str) -> Page:
         if page.subject == (page_type.name, topic.casefold()):
             return site.page(page)
     raise NotFound(f"The page on {topic!r} was forgotten, or its sources have just gone. Restore it, or try again.")
-
-
-def _compile(
-    scope: Scope, schema: Schema, names: Mapping[Subject, str], effort: Effort, progress: Progress | None
-) -> list[str]:
-    """Compiles the pages, and stores their order and their lint report. Returns the problems."""
-    problems = compile_pages(scope, schema, names, effort, progress)
-    contents.refresh(scope)
-    report.refresh(scope, schema)
-    return problems
 
 
 def _drop_synthesis(scope: Scope, name: str) -> bool:

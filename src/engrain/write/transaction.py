@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from engrain.claims.judge import Pair
+from engrain.core import keys
 from engrain.core.events import EventName
 from engrain.core.fence import hidden_in
 from engrain.core.retention import as_it_stands
@@ -62,6 +63,7 @@ class Change:
         """What to do once the change is committed and its lock is free."""
         self._held: dict[int, Row] = {}
         self._deleted = 0
+        self._changed_wiki = False
         self._events: defaultdict[EventName, dict[str, Row]] = defaultdict(dict)
 
     @property
@@ -116,6 +118,7 @@ class Change:
             if len(row.supports) != len(row.record.sources):
                 revise(row)
         self.writer.insert(rows)
+        self._count_wiki_change(rows)
         self.writer.file([(key, row.seq) for row in rows for key in keys_of(self.store, row)])
         self._held.update((row.seq, row) for row in rows)
         self.rewritten += [row.seq for row in rows if row.record.text and row.record.level is not Level.LINK]
@@ -134,6 +137,7 @@ class Change:
             row.terms = self.terms_of(row)
             self.rewritten.append(row.seq)
         self.writer.update(row)
+        self._count_wiki_change([row])
         self.writer.unfile(row.seq)
         self.writer.file([(key, row.seq) for key in keys_of(self.store, row)])
 
@@ -145,6 +149,7 @@ class Change:
 
     def delete(self, rows: Sequence[Row]) -> None:
         self.writer.delete([row.seq for row in rows])
+        self._count_wiki_change(rows)
         self._deleted += len(rows)
         for row in rows:
             self._held.pop(row.seq, None)
@@ -163,6 +168,12 @@ class Change:
         """Returns the row's packed search terms. A note's first passage also gets its file name, often its title."""
         terms = self.parses.terms(row.record.text, row.record.name)
         return terms + bare_terms(row.detail["file name"]) if "file name" in row.detail else terms
+
+    def _count_wiki_change(self, rows: Sequence[Row]) -> None:
+        """Raises the tally by which the wiki's stored lists know that they are behind."""
+        if not self._changed_wiki and any(map(_is_of_wiki, rows)):
+            self._changed_wiki = True
+            self.writer.add_tallies({keys.WIKI_CHANGES: 1})
 
     def _estimate_emotion(self, fresh: Record) -> None:
         """Sets the record's emotion from its words, to serve until it has vectors.
@@ -206,6 +217,11 @@ def changing_together(scopes: Sequence[Scope], parses: Parses) -> Iterator[list[
         yield changes
     for scope, change in zip(scopes, changes, strict=True):
         _follow_commit(scope, change)
+
+
+def _is_of_wiki(row: Row) -> bool:
+    place = row.record.metadata if row.record.level is Level.PASSAGE else row.detail.get("document", {})
+    return row.record.level is Level.PAGE or place.get("collection") in (keys.WIKI, keys.WIKI_SYNTHESES)
 
 
 def _follow_commit(scope: Scope, change: Change) -> None:

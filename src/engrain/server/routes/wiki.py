@@ -89,13 +89,13 @@ def wiki_ask(memory: Reading, body: WikiAsk) -> WikiAnswer:
 
 @routes.get("/lint")
 def wiki_lint(
-    memory: Reading, start: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int | None, Query(ge=1)] = None
+    memory: Reading,
+    start: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+    files: Annotated[bool, Query(description="Whether to read the sources' files, to find those that changed.")] = True,
 ) -> LintPart:
-    """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on.
-
-    With a `limit` it reads the stored report, and compares the sources' files only if there are up to 100.
-    """
-    return report.part(scope_of(memory), start, limit)
+    """Broken links, orphans, stale pages and suggestions: of each, up to `limit` from `start` on."""
+    return report.part(scope_of(memory), start, limit, files=files)
 
 
 @routes.get("/sources")

@@ -11,6 +11,7 @@ import { badge, empty, header, load, paged, searchBox, tabs, whenTyped } from ".
 import { documents } from "./documents.js";
 
 const TABS = { pages: "Pages", documents: "Documents", lint: "Lint report" };
+const MOST_FILES_READ_UNASKED = 100;
 const REMARKS = {
   broken: "Broken links",
   orphans: "Orphans",
@@ -119,40 +120,40 @@ async function found(query, signal) {
   return h(".card.rows", hits.map(row));
 }
 
-/** The stored report comes at once. Comparing many sources with their files takes a while, so that waits to be asked for. */
+/** The report is stored, but only reading a source's file shows that it has changed. So many files wait to be asked for. */
 function lint() {
   const box = h(".stack", { tabindex: -1 });
-  const stored = (start) => get("/wiki/lint", { start, limit: PAGE });
-
-  async function anew() {
-    const whole = await get("/wiki/lint");
-    return lintReport(whole, (start, kind) => ({ [kind]: whole[kind].slice(start, start + PAGE) }));
-  }
-
+  const part = (start, files) => get("/wiki/lint", { start, limit: PAGE, files });
+  const withFiles = async () => lintReport(await part(0, true), (start, kind) => part(start, kind === "stale"));
   return load(async () => {
-    const first = await stored(0);
-    const compare = () => load(anew, fill(box)).focus({ preventScroll: true });
+    const first = await part(0, false);
+    if (first.files > 0 && first.files <= MOST_FILES_READ_UNASKED) return withFiles();
+    const compare = () => load(withFiles, fill(box)).focus({ preventScroll: true });
     const offer = h(
       ".card.padded.spread",
-      h("p", "Pages whose source file has changed are not listed yet, as there are many files to read."),
+      h("p", `Pages whose source has changed on disk are not listed yet, as that means reading ${count(first.files, "file")}.`),
       h("button", { type: "button", onclick: compare }, "Compare the files"),
     );
-    return [!first.files_compared && offer, lintReport(first, (start) => (start ? stored(start) : first))];
+    return [first.files > 0 && offer, lintReport(first, (start) => part(start, false))];
   }, box);
 }
 
-/** `part` gives the remarks of a kind from a start on. */
-function lintReport({ pages, totals }, part) {
+/** `later` reads the report from a start on, for one kind of remark. */
+function lintReport(report, later) {
   const remark = ({ page, detail, line }) =>
     h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
   const section = ([kind, title]) => {
-    const read = async (start = 0) => ({
-      items: (await part(start, kind))[kind],
-      next: start + PAGE < totals[kind] ? start + PAGE : null,
-    });
-    return totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
+    async function read(start = 0) {
+      const part = start ? await later(start, kind) : report;
+      return { items: part[kind], next: start + PAGE < part.totals[kind] ? start + PAGE : null };
+    }
+    return report.totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
   };
-  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(totals[kind])));
+  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report.totals[kind])));
   const kinds = Object.entries(REMARKS);
-  return [h(".columns.five", kinds.map(figure)), h("p.muted.small", `${count(pages, "page")} checked.`), kinds.map(section)];
+  return [
+    h(".columns.five", kinds.map(figure)),
+    h("p.muted.small", `${count(report.pages, "page")} checked.`),
+    kinds.map(section),
+  ];
 }
