@@ -201,3 +201,14 @@ def test_a_real_small_model_rewrites_a_replaced_document_or_says_why_not(llama_u
         assert page.by_model != any(re.search("quotes? (its|their) sources", problem) for problem in report.problems)
         assert "weather" in memory.get(page.citations[0].passage).text
         assert "birds" not in str(list(memory.records(status=None)))
+
+
+def test_pages_cite_the_sources_of_a_renamed_folder_by_their_new_names(wiki, notes):
+    names = [page.name for page in wiki.pages()]
+    wiki.ingest(moved := notes.rename(notes.with_name("papers")))
+    assert [page.name for page in wiki.pages()] == names and all(source.page for source in wiki.sources())
+    cited = {each.source for page in wiki.pages() for each in page.citations}
+    assert cited == {source.name for source in wiki.sources()} and "papers/tides.md" in cited
+    (moved / "tides.md").write_text("Changed")
+    citing = [page.name for page in wiki.pages() if any(each.source == "papers/tides.md" for each in page.citations)]
+    assert [each.page for each in wiki.lint().stale] == [f"{name}.md" for name in citing] and len(citing) > 1

@@ -48,6 +48,9 @@ def cut_off_compiling(monkeypatch):
 
 def assert_parts_agree(memory):
     whole, scope = memory.wiki.lint(), scope_of(memory)
+    existing = {f"{page.name}.md" for page in memory.wiki.pages()}
+    stale = (each if each.page in existing else replace(each, page="index.md") for each in whole.stale)
+    whole = replace(whole, stale=tuple(dict.fromkeys(stale)))
     parts = [
         report.part(scope, start, 3, files=True) for start in range(0, len(whole.suggestions) + len(whole.stale) + 1, 3)
     ]
@@ -189,3 +192,5 @@ def test_a_part_names_the_pages_behind_their_files_their_passages_or_the_schema(
     runtime = scope_of(memory).runtime
     monkeypatch.setattr(runtime, "settings", replace(runtime.settings, wiki_schema=str(schema)))
     assert len(assert_parts_agree(memory).stale) > len(by_file) + 3
+    forbid_reading_all(monkeypatch)
+    assert len(report.part(scope_of(memory), 1, 2, files=False).stale) == 2

@@ -9,6 +9,7 @@ import numpy as np
 
 from engrain.core.scope import Scope
 from engrain.inputs import Progress
+from engrain.read.context.wiki import COLLECTION
 from engrain.records import CURRENT, Level, Status
 from engrain.store.protocol import Reader, Row, Space
 from engrain.text.passages import passages
@@ -20,8 +21,10 @@ from engrain.wiki.phrases import Key, key_of
 from engrain.wiki.schema import Schema, type_for
 from engrain.wiki.statements import Text, read_source
 from engrain.wiki.storage import StoredPage, Subject
+from engrain.wiki.stored_lists import edition_of
 from engrain.wiki.topics import find_topics
 from engrain.wiki.writing import Author, Wording
+from engrain.write.documents.store import documents
 from engrain.write.documents.wiki import page_mark
 from engrain.write.erase import remove
 from engrain.write.parses import Parses
@@ -102,19 +105,16 @@ def stale_pages(scope: Scope, schema: Schema) -> list[str]:
     return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
 
 
-def state_of(scope: Scope, reader: Reader) -> object:
-    """Returns a value that changes whenever a passage or a page comes, goes, is forgotten or is restored."""
-    return _inputs(scope, reader), reader.seqs(level=Level.PAGE), reader.seqs(level=Level.PAGE, status=Status.ACTIVE)
-
-
 def _inputs(scope: Scope, reader: Reader) -> object:
     passages = reader.seqs(level=Level.PASSAGE, status=Status.ACTIVE)
-    return passages, sorted(storage.notes(scope.store, reader, storage.SYNTHESES))
+    # A source that moves keeps its passages.
+    names = [each.path for each in documents(scope.store, reader, COLLECTION)]
+    return passages, names, sorted(storage.notes(scope.store, reader, storage.SYNTHESES))
 
 
 def _fingerprint(scope: Scope, reader: Reader, schema: Schema) -> int:
-    """Returns a number that changes when there may be work. Seqs are never reused, so they identify their rows."""
-    parts = (state_of(scope, reader), schema, scope.llm is not None)
+    """Returns a number that changes when there may be work."""
+    parts = (edition_of(reader).changes, schema, scope.llm is not None)
     return scope.store.key(repr(parts)) % 2**48 + 1
 
 
@@ -161,6 +161,9 @@ def _needs_writing(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool)
         return page is None
     author = page.note["author"]
     if effort == "all" or page.note["digest"] != draft.digest(by_model=author == "model"):
+        return True
+    sources = {each.passage.record.id: each.source for each in (*draft.quoted(), *draft.evidence())}
+    if any(sources.get(id, source) != source for id, source, _ in page.note["cited"]):
         return True
     return assisted and (author == "quotes" or (author == "fallback" and effort == "retry"))
 

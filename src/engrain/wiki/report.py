@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from engrain.core.scope import Scope
 from engrain.read.context.wiki import COLLECTION
-from engrain.store.protocol import Reader
 from engrain.wiki import contents, folders, intake, lint, storage, stored_lists, suggestions, vault
 from engrain.wiki.compiler import stale_pages
 from engrain.wiki.render import Site
 from engrain.wiki.results import Lint, Remark
 from engrain.wiki.schema import INDEX, load_schema
-from engrain.wiki.storage import StoredPage
+from engrain.wiki.suggestions import INDEX_SEQ
 from engrain.write.documents import store as documents
 
 _KINDS = [field.name for field in fields(Lint) if field.name != "pages"]
@@ -31,7 +30,7 @@ class _Checked(NamedTuple):
     made_from: Sequence[int]
     """The wiki's count of changes, and a hash of its schema."""
     behind: Sequence[int]
-    """One number: how many pages wait to be compiled."""
+    """The pages that wait to be compiled. The index stands for those that are yet to be made."""
     fingerprints: Sequence[int]
     mentioning: Sequence[int]
     mentioned: Sequence[int]
@@ -54,70 +53,66 @@ def part(scope: Scope, start: int, limit: int | None, *, files: bool) -> LintPar
 
     Without `files`, the sources are not compared with their files.
     """
-    shown = slice(start, None if limit is None else start + limit)
-    stored = None if limit is None else _stored_part(scope, shown)
-    found = stored or _checked_part(scope, shown)
-    stale = (*(_changed(scope) if files else ()), *(_behind(scope) if not stored or stored.totals["stale"] else ()))
-    return replace(found, stale=stale[shown], totals=found.totals | {"stale": len(stale)})
-
-
-def refresh(scope: Scope) -> None:
-    """Stores the report, and the order of the wiki's lists, if they are behind."""
-    store = scope.store
-    with contents.of(scope) as listed:
-        edition, stored = stored_lists.edition_of(listed.reader), stored_lists.load(store, listed.reader, _Checked)
-        made_from = _made_from(scope, listed.reader)
-        if [*stored.made_from] == made_from or not listed.documents_after("", 1):
-            return
-        known, earlier = set(stored.fingerprints), list(zip(stored.mentioning, stored.mentioned, strict=True))
-        site = Site(storage.current(listed.reader))
-    prints = suggestions.fingerprints(store, site)
-    found = suggestions.suggestions(site, {seq for seq in prints if prints[seq] in known}, earlier)
-    checked = _Checked(
-        made_from=made_from,
-        behind=[len(list(_behind(scope)))],
-        fingerprints=[prints[seq] for seq in sorted(prints)],
-        mentioning=[seq for seq, _ in found],
-        mentioned=[seq for _, seq in found],
-    )
-    stored_lists.save(scope, checked, edition)
-
-
-def _stored_part(scope: Scope, shown: slice) -> LintPart | None:
-    """Returns the part, with its stale pages only counted; `None` if the report could not be stored.
-
-    There are no broken links or orphans to store: a page is shown with links to those that exist, and the index to all.
-    """
-    refresh(scope)
-    with contents.of(scope) as listed:
-        reader = listed.reader
-        stored = stored_lists.load(scope.store, reader, _Checked)
-        if [*stored.made_from] != _made_from(scope, reader):
-            return None
-        ends = stored.mentioning[shown], stored.mentioned[shown]
-        paths = {row.seq: StoredPage(row).path for row in reader.rows({*ends[0], *ends[1]})} | {0: f"{INDEX}.md"}
-        return LintPart(
-            pages=listed.page_count + 1 if listed.page_count else 0,
-            suggestions=tuple(lint.suggestion(paths[seq], paths[target]) for seq, target in zip(*ends, strict=True)),
-            totals=dict.fromkeys(_KINDS, 0) | {"stale": stored.behind[0], "suggestions": len(stored.mentioning)},
-            files=listed.file_count,
-        )
-
-
-def _checked_part(scope: Scope, shown: slice) -> LintPart:
-    """Returns the part from a check of every page, without its stale pages."""
-    report = lint.lint_notes(folders.page_files(scope))
+    changed = tuple(_changed(scope)) if files else ()
+    if limit is not None:
+        return _stored_part(scope, changed, start, start + limit)
+    report = replace(lint.lint_notes(folders.page_files(scope)), stale=(*changed, *_behind(scope)))
     with contents.of(scope) as listed:
         return LintPart(
             pages=report.pages,
             totals={kind: len(getattr(report, kind)) for kind in _KINDS},
             files=listed.file_count,
-            **{kind: getattr(report, kind)[shown] for kind in _KINDS},
+            **{kind: getattr(report, kind)[start:] for kind in _KINDS},
         )
 
 
-def _made_from(scope: Scope, reader: Reader) -> list[int]:
-    return [stored_lists.edition_of(reader).changes, scope.store.key(repr(load_schema(scope.settings.wiki_schema)))]
+def refresh(scope: Scope) -> _Checked | None:
+    """Checks the pages, stores the report and returns it. Returns `None` if the stored one is up to date."""
+    store, schema = scope.store, load_schema(scope.settings.wiki_schema)
+    with contents.of(scope) as listed:
+        edition, stored = stored_lists.edition_of(listed.reader), stored_lists.load(store, listed.reader, _Checked)
+        made_from = [edition.changes, store.key(repr(schema))]
+        if [*stored.made_from] == made_from:
+            return None
+        known, earlier = set(stored.fingerprints), list(zip(stored.mentioning, stored.mentioned, strict=True))
+        site = Site(storage.current(listed.reader))
+    prints = suggestions.fingerprints(store, site)
+    found = suggestions.suggestions(site, {seq for seq in prints if prints[seq] in known}, earlier)
+    seqs = {page.name: page.row.seq for page in site.stored}
+    checked = _Checked(
+        made_from=made_from,
+        behind=list(dict.fromkeys(seqs.get(name, INDEX_SEQ) for name in stale_pages(scope, schema))),
+        fingerprints=[prints[seq] for seq in sorted(prints)],
+        mentioning=[seq for seq, _ in found],
+        mentioned=[seq for _, seq in found],
+    )
+    if edition.changes or site.stored:
+        stored_lists.save(scope, checked, edition)
+    return checked
+
+
+def _stored_part(scope: Scope, changed: tuple[Remark, ...], start: int, stop: int) -> LintPart:
+    """Returns a part of the stored report, whose stale pages follow those that have `changed`.
+
+    There are no broken links or orphans to store: a page is shown with links to those that exist, and the index to all.
+    """
+    fresh = refresh(scope)
+    with contents.of(scope) as listed:
+        checked = fresh or stored_lists.load(scope.store, listed.reader, _Checked)
+        behind = checked.behind[max(start - len(changed), 0) : max(stop - len(changed), 0)]
+        ends = checked.mentioning[start:stop], checked.mentioned[start:stop]
+        # A page may have gone a moment ago.
+        pages = storage.current(listed.reader, [*behind, *ends[0], *ends[1]])
+        paths = {page.row.seq: page.path for page in pages} | {INDEX_SEQ: f"{INDEX}.md"}
+        pairs = (pair for pair in zip(*ends, strict=True) if paths.keys() >= set(pair))
+        totals = {"stale": len(changed) + len(checked.behind), "suggestions": len(checked.mentioning)}
+        return LintPart(
+            pages=listed.page_count + 1 if listed.page_count else 0,
+            stale=(*changed[start:stop], *(_behind_remark(paths[seq]) for seq in behind if seq in paths)),
+            suggestions=tuple(lint.suggestion(paths[seq], paths[target]) for seq, target in pairs),
+            totals=dict.fromkeys(_KINDS, 0) | totals,
+            files=listed.file_count,
+        )
 
 
 def _changed(scope: Scope) -> Iterator[Remark]:
@@ -133,6 +128,9 @@ def _changed(scope: Scope) -> Iterator[Remark]:
             yield Remark(page=page.path, kind="stale", detail=detail)
 
 
-def _behind(scope: Scope) -> Iterator[Remark]:
-    for name in stale_pages(scope, load_schema(scope.settings.wiki_schema)):
-        yield Remark(page=f"{name}.md", kind="stale", detail="It is behind its passages or the schema. Compile.")
+def _behind(scope: Scope) -> list[Remark]:
+    return [_behind_remark(f"{name}.md") for name in stale_pages(scope, load_schema(scope.settings.wiki_schema))]
+
+
+def _behind_remark(path: str) -> Remark:
+    return Remark(page=path, kind="stale", detail="It is behind its passages or the schema. Compile.")

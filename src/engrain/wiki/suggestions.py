@@ -10,7 +10,10 @@ from engrain.wiki.render import Site, as_file
 from engrain.wiki.schema import INDEX
 
 Suggestion = tuple[int, int]
-"""The seqs of a page and of one that it mentions without a link. That of the index is 0."""
+"""The seqs of a page and of one that it mentions without a link."""
+
+INDEX_SEQ = 0
+"""Stands for the index, which has no row."""
 
 
 def fingerprints(store: Store, site: Site) -> dict[int, int]:
@@ -31,7 +34,7 @@ def fingerprints(store: Store, site: Site) -> dict[int, int]:
 
 def suggestions(site: Site, unchanged: Set[int], earlier: Sequence[Suggestion]) -> list[Suggestion]:
     """Returns what `lint` would suggest, in its order. Pages that are `unchanged` keep their `earlier` suggestions."""
-    seqs = {page.path: page.row.seq for page in site.stored} | {f"{INDEX}.md": 0}
+    seqs = {page.path: page.row.seq for page in site.stored} | {f"{INDEX}.md": INDEX_SEQ}
     existing = set(seqs.values())
     kept = unchanged - {seq for seq, target in earlier if target not in existing}
     texts = {page.path: as_file(site.page(page)) for page in site.stored if page.row.seq not in kept}

@@ -10,11 +10,12 @@ from engrain.errors import ErasureIncomplete, InvalidInput, NotFound, StoreBusy
 from engrain.inputs import Progress
 from engrain.read.context.wiki import COLLECTION, has_any
 from engrain.wiki import folders, intake, report, search, storage
-from engrain.wiki.compiler import Effort, compile_pages, state_of
+from engrain.wiki.compiler import Effort, compile_pages
 from engrain.wiki.intake import Taken
 from engrain.wiki.render import Site
 from engrain.wiki.results import Compiled, Page
 from engrain.wiki.schema import load_schema, type_for
+from engrain.wiki.stored_lists import edition_of
 from engrain.write.erase import erase_rows
 from engrain.write.transaction import changing
 
@@ -84,12 +85,12 @@ def following(scope: Scope, *, erased: bool) -> Iterator[None]:
     """
     written = folders.written_to(scope)
     with scope.read() as reader:
-        before, names = state_of(scope, reader), storage.names(reader)
+        before, names = edition_of(reader), storage.names(reader)
     try:
         yield
     finally:
         with scope.read() as reader:
-            changed = state_of(scope, reader) != before
+            changed = edition_of(reader) != before
         # Before the pages are compiled, which may be slow or be interrupted.
         left = folders.refresh(scope, written) if changed or erased else []
     if changed:

@@ -126,20 +126,24 @@ function lint() {
   const part = (start, files) => get("/wiki/lint", { start, limit: PAGE, files });
   const withFiles = async () => lintReport(await part(0, true), (start, kind) => part(start, kind === "stale"));
   return load(async () => {
+    if (param("files")) return withFiles();
     const first = await part(0, false);
     if (first.files > 0 && first.files <= MOST_FILES_READ_UNASKED) return withFiles();
-    const compare = () => load(withFiles, fill(box)).focus({ preventScroll: true });
+    const compare = () => {
+      note({ files: 1 });
+      load(withFiles, fill(box)).focus({ preventScroll: true });
+    };
     const offer = h(
       ".card.padded.spread",
       h("p", `Pages whose source has changed on disk are not listed yet, as that means reading ${count(first.files, "file")}.`),
       h("button", { type: "button", onclick: compare }, "Compare the files"),
     );
-    return [first.files > 0 && offer, lintReport(first, (start) => part(start, false))];
+    return [first.files > 0 && offer, lintReport(first, (start) => part(start, false), first.files > 0)];
   }, box);
 }
 
 /** `later` reads the report from a start on, for one kind of remark. */
-function lintReport(report, later) {
+function lintReport(report, later, filesUnread = false) {
   const remark = ({ page, detail, line }) =>
     h(".row", h("b", pageLink(page, page), line && `, line ${line}`), h("p.muted", detail));
   const section = ([kind, title]) => {
@@ -149,7 +153,8 @@ function lintReport(report, later) {
     }
     return report.totals[kind] > 0 && h("section.stack", h("h2", title), paged(read, remark));
   };
-  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", number(report.totals[kind])));
+  const total = (kind) => (kind === "stale" && filesUnread ? "?" : number(report.totals[kind]));
+  const figure = ([kind, title]) => h(".card.padded.figure", h("h2", title), h("b", total(kind)));
   const kinds = Object.entries(REMARKS);
   return [
     h(".columns.five", kinds.map(figure)),
