@@ -53,11 +53,16 @@ CALLS: Mapping[str, Callable[[Memory], object]] = {
     "facts on a topic": lambda memory: memory.browse(topic="topic 1", newest_first=True, limit=_PAGE),
     "work log": lambda memory: log(scope_of(memory), memory.browse(limit=1).items[0].session or "", 0, 3),
     "wiki documents": lambda memory: memory.wiki.sources(limit=3),
+    "later wiki documents": lambda memory: memory.wiki.sources(limit=3, after=_first_document(memory)),
     "wiki pages": lambda memory: page_entries(scope_of(memory), None, "", 3),
-    "later wiki pages": lambda memory: page_entries(scope_of(memory), "summary", "summaries/Shelf 5", 3),
+    "later wiki pages": lambda memory: page_entries(scope_of(memory), None, "summaries/Shelf 1", 3),
     "a wiki page": lambda memory: memory.wiki.page("summaries/Shelf 1"),
     "wiki lint": lambda memory: wiki_report.part(scope_of(memory), 0, 3, files=False),
 }
+
+
+def _first_document(memory: Memory) -> str:
+    return memory.wiki.sources(limit=1)[0].name
 
 
 def fill(memory: Memory, messages: Iterable[Message], records: int) -> None:

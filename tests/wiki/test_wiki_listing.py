@@ -65,6 +65,11 @@ def assert_lists_agree(memory, documents):
         assert listed(memory, type) == sorted(page.name for page in memory.wiki.pages(type=type))
     assert [source.name for source in memory.wiki.sources()] == documents
     assert [source.name for source in memory.wiki.sources(after=documents[0], limit=1)] == documents[1:2]
+    assert [source.name for source in memory.wiki.sources(after=f"{documents[0]}!")] == documents[1:]
+    names = listed(memory)
+    for after in (f"{names[0]}!", names[0].upper(), names[-2].lower()):
+        later = [entry.name for entry in page_entries(scope_of(memory), None, after, 99).items]
+        assert later == [name for name in names if name > after]
 
 
 def test_each_page_of_real_documents_opens_as_it_is_in_the_whole_wiki(monkeypatch):
@@ -133,6 +138,10 @@ def test_lists_made_before_a_scope_was_erased_are_not_stored(memory, wiki):
         with scope.read() as reader:
             (one,) = stored_lists.load(scope.store, reader, Lists)
             assert ([*one], one[1:9], one[::-1], one[-1]) == (items, items[1:], items[::-1], items[-1])
+            assert [one.index(item) for item in items] == list(range(len(items))) and one[::-2] == items[::-2]
+            for absent in {2, 9}.difference(items):
+                with pytest.raises(ValueError, match="not in the list"):
+                    one.index(absent)
     memory.erase_scope()
     stored_lists.save(scope, Lists([1]), edition)
     with scope.read() as reader:

@@ -278,8 +278,8 @@ class Reader(Protocol):
     def turns(self, keys: Collection[int], session: int | None = None) -> list[Turn]:
         """Returns the turns that have any of the keys, in that session or in all."""
 
-    def session_turns(self, session: int, start: int = 0) -> list[Turn]:
-        """Returns the session's turns from that position on, in order."""
+    def session_turns(self, session: int, start: int = 0, limit: int | None = None) -> list[Turn]:
+        """Returns the session's turns from that position on, in order: all, or up to `limit`."""
 
     def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
         """Returns the sessions that have current messages, the latest first.

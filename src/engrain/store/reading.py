@@ -230,9 +230,10 @@ class SqlReader(ABC):
         sql = f"{_TURNS} {self.TURNS_BY_KEY} WHERE t.scope = ? AND t.key {self.AMONG} {within}"
         return [Turn._make(turn) for turn in self._execute(sql, (self._scope, self._list(keys), *extra))]
 
-    def session_turns(self, session: int, start: int = 0) -> list[Turn]:
-        sql = f"{_TURNS} WHERE t.scope = ? AND t.session = ? AND t.position >= ? ORDER BY t.position"
-        return [Turn._make(turn) for turn in self._execute(sql, (self._scope, session, start))]
+    def session_turns(self, session: int, start: int = 0, limit: int | None = None) -> list[Turn]:
+        sql = f"{_TURNS} WHERE t.scope = ? AND t.session = ? AND t.position >= ? ORDER BY t.position LIMIT ?"
+        found = self._execute(sql, (self._scope, session, start, 2**62 if limit is None else limit))
+        return [Turn._make(turn) for turn in found]
 
     def sessions(self, before: tuple[int, int] | None, limit: int) -> list[SessionSpan]:
         self.settle()

@@ -112,6 +112,7 @@ class LookUps:
             writer.put_turns([Turn(9, 3, 44, 45, None), elsewhere := Turn(8, 2**63 - 1, 1, None, other[0].seq)])
             writer.put_turns(turns[::-1])
             assert (writer.session_turns(9, 1), writer.session_length(9), writer.session_length(7)) == (turns[1:], 4, 0)
+            assert (writer.session_turns(9, 1, 2), writer.session_turns(9, 3, 2)) == (turns[1:3], turns[3:])
             assert (sorted(writer.turns([1], 9)), sorted(writer.turns([1]))) == (turns[1::2], [elsewhere, *turns[1::2]])
             assert (writer.turns_around(said[1], 5, 1), writer.messages_before(said[3], 2)) == (seqs[:3], seqs[2:0:-1])
             latest = writer.latest_message(NOW, said[2].record.at)

@@ -1,11 +1,12 @@
 """Keeps the wiki's pages and documents in order, so that a list reads only those that it shows."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from engrain.core import keys
 from engrain.core.scope import Scope
 from engrain.read.context.wiki import COLLECTION
 from engrain.records import Level, Status
@@ -15,6 +16,8 @@ from engrain.wiki.markup import caseless
 from engrain.wiki.storage import StoredPage
 from engrain.write.documents import store as documents
 from engrain.write.documents.store import Document
+
+_Name = TypeVar("_Name", str, tuple[str, str])
 
 
 class _Order(NamedTuple):
@@ -35,8 +38,8 @@ class _Order(NamedTuple):
 class Contents:
     """The wiki's lists as of one moment."""
 
-    def __init__(self, reader: Reader, order: _Order) -> None:
-        self.reader, self._order = reader, order
+    def __init__(self, store: Store, reader: Reader, order: _Order) -> None:
+        self.reader, self._store, self._order = reader, store, order
 
     @property
     def page_count(self) -> int:
@@ -59,12 +62,13 @@ class Contents:
 
     def pages_after(self, type: str | None, after: str, limit: int) -> list[StoredPage]:
         """Returns the next current pages in order of name, of that type or of any."""
+        named = self.reader.find(keys.metadata(self._store, "page_key", caseless(after))) if after else []
         if type is None:
             seqs = self._order.pages
-            start = bisect_right(seqs, after, key=lambda seq: self._page(seq).name) if after else 0
+            start = _beyond(seqs, after, lambda seq: self._page(seq).name, named) if after else 0
         else:
             seqs = self._order.pages_by_type
-            start = bisect_right(seqs, (type, after), key=lambda seq: _type_and_name(self._page(seq)))
+            start = _beyond(seqs, (type, after), lambda seq: _type_and_name(self._page(seq)), named)
         pages = map(StoredPage, self._rows(seqs[start : start + limit]))
         return [page for page in pages if type in (None, page.note["type"])]
 
@@ -79,8 +83,9 @@ class Contents:
     def documents_after(self, after: str, limit: int | None) -> list[Document]:
         """Returns the next documents in order of name."""
         seqs = self._order.documents
-        start = bisect_right(seqs, after, key=lambda seq: self._documents([seq])[0].path) if after else 0
-        return self._documents([*seqs][start:] if limit is None else seqs[start : start + limit])
+        named = self.reader.find(keys.document(self._store, COLLECTION, "path", after)) if after else []
+        start = _beyond(seqs, after, lambda seq: self._documents([seq])[0].path, named) if after else 0
+        return self._documents(seqs[start : None if limit is None else start + limit])
 
     def _rows(self, seqs: Sequence[int]) -> list[Row]:
         rows = {row.seq: row for row in self.reader.rows(seqs)}
@@ -99,7 +104,7 @@ def of(scope: Scope) -> Iterator[Contents]:
     with scope.unfenced().read() as reader:
         edition, stored = stored_lists.edition_of(reader), stored_lists.load(scope.store, reader, _Order)
         order = stored if [*stored.changes] == [edition.changes] else _worked_out(scope.store, reader, edition.changes)
-        yield Contents(reader, order)
+        yield Contents(scope.store, reader, order)
     if order is not stored and order.documents:
         stored_lists.save(scope, order, edition)
 
@@ -116,6 +121,16 @@ def _worked_out(store: Store, reader: Reader, changes: int) -> _Order:
         files=[sum(bool(storage.origin_of(each)) for each in sources)],
         longest=[max((len(page.subject[1].split()) for page in pages), default=0)],
     )
+
+
+def _beyond(seqs: Sequence[int], after: _Name, name_of: Callable[[int], _Name], likely: Iterable[int]) -> int:
+    """Returns the place of the first row whose name follows `after`. If a `likely` row has it, no search is needed."""
+    for seq in likely:
+        with suppress(ValueError):
+            place = seqs.index(seq)
+            if name_of(seq) == after:
+                return place + 1
+    return bisect_right(seqs, after, key=name_of)
 
 
 def _type_and_name(page: StoredPage) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """Stores lists of numbers that were worked out from the wiki, so that any part of one can be read alone.
 
-A list is a session of turns that have no message: its length, and then its items. It holds no words, so erasing need
-not reach it. Lists are stored together, as the fields of a named tuple.
+A list is a session of turns without messages, whose keys are its length and then its items. It holds no words, so
+erasing need not reach it. Lists are stored together, as the fields of a named tuple.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, TypeVar, cast, overload
+from typing import NamedTuple, TypeVar, overload
 
 from engrain.core import keys
 from engrain.core.scope import Scope
@@ -37,9 +37,7 @@ class StoredList(Sequence[int]):
         return self._length
 
     def __iter__(self) -> Iterator[int]:
-        # What follows the items is left from when the list was longer.
-        length, *items = [cast(int, turn.detail) for turn in self._reader.session_turns(self._session)] or [0]
-        return iter(items[:length])
+        return iter(self[:])
 
     @overload
     def __getitem__(self, at: int) -> int: ...
@@ -49,16 +47,26 @@ class StoredList(Sequence[int]):
 
     def __getitem__(self, at: int | slice) -> int | list[int]:
         positions = range(1, len(self) + 1)[at]
-        return self._read([positions])[0] if isinstance(positions, int) else self._read(positions)
+        if isinstance(positions, int):
+            return self._read(positions, 1)[0]
+        if not positions:
+            return []
+        first, last = sorted([positions[0], positions[-1]])
+        return self._read(first, last + 1 - first)[:: positions.step]
+
+    def index(self, value: int, start: int = 0, stop: int | None = None) -> int:
+        # Turns beyond the length are left from when the list was longer.
+        places = {turn.position - 1 for turn in self._reader.turns([value], self._session)}
+        if found := [place for place in places if place in range(len(self))[start:stop]]:
+            return min(found)
+        raise ValueError(f"{value} is not in the list")
 
     @cached_property
     def _length(self) -> int:
-        return self._read([0])[0]
+        return next(iter(self._read(0, 1)), 0)
 
-    def _read(self, positions: Sequence[int]) -> list[int]:
-        turns = self._reader.turns(list(positions), self._session) if positions else ()
-        items = {turn.position: turn.detail or 0 for turn in turns}
-        return [items.get(position, 0) for position in positions]
+    def _read(self, start: int, count: int) -> list[int]:
+        return [turn.key for turn in self._reader.session_turns(self._session, start, count)]
 
 
 def edition_of(reader: Reader) -> Edition:
@@ -77,7 +85,7 @@ def save(scope: Scope, lists: NamedTuple, made_from: Edition) -> None:
         if edition_of(writer) != made_from:
             return
         for session, items in zip(_sessions(store, lists._fields), lists, strict=True):
-            turns = (Turn(session, at, at, item, None) for at, item in enumerate([len(items), *items]))
+            turns = (Turn(session, at, item, None, None) for at, item in enumerate([len(items), *items]))
             stored = set(writer.session_turns(session))
             writer.put_turns([turn for turn in turns if turn not in stored])
 
