@@ -212,3 +212,13 @@ def test_pages_cite_the_sources_of_a_renamed_folder_by_their_new_names(wiki, not
     (moved / "tides.md").write_text("Changed")
     citing = [page.name for page in wiki.pages() if any(each.source == "papers/tides.md" for each in page.citations)]
     assert [each.page for each in wiki.lint().stale] == [f"{name}.md" for name in citing] and len(citing) > 1
+
+
+def test_a_forgotten_summary_stays_hidden_when_its_source_moves(memory, wiki, notes):
+    (summary,) = memory.browse(level="page", where={"page": "summaries/Harbours"}).items
+    memory.forget(summary.id)
+    wiki.ingest(notes.rename(notes.with_name("papers")))
+    wiki.compile(force=True)
+    assert (wiki.page("summaries/Harbours"), wiki.lint().stale) == (None, ())
+    memory.restore(summary.id)
+    assert {each.source for each in wiki.page("summaries/Harbours").citations} == {"papers/harbours.md"}

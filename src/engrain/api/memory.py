@@ -8,13 +8,14 @@ import copy
 import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import engrain
 from engrain import inputs
+from engrain.api.following import wiki_following, wikis_following_an_import
 from engrain.core.events import EventName, Handler
 from engrain.core.fence import Fence
 from engrain.core.runtime import Runtime
@@ -480,7 +481,7 @@ class Memory:
 
         views = [fenced(self.scoped(scope.name), scope.fence) for scope in self._scope.with_also(also)]
         holder = next((view for view in views if id is not None and view.get(id)), self)
-        with holder._wiki_following(erased=False):
+        with wiki_following(holder._scope, erased=False):
             return forget(holder._scope, id, inputs.label(topic, "topic"), _ids(along))
 
     def restore(self, id: str) -> Record:
@@ -490,7 +491,7 @@ class Memory:
         """
         from engrain.write.forget import restore
 
-        with self._wiki_following(erased=False):
+        with wiki_following(self._scope, erased=False):
             return self._scope.as_it_stands(restore(self._scope, id))
 
     def quarantine(self, id: str) -> Record:
@@ -625,8 +626,8 @@ class Memory:
         """
         from engrain.sources.ingest import ingest
 
-        # An export's tombstones may erase pages.
-        with self._wiki_following(erased=False):
+        # An export may bring passages and pages, or erase them.
+        with wikis_following_an_import() as reach:
             return ingest(
                 self._scope,
                 path,
@@ -641,6 +642,7 @@ class Memory:
                 day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
                 restore=inputs.switch(restore, "restore"),
                 progress=progress,
+                before_merging=reach,
             )
 
     @traced
@@ -723,7 +725,9 @@ class Memory:
         """
         from engrain.manage.clean import clean
 
-        return clean(self._scope, apply=inputs.switch(apply, "apply"), progress=progress)
+        apply = inputs.switch(apply, "apply")
+        with wiki_following(self._scope, erased=True) if apply else nullcontext():
+            return clean(self._scope, apply=apply, progress=progress)
 
     def reread(self, *, progress: Progress | None = None) -> "engrain.Reread":
         """Brings the facts of the scope's older messages up to the present reader. If interrupted, call it again.
@@ -848,23 +852,13 @@ class Memory:
     @contextmanager
     def _erasing(self, *, whole: bool = False) -> Iterator[None]:
         """On leaving, takes what was erased out of the folders of the export and of the wiki."""
-        with self._scope.unfenced().erasing(whole=whole), self._wiki_following(erased=True):
+        with self._scope.unfenced().erasing(whole=whole), wiki_following(self._scope, erased=True):
             yield
 
     def _warn_of_scopes_left(self, beneath: Sequence[str]) -> None:
         more = f" and {len(beneath) - _SCOPES_NAMED:,} more" if beneath[_SCOPES_NAMED:] else ""
         left = ", ".join(map(repr, beneath[:_SCOPES_NAMED])) + more
         _log.warning("Scopes beneath %r are left: %s. A recursive erasure takes them too.", self.scope, left)
-
-    def _wiki_following(self, *, erased: bool) -> AbstractContextManager[None]:
-        """Returns a context that, on leaving, updates the wiki's pages and the folders that they were written to."""
-        from engrain.read.context.wiki import COLLECTION, FOLDERS, has_any
-
-        if not (has_any(self._scope, COLLECTION) or has_any(self._scope, FOLDERS)):
-            return nullcontext()
-        from engrain.wiki.upkeep import following
-
-        return following(self._scope.unfenced(), erased=erased)
 
     def _pages(self, level: Level | None, status: Status | None) -> Iterator[Record]:
         from engrain.core.paging import row_pages

@@ -1,7 +1,7 @@
 """Merges an export into a store, less what was erased in either."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -54,6 +54,7 @@ def restore(
     dry_run: bool,
     other_scopes: bool,
     on_purpose: bool,
+    before_changing: Callable[[Scope], None],
 ) -> Restored:
     """Merges an export of one scope into `scope`, or one of a whole store into the scopes that it names.
 
@@ -73,10 +74,12 @@ def restore(
     elif header.named is not None:
         done.taken_from = str(header.named)
     striking = held_against(scope, text, header, on_purpose=on_purpose)
-    emptied = _take_erasures(scope, header, done, dry_run=dry_run)
+    announce = (lambda _: None) if dry_run else before_changing
+    emptied = _take_erasures(scope, header, done, announce, dry_run=dry_run)
     every = rows_in(scope, redact, body_of(text), None if header.named is None else scope.name, complain)
     for name, of_scope in groupby(every, lambda row: row.record.scope):
         merge = Merge(scope.sibling(name), dry_run)
+        announce(merge.scope)
         with _without_erased(merge.scope, of_scope, striking.get(name), done) as rows:
             for batch in in_batches(rows):
                 recent = [row for row in batch if since is None or row.record.at >= since]
@@ -90,18 +93,22 @@ def restore(
     return done
 
 
-def _take_erasures(scope: Scope, header: Header, done: Restored, *, dry_run: bool) -> list[Scope]:
+def _take_erasures(
+    scope: Scope, header: Header, done: Restored, announce: Callable[[Scope], None], *, dry_run: bool
+) -> list[Scope]:
     """Applies the export's tombstones. Returns the scopes that lost records for having been erased whole."""
     for name, theirs in header.tombstones.items():
-        done.erased += take_tombstones(scope.sibling(name), theirs, dry_run=dry_run)
+        announce(each := scope.sibling(name))
+        done.erased += take_tombstones(each, theirs, dry_run=dry_run)
     by_scope, emptied = defaultdict(list), []
     for tombstone in header.emptied:
         by_scope[tombstone.scope].append(tombstone)
     for each in map(scope.sibling, scope.store.scopes() if by_scope else ()):
-        given = by_scope.pop(scope_tombstones.hash_of(each.name), None)
-        if given and (count := take_scope_tombstones(each, given, dry_run=dry_run)):
-            done.erased += count
-            emptied.append(each)
+        if given := by_scope.pop(scope_tombstones.hash_of(each.name), None):
+            announce(each)
+            if count := take_scope_tombstones(each, given, dry_run=dry_run):
+                done.erased += count
+                emptied.append(each)
     scope_tombstones.keep(scope.store, () if dry_run else chain.from_iterable(by_scope.values()))
     return emptied
 

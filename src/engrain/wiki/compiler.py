@@ -1,7 +1,7 @@
 """Compiles pages from the sources. Only a page whose statements would differ is written again."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -41,6 +41,12 @@ _PAGES_PER_COMMIT = 200
 class _Plan:
     drafts: list[Draft] = field(default_factory=list)
     pages: dict[Subject, StoredPage] = field(default_factory=dict)
+    hidden: set[Subject] = field(default_factory=set)
+    """The forgotten summaries of sources that have moved since. They stay in place of new ones."""
+
+    @property
+    def wanted(self) -> set[Subject]:
+        return _subjects(self.drafts) | self.hidden
 
 
 def compile_pages(
@@ -89,7 +95,9 @@ def _compile(
                 progress("Writing pages", start + len(worded), len(due))
         with scope.write() as writer:
             if _inputs(scope, writer) == read:
-                if writer.version().counter and not author.problems:
+                # A passage that was edited meanwhile keeps its seq, but takes its pages with it.
+                is_whole = _subjects(plan.drafts) <= storage.names(writer).keys()
+                if writer.version().counter and is_whole and not author.problems:
                     writer.add_tallies({_STATE: _fingerprint(scope, writer, schema) - writer.tallies().get(_STATE, 0)})
                 return author.problems
         effort = "changes"
@@ -102,7 +110,7 @@ def stale_pages(scope: Scope, schema: Schema) -> list[str]:
     plan = _plan(scope, schema)
     due = [draft for draft in plan.drafts if _needs_writing(draft, plan, "changes", assisted=False)]
     named = [page.name if (page := plan.pages.get(_subject(draft))) else draft.title for draft in due]
-    return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - _subjects(plan.drafts))]
+    return named + [plan.pages[subject].name for subject in sorted(plan.pages.keys() - plan.wanted)]
 
 
 def _inputs(scope: Scope, reader: Reader) -> object:
@@ -130,8 +138,22 @@ def _plan(scope: Scope, schema: Schema) -> _Plan:
     marks = [(page_mark(scope.store, *_subject(draft)), draft) for draft in plan.drafts if draft.parts]
     with scope.read() as reader:
         erased = {turn.key for turn in reader.turns({mark for mark, _ in marks})}
-    plan.drafts = [draft for mark, draft in marks if mark not in erased]
+    moved = dict(_forgotten_and_moved(plan.pages.values(), sources))
+    plan.drafts = [draft for mark, draft in marks if mark not in erased and _subject(draft) not in moved]
+    plan.hidden = set(moved.values())
     return plan
+
+
+def _forgotten_and_moved(
+    pages: Iterable[StoredPage], sources: Sequence[tuple[str, list[Row]]]
+) -> Iterator[tuple[Subject, Subject]]:
+    """Yields the new and the old subject of each forgotten summary whose source has another name now."""
+    names = {row.seq: name for name, rows in sources for row in rows}
+    for page in pages:
+        type, old = page.subject
+        if page.note["role"] == "summary" and page.row.detail.get("forgotten"):
+            now = {names[each.seq] for each in page.row.supports if each.seq in names}
+            yield from (((type, new), page.subject) for new in now - {old})
 
 
 def _drafts(texts: Sequence[Text], schema: Schema) -> Iterator[Draft]:
@@ -170,7 +192,7 @@ def _needs_writing(draft: Draft, plan: _Plan, effort: Effort, *, assisted: bool)
 
 def _drop_unwanted(change: Change, plan: _Plan) -> dict[str, Subject]:
     """Removes the pages that the plan lacks, and returns the subject of each remaining name."""
-    wanted, kept = _subjects(plan.drafts), dict[Subject, StoredPage]()
+    wanted, kept = plan.wanted, dict[Subject, StoredPage]()
     for page in storage.pages(change.writer):
         if page.subject in wanted and page.subject not in kept:
             kept[page.subject] = page

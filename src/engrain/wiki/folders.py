@@ -1,6 +1,6 @@
 """Tracks the folders that a scope's wiki was written to, so that erased text can be removed from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -50,13 +50,21 @@ def written_to(scope: Scope) -> list[Path]:
     return [Path(name) for name, signature in notes.items() if signature == _signature(scope, name)]
 
 
-def refresh(scope: Scope, folders: Iterable[Path]) -> list[str]:
-    """Rewrites the folders that still hold this scope's pages. Returns a problem for each file that it could not."""
+def owners(scope: Scope) -> dict[Path, str]:
+    """Returns the folders that were written to, each with the digest of the scope whose pages it holds, if any."""
+    return {folder: vault.checksums_in(folder).owner for folder in written_to(scope)}
+
+
+def refresh(scope: Scope, folders: Mapping[Path, str]) -> list[str]:
+    """Rewrites the folders that hold this scope's pages. Returns a problem for each file that it could not.
+
+    It takes what `owners` gave before the change, as a folder whose pages have all gone meanwhile names no owner.
+    """
     problems: list[str] = []
-    for folder in folders:
+    for folder, owner in folders.items():
         try:
             with _folder_lock(scope):
-                if vault.checksums_in(folder).owner == vault.digest(scope.name):
+                if (vault.checksums_in(folder).owner or owner) == vault.digest(scope.name):
                     problems += vault.write_folder(folder, scope.name, page_files(scope)).problems
         except (InvalidInput, StoreBusy) as error:
             problems.append(f"{folder}: {error}")

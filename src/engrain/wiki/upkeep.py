@@ -57,7 +57,7 @@ def take_in(scope: Scope, step: Callable[[], Taken], progress: Progress | None =
 
 def erase(scope: Scope, source: str) -> Compiled:
     """Erases a source, or a synthesis given by the name of its page, from the store and the folders."""
-    written = folders.written_to(scope)
+    written = folders.owners(scope)
 
     def step() -> Taken:
         try:
@@ -83,7 +83,7 @@ def following(scope: Scope, *, erased: bool) -> Iterator[None]:
 
     Its callers return no report, so it logs its problems; it raises if erased words may be left in a folder.
     """
-    written = folders.written_to(scope)
+    written = folders.owners(scope)
     with scope.read() as reader:
         before, names = edition_of(reader), storage.names(reader)
     try:
