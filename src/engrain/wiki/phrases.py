@@ -56,12 +56,14 @@ class Phrases(Generic[_T]):
 
     def find(self, text: str) -> Iterator[tuple[int, int, _T]]:
         """Yields the start, end and value of each phrase in the text, the longest where they overlap."""
-        words = list(_words(text))
+        words = _words(text)
         reached = 0
-        for first, (_, start, _) in enumerate(words):
+        for first, (word, start, _) in enumerate(words):
+            if start < reached or (word,) not in self._beginnings:
+                continue
             key: Key = ()
             best = None
-            for last in range(first, len(words)) if start >= reached else ():
+            for last in range(first, len(words)):
                 gap = text[words[last - 1][2] : words[last][1]] if key else ""
                 key += (words[last][0],)
                 if key not in self._beginnings or (gap and not _JOINED.fullmatch(gap)):
@@ -83,12 +85,14 @@ class Phrases(Generic[_T]):
                 last += 1
 
 
-def _words(text: str) -> Iterator[tuple[str, int, int]]:
+def _words(text: str) -> list[tuple[str, int, int]]:
+    words = []
     for found in _WORD.finditer(text):
-        if found[0].isascii() or not any(map(is_unspaced, found[0])):
-            yield _singular(found[0]), *found.span()
+        if (word := found[0]).isascii() or not any(map(is_unspaced, word)):
+            words.append((_singular(word), *found.span()))
         else:
-            yield from ((sign.casefold(), place, place + 1) for place, sign in enumerate(found[0], found.start()))
+            words += [(sign.casefold(), place, place + 1) for place, sign in enumerate(word, found.start())]
+    return words
 
 
 @lru_cache(maxsize=1 << 14)

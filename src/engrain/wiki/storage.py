@@ -94,6 +94,12 @@ def names(reader: Reader) -> dict[Subject, str]:
     return {(each["page_type"], each["page_of"]): each["page"] for _, each in filed}
 
 
+def current_seqs(reader: Reader) -> dict[str, int]:
+    """Returns the seq of each current page by its name, sorted, without reading the pages."""
+    filed = reader.metadata(reader.seqs(level=Level.PAGE, status=Status.ACTIVE))
+    return {each["page"]: seq for seq, each in sorted(filed, key=lambda pair: pair[1]["page"].casefold())}
+
+
 def summary_names(store: Store, reader: Reader, sources: Sequence[str]) -> dict[str, str]:
     seqs = [seq for _, seq in reader.find_any([keys.metadata(store, "page_of", name) for name in sources])]
     found = (StoredPage(row) for row in reader.rows(seqs) if "page" in row.detail and row.record.status in CURRENT)

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from engrain.store.protocol import Store
 from engrain.wiki import lint
 from engrain.wiki.phrases import Key, Phrases, key_of
-from engrain.wiki.render import Site, as_file
+from engrain.wiki.render import Site
 from engrain.wiki.schema import INDEX
 
 Suggestion = tuple[int, int]
@@ -37,7 +37,7 @@ def suggestions(site: Site, unchanged: Set[int], earlier: Sequence[Suggestion]) 
     seqs = {page.path: page.row.seq for page in site.stored} | {f"{INDEX}.md": INDEX_SEQ}
     existing = set(seqs.values())
     kept = unchanged - {seq for seq, target in earlier if target not in existing}
-    texts = {page.path: as_file(site.page(page)) for page in site.stored if page.row.seq not in kept}
+    texts = {page.path: site.page(page).text for page in site.stored if page.row.seq not in kept}
     found = [(seqs[path], seqs[target]) for path, target in lint.unlinked_mentions(texts, seqs)]
     found += [(seq, target) for seq, target in earlier if seq in kept]
     places = {seqs[path]: place for place, path in enumerate(sorted(seqs))}

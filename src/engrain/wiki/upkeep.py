@@ -30,12 +30,13 @@ def change_sources(
 ) -> Compiled:
     """Runs `step`, compiles the pages, and reports how they changed."""
     schema = load_schema(scope.settings.wiki_schema)
-    earlier = storage.current_pages(scope)
+    with scope.read() as reader:
+        before, names = storage.current_seqs(reader), storage.names(reader)
     taken = step()
-    problems = compile_pages(scope, schema, {page.subject: page.name for page in earlier}, effort, progress)
+    problems = compile_pages(scope, schema, names, effort, progress)
     report.refresh(scope)
-    before = {page.name: page.row.seq for page in earlier}
-    after = {page.name: page.row.seq for page in storage.current_pages(scope)}
+    with scope.read() as reader:
+        after = storage.current_seqs(reader)
     return Compiled(
         created=tuple(name for name in after if name not in before),
         updated=tuple(name for name, seq in after.items() if before.get(name, seq) != seq),
