@@ -21,7 +21,7 @@ _KINDS = [field.name for field in fields(Lint) if field.name != "pages"]
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LintPart(Lint):
     totals: dict[str, int]
-    """How long each list is in the whole report."""
+    """How long each list is over all its parts."""
     files: int
     """How many of the sources were read from a file."""
 
