@@ -33,9 +33,9 @@ def wikis_following_an_import() -> Iterator[Callable[[Scope], None]]:
     # A wiki that has only just come has not been written to any folder yet.
     for scope in reached.values():
         if scope.settings.wiki_folder and _has_wiki(scope):
-            from engrain.wiki.folders import update_configured
+            from engrain.wiki.folders import start_configured
 
-            for problem in update_configured(scope):
+            for problem in start_configured(scope):
                 _log.warning("%s", problem)
 
 

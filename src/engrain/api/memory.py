@@ -642,7 +642,7 @@ class Memory:
                 day_first=None if day_first is None else inputs.switch(day_first, "day_first"),
                 restore=inputs.switch(restore, "restore"),
                 progress=progress,
-                before_merging=reach,
+                before_changing=reach,
             )
 
     @traced

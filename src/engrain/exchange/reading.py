@@ -74,12 +74,12 @@ def restore(
     elif header.named is not None:
         done.taken_from = str(header.named)
     striking = held_against(scope, text, header, on_purpose=on_purpose)
-    announce = (lambda _: None) if dry_run else before_changing
-    emptied = _take_erasures(scope, header, done, announce, dry_run=dry_run)
+    before_changing = (lambda _: None) if dry_run else before_changing
+    emptied = _take_erasures(scope, header, done, before_changing, dry_run=dry_run)
     every = rows_in(scope, redact, body_of(text), None if header.named is None else scope.name, complain)
     for name, of_scope in groupby(every, lambda row: row.record.scope):
         merge = Merge(scope.sibling(name), dry_run)
-        announce(merge.scope)
+        before_changing(merge.scope)
         with _without_erased(merge.scope, of_scope, striking.get(name), done) as rows:
             for batch in in_batches(rows):
                 recent = [row for row in batch if since is None or row.record.at >= since]
@@ -94,18 +94,18 @@ def restore(
 
 
 def _take_erasures(
-    scope: Scope, header: Header, done: Restored, announce: Callable[[Scope], None], *, dry_run: bool
+    scope: Scope, header: Header, done: Restored, before_changing: Callable[[Scope], None], *, dry_run: bool
 ) -> list[Scope]:
     """Applies the export's tombstones. Returns the scopes that lost records for having been erased whole."""
     for name, theirs in header.tombstones.items():
-        announce(each := scope.sibling(name))
+        before_changing(each := scope.sibling(name))
         done.erased += take_tombstones(each, theirs, dry_run=dry_run)
     by_scope, emptied = defaultdict(list), []
     for tombstone in header.emptied:
         by_scope[tombstone.scope].append(tombstone)
     for each in map(scope.sibling, scope.store.scopes() if by_scope else ()):
         if given := by_scope.pop(scope_tombstones.hash_of(each.name), None):
-            announce(each)
+            before_changing(each)
             if count := take_scope_tombstones(each, given, dry_run=dry_run):
                 done.erased += count
                 emptied.append(each)

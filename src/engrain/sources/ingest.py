@@ -71,15 +71,15 @@ def ingest(
     encoding: str | None = None,
     day_first: bool | None = None,
     restore: bool = False,
-    before_merging: Callable[[Scope], None],
+    before_changing: Callable[[Scope], None],
 ) -> Ingested:
     """Imports a file or folder, as `Memory.ingest` says.
 
-    `known_as` is the name of a file whose path means nothing, such as an upload's. `before_merging` is called with
+    `known_as` is the name of a file whose path means nothing, such as an upload's. `before_changing` is called with
     each scope that an export is about to change.
     """
     encoding = encoding and named_encoding(encoding)
-    options = _Options(session, since, encoding, day_first, other_scopes, dry_run, replace, restore, before_merging)
+    options = _Options(session, since, encoding, day_first, other_scopes, dry_run, replace, restore, before_changing)
     with located(path, store=scope.store.location) as files:
         if known_as:
             if folder_at(path):
@@ -139,7 +139,7 @@ class _Options(NamedTuple):
     dry_run: bool
     replace: bool
     restore: bool
-    before_merging: Callable[[Scope], None]
+    before_changing: Callable[[Scope], None]
 
 
 class _Import:
@@ -328,7 +328,7 @@ class _Import:
         restored = exports.restore(
             self._scope, file.text, complain, since=self._since, dry_run=bool(self._rehearsal),
             other_scopes=self._options.other_scopes, redact=redactor.redact, place=place,
-            on_purpose=self._options.restore, before_changing=self._options.before_merging,
+            on_purpose=self._options.restore, before_changing=self._options.before_changing,
         )  # fmt: skip
         self._count(file, "Engrain export")
         self._warn_of_encoding(file)

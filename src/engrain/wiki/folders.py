@@ -44,6 +44,12 @@ def update_configured(scope: Scope) -> list[str]:
         return [str(error)]
 
 
+def start_configured(scope: Scope) -> list[str]:
+    """Does what `update_configured` does, unless the folder holds the scope's pages already and so follows them."""
+    folder = configured_folder(scope)
+    return [] if folder and owners(scope).get(folder) == vault.digest(scope.name) else update_configured(scope)
+
+
 def written_to(scope: Scope) -> list[Path]:
     with scope.read() as reader:
         notes = storage.notes(scope.store, reader, FOLDERS)

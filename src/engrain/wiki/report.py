@@ -1,6 +1,6 @@
 """The lint report on a scope's wiki: whole, or a part at a time from what was stored when its pages were compiled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class _Checked(NamedTuple):
 def whole(scope: Scope, folder: Path | None = None) -> Lint:
     """Checks every page of the wiki, or every note in the folder."""
     if folder is None:
-        return replace(lint.lint_notes(folders.page_files(scope)), stale=(*_changed(scope), *_behind(scope)))
+        return _checked_anew(scope, _changed(scope))
     found = lint.lint_folder(folder)
     if folder not in folders.written_to(scope):
         return found
@@ -56,7 +56,7 @@ def part(scope: Scope, start: int, limit: int | None, *, files: bool) -> LintPar
     changed = tuple(_changed(scope)) if files else ()
     if limit is not None:
         return _stored_part(scope, changed, start, start + limit)
-    report = replace(lint.lint_notes(folders.page_files(scope)), stale=(*changed, *_behind(scope)))
+    report = _checked_anew(scope, changed)
     with contents.of(scope) as listed:
         return LintPart(
             pages=report.pages,
@@ -89,6 +89,10 @@ def refresh(scope: Scope) -> _Checked | None:
     if edition.changes or site.stored:
         stored_lists.save(scope, checked, edition)
     return checked
+
+
+def _checked_anew(scope: Scope, changed: Iterable[Remark]) -> Lint:
+    return replace(lint.lint_notes(folders.page_files(scope)), stale=(*changed, *_behind(scope)))
 
 
 def _stored_part(scope: Scope, changed: tuple[Remark, ...], start: int, stop: int) -> LintPart:
